@@ -1,0 +1,1 @@
+"""Prefect: the audit flow and its scheduled deployment."""

@@ -1,0 +1,1 @@
+"""A reproducible fairness audit for tabular decisions."""

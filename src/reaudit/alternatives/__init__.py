@@ -1,0 +1,1 @@
+"""The search for a fairer model, its price, and its hand-over."""

@@ -1,0 +1,1 @@
+"""Decision rules, fair and unconstrained."""

@@ -1,0 +1,5 @@
+"""Commands on a team's own files: init and split."""
+
+import typer
+
+app = typer.Typer()

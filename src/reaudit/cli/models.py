@@ -1,0 +1,5 @@
+"""Commands that hand a model over: export, predict and transform."""
+
+import typer
+
+app = typer.Typer()

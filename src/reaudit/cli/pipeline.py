@@ -1,0 +1,5 @@
+"""Commands that run and keep audits."""
+
+import typer
+
+app = typer.Typer()

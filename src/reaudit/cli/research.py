@@ -1,0 +1,5 @@
+"""The command that reruns the papers."""
+
+import typer
+
+app = typer.Typer()

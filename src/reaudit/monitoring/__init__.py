@@ -1,0 +1,1 @@
+"""Findings under a policy, and change over months."""

@@ -1,0 +1,49 @@
+"""Where things lie in a project."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reaudit.errors import InputError
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> "Project":
+        """The nearest folder, at or above `start`, that holds a params.yaml."""
+        start = (start or Path.cwd()).resolve()
+        for folder in (start, *start.parents):
+            if (folder / "params.yaml").is_file():
+                return cls(folder)
+        raise InputError(
+            f"No params.yaml in {start} or above it. "
+            "Change to a project's folder, or make one with `reaudit init DIR`."
+        )
+
+    @property
+    def params(self) -> Path:
+        return self.root / "params.yaml"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.root / "data" / "snapshots"
+
+    @property
+    def labels(self) -> Path:
+        """Late labels, in files named like their snapshots."""
+        return self.root / "data" / "labels"
+
+    @property
+    def decisions(self) -> Path:
+        """Decisions delivered apart from the rows, in files named like their snapshots."""
+        return self.root / "data" / "decisions"
+
+    @property
+    def work(self) -> Path:
+        return self.root / "data" / "work"
+
+    @property
+    def reports(self) -> Path:
+        return self.root / "reports"

@@ -1,0 +1,1 @@
+"""Encodings of the features that try to hide the protected attribute."""

@@ -1,0 +1,29 @@
+"""The columns of an ingested table, whatever the user's file called them.
+
+Positive always means favourable. A role that params do not give has no column.
+"""
+
+ROW = "row"
+"""int64: the row's position among the file's data rows, from 1."""
+ID = "id"
+"""string."""
+LABEL = "label"
+"""int8: 1 favourable, 0 not, null unknown."""
+DECISION = "decision"
+"""int8, as LABEL."""
+SCORE = "score"
+"""float64: the decision column's own number, where it is cut by at_least or below."""
+WEIGHT = "weight"
+"""float64, not negative."""
+
+GROUP = "group:"
+"""Prefix. Dictionary of strings: a protected column's groups, after binning. Null is unknown."""
+STRATUM = "stratum:"
+"""Prefix. Dictionary of strings."""
+FEATURE = "feature:"
+"""Prefix. float64 or dictionary of strings: what a blind model may use."""
+PROTECTED = "protected:"
+"""Prefix. As FEATURE: a protected column before binning, for aware models."""
+
+SPLIT = "split"
+"""Added by normalize: train, validation or test."""

@@ -1,0 +1,1 @@
+"""The sections of params.yaml. Nothing here imports a numeric library."""

@@ -1,0 +1,1 @@
+"""Checks on a snapshot, alone and against earlier months."""

@@ -1,0 +1,46 @@
+"""What a stage is given: its own settings, its inputs and a folder to write to."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from reaudit.project import Project
+from reaudit.records.history import History
+from reaudit.records.selection import Selection
+from reaudit.settings.params import Params
+from reaudit.workers import Workers
+
+SKIPPED = "skipped.txt"
+
+
+@dataclass(frozen=True)
+class Stage:
+    project: Project
+    item: str
+    """The method of a foreach stage, else empty."""
+    params: Params
+    """Only the sections in this stage's key of stages.json. Reading another one fails."""
+    out: Path
+    """An empty folder. It becomes the stage's output once the stage has ended well."""
+    workers: Workers
+
+    def input(self, *parts: str) -> Path:
+        """A path under data/work, such as input("represent", "nrl")."""
+        return self.project.work.joinpath(*parts)
+
+    def selection(self) -> Selection:
+        return Selection.model_validate_json(self.input("select", "snapshot.json").read_bytes())
+
+    def history(self) -> History:
+        return History.model_validate_json(self.input("select", "history.json").read_bytes())
+
+    def progress(self, message: str) -> None:
+        print(f"  {message}", flush=True)
+
+    def skip(self, reason: str) -> None:
+        """Say why this stage has no result. The rest of the audit goes on."""
+        (self.out / SKIPPED).write_text(reason, encoding="utf-8")
+
+    def skipped(self, *parts: str) -> str:
+        """Why an earlier stage has no result, or empty if it has one."""
+        path = self.input(*parts, SKIPPED)
+        return path.read_text(encoding="utf-8") if path.exists() else ""
