@@ -1,0 +1,58 @@
+"""Renders the templates. Text is escaped unless it is Markup."""
+
+import math
+from functools import cache
+from numbers import Real
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+UNDEFINED = "–"
+
+
+def is_defined(value: Any) -> bool:
+    return isinstance(value, Real) and math.isfinite(value)
+
+
+def number(value: Any, digits: int = 2) -> str:
+    return f"{value:z,.{digits}f}".replace("-", "−") if is_defined(value) else UNDEFINED
+
+
+def count(value: Any) -> str:
+    return number(value, 0)
+
+
+def percent(value: Any, digits: int = 0) -> str:
+    """Never rounds to 0% or 100% a share that is neither."""
+    if not is_defined(value):
+        return UNDEFINED
+    step = 10**-digits
+    if 0 < 100 * value <= step / 2:
+        return f"<{number(step, digits)}%"
+    if 100 - step / 2 <= 100 * value < 100:
+        return f">{number(100 - step, digits)}%"
+    return f"{number(100 * value, digits)}%"
+
+
+def render(template: str, **values: Any) -> Markup:
+    return Markup(_environment().get_template(f"{template}.html.jinja").render(values))
+
+
+def document(title: str, body: Markup) -> str:
+    """One offline page, with its styles inside."""
+    return str(render("document", title=title, body=body))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("reaudit.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=number, count=count, percent=percent)
+    environment.tests.update(known=is_defined)
+    return environment
