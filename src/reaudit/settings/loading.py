@@ -1,15 +1,113 @@
 """Reads params.yaml so that each value means what the user wrote."""
 
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, get_args
 
 import yaml
+from pydantic import BaseModel, ValidationError
 
+from reaudit.errors import InputError
+from reaudit.reading.matching import suggestion
 from reaudit.settings.params import Params
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+_MOST_VALUES = 200_000
 
 
 def load_params(path: Path) -> Params:
-    return parse_params(yaml.safe_load(path.read_bytes()), source=path.name)
+    try:
+        document = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
+        values = _plain(document, iter(range(_MOST_VALUES))) if document else None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(
+            f"{path.name}{line}: not valid YAML: {error.problem}. Indent with spaces, put a space "
+            'after each colon, and quote values that hold signs, as in [">50K"].'
+        ) from None
+    except yaml.YAMLError:
+        raise InputError(f"{path.name} is not plain UTF-8 text. Save it as UTF-8.") from None
+    except (RecursionError, StopIteration):
+        raise InputError(f"{path.name} nests or repeats its values without end.") from None
+    except InputError as error:
+        raise InputError(f"{path.name}, {error}") from None
+    return parse_params(values, source=path.name)
 
 
 def parse_params(values: object, *, source: str) -> Params:
-    return Params.model_validate(values)
+    if not isinstance(values, dict):
+        raise InputError(f"{source} holds no settings. It needs at least a `columns:` section.")
+    try:
+        params = Params.model_validate(_without_empty_sections(values, Params))
+        if params.normalize.mitigate is not None:
+            params.columns.require_protected(params.normalize.mitigate, "normalize.mitigate")
+    except ValidationError as error:
+        raise InputError("\n".join(f"{source}: {_explain(e)}" for e in error.errors())) from None
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from None
+    return params
+
+
+def _plain(node: yaml.Node, budget: Iterator[int], *, in_list: bool = False) -> Any:
+    """Scalars stay text, because YAML 1.1 would turn NO into false and 01 into 1."""
+    next(budget)
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, budget, in_list=True) for item in node.value]
+    if isinstance(node, yaml.ScalarNode):
+        return None if node.value in _NULLS and not node.style and not in_list else node.value
+    merged: dict[str, Any] = {}
+    own: dict[str, Any] = {}
+    for key, child in node.value:
+        value, line = _plain(child, budget), key.start_mark.line + 1
+        if not isinstance(key, yaml.ScalarNode):
+            raise InputError(f"line {line}: a key must be a single name.")
+        if key.value == "<<" and isinstance(value, dict):
+            merged |= value
+        elif key.value in own:
+            raise InputError(f"line {line}: {key.value!r} is given twice. Keep one.")
+        else:
+            own[key.value] = value
+    return merged | own
+
+
+def _without_empty_sections(values: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    """A section or list whose lines are all commented out takes its defaults."""
+    kept = {}
+    for key, value in values.items():
+        default = model.model_fields[key].default if key in model.model_fields else None
+        if isinstance(default, BaseModel) and isinstance(value, dict):
+            kept[key] = _without_empty_sections(value, type(default))
+        elif value is not None or not (isinstance(default, BaseModel) or default in ([], {})):
+            kept[key] = value
+    return kept
+
+
+def _explain(error: Any) -> str:
+    *parents, last = error["loc"] or ("params",)
+    key = ".".join(map(str, (*parents, last)))
+    if error["type"] == "extra_forbidden":
+        allowed = _keys_at(parents)
+        return f"unknown key {key}.{suggestion(last, allowed)} Allowed here: {', '.join(allowed)}."
+    if error["type"] == "missing":
+        return f"{key} is required."
+    if error["type"] == "value_error":
+        cause = str(error["ctx"]["error"])
+        return f"{key}: {cause}{'' if cause.endswith(('.', '?')) else '.'}"
+    given = "empty" if error["input"] is None else repr(error["input"])[:80]
+    if error["type"] == "model_type":
+        keys = ", ".join(_keys_at([*parents, last]))
+        return f"{key} is {given}, but should be a section with keys from: {keys}."
+    return f"{key} is {given}, but {error['msg'].removeprefix('Input ')}."
+
+
+def _keys_at(location: list[Any]) -> list[str]:
+    model: type[BaseModel] = Params
+    steps = iter(location)
+    for step in steps:
+        annotation = model.model_fields[step].annotation if step in model.model_fields else None
+        if getattr(annotation, "__origin__", None) in (dict, list):
+            next(steps, None)
+        for option in (annotation, *get_args(annotation)):
+            if isinstance(option, type) and issubclass(option, BaseModel):
+                model = option
+    return list(model.model_fields)

@@ -10,6 +10,8 @@ from reaudit.settings.section import Section, Share
 class Normalize(Section):
     mitigate: str | None = None
     """The protected column that fairer models treat. Default: the first."""
+    window: int = Field(1, ge=1, le=120)
+    """Models learn from this many trailing snapshots, the audited one included."""
     validation: Share = 0.2
     """The share of rows on which models are chosen."""
     test: Share = 0.2
@@ -29,4 +31,6 @@ class Normalize(Section):
     def _leaves_training_rows(self) -> Self:
         if self.validation + self.test > 0.9:
             raise ValueError("validation and test must leave a tenth of the rows for training")
+        if self.most_rows < self.least_rows:
+            raise ValueError("most_rows must not be under least_rows")
         return self

@@ -1,0 +1,27 @@
+"""What a file's name says: its snapshot, its format and its packing."""
+
+from pathlib import PurePath
+
+PACKINGS = (".gz", ".bz2", ".xz", ".zip")
+FORMATS = {
+    **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "text"),
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json_lines"),
+}
+
+
+def snapshot_name(path: PurePath | str) -> str:
+    """The file's name without known format extensions: 2026-03.csv.gz gives 2026-03."""
+    name = PurePath(PurePath(path).name)
+    while name.suffix.lower() in (*PACKINGS, *FORMATS):
+        name = PurePath(name.stem)
+    return name.name
+
+
+def format_of(path: PurePath | str) -> str:
+    """A value of FORMATS. Any other extension, such as .data, means delimited text."""
+    path = PurePath(path)
+    if path.suffix.lower() in PACKINGS:
+        path = path.with_suffix("")
+    return FORMATS.get(path.suffix.lower(), "text")
