@@ -5,6 +5,7 @@ from pathlib import Path
 
 from reaudit.project import Project
 from reaudit.records.history import History
+from reaudit.records.plan import Plan
 from reaudit.records.selection import Selection
 from reaudit.settings.params import Params
 from reaudit.workers import Workers
@@ -32,6 +33,9 @@ class Stage:
 
     def history(self) -> History:
         return History.model_validate_json(self.input("select", "history.json").read_bytes())
+
+    def plan(self) -> Plan:
+        return Plan.model_validate_json(self.input("select", "stages.json").read_bytes())
 
     def progress(self, message: str) -> None:
         print(f"  {message}", flush=True)

@@ -47,3 +47,8 @@ class Project:
     @property
     def reports(self) -> Path:
         return self.root / "reports"
+
+    @property
+    def state(self) -> Path:
+        """Locks, remembered failures and Prefect's database. Safe to delete between runs."""
+        return self.root / ".dvc" / "tmp" / "reaudit"

@@ -22,3 +22,6 @@ class Workers:
         The function must be importable, touch no file, and take its seed from its arguments.
         """
         return (function(item, *shared) for item in items)
+
+    def close(self) -> None:
+        """Let go of any connection."""

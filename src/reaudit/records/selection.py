@@ -17,9 +17,19 @@ class Delivery(BaseModel):
     labels: SourceFile | None = None
     decisions: SourceFile | None = None
 
+    def files(self) -> list[SourceFile]:
+        return [file for file in (self.rows, self.labels, self.decisions) if file]
+
+    def hashes(self) -> list[str | None]:
+        return [file.sha256 if file else None for file in (self.rows, self.labels, self.decisions)]
+
 
 class Selection(BaseModel):
     snapshot: Delivery
     earlier: list[Delivery] = []
     """The other snapshots in the training window, oldest first."""
     champion: SourceFile | None = None
+
+    def files(self) -> list[SourceFile]:
+        files = [file for delivery in (*self.earlier, self.snapshot) for file in delivery.files()]
+        return [*files, self.champion] if self.champion else files

@@ -1,7 +1,16 @@
 """Which params each stage reads. A stage reruns when, and only when, one of them changes."""
 
+from collections import defaultdict
+from functools import reduce
+from operator import getitem
+from typing import Any
+
 from reaudit.settings.classify import TrainFair
+from reaudit.settings.params import Params
 from reaudit.settings.represent import Represent
+from reaudit.settings.section import Section
+
+WHERE_AND_WHEN = ("compute", "schedule")
 
 STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "ingest": ("columns", "ingest"),
@@ -15,4 +24,41 @@ STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "study": ("study", "represent", "classify", "columns", "normalize", "seed", "compute.device"),
     "measure": ("measure", "columns", "policy", "seed"),
     "monitor": ("columns", "ingest", "policy", "monitor", "report.suppress_below", "seed"),
+    "report": (*(n for n in Params.model_fields if n not in WHERE_AND_WHEN), "compute.device"),
 }
+
+
+def params_by_stage(params: Params) -> dict[str, dict[str, Any]]:
+    """For each stage, its settings by dotted key, as JSON values with defaults filled in."""
+    values = params.model_dump(mode="json")
+    return {
+        stage: {key: reduce(getitem, key.split("."), values) for key in keys}
+        for stage, keys in STAGE_PARAMS.items()
+    }
+
+
+def nested(dotted: dict[str, Any]) -> dict[str, Any]:
+    """{"compute.device": "cpu"} as {"compute": {"device": "cpu"}}."""
+    values: dict[str, Any] = defaultdict(dict)
+    for key, value in dotted.items():
+        section, _, field = key.partition(".")
+        if field:
+            values[section][field] = value
+        else:
+            values[section] = value
+    return dict(values)
+
+
+def restricted(params: Params, keys: tuple[str, ...]) -> Params:
+    """A copy with only these keys, so that no stage depends on a setting that DVC cannot see."""
+    kept = nested({key: reduce(getattr, key.split("."), params) for key in keys})
+    for name in {key.partition(".")[0] for key in keys if "." in key}:
+        kept[name] = _with_only(getattr(params, name), kept[name])
+    return _with_only(params, kept)
+
+
+def _with_only(section: Section, fields: dict[str, Any]) -> Any:
+    copy = section.model_copy()
+    vars(copy).clear()
+    vars(copy).update(fields)
+    return copy

@@ -1,0 +1,86 @@
+"""The snapshots that have no current audit, and why."""
+
+from pydantic import BaseModel, TypeAdapter
+
+from reaudit.errors import InputError
+from reaudit.project import Project
+from reaudit.records.archive import Archive
+from reaudit.records.inbox import Inbox, time_order
+from reaudit.records.storage import write_atomically
+
+STAGES_THAT_REFUSE_DATA = ("ingest", "validate")
+
+
+class Failure(BaseModel):
+    stage: str
+    hashes: list[str | None]
+    """Of the delivery that failed. Another delivery under that name starts afresh."""
+
+
+FAILURES = TypeAdapter(dict[str, Failure])
+
+
+class Backlog:
+    def __init__(self, project: Project) -> None:
+        self.inbox = Inbox(project)
+        self.archive = Archive(project)
+        self._store = project.state / "failures.json"
+
+    def waiting(self) -> list[str]:
+        """Snapshots with no record, or with other files than their record's. Oldest first."""
+        return [name for name in self.inbox.names if not self._is_audited(name)]
+
+    def problems(self) -> dict[str, str]:
+        """Why each waiting or failed snapshot has no current report. It quotes no error message,
+        since those may hold cell values."""
+        reasons = {}
+        for name in self.waiting():
+            is_restated = (self.archive.folder / name).exists()
+            reasons[name] = (
+                "Its files have changed since its report was made, and await a new audit."
+                if is_restated
+                else "It has been delivered but not audited yet."
+            )
+        for name, failure in self.failures().items():
+            reasons[name] = (
+                f"Its last audit stopped at the {failure.stage} stage. "
+                "`reaudit run` prints the cause."
+            )
+        return {name: reasons[name] for name in sorted(reasons, key=time_order)}
+
+    def failures(self) -> dict[str, Failure]:
+        """Those whose files are still the ones that failed."""
+        stored = FAILURES.validate_json(self._store.read_bytes()) if self._store.exists() else {}
+        return {
+            name: failure
+            for name, failure in stored.items()
+            if name in self.inbox.names and failure.hashes == self._hashes(name)
+        }
+
+    def refused(self) -> set[str]:
+        """Snapshots whose rows are known to be bad."""
+        failures = self.failures().items()
+        return {name for name, failure in failures if failure.stage in STAGES_THAT_REFUSE_DATA}
+
+    def note_failure(self, name: str, stage: str) -> None:
+        self._save(self.failures() | {name: Failure(stage=stage, hashes=self._hashes(name))})
+
+    def note_success(self, name: str) -> None:
+        if self._store.exists():
+            self._save({other: f for other, f in self.failures().items() if other != name})
+
+    def _save(self, failures: dict[str, Failure]) -> None:
+        write_atomically(self._store, FAILURES.dump_json(failures).decode())
+
+    def _hashes(self, name: str) -> list[str | None]:
+        try:
+            return self.inbox.delivery(name).hashes()
+        except (InputError, OSError):
+            return []
+
+    def _is_audited(self, name: str) -> bool:
+        try:
+            return self.archive.holds(self.inbox.delivery(name))
+        except (InputError, OSError):
+            # The snapshot's own audit will give the cause. It must not block the others.
+            return False

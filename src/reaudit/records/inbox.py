@@ -1,0 +1,74 @@
+"""The files that the user has delivered."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from reaudit.errors import InputError
+from reaudit.project import Project
+from reaudit.reading.names import snapshot_name
+from reaudit.records.hashing import HashCache
+from reaudit.records.selection import Delivery, SourceFile
+
+# Hidden files, Excel's lock files, notes, DVC's pointers and downloads in progress.
+NOT_DATA = re.compile(r"^(\.|~\$)|\.(md|dvc|part|partial|crdownload|tmp)$", re.IGNORECASE)
+INDEX_PAGE = "index.html"
+
+
+def time_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that reads digits as numbers: 2026-9 comes before 2026-10."""
+    parts = re.split(r"([0-9]+)", name)
+    return [int(part) if i % 2 else part.casefold() for i, part in enumerate(parts)], name
+
+
+class Inbox:
+    def __init__(self, project: Project) -> None:
+        self._root = project.root
+        self._hashes = HashCache(project.state / "hashes.json")
+        self._rows, self._labels, self._decisions = (
+            _by_name(folder) for folder in (project.snapshots, project.labels, project.decisions)
+        )
+        self.names = sorted(self._rows, key=time_order)
+
+    def newest(self) -> str:
+        if not self.names:
+            raise InputError("data/snapshots holds no snapshot. Add one, such as 2026-03.csv.")
+        return self.names[-1]
+
+    def delivery(self, name: str) -> Delivery:
+        if name == INDEX_PAGE:
+            raise InputError(f"A snapshot cannot be named {name}, as a page in reports/ is.")
+        rows, labels, decisions = (
+            self._only(files.get(name, [])) for files in (self._rows, self._labels, self._decisions)
+        )
+        if rows is None:
+            raise InputError(
+                f"data/snapshots holds no snapshot named {name!r}. "
+                f"It holds: {', '.join(self.names) or 'nothing'}."
+            )
+        return Delivery(name=name, rows=rows, labels=labels, decisions=decisions)
+
+    def unmatched(self) -> list[str]:
+        """Late labels and decisions that no audit can use, for want of a snapshot of their name."""
+        joined = [*self._labels.items(), *self._decisions.items()]
+        return [self._relative(paths[0]) for name, paths in joined if name not in self._rows]
+
+    def source(self, path: Path) -> SourceFile:
+        return SourceFile(path=self._relative(path), sha256=self._hashes.sha256_of(path))
+
+    def _only(self, paths: list[Path]) -> SourceFile | None:
+        if len(paths) > 1:
+            both = " and ".join(self._relative(path) for path in paths)
+            raise InputError(f"{both} have the same snapshot name. Keep only one of them.")
+        return self.source(paths[0]) if paths else None
+
+    def _relative(self, path: Path) -> str:
+        return path.relative_to(self._root).as_posix()
+
+
+def _by_name(folder: Path) -> dict[str, list[Path]]:
+    files = defaultdict(list)
+    for path in sorted(folder.glob("*")):
+        if not NOT_DATA.search(path.name):
+            files[snapshot_name(path)].append(path)
+    return dict(files)

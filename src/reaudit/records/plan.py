@@ -1,0 +1,31 @@
+"""stages.json: the checked params, and for each stage a fingerprint that DVC watches."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from reaudit.records.code import Code
+from reaudit.records.hashing import digest
+from reaudit.settings.params import Params
+from reaudit.settings.stages import nested, params_by_stage
+
+
+class Plan(BaseModel):
+    fingerprints: dict[str, str]
+    """Hashes, not values: DVC rewrites its lock file after each stage, and ignores key order."""
+    code: Code
+    params: dict[str, Any]
+    """All that shape a result, with defaults filled in."""
+    scheduler: str | None
+
+    @classmethod
+    def of(cls, params: Params, code: Code) -> Self:
+        by_stage = params_by_stage(params)
+        return cls(
+            fingerprints={
+                stage: digest([values, code.model_dump()]) for stage, values in by_stage.items()
+            },
+            code=code,
+            params=nested(by_stage["report"]),
+            scheduler=params.compute.scheduler,
+        )

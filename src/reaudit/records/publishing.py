@@ -1,0 +1,76 @@
+"""Puts a finished audit into reports/, whole or not at all, and keeps what it replaces."""
+
+import gzip
+import json
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, REVISIONS, Archive
+from reaudit.records.history import History
+from reaudit.records.record import Record
+from reaudit.records.storage import flush_to_disk
+
+STAGING = ".partial"
+
+
+def publish(archive: Archive, finished: Path, history: History) -> bool:
+    """Return whether anything was written: content equal to the published audit's is not."""
+    record = Record.model_validate_json((finished / RECORD).read_bytes())
+    name = record.data.snapshot.name
+    target = archive.folder / name
+    if (target / PUBLICATION).exists() and not differing_files(finished, target):
+        return False
+    staging = archive.folder / STAGING
+    draft, replaced = staging / "new" / name, staging / "old" / name
+    try:
+        shutil.copytree(finished, draft)
+        packed = gzip.compress(history.model_dump_json().encode(), mtime=0)
+        (draft / HISTORY_USED).write_bytes(packed)
+        earlier = archive.record(name)
+        publication = {
+            "published_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            "revision": _carry_over(target, draft / REVISIONS) + 1,
+            "changed": record.differences(earlier) if earlier else [],
+        }
+        (draft / PUBLICATION).write_text(json.dumps(publication, indent=1), encoding="utf-8")
+        for path in (*draft.rglob("*"), draft):
+            flush_to_disk(path)
+        if target.exists():
+            replaced.parent.mkdir()
+            target.rename(replaced)
+        draft.rename(target)
+        flush_to_disk(archive.folder)
+    finally:
+        recover(archive)
+    return True
+
+
+def recover(archive: Archive) -> None:
+    """Undo a publication that stopped before its last rename."""
+    staging = archive.folder / STAGING
+    for replaced in staging.glob("old/*"):
+        if not (archive.folder / replaced.name).exists():
+            replaced.rename(archive.folder / replaced.name)
+    shutil.rmtree(staging, ignore_errors=True)
+
+
+def differing_files(finished: Path, published: Path) -> list[str]:
+    """Files that a user has added to the published folder, such as a signed copy, do not count."""
+    return [
+        path.name
+        for path in sorted(finished.iterdir())
+        if not (published / path.name).is_file()
+        or (published / path.name).read_bytes() != path.read_bytes()
+    ]
+
+
+def _carry_over(published: Path, revisions: Path) -> int:
+    """Copy the published audit and its own revisions. Return the number that it gets."""
+    if not published.exists():
+        return 0
+    if (published / REVISIONS).exists():
+        shutil.copytree(published / REVISIONS, revisions)
+    number = 1 + max((int(p.name) for p in revisions.glob("*") if p.name.isdecimal()), default=0)
+    shutil.copytree(published, revisions / str(number), ignore=shutil.ignore_patterns(REVISIONS))
+    return number

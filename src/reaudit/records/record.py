@@ -1,0 +1,56 @@
+"""record.json: what an audit was of, and what computed it."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from reaudit.records.code import Code
+from reaudit.records.hashing import digest
+from reaudit.records.history import History
+from reaudit.records.plan import Plan
+from reaudit.records.selection import Selection
+
+RECORD_FORMAT = 1
+
+
+class Record(BaseModel):
+    format: int = RECORD_FORMAT
+    data: Selection
+    rows_read: int
+    rows_excluded: dict[str, int]
+    """By reason."""
+    params_sha256: str
+    history_sha256: str
+    code: Code
+    params: dict[str, Any]
+    """With defaults filled in. Where and when the audit ran is left out."""
+
+    @classmethod
+    def of(
+        cls,
+        selection: Selection,
+        history: History,
+        plan: Plan,
+        *,
+        rows_read: int,
+        rows_excluded: dict[str, int],
+    ) -> Self:
+        return cls(
+            data=selection,
+            rows_read=rows_read,
+            rows_excluded=rows_excluded,
+            params_sha256=digest(plan.params),
+            history_sha256=digest(history.model_dump()),
+            code=plan.code,
+            params=plan.params,
+        )
+
+    def differences(self, other: "Record") -> list[str]:
+        """Which of data, params, history and code are not the same in the other record."""
+        pairs = {
+            "data": (self.data, other.data),
+            "params": (self.params_sha256, other.params_sha256),
+            "history": (self.history_sha256, other.history_sha256),
+            "code": (self.code, other.code),
+        }
+        return [name for name, (ours, theirs) in pairs.items() if ours != theirs]

@@ -1,0 +1,85 @@
+"""Copies the finished audit into reports/, outside DVC's outputs, and keeps the index current."""
+
+import json
+import os
+from contextlib import suppress
+
+from reaudit.errors import InputError
+from reaudit.project import Project
+from reaudit.records.archive import RECORD
+from reaudit.records.backlog import Backlog
+from reaudit.records.hashing import digest
+from reaudit.records.history import History
+from reaudit.records.inbox import INDEX_PAGE
+from reaudit.records.plan import Plan
+from reaudit.records.publishing import publish
+from reaudit.records.record import Record
+from reaudit.records.selection import Selection
+from reaudit.records.storage import locked, write_atomically
+
+FLOW_VARIABLE = "REAUDIT_IN_FLOW"
+"""Set by the flow, which prints one ending for all its snapshots."""
+
+
+def run(project: Project) -> None:
+    finished = project.work / "report" / "published"
+    name, history = _checked_audit(project)
+    if is_experiment():
+        headline = json.loads((finished / "summary.json").read_bytes())["headline"]
+        print(*headline, "An experiment publishes nothing.", sep="\n")
+        return
+    backlog = Backlog(project)
+    with locked(project.state / "reports.lock"):
+        publish(backlog.archive, finished, history)
+        backlog.note_success(name)
+        write_index(backlog)
+    if FLOW_VARIABLE not in os.environ:
+        print(ending(backlog, name))
+
+
+def is_experiment() -> bool:
+    return "DVC_EXP_BASELINE_REV" in os.environ
+
+
+def ending(backlog: Backlog, name: str) -> str:
+    """What the terminal shows last. The report's path is the last line, for scripts."""
+    lines = [f"Not used: {path} has no snapshot of its name." for path in backlog.inbox.unmatched()]
+    if waiting := backlog.waiting():
+        lines.append(f"Waiting for `reaudit run`: {', '.join(waiting)}")
+    lines += ["", *backlog.archive.summary(name)["headline"]]
+    return "\n".join([*lines, str(backlog.archive.folder / name / "report.html")])
+
+
+def write_index(backlog: Backlog) -> None:
+    from reaudit.report.index import render_index
+
+    summaries, problems = [], backlog.problems()
+    for name in backlog.archive.names():
+        try:
+            summaries.append(backlog.archive.summary(name))
+        except InputError as error:
+            problems[name] = str(error)
+    write_atomically(backlog.archive.folder / INDEX_PAGE, render_index(summaries, problems))
+
+
+def report_failure(project: Project, name: str | None, stage: str) -> None:
+    """Show in the index that a snapshot, by default the newest, has no current report."""
+    # A full disk may prevent this too, and must not hide the first cause.
+    with suppress(OSError, InputError), locked(project.state / "reports.lock"):
+        if not is_experiment():
+            backlog = Backlog(project)
+            backlog.note_failure(name or backlog.inbox.newest(), stage)
+            write_index(backlog)
+
+
+def _checked_audit(project: Project) -> tuple[str, History]:
+    """Refuse a report left by another run, as `dvc repro --single-item publish` could offer."""
+    selected = project.work / "select"
+    selection = Selection.model_validate_json((selected / "snapshot.json").read_bytes())
+    history = History.model_validate_json((selected / "history.json").read_bytes())
+    plan = Plan.model_validate_json((selected / "stages.json").read_bytes())
+    record = Record.model_validate_json((project.work / "report/published" / RECORD).read_bytes())
+    made_from = (record.data, record.history_sha256, record.params_sha256, record.code)
+    if made_from != (selection, digest(history.model_dump()), digest(plan.params), plan.code):
+        raise InputError("The report in data/work is not of the selected audit. Run `dvc repro`.")
+    return selection.snapshot.name, history

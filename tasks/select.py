@@ -1,0 +1,67 @@
+"""Decides what this run audits: which files, with which params and code, after which history."""
+
+import os
+from pathlib import Path
+
+from reaudit.errors import InputError
+from reaudit.project import Project
+from reaudit.records.backlog import Backlog
+from reaudit.records.code import installed_code
+from reaudit.records.history import History
+from reaudit.records.inbox import Inbox
+from reaudit.records.plan import Plan
+from reaudit.records.selection import Selection, SourceFile
+from reaudit.settings.loading import load_params
+from reaudit.settings.params import Params
+
+SNAPSHOT_VARIABLE = "REAUDIT_SNAPSHOT"
+PINNED_HISTORY = "pinned-history.json"
+"""In the state folder of a scratch project, which recomputes a record."""
+
+
+def run(project: Project, out: Path) -> None:
+    params = load_params(project.params)
+    backlog = Backlog(project)
+    name = chosen_snapshot(backlog.inbox)
+    if not os.environ.get(SNAPSHOT_VARIABLE):
+        # With two files of one name, it is not plain which snapshot the user means.
+        for waiting in backlog.waiting():
+            backlog.inbox.delivery(waiting)
+    selection = Selection(
+        snapshot=backlog.inbox.delivery(name),
+        earlier=[backlog.inbox.delivery(other) for other in _window(backlog, name, params)],
+        champion=_champion(project, backlog.inbox, params),
+    )
+    pinned = project.state / PINNED_HISTORY
+    history = (
+        History.model_validate_json(pinned.read_bytes())
+        if pinned.exists()
+        else backlog.archive.history_for(selection.snapshot, params.monitor.baseline)
+    )
+    plan = Plan.of(params, installed_code())
+    for stem, content in {"snapshot": selection, "history": history, "stages": plan}.items():
+        (out / f"{stem}.json").write_text(content.model_dump_json(indent=1), encoding="utf-8")
+
+
+def chosen_snapshot(inbox: Inbox) -> str:
+    return os.environ.get(SNAPSHOT_VARIABLE) or inbox.newest()
+
+
+def _window(backlog: Backlog, name: str, params: Params) -> list[str]:
+    """The earlier snapshots that models also train on. A refused month must not block this one."""
+    end = backlog.inbox.names.index(name)
+    start = max(0, end + 1 - getattr(params.normalize, "window", 1))
+    refused = backlog.refused()
+    return [other for other in backlog.inbox.names[start:end] if other not in refused]
+
+
+def _champion(project: Project, inbox: Inbox, params: Params) -> SourceFile | None:
+    if params.measure.champion is None:
+        return None
+    folder = Path(os.path.normpath(project.root / params.measure.champion))
+    if project.root not in folder.parents or not folder.is_dir():
+        raise InputError(
+            f"params.yaml: measure.champion is {params.measure.champion!r}, which is not a folder "
+            "inside the project. Make one with `reaudit export`, or set it to null."
+        )
+    return inbox.source(folder)
