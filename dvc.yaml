@@ -4,8 +4,7 @@ stages:
   select:
     cmd: python -m reaudit.tasks select
     always_changed: true
-    deps: [data/snapshots]
-    params: [params.yaml:]
+    deps: [params.yaml, data/snapshots]
     outs: [data/work/select]
   ingest:
     cmd: python -m reaudit.tasks ingest
@@ -62,7 +61,6 @@ stages:
       - data/work/select/snapshot.json
       - data/work/ingest
       - data/work/normalize
-      - data/work/represent
       - data/work/classify
       - data/work/train_fair
     params: [data/work/select/stages.json: [fingerprints.measure]]

@@ -50,7 +50,7 @@ def chosen_snapshot(inbox: Inbox) -> str:
 def _window(backlog: Backlog, name: str, params: Params) -> list[str]:
     """The earlier snapshots that models also train on. A refused month must not block this one."""
     end = backlog.inbox.names.index(name)
-    start = max(0, end + 1 - getattr(params.normalize, "window", 1))
+    start = max(0, end + 1 - params.normalize.window)
     refused = backlog.refused()
     return [other for other in backlog.inbox.names[start:end] if other not in refused]
 

@@ -5,12 +5,17 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from reaudit.settings.classify import TrainFair
+from reaudit.settings.classify import Measure, TrainFair
 from reaudit.settings.params import Params
 from reaudit.settings.represent import Represent
 from reaudit.settings.section import Section
 
 WHERE_AND_WHEN = ("compute", "schedule")
+_FAIR_TRAINING = (
+    *(f"measure.{name}" for name in Measure.model_fields if name == "approval_rate"),
+    "seed",
+    "compute.device",
+)
 
 STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "ingest": ("columns", "ingest"),
@@ -18,7 +23,7 @@ STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "count": ("columns", "policy.level"),
     "normalize": ("columns", "normalize", "seed"),
     **{name: (f"represent.{name}", "seed", "compute.device") for name in Represent.model_fields},
-    **{name: (f"train_fair.{name}", "seed", "compute.device") for name in TrainFair.model_fields},
+    **{name: (f"train_fair.{name}", *_FAIR_TRAINING) for name in TrainFair.model_fields},
     "classify": ("classify",),
     "probe": ("probe", "classify", "seed"),
     "study": ("study", "represent", "classify", "columns", "normalize", "seed", "compute.device"),
