@@ -1,8 +1,13 @@
 """The classifiers, and the search among them."""
 
-from pydantic import Field
+from typing import Annotated, Literal, Self
 
-from reaudit.settings.section import Method, Section
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from reaudit.settings.section import Access, Method, Section, Share
+
+Criterion = Literal["demographic_parity", "equal_opportunity", "equalised_odds"]
+Lambda = Annotated[float, Field(ge=0, le=1)]
 
 
 class Classify(Section):
@@ -10,12 +15,75 @@ class Classify(Section):
     """Inverse strength of the ridge penalty."""
 
 
+class Penalised(Method):
+    """Networks that minimise (1 − λ) × cross-entropy + λ × a fairness penalty."""
+
+    lambdas: list[Lambda] = Field([0, 0.5, 0.8, 0.9, 0.95, 0.98], min_length=1, max_length=64)
+    """Weights of the fairness penalty, from 0 (none) to 1. Each gives one model."""
+    criteria: list[Criterion] = Field(["demographic_parity", "equalised_odds"], min_length=1)
+    """Gaps to close, one curve each: demographic_parity, equal_opportunity, equalised_odds."""
+    hidden: list[Annotated[int, Field(ge=0, le=1024)]] = Field([0, 16], min_length=1)
+    """ReLU units in the hidden layer, one network each. 0 is a linear model."""
+    steps: PositiveInt = 500
+    """Steps of Adam."""
+    batch: int = Field(1024, ge=16)
+    """Rows in each step."""
+    learning_rate: PositiveFloat = 0.03
+    """Adam's first step size. It falls to 0 along a cosine."""
+
+
+class Kde(Penalised):
+    bandwidth: Literal["auto"] | PositiveFloat = "auto"
+    """Width of the kernel on the score, or auto for the width of least squared error."""
+    delta: PositiveFloat = 1.0
+    """The Huber penalty is quadratic in gaps up to this size, and linear beyond."""
+
+
+class MutualInformation(Penalised):
+    enabled: bool = False
+    """Switched off, the method writes an empty result."""
+    hidden: list[Annotated[int, Field(ge=0, le=1024)]] = Field([16], min_length=1)
+    """ReLU units in the hidden layer, one network each. 0 is a linear model."""
+
+
+class Boosted(Method):
+    trees: int = Field(100, ge=1, le=2000)
+    """Rounds of boosting."""
+    points: int = Field(10, ge=1, le=100)
+    """Points on each curve of the plug-in rule and of group thresholds."""
+    drop_proxies: NonNegativeInt = 2
+    """Also refit without the strongest proxy, the two strongest, and so on up to this many."""
+    kde_head: bool = True
+    """Also train KDE classifiers on the trees' scores."""
+
+
 class TrainFair(Section):
-    kde: Method = Method()
-    mutual_information: Method = Method(enabled=False)
-    boosted: Method = Method()
+    kde: Kde = Kde()
+    """The KDE classifier of Cho, Hwang and Suh (2020)."""
+    mutual_information: MutualInformation = MutualInformation()
+    """Its baseline: a classifier trained against a discriminator of the group."""
+    boosted: Boosted = Boosted()
+    """Boosted trees, and the fair rules built on them."""
 
 
 class Measure(Section):
+    criterion: Criterion = "demographic_parity"
+    """The gap to close: demographic_parity, equal_opportunity or equalised_odds."""
+    most_gap: PositiveFloat | None = None
+    """The goal: that gap (DDP, its like among favourable labels, or DEO) is at most this."""
+    least_impact_ratio: Share | None = None
+    """The goal: lowest group rate over highest is at least this. With no goal, policy.floor."""
+    accuracy_to_spare: float = Field(0.03, ge=0, le=1)
+    """How much accuracy a fairer model may give up against the baseline."""
+    access: list[Access] = Field(["blind", "inferred"], min_length=1)
+    """Kinds of model that may be recommended: blind, inferred, aware."""
+    approval_rate: Share | None = None
+    """Cut every model's score so that this share is favoured. Default: cut at 0.5."""
     champion: str | None = None
     """The folder of an exported model, inside the project, to score on each snapshot."""
+
+    @model_validator(mode="after")
+    def _has_a_cap_for_error_rates(self) -> Self:
+        if self.criterion != "demographic_parity" and self.most_gap is None:
+            raise ValueError(f"criterion {self.criterion} needs most_gap, such as 0.05")
+        return self

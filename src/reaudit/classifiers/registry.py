@@ -1,0 +1,59 @@
+"""The fair classifiers. Each is a module with `train(job, settings) -> list[Fitted]`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+
+from reaudit.dataset import Dataset, Rows
+from reaudit.fitted import Fitted
+from reaudit.settings.classify import Penalised
+from reaudit.settings.section import Method
+from reaudit.workers import Workers
+
+FAIR_CLASSIFIERS = {
+    "kde": "reaudit.classifiers.kde",
+    "mutual_information": "reaudit.classifiers.mutual_information",
+    "boosted": "reaudit.classifiers.boosted",
+}
+"""By their names in params.yaml and dvc.yaml. Each is imported only when it trains."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a fair classifier may learn from. It holds no test row."""
+
+    train: Rows
+    validation: Rows
+    groups: int
+    sources: list[str]
+    """For each encoded feature, the column it came from."""
+    seed: int
+    approval_rate: float | None = None
+    workers: Workers = Workers()  # noqa: RUF009
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, seed: int, approval_rate: float | None, workers: Workers
+    ) -> "Job":
+        preparation = dataset.preparation
+        groups, sources = len(preparation.groups), preparation.features.sources
+        return cls(dataset.train, dataset.validation, groups, sources, seed, approval_rate, workers)
+
+    def each_width(self, fit: Callable[..., list[Fitted]], settings: Penalised) -> list[Fitted]:
+        """Fit each width of network as its own piece of work."""
+        widths = [
+            settings.model_copy(update={"hidden": [h]}) for h in dict.fromkeys(settings.hidden)
+        ]
+        bound = partial(fit, seed=self.seed, device=self.workers.device)
+        return [
+            f for fits in self.workers.map(partial(_fit, bound), widths, self.train) for f in fits
+        ]
+
+
+def train_fair(name: str, job: Job, settings: Method) -> list[Fitted]:
+    return import_module(FAIR_CLASSIFIERS[name]).train(job, settings)
+
+
+def _fit(fit: Callable[..., list[Fitted]], settings: Penalised, rows: Rows) -> list[Fitted]:
+    return fit(rows, settings)
