@@ -38,7 +38,7 @@ def fit_rules(
     """Rules at even steps, from the least gap in reach up toward the unconstrained one."""
     problem = _Problem.build(validation.shared(cells), validation.rows, criterion, approval_rate)
     path = problem.path()
-    reached = np.minimum.accumulate([np.abs(problem.gaps(m)[1:]).sum() for m in path])
+    reached = np.minimum.accumulate([problem.disparity(m) for m in path])
     method = "group_thresholds" if cells.access == "aware" else "plug_in"
     rules = []
     for step in range(1, points + 1):
@@ -94,6 +94,10 @@ class _Problem:
 
     def soft_decisions(self, multipliers: np.ndarray, softness: float) -> np.ndarray:
         return expit((self.cells @ self.worth(multipliers) - 0.5) / softness)
+
+    def disparity(self, multipliers: np.ndarray) -> float:
+        decisions = self.cells @ self.worth(multipliers) >= 0.5
+        return float(np.abs(decisions @ self.actual[:, 1:]).sum())
 
     def gaps(self, multipliers: np.ndarray) -> np.ndarray:
         gaps = self.soft_decisions(multipliers, SOFTNESS) @ self.actual
