@@ -1,0 +1,122 @@
+"""Rates, their differences and their ratios, with score intervals. NaN means undefined."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+
+class Estimate(NamedTuple):
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+@dataclass(frozen=True)
+class Proportion:
+    """Arrays of one shape. Without sample weights, `total`, `size` and `rows` are equal."""
+
+    hits: np.ndarray
+    total: np.ndarray
+    size: np.ndarray
+    """The number of unweighted rows that would be as precise."""
+    rows: np.ndarray
+
+    @classmethod
+    def of_counts(cls, hits: Any, rows: Any) -> Self:
+        hits, rows = np.broadcast_arrays(np.asarray(hits, float), np.asarray(rows, float))
+        return cls(hits, rows, rows, rows)
+
+    @classmethod
+    def of_sums(cls, hits: np.ndarray, misses: np.ndarray) -> Self:
+        """From (rows, Σw, Σw²) along the last axis.
+
+        The size is Kish's (Σw)² / Σw², or less where the linearised variance says so: Kish's
+        alone is too hopeful when the heavy rows are the rare outcome.
+        """
+        rows, total, squares = np.moveaxis(hits + misses, -1, 0)
+        rate = divide(hits[..., 1], total)
+        spread = hits[..., 2] * (1 - rate) ** 2 + misses[..., 2] * rate**2
+        size = np.fmin(divide(total**2, squares), divide(rate * (1 - rate) * total**2, spread))
+        unweighted = (total == rows) & (squares == rows)
+        return cls(hits[..., 1], total, np.where(unweighted, rows, np.nan_to_num(size)), rows)
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(self.hits[index], self.total[index], self.size[index], self.rows[index])
+
+    @property
+    def rate(self) -> np.ndarray:
+        return divide(self.hits, self.total)
+
+
+def divide(top: Any, bottom: Any) -> np.ndarray:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(bottom != 0, np.divide(top, bottom), np.nan)
+
+
+def normal_quantile(level: float) -> float:
+    """The z of a two-sided interval."""
+    return float(ndtri(0.5 + level / 2))
+
+
+def rate_interval(share: Proportion, level: float) -> Estimate:
+    """Wilson (1927), which keeps its width at rates of 0 and 1."""
+    rate, pull = share.rate, divide(normal_quantile(level) ** 2, share.size)
+    centre = (rate + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return Estimate(
+        rate, np.where(rate == 0, 0, centre - half), np.where(rate == 1, 1, centre + half)
+    )
+
+
+def gap_interval(group: Proportion, reference: Proportion, level: float) -> Estimate:
+    """The group's rate minus the reference's: Newcombe's (1998) hybrid score interval."""
+    one, other = rate_interval(group, level), rate_interval(reference, level)
+    gap = one.value - other.value
+    return Estimate(
+        gap,
+        gap - np.hypot(one.value - one.low, other.high - other.value),
+        gap + np.hypot(one.high - one.value, other.value - other.low),
+    )
+
+
+def ratio(group: Proportion, reference: Proportion) -> np.ndarray:
+    """One division of whole numbers, so that 60 % over 75 % is exactly 0.8."""
+    return divide(group.hits * reference.total, reference.hits * group.total)
+
+
+def ratio_z(group: Proportion, reference: Proportion, supposed: Any) -> np.ndarray:
+    """Koopman's (1984) score statistic for the hypothesis that the ratio is `supposed`."""
+    n1, n2, p1, p2 = group.size, reference.size, group.rate, reference.rate
+    linear = supposed * (n1 + p2 * n2) + p1 * n1 + n2
+    hits = p1 * n1 + p2 * n2
+    root = np.sqrt(np.maximum(linear**2 - 4 * supposed * (n1 + n2) * hits, 0))
+    q2 = divide(2 * hits, linear + root)
+    q1 = supposed * q2
+    variance = divide(q1 * (1 - q1), n1) + divide(supposed**2 * q2 * (1 - q2), n2)
+    return (p1 - supposed * p2) / np.sqrt(np.maximum(variance, 1e-300))
+
+
+def ratio_limit(group: Proportion, reference: Proportion, z: Any) -> np.ndarray:
+    """The ratio at which Koopman's statistic is z: a lower limit if z is positive."""
+    value = ratio(group, reference)
+    logarithm = solve_falling(lambda x: ratio_z(group, reference, np.exp(x)) - z, -25, 25)
+    limit = np.where((value == 0) & (np.asarray(z) > 0), 0, np.exp(logarithm))
+    return np.where(np.isnan(value), np.nan, limit)
+
+
+def ratio_interval(group: Proportion, reference: Proportion, level: float) -> Estimate:
+    value = ratio(group, reference)
+    sides = normal_quantile(level) * np.array([1, -1]).reshape(2, *[1] * value.ndim)
+    return Estimate(value, *ratio_limit(group, reference, sides))
+
+
+def solve_falling(function: Callable[[Any], np.ndarray], low: Any, high: Any) -> np.ndarray:
+    """Bisection on many decreasing functions at once; scipy's costs more than a whole audit."""
+    for _ in range(42):
+        middle = (low + high) / 2
+        above = function(middle) > 0
+        low, high = np.where(above, middle, low), np.where(above, high, middle)
+    return np.asarray((low + high) / 2)
