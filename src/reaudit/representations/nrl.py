@@ -1,0 +1,47 @@
+"""NRL: an autoencoder whose groups a linear critic cannot tell apart (Feng et al., 2019)."""
+
+import numpy as np
+
+from reaudit.dataset import Rows
+from reaudit.fitted import Fitted
+from reaudit.representations.closed_form import solve
+from reaudit.representations.moments import contrasts, varying_axes
+from reaudit.representations.network import name_layers
+from reaudit.settings.represent import Nrl
+
+CLIP = 0.1
+"""The critic's weights stay within ±CLIP, the authors' value."""
+
+
+def fit(rows: Rows, settings: Nrl, *, seed: int, device: str) -> Fitted:
+    """Minimise MSE + alpha × the critic's value, each group against the rest.
+
+    Unlike the paper's, this Z is kept white. Otherwise the encoder lowers the critic's value by
+    shrinking the telling directions, and any classifier that rescales them gets them back.
+    """
+    inputs = rows.inputs(settings.access)
+    layers = solve(
+        varying_axes(inputs, rows.weight),
+        contrasts(rows) @ inputs,
+        dimensions=settings.dimensions,
+        penalty=settings.alpha * CLIP,
+    )
+    weights, width = name_layers("encoder", layers), len(layers[1])
+    setting = f"dimensions={width}, alpha={settings.alpha:g}"
+    flaw = "" if layers[0].any() else "collapsed: every direction tells the groups apart"
+    if settings.solver == "adversarial" and not flaw:
+        from reaudit.representations.adversarial import train
+
+        weights, flaw = train(rows, settings, width=width, seed=seed, device=device)
+        setting += f", layers={settings.layers}, adversarial"
+    return Fitted("nrl", setting, settings.access, weights, flaw=flaw)
+
+
+def critic_value(latent: np.ndarray, rows: Rows) -> float:
+    """What the best clipped linear critic earns: CLIP × ‖mean gap‖₁, averaged over comparisons.
+
+    The paper calls this EMD, but it sees only means. Z is first brought to a mean variance of 1.
+    """
+    centred = latent - np.average(latent, axis=0, weights=rows.weight)
+    scale = np.sqrt(np.average(centred**2, axis=0, weights=rows.weight).mean()) or 1.0
+    return float(CLIP * np.abs(contrasts(rows) @ centred).sum(axis=1).mean() / scale)

@@ -1,0 +1,28 @@
+"""Fits one family of representations on the training rows."""
+
+from reaudit.dataset import CannotApply
+from reaudit.fitted import Fitted, save_fitted
+from reaudit.representations import registry
+from reaudit.tasks.normalized import load_dataset
+from reaudit.tasks.stage import Stage
+
+
+def run(stage: Stage) -> None:
+    try:
+        fits = _fit(stage)
+    except CannotApply as reason:
+        fits = []
+        stage.skip(str(reason))
+    save_fitted(fits, stage.out)
+
+
+def _fit(stage: Stage) -> list[Fitted]:
+    settings = getattr(stage.params.represent, stage.item)
+    if not settings.enabled:
+        raise CannotApply("it is switched off in params")
+    if reason := stage.skipped("normalize"):
+        raise CannotApply(reason)
+    rows = load_dataset(stage).train
+    stage.progress(f"fitting {stage.item} on {len(rows):,} rows")
+    shared = (rows, settings, stage.params.seed, stage.workers.device)
+    return list(stage.workers.map(registry.fit, registry.methods_of(stage.item), *shared))
