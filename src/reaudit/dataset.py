@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from reaudit import rows as schema
-from reaudit.encoding import Encoder
+from reaudit.encoding import Encoder, positions_among
 from reaudit.settings.columns import Columns
 from reaudit.settings.normalize import Normalize
 from reaudit.settings.section import Access
@@ -53,13 +53,12 @@ class Preparation(BaseModel):
     continuous: bool
 
     def encode(self, frame: pd.DataFrame) -> Rows:
-        groups = frame[schema.GROUP + self.attribute].astype("str")
         label = frame.get(schema.LABEL, pd.Series(np.nan, frame.index))
         weight = frame.get(schema.WEIGHT, pd.Series(1.0, frame.index))
         return Rows(
             features=self.features.transform(frame),
             protected=self.protected.transform(frame),
-            group=pd.Index(self.groups, dtype="str").get_indexer(groups),
+            group=positions_among(self.groups, frame[schema.GROUP + self.attribute]),
             label=label.fillna(UNKNOWN).to_numpy(np.int64),
             weight=weight.to_numpy(float),
             amount=frame[schema.PROTECTED + self.attribute].to_numpy(float)

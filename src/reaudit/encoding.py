@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from reaudit.reading.matching import match_key
 from reaudit.settings.normalize import Normalize
+
+
+def positions_among(names: list[str], values: pd.Series) -> np.ndarray:
+    """Each value's position in `names`, however a later file spells it, or -1."""
+    known = {match_key(name): position for position, name in enumerate(names)}
+    codes, distinct = pd.factorize(values)
+    return np.array([*(known.get(match_key(str(value)), -1) for value in distinct), -1])[codes]
 
 
 class NumberEncoder(BaseModel):
@@ -77,7 +85,7 @@ class CategoryEncoder(BaseModel):
         return codes == np.arange(self.width)
 
     def _codes(self, values: pd.Series) -> np.ndarray:
-        codes = pd.Index(self.categories, dtype="str").get_indexer(values.astype("str"))
+        codes = positions_among(self.categories, values)
         return np.where(codes < 0, len(self.categories), codes)
 
 
@@ -96,6 +104,11 @@ class Encoder(BaseModel):
                 for _, values in training.items()
             ]
         )
+
+    @property
+    def types(self) -> dict[str, str]:
+        """Whether each column must be read as a number or as a category."""
+        return {p.column: "number" if p.kind == "number" else "category" for p in self.parts}
 
     @property
     def sources(self) -> list[str]:

@@ -27,3 +27,10 @@ PROTECTED = "protected:"
 
 SPLIT = "split"
 """Added by normalize: train, validation or test."""
+SNAPSHOT = "snapshot"
+"""Added by normalize where models learn from several snapshots: the row's own."""
+
+
+def source_name(column: str) -> str:
+    """The user's name for a prefixed column."""
+    return column.partition(":")[2]

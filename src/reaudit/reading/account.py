@@ -1,0 +1,28 @@
+"""What became of every row of a file."""
+
+from pydantic import BaseModel
+
+
+class Account(BaseModel):
+    """Notes and warnings are published, so they hold counts and row numbers but no cell's value."""
+
+    rows_read: int = 0
+    rows_audited: int = 0
+    excluded: dict[str, int] = {}
+    """Rows by reason. With the audited rows, they add up to the rows read."""
+    notes: list[str] = []
+    """How the file was read, where that was not obvious."""
+    warnings: list[str] = []
+    """What the user should look at."""
+
+    def exclude(self, reason: str, rows: int) -> None:
+        if rows:
+            self.excluded[reason] = self.excluded.get(reason, 0) + rows
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def warn(self, sentence: str) -> None:
+        if sentence not in self.warnings:
+            self.warnings.append(sentence)

@@ -1,0 +1,119 @@
+"""Turns a column into categories, with one spelling for each through a whole file."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+
+from reaudit.errors import InputError
+from reaudit.reading.account import Account
+from reaudit.reading.cells import Cells
+from reaudit.reading.limits import MOST_GROUPS
+from reaudit.reading.matching import counted, match_key, tidy
+from reaudit.settings.columns import Protected
+
+CATEGORY = pa.dictionary(pa.int32(), pa.string())
+_MISSING = -1
+
+
+class Categories:
+    """Of several spellings, the commonest in the batch where the value first occurs is kept."""
+
+    def __init__(self, most: int, remedy: str) -> None:
+        self.names: list[str] = []
+        self._most, self._remedy = most, remedy
+        self._by_key: dict[str, int] = {}
+        self._by_text: dict[str, int] = {}
+        self._respelt: set[str] = set()
+
+    def codes(self, cells: Cells) -> np.ndarray:
+        """Each row's position in `names`, or -1 where it is missing."""
+        lookup = self.lookup(cells)
+        if np.array_equal(lookup, np.arange(len(lookup))):
+            return cells.coded[1].astype(np.int32, copy=False)
+        return cells.spread(lookup)
+
+    def lookup(self, cells: Cells) -> np.ndarray:
+        """As `codes`, for each of the cells' coded texts."""
+        texts = cells.coded[0].to_pylist()
+        if any(text not in self._by_text for text in texts):
+            self._learn(cells, texts)
+        return np.array([self._by_text.get(text, _MISSING) for text in texts], np.int32)
+
+    def read(self, cells: Cells) -> pa.DictionaryArray:
+        return as_dictionary(self.codes(cells), self.names)
+
+    def report(self, column: str, account: Account) -> None:
+        if self._respelt:
+            account.note(
+                f"In {column!r}, {counted(len(self._respelt), 'spelling')} differed from another "
+                "only in letter case, a final dot or a trailing .0, and counted as the same value."
+            )
+
+    def _learn(self, cells: Cells, texts: list[str]) -> None:
+        counts = cells.counts.tolist()
+        unseen = [
+            (-rows, text)
+            for text, rows in zip(texts, counts, strict=True)
+            if text not in self._by_text and (rows or not text)
+        ]
+        for _, text in sorted(unseen):
+            key = match_key(text)
+            if key in cells.conventions.missing:
+                self._by_text[text] = _MISSING
+                continue
+            code = self._by_text[text] = self._by_key.setdefault(key, len(self.names))
+            if code == len(self.names):
+                self.names.append(tidy(text))
+            elif tidy(text) != self.names[code]:
+                self._respelt.add(tidy(text))
+            if len(self.names) > self._most:
+                raise InputError(
+                    f"{cells.name!r} has more than {self._most:,} different values, which is the "
+                    f"limit. {self._remedy}."
+                )
+
+
+class Groups(Categories):
+    """A protected column's groups: its values, or its bins."""
+
+    def __init__(self, settings: Protected) -> None:
+        super().__init__(MOST_GROUPS, "Cut a number into groups with bins, as in {bins: [25, 46]}")
+        self.edges = settings.bins
+        self.names = settings.bin_names
+
+    def codes(self, cells: Cells) -> np.ndarray:
+        return binned(self.amounts(cells), self.edges) if self.edges else super().codes(cells)
+
+    def amounts(self, cells: Cells) -> np.ndarray:
+        return cells.numbers(
+            "Its bins need numbers. If it means no value, list it in ingest.missing"
+        )
+
+
+def binned(numbers: np.ndarray, edges: Iterable[float]) -> np.ndarray:
+    codes = np.zeros(len(numbers), np.int16)
+    for edge in edges:
+        codes += numbers >= edge
+    if numbers.dtype.kind == "f":
+        codes[np.isnan(numbers)] = _MISSING
+    return codes.astype(np.int32)
+
+
+def as_dictionary(codes: np.ndarray, names: list[str]) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(
+        with_nulls(codes), pa.array(names, pa.string()), safe=False
+    )
+
+
+def with_nulls(codes: np.ndarray) -> pa.Array:
+    """Negative codes become null, without a copy of the codes."""
+    known = codes >= 0
+    validity = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(codes))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(codes.dtype), len(codes), buffers)
+
+
+def as_floats(numbers: np.ndarray) -> pa.Array:
+    """NaN becomes null."""
+    return pa.array(numbers.astype(np.float64, copy=False), from_pandas=True)

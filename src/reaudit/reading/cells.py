@@ -1,0 +1,170 @@
+"""One column of a batch, read as texts, numbers or dates.
+
+Work is done on a column's distinct values, and then spread to its rows by position.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NoReturn, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reaudit.errors import InputError
+from reaudit.reading import notation
+from reaudit.reading.limits import LARGEST_NUMBER
+from reaudit.reading.matching import match_key
+
+_SMALL_CODES = 256
+
+
+@dataclass(frozen=True)
+class Conventions:
+    missing: frozenset[str]
+    """The match keys of values that mean "no value"."""
+    decimal: str | None = None
+    date_format: str | None = None
+    doubts_points: bool = False
+    """Semicolons often come with points between thousands, so 1.234 may be 1,234."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    name: str
+    values: pa.Array
+    rows: np.ndarray
+    conventions: Conventions
+
+    @cached_property
+    def kind(self) -> pa.DataType:
+        kind = self.values.type
+        return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+    @property
+    def holds_numbers(self) -> bool:
+        return pa.types.is_integer(self.kind) or pa.types.is_floating(self.kind)
+
+    @property
+    def holds_dates(self) -> bool:
+        return pa.types.is_date(self.kind) or pa.types.is_timestamp(self.kind)
+
+    @cached_property
+    def coded(self) -> tuple[pa.Array, np.ndarray]:
+        """Texts, and each row's position among them. Texts may repeat, or occur in no row."""
+        values = self.values
+        if pa.types.is_nested(self.kind):
+            self.refuse(0, "lists or records cannot be audited. List it in columns.ignore")
+        if pa.types.is_integer(values.type) and not values.null_count and len(values):
+            codes = values.to_numpy()
+            if codes.min() >= 0 and (top := int(codes.max())) < _SMALL_CODES:
+                return pa.array(map(str, range(top + 1)), pa.string()), codes
+        if not pa.types.is_dictionary(values.type):
+            values = pc.dictionary_encode(values)
+        texts, indices = _as_texts(values.dictionary), values.indices
+        if indices.null_count:
+            indices = indices.cast(pa.int32()).fill_null(len(texts))
+            texts = pa.concat_arrays([texts, pa.array([""])])
+        return texts, indices.to_numpy()
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """How many rows hold each of the coded texts."""
+        texts, codes = self.coded
+        return np.bincount(codes.astype(np.intp, copy=False), minlength=len(texts))
+
+    def also_missing(self, markers: list[str]) -> Self:
+        missing = self.conventions.missing | set(map(match_key, markers))
+        return replace(self, conventions=replace(self.conventions, missing=missing))
+
+    def spread(self, per_text: np.ndarray) -> np.ndarray:
+        return per_text.take(self.coded[1])
+
+    def is_among(self, keys: set[str]) -> np.ndarray:
+        """Whether each row's match key is one of `keys`. Any missing value matches a blank."""
+        if "" in keys:
+            keys = keys | self.conventions.missing
+        return self.spread(np.array([match_key(t) in keys for t in self.coded[0].to_pylist()]))
+
+    def numbers(self, remedy: str) -> np.ndarray:
+        """NaN where missing. Stored numbers keep their precision, so that a cut at 0.7 holds."""
+        if self.holds_numbers:
+            numbers = self._stored_numbers()
+        elif pa.types.is_boolean(self.kind):
+            numbers = self.values.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        else:
+            self.refuse_unclear_notation()
+            self._refuse_stray(self.as_numbers, f"that is not a number. {remedy}")
+            numbers = self.spread(self.as_numbers.values)
+        if numbers.dtype.kind == "f":
+            too_large = np.abs(numbers) > np.float64(LARGEST_NUMBER)
+            if too_large.any():
+                cause = "that is too large. If it means no value, list it in ingest.missing"
+                self.refuse(int(too_large.argmax()), cause)
+        return numbers
+
+    def days(self, remedy: str) -> np.ndarray:
+        """Days since 1970, by the clock in which the date was written. NaN where missing."""
+        if self.holds_dates:
+            return notation.stored_days(self.values.cast(self.kind))
+        self._refuse_stray(self.as_dates, f"that is not a date as expected. {remedy}")
+        return self.spread(self.as_dates.values)
+
+    def identifiers(self) -> pa.Array:
+        """Texts, null where blank. A spreadsheet's 12.0 is 12."""
+        if pa.types.is_integer(self.values.type):
+            return self.values.cast(pa.string())
+        texts, codes = self.coded
+        texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), r"^(\d+)\.0+$", r"\1")
+        return pc.if_else(pc.equal(texts, ""), None, texts).take(codes)
+
+    @cached_property
+    def as_numbers(self) -> notation.Parsed:
+        decimal = None if pa.types.is_decimal(self.kind) else self.conventions.decimal
+        return notation.parse_numbers(self._present_texts, decimal, self.conventions.missing)
+
+    @cached_property
+    def as_dates(self) -> notation.Parsed:
+        written = self.conventions.date_format
+        return notation.parse_dates(self._present_texts, written, self.conventions.missing)
+
+    def refuse_unclear_notation(self) -> None:
+        if self.conventions.decimal is not None:
+            return
+        parsed = self.as_numbers
+        unclear = notation.needs_decimal_mark(parsed, doubts_points=self.conventions.doubts_points)
+        if unclear.any():
+            self.refuse(
+                int(self.spread(unclear).argmax()),
+                'say how numbers are written: ingest.decimal: "," reads 1.234,5 and '
+                'ingest.decimal: "." reads 1,234.5. If these are codes, say so in ingest.types',
+            )
+
+    def refuse(self, position: int, cause: str) -> NoReturn:
+        value = self.values[position].as_py()
+        shown = "nothing" if value in (None, "") else repr(str(value).strip()[:60])
+        raise InputError(f"row {self.rows[position]:,} of {self.name!r} holds {shown}: {cause}.")
+
+    @cached_property
+    def _present_texts(self) -> pa.Array:
+        """A dictionary can hold values of rows that were filtered out. They must not count."""
+        return pc.if_else(self.counts > 0, self.coded[0], "")
+
+    def _refuse_stray(self, parsed: notation.Parsed, cause: str) -> None:
+        if parsed.stray.any():
+            self.refuse(int(self.spread(parsed.stray).argmax()), cause)
+
+    def _stored_numbers(self) -> np.ndarray:
+        numbers = self.values.cast(self.kind).to_numpy(zero_copy_only=False)
+        for marker in notation.numeric_markers(self.conventions.missing):
+            numbers = np.where(numbers == marker, np.nan, numbers)
+        return numbers
+
+
+def _as_texts(values: pa.Array) -> pa.Array:
+    if pa.types.is_floating(values.type):
+        values = pc.if_else(pc.is_nan(values), None, values)
+        whole = pc.and_(pc.equal(values, pc.floor(values)), pc.less(pc.abs(values), 2.0**63))
+        digits = values.cast(pa.int64(), safe=False).cast(pa.string())
+        values = pc.if_else(whole, digits, values.cast(pa.string()))
+    return values.cast(pa.string()).fill_null("")

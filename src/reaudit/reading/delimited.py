@@ -1,0 +1,143 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from reaudit.errors import InputError
+from reaudit.reading.account import Account
+from reaudit.reading.layout import TOP_ROWS, Layout, locate, note_title
+from reaudit.reading.table import RawTable
+from reaudit.reading.unpacking import TextFile, open_text
+from reaudit.settings.ingest import Ingest
+
+SEPARATORS = ",;\t| "
+BLOCK_CHARACTERS = 2**24
+_MOST_LINES_IN_A_CELL = 1000
+
+
+def open_delimited(
+    path: Path, settings: Ingest, wanted: Sequence[str], account: Account
+) -> RawTable:
+    with open_text(path, settings.encoding) as file:
+        lines = [file.lines() for _ in range(settings.skip_lines + TOP_ROWS)]
+    lines = lines[settings.skip_lines :]
+    if lines[0].count("\0") > len(lines[0]) / 3:
+        raise InputError("it is not plain text. If it is UTF-16, say so in ingest.encoding.")
+    options = [_Top(lines, mark, wanted, settings) for mark in settings.separator or SEPARATORS]
+    top = max(options, key=lambda option: option.preference)
+    layout, separator = top.layout, top.separator
+    if settings.names and layout.names and not layout.fit[0]:
+        raise InputError(
+            f"ingest.names lists {len(settings.names)} columns, but the first row has "
+            f"{layout.fit[1]} fields. Correct the list, or set ingest.separator or "
+            "ingest.skip_lines."
+        )
+    note_title(top.rows, layout, account)
+    skipped = settings.skip_lines + top.lines_before[layout.first_data_row]
+
+    def read(positions: list[int]) -> Iterator[pa.Table]:
+        with open_text(path, settings.encoding) as file:
+            for _ in range(skipped):
+                file.lines()
+            line = skipped + 1
+            while block := _next_block(file):
+                yield _parse(block, separator, len(layout.names), line).select(positions)
+                line += block.count("\n")
+
+    return RawTable(layout.names, read, is_sheet=True, separator=separator)
+
+
+class _Top:
+    """The first lines, as one separator would split them."""
+
+    def __init__(
+        self, lines: list[str], separator: str, wanted: Sequence[str], settings: Ingest
+    ) -> None:
+        self.separator = separator
+        self.rows: list[list[str]] = []
+        self.lines_before = [0]
+        reader = csv.reader((_tighten(line, separator) for line in lines), delimiter=separator)
+        try:
+            for row in reader:
+                self.rows.append(row)
+                self.lines_before.append(reader.line_num)
+        except csv.Error:
+            pass  # An overlong field: the rows above it decide, and the real reader judges it.
+        self.layout: Layout = locate(self.rows, wanted, settings.names)
+
+    @property
+    def preference(self) -> tuple[int, bool, int]:
+        """Any text splits at spaces, so they count only where nothing else does."""
+        found, width = self.layout.fit
+        return found, width > 1 and self.separator != " ", width
+
+
+def _tighten(text: str, separator: str) -> str:
+    """Remove the spaces that would hide a quote, or pass for empty fields."""
+    if separator == " ":
+        return re.sub(r"(?m)^ +| +$| (?= )", "", text)
+    return text.replace(f'{separator} "', f'{separator}"')
+
+
+def _next_block(file: TextFile) -> str:
+    """Whole lines, not ending inside quotes."""
+    pieces = [file.lines(BLOCK_CHARACTERS)]
+    quotes = pieces[0].count('"')
+    while quotes % 2 and len(pieces) < _MOST_LINES_IN_A_CELL:
+        pieces.append(file.lines())
+        quotes += pieces[-1].count('"')
+    return "".join(pieces)
+
+
+def _parse(block: str, separator: str, width: int, first_line: int) -> pa.Table:
+    ragged: list[arrow_csv.InvalidRow] = []
+
+    def on_ragged(row: arrow_csv.InvalidRow) -> str:
+        if not row.text.strip(f" \t\x1a{separator}"):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    block = _tighten(block, separator)
+    data = (block if block.endswith("\n") else block + "\n").encode()
+    names = [str(position) for position in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        if not ragged:
+            raise
+        line = first_line + block.count("\n", 0, f"\n{block}\n".find(f"\n{ragged[0].text}\n"))
+        raise InputError(
+            f"line {line:,} has {ragged[0].actual_columns} fields, and the table has {width}. "
+            f"The file may be cut short, end in a footnote, or hold a {separator!r} outside "
+            "quotes. Mend that line, or set ingest.separator."
+        ) from None
+    if '"' in block and table.num_rows < data.count(b"\n"):
+        _refuse_swallowed_rows(table, block, separator, first_line)
+    return table
+
+
+def _refuse_swallowed_rows(table: pa.Table, block: str, separator: str, first_line: int) -> None:
+    """An unclosed quote makes one cell of the rows below it, and the width can still be right."""
+    for column in table.columns:
+        for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+            opening, *below = filter(None, f" {cell}".split("\n"))
+            if below and cell.count(separator) >= (table.num_columns - 1) * len(below):
+                line = first_line + block.partition(f'"{opening[1:]}\n')[0].count("\n")
+                raise InputError(
+                    f"a quote on line {line:,} is not closed, so the rows below it would be read "
+                    "as one cell. Close or remove the quote."
+                )

@@ -1,0 +1,45 @@
+"""The row filter in ingest.keep."""
+
+import numpy as np
+
+from reaudit.reading.account import Account
+from reaudit.reading.cells import Cells
+from reaudit.reading.matching import match_key
+from reaudit.reading.source import Batch, Source
+from reaudit.settings.ingest import Condition
+
+
+class RowFilter:
+    """A row that fails several conditions is counted under the first."""
+
+    def __init__(self, source: Source) -> None:
+        self.conditions = {
+            source.header.require(name, "ingest.keep"): condition
+            for name, condition in source.settings.keep.items()
+        }
+
+    def apply(self, batch: Batch, account: Account) -> Batch:
+        for name, condition in self.conditions.items():
+            if len(batch):
+                kept = _meets(batch[name], condition)
+                account.exclude(f"the row filter on {name}", int((~kept).sum()))
+                batch = batch.where(kept)
+        return batch
+
+
+def _meets(cells: Cells, condition: Condition) -> np.ndarray:
+    """A blank passes none_of and fails the rest, unless "" is itself listed."""
+    kept = np.ones(len(cells.rows), bool)
+    if condition.none_of:
+        kept &= ~cells.is_among(set(map(match_key, condition.none_of)))
+    if condition.one_of is not None:
+        kept &= cells.is_among(set(map(match_key, condition.one_of)))
+    if condition.at_least is not None or condition.at_most is not None:
+        numbers = cells.also_missing(condition.none_of).numbers(
+            "ingest.keep compares it with one. List it under none_of there, or in ingest.missing"
+        )
+        if condition.at_least is not None:
+            kept &= numbers >= condition.at_least
+        if condition.at_most is not None:
+            kept &= numbers <= condition.at_most
+    return kept

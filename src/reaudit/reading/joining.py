@@ -1,0 +1,97 @@
+"""Labels or decisions that come in a file of their own, joined to the snapshot on its id."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from reaudit.errors import InputError
+from reaudit.reading.account import Account
+from reaudit.reading.matching import counted
+from reaudit.reading.outcomes import UNKNOWN, OutcomeReader
+from reaudit.reading.source import Source, naming
+from reaudit.settings.columns import Columns
+from reaudit.settings.ingest import Ingest
+
+_OF_THE_SNAPSHOT_ONLY = {"names": None, "skip_lines": 0, "sheet": None, "separator": None}
+
+
+class JoinedOutcomes:
+    """The whole side file is held in memory: an id and an outcome for each row."""
+
+    def __init__(
+        self, path: Path, role: str, columns: Columns, settings: Ingest, account: Account
+    ) -> None:
+        self.path, self.role = path, role
+        with naming(path):
+            if columns.id is None or role not in columns.outcomes:
+                raise InputError(f"joining it needs both columns.id and columns.{role} in params.")
+            self._load(columns.id, OutcomeReader(role, columns.outcomes[role]), settings, account)
+        self._matches = np.zeros(len(self._ids), np.int64)
+        self._absent = self._changed = 0
+
+    def _load(self, key: str, reader: OutcomeReader, settings: Ingest, account: Account) -> None:
+        wanted = {"columns.id": key, reader.key: reader.outcome.name}
+        settings = settings.model_copy(update=_OF_THE_SNAPSHOT_ONLY)
+        source = Source(self.path, settings, list(wanted.values()), Account())
+        key, column = (source.header.require(name, role) for role, name in wanted.items())
+        ids, outcomes, scores = [], [], []
+        for batch in source.batches([key, column], Account()):
+            ids.append(batch[key].identifiers())
+            outcome, score = reader.read(batch[column])
+            outcomes.append(outcome)
+            scores.append(np.full(len(batch), np.nan) if score is None else score)
+        reader.finish(account)
+        self._ids = pd.Index(pa.chunked_array(ids, pa.string()).to_pandas())
+        # The extra last entry is what an id that is not found, at position -1, gets.
+        self._outcomes = np.concatenate([*outcomes, np.array([UNKNOWN], np.int8)])
+        self._scores = np.concatenate([*scores, [np.nan]])
+        if blank := int(self._ids.isna().sum()):
+            raise InputError(f"{key!r} is blank in {counted(blank, 'row')}, so they cannot join.")
+        if len(repeated := self._ids[self._ids.duplicated()].unique()):
+            raise InputError(
+                f"{key!r} has {counted(len(repeated), 'duplicate id')}, such as {repeated[0]!r}. "
+                "Give each id one row."
+            )
+
+    def positions(self, ids: pa.Array) -> np.ndarray:
+        return self._ids.get_indexer(ids.to_pandas())
+
+    def acknowledge(self, ids: pa.Array) -> None:
+        """Count these ids as present in the snapshot, whether or not the filter keeps them."""
+        positions = self.positions(ids)
+        np.add.at(self._matches, positions[positions >= 0], 1)
+
+    def read(
+        self, ids: pa.Array, outcomes: np.ndarray, scores: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The side file's outcomes and scores where it has them, and else the snapshot's own."""
+        positions = self.positions(ids)
+        joined = self._outcomes[positions]
+        known = joined != UNKNOWN
+        self._absent += int(((positions < 0) & (outcomes == UNKNOWN)).sum())
+        self._changed += int((known & (outcomes != UNKNOWN) & (joined != outcomes)).sum())
+        own = np.nan if scores is None else scores
+        return np.where(known, joined, outcomes), np.where(known, self._scores[positions], own)
+
+    def finish(self, account: Account) -> None:
+        faults = {
+            "duplicate id": (int((self._matches > 1).sum()), "on several rows of the snapshot"),
+            "unmatched id": (int((self._matches == 0).sum()), "that the snapshot lacks"),
+            # A label may be yet to come, but every row was decided on.
+            "unmatched row": (self._absent * (self.role == "decision"), "of the snapshot"),
+        }
+        found = [f"{counted(n, noun)} {where}" for noun, (n, where) in faults.items() if n]
+        if found:
+            with naming(self.path):
+                raise InputError(
+                    f"it does not join on columns.id: {'; '.join(found)}. Check that both files "
+                    "are of the same month and write their ids alike."
+                )
+        sentence = f"{counted(len(self._ids), self.role)} came from a separate file, joined on id."
+        if self._absent:
+            sentence += f" It has none for {counted(self._absent, 'row')}."
+        if self._changed:
+            sentence += f" It overrules the snapshot in {counted(self._changed, 'row')}."
+        account.note(sentence)

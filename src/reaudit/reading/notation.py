@@ -1,0 +1,124 @@
+"""How numbers and dates are written in text."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reaudit.errors import InputError
+
+USUAL_MARKERS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-")
+"""These cannot be a number or a date, so among numbers or dates they mean "no value"."""
+
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
+_YEAR_FIRST = r"^\d{4}[-/.]\d{1,2}[-/.]\d{1,2}($|[t ]\d)"
+_DAY_OR_MONTH_FIRST = r"^\d{1,2}[-/. ](\d{1,2}|[a-z]{3,9})[-/. ](\d{4}|\d\d)($| \d)"
+_ZONE = r"(\d:\d\d(:\d\d)?(\.\d+)?) ?(z|utc|[+-]\d\d:?(\d\d)?)$"
+
+
+@dataclass(frozen=True)
+class Parsed:
+    texts: pa.Array
+    """Trimmed and in lower case."""
+    values: np.ndarray
+    """NaN where missing or stray."""
+    stray: np.ndarray
+    """Neither a value nor missing."""
+    assumed_missing: np.ndarray
+    """One of USUAL_MARKERS that params do not list."""
+
+    def match(self, pattern: str) -> np.ndarray:
+        return _matches(self.texts, pattern)
+
+    @property
+    def has_leading_zeros(self) -> bool:
+        return bool(self.match(r"^0\d+$").any())
+
+    @property
+    def looks_like_dates(self) -> bool:
+        return bool(self.stray.any() and self.match(_DAY_OR_MONTH_FIRST)[self.stray].mean() > 0.9)
+
+
+def parse_numbers(texts: pa.Array, decimal: str | None, missing: frozenset[str]) -> Parsed:
+    texts = _plain(texts)
+    values = _numbers(texts, decimal)
+    declared = np.isin(values, numeric_markers(missing))
+    return _parsed(texts, np.where(declared, np.nan, values), missing, declared)
+
+
+def numeric_markers(missing: frozenset[str]) -> list[float]:
+    return [float(key) for key in sorted(missing) if re.match(rf"{_NUMBER}|^-?inf$", key)]
+
+
+def needs_decimal_mark(parsed: Parsed, *, doubts_points: bool) -> np.ndarray:
+    """Which texts make a column of numbers unreadable until its decimal mark is known."""
+    if parsed.stray.any():
+        if not np.isnan(_numbers(parsed.texts.filter(parsed.stray), ",")).any():
+            return parsed.stray
+        return parsed.stray & ~np.isnan(_numbers(parsed.texts.filter(parsed.stray), ".")).any()
+    pointed = parsed.match(r"\d\.") & doubts_points
+    return pointed & parsed.match(r"^-?[1-9]\d{0,2}\.\d{3}$")[pointed].all()
+
+
+def parse_dates(texts: pa.Array, written: str | None, missing: frozenset[str]) -> Parsed:
+    """Only year-first dates are read unasked: 01/02/2026 could be in January or in February."""
+    import pandas as pd
+
+    def days(candidates: pa.Array, pattern: str) -> np.ndarray:
+        stamps = pd.to_datetime(candidates.to_pandas(), format=pattern, errors="coerce")
+        return stored_days(pa.array(stamps))
+
+    texts = _plain(texts)
+    local = pc.utf8_upper(pc.replace_substring_regex(texts, _ZONE, r"\1"))
+    values = days(pc.if_else(_matches(texts, _YEAR_FIRST), local, ""), "ISO8601")
+    if written is not None:
+        try:
+            as_written = days(local, written.removesuffix("%z").strip())
+        except (ValueError, re.error) as error:
+            raise InputError(f"ingest.date_format {written!r} is not usable: {error}.") from None
+        values = np.where(np.isnan(as_written), values, as_written)
+    declared = _among(texts, missing)
+    return _parsed(texts, np.where(declared, np.nan, values), missing, declared)
+
+
+def stored_days(values: pa.Array) -> np.ndarray:
+    if getattr(values.type, "tz", None):
+        values = pc.local_timestamp(values)
+    stamps = values.cast(pa.timestamp("ms"), safe=False).to_numpy(zero_copy_only=False)
+    return (stamps - np.datetime64(0, "ms")) / np.timedelta64(1, "D")
+
+
+def _plain(texts: pa.Array) -> pa.Array:
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-")
+    return pc.utf8_lower(pc.utf8_trim_whitespace(texts))
+
+
+def _numbers(texts: pa.Array, decimal: str | None) -> np.ndarray:
+    if decimal is not None:
+        between = "[. ']" if decimal == "," else "[, ']"
+        grouped = _matches(texts, rf"^[+-]?[1-9]\d{{0,2}}({between}\d{{3}})+([{decimal}]\d*)?$")
+        texts = pc.if_else(grouped, pc.replace_substring_regex(texts, between, ""), texts)
+    if decimal == ",":
+        texts = pc.replace_substring(pc.replace_substring(texts, ".", "!"), ",", ".")
+    readable = pc.if_else(_matches(texts, _NUMBER), texts, None)
+    return readable.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
+def _parsed(
+    texts: pa.Array, values: np.ndarray, missing: frozenset[str], declared: np.ndarray
+) -> Parsed:
+    unread = np.isnan(values) & ~declared & ~_among(texts, missing)
+    usual = _among(texts, frozenset(USUAL_MARKERS))
+    return Parsed(texts, values, unread & ~usual, unread & usual)
+
+
+def _among(texts: pa.Array, keys: frozenset[str]) -> np.ndarray:
+    spellings = pa.array([*keys, *(f"{key}." for key in keys if key)], pa.string())
+    return pc.is_in(texts, spellings).to_numpy(zero_copy_only=False)
+
+
+def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)

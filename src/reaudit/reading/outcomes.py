@@ -1,0 +1,92 @@
+"""Reads a label or a decision as favourable (1), unfavourable (0) or unknown (-1)."""
+
+import numpy as np
+import pyarrow as pa
+
+from reaudit.errors import InputError
+from reaudit.reading.account import Account
+from reaudit.reading.categories import Categories
+from reaudit.reading.cells import Cells
+from reaudit.reading.matching import listing, match_key
+from reaudit.settings.columns import Outcome
+
+UNKNOWN = -1
+_MOST_VALUES = 1_000
+_SAME_AS = {"true": "1", "false": "0"}
+
+
+class OutcomeReader:
+    def __init__(self, role: str, outcome: Outcome) -> None:
+        self.key, self.outcome = f"columns.{role}", outcome
+        self._values = Categories(_MOST_VALUES, f"Cut a score with at_least or below in {self.key}")
+        self._is_boolean = False
+        self._seen = np.zeros(2, bool)
+
+    def read(self, cells: Cells) -> tuple[np.ndarray, np.ndarray | None]:
+        """The outcomes, and the numbers behind them where the column is a score."""
+        if self.outcome.is_score:
+            return self._cut(cells)
+        self._is_boolean = pa.types.is_boolean(cells.kind)
+        lookup = self._values.lookup(cells)
+        meanings = np.array([*map(self._meaning, self._values.names), UNKNOWN], np.int8)
+        return cells.spread(meanings[lookup]), None
+
+    def finish(self, account: Account) -> None:
+        """Judge the values as a whole. Until this has passed, the outcomes are provisional."""
+        outcome, name = self.outcome, self.outcome.name
+        self._values.report(name, account)
+        if outcome.favourable is None:
+            if self._seen.sum() == 1:
+                side = "favourable" if self._seen[1] else "unfavourable"
+                account.warn(f"Every known {name!r} is {side} by the rule that {outcome.rule}.")
+            return
+        found = [value for value in self._values.names if self._meaning(value) != UNKNOWN]
+        others = [value for value in found if self._meaning(value) == 0]
+        undeclared = [value for value in others if not self._is_in(value, outcome.unfavourable)]
+        if len(found) == len(others) > 1 and undeclared:
+            raise InputError(
+                f"{self.key}.favourable lists {listing(outcome.favourable)}, but {name!r} holds "
+                f"only {listing(found)}. List the values that are good for the person."
+            )
+        if len(undeclared) > (outcome.unfavourable is None):
+            raise InputError(
+                f"besides the favourable {listing(outcome.favourable)}, {name!r} holds "
+                f"{listing(undeclared)}. Say what each means: list it under favourable, "
+                f"unfavourable or unknown in {self.key}."
+            )
+        if len(found) == 1 and undeclared:
+            account.warn(
+                f"{name!r} holds a single value, and it is not {listing(outcome.favourable)}, so "
+                f"every row counts as unfavourable. If that is wrong, mend {self.key}.favourable."
+            )
+
+    @property
+    def implied_unfavourable(self) -> str | None:
+        """The value taken as unfavourable because it was the only other one."""
+        if self.outcome.unfavourable is not None:
+            return None
+        return next((value for value in self._values.names if self._meaning(value) == 0), None)
+
+    def _meaning(self, value: str) -> int:
+        if self._is_in(value, self.outcome.unknown):
+            return UNKNOWN
+        return int(self._is_in(value, self.outcome.favourable))
+
+    def _is_in(self, value: str, listed: list[str] | None) -> bool:
+        keys = {match_key(value), _SAME_AS.get(value) if self._is_boolean else None}
+        return any(match_key(text) in keys for text in listed or [])
+
+    def _cut(self, cells: Cells) -> tuple[np.ndarray, np.ndarray]:
+        outcome = self.outcome
+        scores = cells.also_missing(outcome.unknown).numbers(
+            f"If it means not known, list it in {self.key}.unknown"
+        )
+        favourable = (
+            scores < outcome.below if outcome.at_least is None else scores >= outcome.at_least
+        )
+        outcomes = favourable.view(np.int8)
+        if scores.dtype.kind == "f":
+            outcomes[np.isnan(scores)] = UNKNOWN
+        if not self._seen.all():
+            self._seen |= [(outcomes == 0).any(), (outcomes == 1).any()]
+        return outcomes, scores

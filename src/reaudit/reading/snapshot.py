@@ -1,0 +1,208 @@
+"""Reads a snapshot into the columns of `reaudit.rows`, a batch at a time."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from reaudit import rows as schema
+from reaudit.errors import InputError
+from reaudit.reading.account import Account
+from reaudit.reading.categories import Categories, Groups, as_floats, with_nulls
+from reaudit.reading.cells import Cells
+from reaudit.reading.features import FeatureReader, declared_types
+from reaudit.reading.filtering import RowFilter
+from reaudit.reading.limits import MOST_STRATA
+from reaudit.reading.matching import match_key, name_key
+from reaudit.reading.outcomes import OutcomeReader
+from reaudit.reading.roles import Roles
+from reaudit.reading.source import Batch, Data, Source, naming
+from reaudit.reading.survey import survey
+from reaudit.settings.columns import Columns
+from reaudit.settings.ingest import Ingest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from reaudit.reading.joining import JoinedOutcomes
+
+
+class SnapshotReader:
+    """Iterate once, to the end, and then read `account`.
+
+    Some faults, such as a third label value or an unmatched id, show only after the last batch.
+    With `features=False`, only what the group tables need is read. `like` is a reader that has
+    finished: an earlier snapshot is then given its features, types and spellings.
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        columns: Columns,
+        settings: Ingest,
+        *,
+        labels: Path | None = None,
+        decisions: Path | None = None,
+        features: bool = True,
+        like: "SnapshotReader | None" = None,
+    ) -> None:
+        self.account = Account()
+        self.outcomes = {role: OutcomeReader(role, o) for role, o in columns.outcomes.items()}
+        self._data, self._columns, self._with_features = data, columns, features
+        self._groups: dict[str, Groups] = (
+            like._groups if like else {name: Groups(p) for name, p in columns.protected.items()}
+        )
+        self._strata: dict[str, Categories] = {
+            name: like._strata[name] if like else Categories(MOST_STRATA, "Use coarser strata")
+            for name in columns.strata
+        }
+        self._joins: dict[str, JoinedOutcomes] = {}
+        for role, path in {"label": labels, "decision": decisions}.items():
+            if path is not None:
+                from reaudit.reading import joining
+
+                self._joins[role] = joining.JoinedOutcomes(
+                    path, role, columns, settings, self.account
+                )
+        with naming(data):
+            self._source = Source(data, settings, [n for _, n in columns.roles], self.account)
+            self._roles = self._find_roles(needs_features=features and like is None)
+            self._filter = RowFilter(self._source)
+            self._features: dict[str, FeatureReader] = (
+                like._features if like else self._choose_features() if features else {}
+            )
+
+    @property
+    def file_columns(self) -> list[str]:
+        return self._source.header.names
+
+    @property
+    def feature_types(self) -> dict[str, str]:
+        return {name: reader.kind for name, reader in self._features.items()}
+
+    def __iter__(self) -> Iterator[pa.Table]:
+        has_id = self._with_features or self._joins
+        unread = ("features", "ignore", "" if has_id else "id")
+        named = [name for role, name in self._columns.roles if role not in unread]
+        names = filter(None, map(self._source.header.find, [*named, *self._features]))
+        with naming(self._data):
+            for batch in self._source.batches([*names, *self._filter.conditions], self.account):
+                for join in self._joins.values():
+                    join.acknowledge(self._ids(batch))
+                if len(batch := self._filter.apply(batch, self.account)):
+                    self.account.rows_audited += len(batch)
+                    yield pa.table(dict(self._interpret(batch)))
+            self._finish()
+
+    def frame(self) -> "pd.DataFrame":
+        """All rows at once, for data that fits in memory."""
+        return pa.concat_tables(self).to_pandas()
+
+    def _find_roles(self, *, needs_features: bool) -> Roles:
+        columns, source = self._columns, self._source
+        optional = [*self._joins, *([] if needs_features else ["features"])]
+        if columns.decision:
+            optional.append("label")
+        roles = Roles.find(
+            source.header, columns, source.settings, optional=optional, account=self.account
+        )
+        if columns.label and columns.label.name not in roles.found and "label" not in self._joins:
+            roles.refuse_slip(columns.label.name, "columns.label")
+            self.account.warn(f"The file has no column {columns.label.name!r}, so no label yet.")
+        if columns.features is None:
+            for name in columns.ignore:
+                if name not in roles.found:
+                    roles.refuse_slip(name, "columns.ignore")
+        return roles
+
+    def _kept(self, names: Iterable[str]) -> Iterator[Batch]:
+        batches = self._source.batches([*names, *self._filter.conditions], Account())
+        return filter(len, (self._filter.apply(batch, Account()) for batch in batches))
+
+    def _choose_features(self) -> dict[str, FeatureReader]:
+        listed, declared = self._columns.features, declared_types(self._source.settings)
+        names = {n: self._roles.found.get(n, n) for n in listed or self._roles.spare}
+        if listed == []:
+            return {}
+        unknown = [column for column in names.values() if name_key(column) not in declared]
+        surveys = survey(unknown, self._kept(unknown))
+        readers = {}
+        for name, column in names.items():
+            if (seen := surveys.get(column)) is None:
+                readers[name] = FeatureReader(declared[name_key(column)])
+            elif seen.type is None and column.startswith("Unnamed: "):
+                continue
+            elif seen.unusable and not listed:
+                self.account.warn(
+                    f"{name!r} is not used as a feature: {seen.unusable}. "
+                    + (seen.doubt or "List it in columns.ignore, or to use it, in ingest.types.")
+                )
+            else:
+                seen.report(self.account)
+                readers[name] = FeatureReader(seen.type or "category")
+        return readers
+
+    def _cells(self, batch: Batch, name: str) -> Cells:
+        """A column that may be absent reads as blank."""
+        if column := self._source.header.find(name):
+            return batch[column]
+        blank = pa.nulls(len(batch), pa.string())
+        return Cells(name, blank, batch.rows, self._source.conventions(name))
+
+    def _ids(self, batch: Batch) -> pa.Array:
+        return self._cells(batch, self._columns.id or "").identifiers()
+
+    def _interpret(self, batch: Batch) -> Iterator[tuple[str, pa.Array]]:
+        columns = self._columns
+        yield schema.ROW, pa.array(batch.rows)
+        if columns.id and self._with_features:
+            yield schema.ID, self._ids(batch)
+        for role, reader in self.outcomes.items():
+            outcomes, scores = reader.read(self._cells(batch, reader.outcome.name))
+            if role in self._joins:
+                outcomes, scores = self._joins[role].read(self._ids(batch), outcomes, scores)
+            yield role, with_nulls(outcomes)
+            if role == schema.DECISION and reader.outcome.is_score and scores is not None:
+                yield schema.SCORE, as_floats(scores)
+        if columns.weight:
+            yield schema.WEIGHT, as_floats(_weights(self._cells(batch, columns.weight)))
+        for name, groups in self._groups.items():
+            cells = self._cells(batch, name)
+            yield schema.GROUP + name, (read := groups.read(cells))
+            if self._with_features:
+                own = as_floats(groups.amounts(cells)) if groups.edges else read
+                yield schema.PROTECTED + name, own
+        for name, strata in self._strata.items():
+            yield schema.STRATUM + name, strata.read(self._cells(batch, name))
+        for name, feature in self._features.items():
+            yield schema.FEATURE + name, feature.read(self._cells(batch, name))
+
+    def _finish(self) -> None:
+        account = self.account
+        if not account.rows_audited:
+            reasons = "".join(f"; {n:,} left out: {why}" for why, n in account.excluded.items())
+            raise InputError(
+                f"it has 0 rows to audit ({account.rows_read:,} read{reasons}). Export it again"
+                + (", or check ingest.keep." if self._filter.conditions else ".")
+            )
+        for finished in (*self.outcomes.values(), *self._joins.values()):
+            finished.finish(account)
+        features = {name: reader.categories for name, reader in self._features.items()}
+        for name, categories in {**self._groups, **self._strata, **features}.items():
+            categories.report(name, account)
+        for name, groups in self._groups.items():
+            reference = self._columns.protected[name].reference
+            if reference and match_key(reference) not in map(match_key, groups.names):
+                account.warn(f"No row of {name!r} is in the reference group {reference!r}.")
+
+
+def _weights(cells: Cells) -> np.ndarray:
+    weights = cells.numbers("columns.weight needs one in every row")
+    if (unusable := ~(weights >= 0)).any():
+        cells.refuse(
+            int(unusable.argmax()),
+            "a weight must be a number from 0 up. Mend it, or leave the row out with ingest.keep",
+        )
+    return weights

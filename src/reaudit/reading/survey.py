@@ -1,0 +1,137 @@
+"""Decides, over a whole file, whether each feature holds numbers, dates or categories."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from reaudit.reading import notation
+from reaudit.reading.account import Account
+from reaudit.reading.cells import Cells
+from reaudit.reading.limits import MOST_CATEGORIES
+from reaudit.reading.matching import counted
+from reaudit.reading.source import Batch
+from reaudit.settings.ingest import ColumnType
+
+_ID_WORDS = {"id", "uuid", "guid", "index", "unnamed", "rownames", "key", "serialno", "nbr"}
+_LEAST_ROWS_TO_JUDGE = 20
+_MOSTLY = 0.8
+
+
+@dataclass
+class Survey:
+    """What has been seen of one column so far."""
+
+    name: str
+    type: ColumnType | None = None
+    """None while the column has been blank."""
+    is_settled: bool = False
+    unusable: str = ""
+    """Why it is no feature unless params list it, with the remedy."""
+    doubt: str = ""
+    assumed_missing: int = 0
+
+    def see(self, cells: Cells) -> None:
+        is_first = self.type is None
+        if pa.types.is_nested(cells.kind) or "binary" in str(cells.kind):
+            self._settle("category")
+            self.unusable = "it holds lists, records or bytes"
+            return
+        if cells.holds_numbers or cells.holds_dates:
+            self._settle("number" if cells.holds_numbers else "date")
+        elif self.type == "date":
+            self._see_dates(cells)
+        else:
+            self._see_numbers(cells)
+        if is_first and self.type is not None and not self.unusable:
+            self.unusable = _why_identifying(cells, self.type)
+
+    def _see_numbers(self, cells: Cells) -> None:
+        parsed = cells.as_numbers
+        if parsed.has_leading_zeros:
+            self._settle("category")
+            return
+        cells.refuse_unclear_notation()
+        if self._accepts(cells, parsed, "number"):
+            return
+        if self.type is None and np.isnan(parsed.values).all():
+            self._see_dates(cells)
+        else:
+            self._fall_back(cells, parsed, "number")
+
+    def _see_dates(self, cells: Cells) -> None:
+        if self.type is None and not cells.as_numbers.match(r"\d").any():
+            self._settle("category")
+        elif not self._accepts(cells, cells.as_dates, "date"):
+            self._fall_back(cells, cells.as_dates, "date")
+            if cells.as_dates.looks_like_dates:
+                self.doubt = (
+                    f"{self.name!r} holds dates that could be day first or month first. To read "
+                    'them as dates, set ingest.date_format, such as "%d/%m/%Y".'
+                )
+                self.unusable = "its dates cannot be read"
+
+    def _accepts(self, cells: Cells, parsed: notation.Parsed, kind: ColumnType) -> bool:
+        if parsed.stray.any():
+            return False
+        if not np.isnan(parsed.values).all():
+            self.type = kind
+        self.assumed_missing += int(cells.counts[parsed.assumed_missing].sum())
+        return True
+
+    def _fall_back(self, cells: Cells, parsed: notation.Parsed, kind: ColumnType) -> None:
+        readable = (~np.isnan(parsed.values)).sum()
+        if self.type == kind or readable > parsed.stray.sum():
+            row = cells.rows[cells.spread(parsed.stray).argmax()]
+            self.doubt = (
+                f"{self.name!r} holds {kind}s but also text, first in row {row:,}, so it was read "
+                "as categories. List that text in ingest.missing, or settle it in ingest.types."
+            )
+        self._settle("category")
+
+    def _settle(self, kind: ColumnType) -> None:
+        self.type, self.is_settled = kind, True
+
+    def report(self, account: Account) -> None:
+        if self.doubt:
+            account.warn(self.doubt)
+        elif self.assumed_missing and self.type in ("number", "date"):
+            account.note(
+                f"Among the {self.type}s of {self.name!r}, a marker such as NA or ? was read as "
+                f"missing in {counted(self.assumed_missing, 'row')}."
+            )
+
+
+def survey(names: Iterable[str], batches: Iterable[Batch]) -> dict[str, Survey]:
+    """Reads only as far as it must: a stored type or a first word settles a column."""
+    surveys = {name: Survey(name) for name in names}
+    for batch in batches if surveys else ():
+        for column in surveys.values():
+            if not column.is_settled:
+                column.see(batch[column.name])
+        if all(column.is_settled for column in surveys.values()):
+            break
+    return surveys
+
+
+def is_named_like_an_id(name: str) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    if name.startswith("__index_level"):
+        return True
+    return bool(words) and (
+        words[-1].lower() in _ID_WORDS - {"index"} or words[0].lower() == "id" or name == "index"
+    )
+
+
+def _why_identifying(cells: Cells, kind: ColumnType) -> str:
+    if kind == "date" or (kind == "number" and not is_named_like_an_id(cells.name)):
+        return ""
+    present = pc.not_equal(cells.coded[0], "").to_numpy(zero_copy_only=False)
+    counts = cells.counts[present & (cells.counts > 0)]
+    is_distinct = counts.sum() >= _LEAST_ROWS_TO_JUDGE and len(counts) > _MOSTLY * counts.sum()
+    if is_distinct or len(counts) > MOST_CATEGORIES // 2:
+        return "it looks like an identifier or free text"
+    return ""
