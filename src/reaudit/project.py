@@ -1,5 +1,7 @@
 """Where things lie in a project."""
 
+import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +23,12 @@ class Project:
             f"No params.yaml in {start} or above it. "
             "Change to a project's folder, or make one with `reaudit init DIR`."
         )
+
+    @property
+    def label(self) -> str:
+        """Tells this project from others on a shared Prefect server."""
+        words = re.findall("[a-z0-9]+", self.root.name.lower())
+        return "-".join([*words, hashlib.sha256(bytes(self.root)).hexdigest()[:6]])
 
     @property
     def params(self) -> Path:

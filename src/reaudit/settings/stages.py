@@ -20,7 +20,7 @@ _FAIR_TRAINING = (
 STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "ingest": ("columns", "ingest"),
     "validate": ("columns", "ingest", "validation", "report.suppress_below"),
-    "count": ("columns", "policy.level"),
+    "count": ("columns", "policy.level", "policy.least_group_size"),
     "normalize": ("columns", "normalize", "seed"),
     **{name: (f"represent.{name}", "seed", "compute.device") for name in Represent.model_fields},
     **{name: (f"train_fair.{name}", *_FAIR_TRAINING) for name in TrainFair.model_fields},

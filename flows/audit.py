@@ -1,0 +1,121 @@
+"""Runs the graph once for each waiting snapshot, oldest first, and ends on the newest."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from reaudit.errors import InputError
+from reaudit.flows.graph import Graph, Step, open_graph
+from reaudit.flows.pool import WORKERS, StageFailed
+from reaudit.project import Project
+from reaudit.records.backlog import Backlog
+from reaudit.settings.loading import load_params
+from reaudit.tasks.publish import report_failure
+from reaudit.tasks.select import SNAPSHOT_VARIABLE
+
+STAGE_COMMAND = ["python", "-m", "reaudit.tasks"]
+
+Execute = Callable[[str, list[Step], Callable[[Step], str]], None]
+"""Runs a snapshot's steps, each after those that it needs, and raises the first failure."""
+
+
+@dataclass
+class Outcome:
+    last: str
+    """The snapshot that the run ended on."""
+    audited: list[str] = field(default_factory=list)
+    failures: dict[str, StageFailed] = field(default_factory=dict)
+
+
+def on_threads(snapshot: str, steps: list[Step], run: Callable[[Step], str]) -> None:
+    """An `Execute` without Prefect."""
+    futures: dict[str, Future[str]] = {}
+
+    def run_in_turn(step: Step) -> str:
+        for name in step.after:
+            futures[name].result()
+        return run(step)
+
+    threads = ThreadPoolExecutor(len(steps))
+    try:
+        for step in steps:
+            futures[step.name] = threads.submit(run_in_turn, step)
+        failures = [error for future in futures.values() if (error := future.exception())]
+    finally:
+        threads.shutdown(wait=False)
+    if failures:
+        raise failures[0]
+
+
+def audit(project: Project, only: str | None = None, execute: Execute = on_threads) -> Outcome:
+    """A snapshot that fails is noted in the outcome, and does not stop the others."""
+    try:
+        with open_graph(project) as graph:
+            names = snapshots_due(project, only)
+            outcome = Outcome(last=names[-1])
+            for position, name in enumerate(names, start=1):
+                _say(f"Auditing {name} ({position} of {len(names)})")
+                try:
+                    execute(name, graph.steps(), partial(_run_step, project, graph, name))
+                    outcome.audited.append(name)
+                except StageFailed as failure:
+                    outcome.failures[name] = failure
+                    report_failure(project, name, failure.stage)
+                    _say(f"  stopped at {failure.stage}")
+                graph.record()
+            return outcome
+    except (InputError, OSError):
+        report_failure(project, only, "select")
+        raise
+    finally:
+        WORKERS.stop()
+
+
+def snapshots_due(project: Project, only: str | None) -> list[str]:
+    """Also checks params, whose faults would otherwise be reported once for each snapshot."""
+    load_params(project.params)
+    backlog = Backlog(project)
+    if only:
+        return [backlog.inbox.delivery(only).name]
+    return list(dict.fromkeys([*backlog.waiting(), backlog.inbox.newest()]))
+
+
+def _run_step(project: Project, graph: Graph, snapshot: str, step: Step) -> str:
+    with WORKERS.slots:
+        started = time.monotonic()
+        try:
+            state = graph.begin(step.name)
+            if state == "due":
+                for command in step.commands:
+                    _run_command(project, snapshot, step, command)
+                graph.end(step.name)
+        except InputError as error:
+            raise StageFailed(step.name, str(error), "input") from None
+        except OSError as error:
+            raise StageFailed(step.name, str(error), "machine") from None
+    result = f"ran in {time.monotonic() - started:.1f} s" if state == "due" else state
+    if state != "unchanged":
+        _say(f"  {step.name}: {result}")
+    return result
+
+
+def _run_command(project: Project, snapshot: str, step: Step, command: str) -> None:
+    words = command.split()
+    if words[: len(STAGE_COMMAND)] == STAGE_COMMAND:
+        WORKERS.run(project, snapshot, words[len(STAGE_COMMAND) :])
+        return
+    # A stage that the user has added to dvc.yaml.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
+    environment = os.environ | {"PATH": path, SNAPSHOT_VARIABLE: snapshot}
+    if status := subprocess.call(command, shell=True, cwd=step.folder, env=environment):
+        raise InputError(f"`{command}` in dvc.yaml ended with status {status}.")
+
+
+def _say(line: str) -> None:
+    print(line + "\n", end="", flush=True)

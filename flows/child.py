@@ -1,0 +1,30 @@
+"""Starts this package's background processes, so that none outlives a killed run."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from typing import Any
+
+
+def start_child(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-P", "-m", module, *arguments]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, **options)
+
+
+def stop_child(child: "subprocess.Popen[bytes]") -> None:
+    child.kill()
+    child.communicate()
+
+
+def die_with_parent() -> None:
+    """Call in the child. Its standard input ends when the parent does, by whatever means."""
+
+    def watch() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    # The parent decides what Ctrl-C means.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

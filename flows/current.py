@@ -1,0 +1,35 @@
+"""Lets a command read data/work, knowing that it is whole and current."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from reaudit.errors import InputError
+from reaudit.flows.graph import open_graph
+from reaudit.project import Project
+from reaudit.records.code import installed_code
+from reaudit.records.inbox import Inbox
+from reaudit.records.plan import Plan
+from reaudit.records.selection import Selection
+from reaudit.settings.loading import load_params
+
+UP_TO_MEASURE = ("ingest", "normalize", "represent", "classify", "train_fair", "measure")
+
+
+@contextmanager
+def current_audit(project: Project, stages: tuple[str, ...] = UP_TO_MEASURE) -> Iterator[Selection]:
+    """No run can start inside the block. Yields the files that the outputs were made from."""
+    remedy = "Run `reaudit run` or `dvc repro` first."
+    selected = project.work / "select"
+    with open_graph(project) as graph:
+        if not (selected / "stages.json").exists():
+            raise InputError(f"data/work holds no audit. {remedy}")
+        plan = Plan.model_validate_json((selected / "stages.json").read_bytes())
+        selection = Selection.model_validate_json((selected / "snapshot.json").read_bytes())
+        if plan.fingerprints != Plan.of(load_params(project.params), installed_code()).fingerprints:
+            raise InputError(f"params.yaml or reaudit has changed since the last audit. {remedy}")
+        name, inbox = selection.snapshot.name, Inbox(project)
+        if name in inbox.names and inbox.delivery(name).hashes() != selection.snapshot.hashes():
+            raise InputError(f"The files of {name} have changed since its audit. {remedy}")
+        if changed := [stage for stage in graph.changed() if stage.split("@")[0] in stages]:
+            raise InputError(f"The audit of {name} has not finished {changed[0]}. {remedy}")
+        yield selection

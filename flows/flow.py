@@ -1,0 +1,84 @@
+"""The Prefect flow: one task for each stage of each snapshot."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+from prefect.futures import PrefectFuture, wait
+from prefect.states import Completed, Failed, State
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from reaudit.flows.announce import announce_breaches, leave_summary
+from reaudit.flows.audit import Outcome, audit
+from reaudit.flows.graph import Step
+from reaudit.flows.pool import StageFailed
+from reaudit.project import Project
+
+RETRY_DELAYS = [1.0, 5.0]
+TASK_THREADS = 64
+"""A task that waits for its inputs holds a thread. The workers bound the real work."""
+
+
+@flow(
+    name="reaudit",
+    task_runner=ThreadPoolTaskRunner(max_workers=TASK_THREADS),  # type: ignore[arg-type]
+    persist_result=False,
+)
+def audit_flow(root: str, snapshot: str | None = None) -> State[Any]:
+    """Audit every waiting snapshot of the project at `root`, or the one named."""
+    project = Project(Path(root))
+    outcome = audit(project, snapshot, as_tasks)
+    leave_summary(project, outcome)
+    announce_breaches(project, outcome)
+    if outcome.failures:
+        causes = "; ".join(f"{name}: {failure}" for name, failure in outcome.failures.items())
+        return Failed(message=causes, data=AuditFailed(outcome))
+    return Completed(message=f"Audited {', '.join(outcome.audited)}.", data=outcome)
+
+
+class AuditFailed(Exception):
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(f"No current audit of {', '.join(outcome.failures)}.")
+        self.outcome = outcome
+
+
+def run_flow(project: Project, snapshot: str | None) -> Outcome:
+    try:
+        result: Any = audit_flow(str(project.root), snapshot)
+    except AuditFailed as failed:
+        return failed.outcome
+    return result
+
+
+def as_tasks(snapshot: str, steps: list[Step], run: Callable[[Step], str]) -> None:
+    futures: dict[str, PrefectFuture[str]] = {}
+    for step in steps:
+        stage = _task_for(snapshot, step, run)
+        futures[step.name] = stage.submit(wait_for=[futures[name] for name in step.after])
+    wait(list(futures.values()))
+    # In this order, a failure comes before the steps that it kept from starting.
+    for future in futures.values():
+        future.result()
+
+
+def _task_for(snapshot: str, step: Step, run: Callable[[Step], str]) -> Any:
+    @task(
+        name=step.name,
+        # Prefect reads this name as a format string.
+        task_run_name=f"{snapshot} {step.name}".replace("{", "{{").replace("}", "}}"),
+        cache_policy=NO_CACHE,
+        retries=len(RETRY_DELAYS),
+        retry_delay_seconds=RETRY_DELAYS,
+        retry_condition_fn=_is_transient,
+    )
+    def stage() -> str:
+        return run(step)
+
+    return stage
+
+
+def _is_transient(task: Any, task_run: Any, state: State[Any]) -> bool:
+    failure = state.result(raise_on_failure=False)
+    return isinstance(failure, StageFailed) and failure.cause == "machine"

@@ -1,0 +1,135 @@
+"""dvc.yaml, stage by stage, into the same lock file and cache as `dvc repro`.
+
+This is DVC's internal API. tests/pipeline alternates the two runners to hold it.
+"""
+
+import shutil
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from dvc.dvcfile import Lockfile
+from dvc.repo import Repo
+from dvc.stage import PipelineStage
+from dvc.stage.cache import RunCacheNotFoundError
+from networkx import dfs_postorder_nodes
+
+from reaudit.errors import InputError
+from reaudit.flows.repository import as_input_error, open_repository
+from reaudit.project import Project
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    after: list[str]
+    commands: list[str]
+    folder: Path
+
+
+class Graph:
+    """Any thread may call it: every call to DVC is made on one thread of its own."""
+
+    def __init__(self, project: Project, repo: Repo, thread: ThreadPoolExecutor) -> None:
+        self._project, self._repo, self._thread = project, repo, thread
+        self._stages: dict[str, Any] = {}
+        self._unrecorded: list[Any] = []
+
+    def steps(self) -> list[Step]:
+        """Read the graph afresh. Each step comes after those that it needs."""
+        return self._call(self._load)
+
+    def begin(self, name: str) -> Literal["unchanged", "restored", "due"]:
+        """If the stage is due, run its commands and then call `end`."""
+        return self._call(self._begin, self._stages[name])
+
+    def end(self, name: str) -> None:
+        self._call(self._end, self._stages[name])
+
+    def record(self) -> None:
+        """Write dvc.lock, in one step. Until then the run cache holds what has finished."""
+        self._call(self._record)
+
+    def changed(self) -> list[str]:
+        """The stages that `dvc repro` would run, other than those that always run."""
+        self.steps()
+        stages = [stage for stage in self._stages.values() if stage.cmd]
+        return self._call(
+            lambda: [s.addressing for s in stages if not s.always_changed and s.changed()]
+        )
+
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        with as_input_error():
+            return self._thread.submit(function, *arguments).result()
+
+    def _load(self) -> list[Step]:
+        self._repo._reset()
+        graph = self._repo.index.graph
+        self._stages = {stage.addressing: stage for stage in dfs_postorder_nodes(graph)}
+        return [
+            Step(
+                name=name,
+                after=[upstream.addressing for upstream in graph.successors(stage)],
+                commands=[stage.cmd] if isinstance(stage.cmd, str) else stage.cmd or [],
+                folder=Path(stage.wdir),
+            )
+            for name, stage in self._stages.items()
+        ]
+
+    def _begin(self, stage: Any) -> Literal["unchanged", "restored", "due"]:
+        if not stage.changed():
+            return "unchanged"
+        if stage.frozen or not stage.cmd:
+            # Such as data/snapshots.dvc: there is nothing to run, only new hashes to note.
+            stage.run()
+            self._unrecorded.append(stage)
+            return "restored"
+        stage.remove_outs(ignore_remove=False, force=False)
+        try:
+            self._repo.stage_cache.restore(stage)
+        except RunCacheNotFoundError:
+            stage.save_deps()
+            return "due"
+        self._end(stage)
+        return "restored"
+
+    def _end(self, stage: Any) -> None:
+        if not stage.always_changed and any(dep.workspace_status() for dep in stage.deps):
+            raise InputError(f"An input of {stage.addressing} changed while it ran. Run it again.")
+        stage.save()
+        stage.commit()
+        self._unrecorded.append(stage)
+
+    def _record(self) -> None:
+        stages, self._unrecorded = self._unrecorded, []
+        ours = [
+            stage
+            for stage in self._stages.values()
+            if stage in stages and stage.path == str(self._project.root / "dvc.yaml")
+        ]
+        for stage in set(stages) - set(ours):
+            stage.dump(**({"update_pipeline": False} if isinstance(stage, PipelineStage) else {}))
+        if ours:
+            lock, draft = self._project.root / "dvc.lock", self._project.root / ".lock.partial"
+            draft.unlink(missing_ok=True)
+            if lock.exists():
+                shutil.copyfile(lock, draft)
+            Lockfile(self._repo, str(draft)).dump_stages(ours)
+            draft.replace(lock)
+
+
+@contextmanager
+def open_graph(project: Project) -> Iterator[Graph]:
+    """Waits until no other run is using the project."""
+    with ThreadPoolExecutor(1, "dvc") as thread:
+        stack = ExitStack()
+        try:
+            repo = thread.submit(stack.enter_context, open_repository(project)).result()
+            yield Graph(project, repo, thread)
+        finally:
+            thread.submit(stack.close).result()

@@ -1,0 +1,106 @@
+"""Hands stages to warm workers."""
+
+import json
+import os
+import socket
+import threading
+from contextlib import suppress
+from typing import Literal
+
+from reaudit.flows.child import start_child, stop_child
+from reaudit.project import Project
+from reaudit.tasks.environment import NO_TELEMETRY, ONE_THREAD
+
+MOST_WORKERS = 4
+"""Each can hold a gigabyte, and few stages at a time are both ready and slow."""
+
+
+class StageFailed(Exception):
+    """`detail` may quote cell values, so it stays out of the message that Prefect stores."""
+
+    def __init__(self, stage: str, detail: str, cause: Literal["input", "machine", "fault"]):
+        super().__init__(stage, "", cause)
+        self.stage, self.detail, self.cause = stage, detail, cause
+
+    def __str__(self) -> str:
+        causes = {"input": "bad input", "machine": "a fault of the machine", "fault": "a bug"}
+        return f"{self.stage} stopped on {causes[self.cause]}"
+
+
+class Worker:
+    def __init__(self, *preloads: str) -> None:
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self.process = start_child(
+                "reaudit.flows.worker",
+                str(theirs.fileno()),
+                *preloads,
+                pass_fds=[theirs.fileno()],
+                env=os.environ | ONE_THREAD | NO_TELEMETRY,
+            )
+            self._channel = ours.makefile("rw")
+        self.has_run: set[str] = set()
+
+    def run(self, project: Project, snapshot: str, arguments: list[str]) -> None:
+        request = {"root": str(project.root), "snapshot": snapshot, "arguments": arguments}
+        reply = ""
+        with suppress(OSError):
+            print(json.dumps(request), file=self._channel, flush=True)
+            reply = self._channel.readline()
+        if not reply:
+            detail = f"Its process ended with status {self.process.wait()}, perhaps out of memory."
+            raise StageFailed(arguments[0], detail, "machine")
+        if failure := json.loads(reply):
+            raise StageFailed(arguments[0], **failure)
+
+
+class Pool:
+    def __init__(self) -> None:
+        affinity = getattr(os, "sched_getaffinity", None)
+        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        self.slots = threading.Semaphore(min(cores, MOST_WORKERS))
+        """Hold one while calling `run`."""
+        self._guard = threading.Lock()
+        self._started: list[Worker] = []
+        self._idle: list[Worker] = []
+
+    def warm_up(self) -> None:
+        """Import what every audit needs, while the caller waits for something else."""
+        with self._guard:
+            self._idle.append(self._start("pandas", "pyarrow.parquet", "great_expectations"))
+
+    def run(self, project: Project, snapshot: str, arguments: list[str]) -> None:
+        worker = self._take(arguments[-1])
+        try:
+            worker.run(project, snapshot, arguments)
+        except StageFailed as failure:
+            if failure.cause != "input":
+                stop_child(worker.process)
+            raise
+        finally:
+            with self._guard:
+                self._idle.append(worker)
+
+    def stop(self) -> None:
+        with self._guard:
+            for worker in self._started:
+                if worker.process.poll() is None:
+                    stop_child(worker.process)
+            self._started.clear()
+
+    def _take(self, stage: str) -> Worker:
+        """By preference, a worker that has already imported what the stage needs."""
+        with self._guard:
+            self._idle = [worker for worker in self._idle if worker.process.poll() is None]
+            self._idle.sort(key=lambda worker: (stage in worker.has_run, len(worker.has_run)))
+            worker = self._idle.pop() if self._idle else self._start()
+            worker.has_run.add(stage)
+            return worker
+
+    def _start(self, *preloads: str) -> Worker:
+        self._started.append(Worker(*preloads))
+        return self._started[-1]
+
+
+WORKERS = Pool()
+"""One for the process, so that it can warm up before Prefect has started."""

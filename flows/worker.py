@@ -1,0 +1,60 @@
+"""A warm worker: runs stage after stage in one process, and so imports each library once."""
+
+import gc
+import json
+import os
+import socket
+import sys
+import traceback
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from reaudit.errors import InputError
+from reaudit.flows.child import die_with_parent
+from reaudit.project import Project
+from reaudit.records.code import loaded_code
+from reaudit.tasks.publish import FLOW_VARIABLE
+from reaudit.tasks.runner import run_stage
+from reaudit.tasks.select import SNAPSHOT_VARIABLE
+
+
+def answer(root: str, snapshot: str, arguments: list[str]) -> dict[str, Any]:
+    """Empty if the stage ended well, else the arguments of a StageFailed."""
+    os.environ.update({SNAPSHOT_VARIABLE: snapshot, FLOW_VARIABLE: "1"})
+    try:
+        run_stage(Project(Path(root)), *arguments)
+    except InputError as error:
+        return {"detail": str(error), "cause": "input"}
+    except (OSError, MemoryError) as error:
+        return {"detail": str(error) or "Out of memory.", "cause": "machine"}
+    except Exception:
+        return {"detail": traceback.format_exc(), "cause": "fault"}
+    finally:
+        sys.stdout.flush()
+    return {}
+
+
+def release_memory() -> None:
+    gc.collect()
+    if "pyarrow" in sys.modules:
+        sys.modules["pyarrow"].default_memory_pool().release_unused()
+
+
+def main(descriptor: str, *preloads: str) -> None:
+    die_with_parent()
+    loaded_code()
+    for module in preloads:
+        import_module(module)
+    with socket.socket(fileno=int(descriptor)).makefile("rw") as channel:
+        for request in channel:
+            modules = len(sys.modules)
+            print(json.dumps(answer(**json.loads(request))), file=channel, flush=True)
+            release_memory()
+            if len(sys.modules) > modules:
+                # Imported libraries are a million objects that each collection would walk again.
+                gc.freeze()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,105 @@
+# One graph, for one snapshot at a time. `reaudit refresh` rewrites this file.
+# A stage's fingerprint covers its own params and the installed code.
+stages:
+  select:
+    cmd: python -m reaudit.tasks select
+    always_changed: true
+    deps: [params.yaml, data/snapshots]
+    outs: [data/work/select]
+  ingest:
+    cmd: python -m reaudit.tasks ingest
+    deps: [data/work/select/snapshot.json]
+    params: [data/work/select/stages.json: [fingerprints.ingest]]
+    outs: [data/work/ingest]
+  validate:
+    cmd: python -m reaudit.tasks validate
+    deps: [data/work/ingest, data/work/select/snapshot.json, data/work/select/history.json]
+    params: [data/work/select/stages.json: [fingerprints.validate]]
+    outs: [data/work/validate]
+  count:
+    cmd: python -m reaudit.tasks count
+    deps: [data/work/ingest, data/work/validate/passed]
+    params: [data/work/select/stages.json: [fingerprints.count]]
+    outs: [data/work/count]
+  normalize:
+    cmd: python -m reaudit.tasks normalize
+    deps: [data/work/ingest, data/work/validate/passed]
+    params: [data/work/select/stages.json: [fingerprints.normalize]]
+    outs: [data/work/normalize]
+  represent:
+    foreach: [ae, lfr, nrl, leace, sealed]
+    do:
+      cmd: python -m reaudit.tasks represent ${item}
+      deps: [data/work/normalize]
+      params: [data/work/select/stages.json: ["fingerprints.${item}"]]
+      outs: ["data/work/represent/${item}"]
+  train_fair:
+    foreach: [kde, mutual_information, boosted]
+    do:
+      cmd: python -m reaudit.tasks train_fair ${item}
+      deps: [data/work/normalize]
+      params: [data/work/select/stages.json: ["fingerprints.${item}"]]
+      outs: ["data/work/train_fair/${item}"]
+  classify:
+    cmd: python -m reaudit.tasks classify
+    deps: [data/work/normalize, data/work/represent]
+    params: [data/work/select/stages.json: [fingerprints.classify]]
+    outs: [data/work/classify]
+  probe:
+    cmd: python -m reaudit.tasks probe
+    deps: [data/work/normalize, data/work/represent]
+    params: [data/work/select/stages.json: [fingerprints.probe]]
+    outs: [data/work/probe]
+  study:
+    cmd: python -m reaudit.tasks study
+    deps: [data/work/normalize, data/work/represent]
+    params: [data/work/select/stages.json: [fingerprints.study]]
+    outs: [data/work/study]
+  measure:
+    cmd: python -m reaudit.tasks measure
+    deps:
+      - data/work/select/snapshot.json
+      - data/work/ingest
+      - data/work/normalize
+      - data/work/classify
+      - data/work/train_fair
+    params: [data/work/select/stages.json: [fingerprints.measure]]
+    outs: [data/work/measure]
+  monitor:
+    cmd: python -m reaudit.tasks monitor
+    deps:
+      - data/work/select/snapshot.json
+      - data/work/select/history.json
+      - data/work/ingest
+      - data/work/count
+    params: [data/work/select/stages.json: [fingerprints.monitor]]
+    outs: [data/work/monitor]
+  report:
+    cmd: python -m reaudit.tasks report
+    deps:
+      - data/work/select/snapshot.json
+      - data/work/select/history.json
+      - data/work/validate
+      - data/work/count
+      - data/work/monitor
+      - data/work/normalize
+      - data/work/probe
+      - data/work/study
+      - data/work/measure
+    params: [data/work/select/stages.json: [fingerprints.report]]
+    outs: [data/work/report]
+  publish:
+    cmd: python -m reaudit.tasks publish
+    always_changed: true
+    deps: [data/work/select, data/work/report]
+
+metrics:
+  - data/work/report/metrics.json
+
+plots:
+  - frontier:
+      template: scatter
+      title: Accuracy against DDP, on test rows
+      x: ddp
+      y:
+        data/work/report/frontier.json: accuracy

@@ -1,0 +1,85 @@
+"""Writes the files that make a folder a project."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from reaudit.errors import InputError
+from reaudit.project import Project
+from reaudit.records.storage import write_atomically
+
+PACKAGED = Path(__file__).parent
+SUPPORT_FILES = {
+    ".dvc/config": "dvc-config",
+    ".dvc/.gitignore": "dvc-gitignore",
+    ".dvcignore": "dvcignore",
+    ".gitattributes": "gitattributes",
+    ".gitignore": "gitignore",
+}
+"""Each project file's source in templates/."""
+
+
+def create_project(folder: Path, params_text: str, example: bool = False) -> Project:
+    """The folder may exist and hold other files. `example` adds the Adult snapshots."""
+    project = Project(folder.resolve())
+    for name in ("params.yaml", "dvc.yaml"):
+        if (project.root / name).exists():
+            raise InputError(f"{folder / name} already exists. Choose a new or empty folder.")
+    for inner in (project.snapshots, project.labels, project.reports):
+        inner.mkdir(parents=True, exist_ok=True)
+    add_support_files(project)
+    if example:
+        for path in (*PACKAGED.glob("*.csv.gz"), PACKAGED / "ADULT.md"):
+            shutil.copyfile(path, project.snapshots / path.name)
+    write_graph(project)
+    write_atomically(project.params, params_text)
+    return project
+
+
+def write_graph(project: Project) -> None:
+    write_atomically(project.root / "dvc.yaml", packaged_graph())
+
+
+def packaged_graph() -> str:
+    return (PACKAGED / "dvc.yaml").read_text(encoding="utf-8")
+
+
+def add_support_files(project: Project) -> None:
+    """An existing DVC config is left alone. Other existing files gain the lines they lack."""
+    for name, source in SUPPORT_FILES.items():
+        path, text = project.root / name, (PACKAGED / "templates" / source).read_text("utf-8")
+        if not path.exists():
+            write_atomically(path, text)
+        elif name != ".dvc/config":
+            present = path.read_text("utf-8").splitlines()
+            if missing := [line for line in text.splitlines() if line not in present]:
+                write_atomically(path, "\n".join([*present, *missing, ""]))
+    match_git_setting(project)
+
+
+NO_GIT = "# Written by reaudit, which removes it once git can track this folder.\n[core]\n"
+NO_GIT += "    no_scm = true\n"
+
+
+def match_git_setting(project: Project) -> None:
+    """DVC refuses to run outside git unless told so, and once told it has no experiments."""
+    path = project.root / ".dvc" / "config.local"
+    text = path.read_text("utf-8") if path.exists() else ""
+    if _can_git_track(project.root):
+        if text == NO_GIT:
+            path.unlink()
+    elif not text:
+        write_atomically(path, NO_GIT)
+    elif "no_scm" not in text:
+        with_core = text if "[core]" in text else f"{text}\n[core]"
+        write_atomically(path, with_core.replace("[core]", "[core]\n    no_scm = true"))
+
+
+def _can_git_track(folder: Path) -> bool:
+    """Whether the folder is inside a repository that does not ignore it."""
+    if not any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+        return False
+    if (folder / ".git").exists() or not shutil.which("git"):
+        return True
+    check = ["git", "check-ignore", "--quiet", "dvc.lock"]
+    return subprocess.run(check, cwd=folder, capture_output=True).returncode == 1
