@@ -1,31 +1,60 @@
-"""Boosted trees, and four ways to make them fairer."""
+"""Boosted trees, and four ways to make them fairer.
+
+They are the plug-in rule, group thresholds, a KDE classifier on the trees' scores, and dropping
+the strongest proxies.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
 
 from reaudit.classifiers import joint
+from reaudit.classifiers.crossfit import HeldOut, fit_cells, held_out_cells
 from reaudit.classifiers.plug_in import fit_rules
 from reaudit.classifiers.registry import Job
-from reaudit.classifiers.scoring import Scorer
-from reaudit.classifiers.stacked import fit_kde_heads
 from reaudit.classifiers.without_proxies import fit_without_proxies
 from reaudit.fitted import Fitted
 from reaudit.metrics.criteria import BLOCKS
-from reaudit.settings.classify import Boosted
+from reaudit.settings.classify import Boosted, Kde
+
+HEAD = Kde(hidden=[8], lambdas=[0.5, 0.8, 0.9, 0.95, 0.98], steps=300)
 
 
 def train(job: Job, settings: Boosted) -> list[Fitted]:
-    trees = joint.fit_label_trees(job.train, trees=settings.trees, seed=job.seed)
-    inferred = joint.fit_inferred_cells(job.train, trees, groups=job.groups, seed=job.seed)
+    trees, inferred = fit_cells(job.train, job.groups, settings.trees, job.seed)
+    held_out = held_out_cells(job, inferred, settings)
     known = joint.fit_known_cells(job.train, trees, groups=job.groups)
-    validation = Scorer(job.validation)
     fits = [trees, *fit_without_proxies(job, most=settings.drop_proxies, trees=settings.trees)]
     for cells in (inferred, known):
-        for criterion in BLOCKS:
-            fits += fit_rules(
-                cells,
-                validation,
-                criterion,
-                points=settings.points,
-                approval_rate=job.approval_rate,
-            )
-    if settings.kde_head:
-        fits += fit_kde_heads(job, inferred, trees=settings.trees)
+        fits += fit_curves(job, cells, held_out, settings, BLOCKS)
+    if settings.kde_head and settings.folds:
+        fits += _fit_kde_heads(job, inferred, held_out)
     return fits
+
+
+def fit_curves(
+    job: Job, cells: Fitted, held_out: HeldOut, settings: Boosted, criteria: Iterable[str]
+) -> list[Fitted]:
+    """The plug-in rule on inferred cells, or group thresholds on known ones."""
+    chances = held_out.cells
+    if cells.access == "aware":
+        favourable = chances[:, job.groups :].sum(axis=1)
+        chances = joint.known_cells(cells.weights, favourable, held_out.rows)
+    return [
+        rule
+        for criterion in criteria
+        for rule in fit_rules(
+            cells, chances, held_out.rows, criterion, settings.points, job.approval_rate
+        )
+    ]
+
+
+def _fit_kde_heads(job: Job, cells: Fitted, held_out: HeldOut) -> list[Fitted]:
+    from reaudit.classifiers.kde import fit_kde
+
+    rows = replace(held_out.rows, features=joint.stacked_scores(held_out.cells))
+    rows = rows.take(np.arange(len(job.train)))
+    heads = fit_kde(rows, HEAD, seed=job.seed, device=job.workers.device)
+    base = Fitted("stacked_scores", "", "inferred", {}, form="stacked_scores", base=cells)
+    return [replace(head, method="kde_boosted", access="inferred", base=base) for head in heads]

@@ -6,14 +6,13 @@ not inferred, it is one threshold per group. Exact equalised odds would need dec
 these rules come as near as thresholds can.
 
 At price μ the shifts maximise expected accuracy − μ Σ √(gap² + σ²), with the gaps measured on
-validation rows by their true groups, and σ their noise. That prices the gap to be expected on
+held-out rows by their true groups, and σ their noise. That prices the gap to be expected on
 new rows, so the rule does not chase the noise of a small group.
 """
 
 import numpy as np
 from scipy.special import expit
 
-from reaudit.classifiers.scoring import Scorer
 from reaudit.dataset import Rows
 from reaudit.fitted import Fitted
 from reaudit.metrics.criteria import cell_members, contrasts, gaps_of
@@ -29,14 +28,17 @@ APPROVAL_STIFFNESS = 1e4
 
 def fit_rules(
     cells: Fitted,
-    validation: Scorer,
+    chances: np.ndarray,
+    rows: Rows,
     criterion: str,
-    *,
     points: int,
     approval_rate: float | None = None,
 ) -> list[Fitted]:
-    """Rules at steps from the unconstrained gap to the least in reach."""
-    problem = _Problem(validation.shared(cells), validation.rows, criterion, approval_rate)
+    """Rules at steps from the unconstrained gap to the least in reach.
+
+    `chances` is the output of `cells`, or of a like fit, on rows that it has not seen.
+    """
+    problem = _Problem(chances, rows, criterion, approval_rate)
     path = problem.path()
     reached = np.minimum.accumulate([problem.disparity(shifts) for shifts in path])
     method = "group_thresholds" if cells.access == "aware" else "plug_in"

@@ -18,6 +18,8 @@ FAIR_CLASSIFIERS = {
 }
 """By their names in params.yaml and dvc.yaml. Each is imported only when it trains."""
 
+NEEDS_LABELS = "models need enough known outcomes of both kinds, and this snapshot has too few"
+
 
 @dataclass(frozen=True)
 class Job:

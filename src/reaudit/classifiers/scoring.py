@@ -13,6 +13,7 @@ from reaudit.classifiers.ridge import ridge_scores
 from reaudit.classifiers.trees import tree_probabilities
 from reaudit.dataset import Rows
 from reaudit.fitted import Fitted
+from reaudit.representations.registry import transform
 
 DECIMALS = 10
 """Matrix products differ in their last bits with the number of rows; rounding hides that."""
@@ -25,14 +26,8 @@ def _network(weights: dict[str, np.ndarray], inputs: np.ndarray) -> np.ndarray:
     return expit(inputs @ weights["output"] + weights["output_bias"])
 
 
-def _representation(fit: Fitted, inputs: np.ndarray) -> np.ndarray:
-    from reaudit.representations.registry import transform
-
-    return transform(fit, inputs)
-
-
 FORMS: dict[str, Callable[[Fitted, np.ndarray, Rows], np.ndarray]] = {
-    "representation": lambda fit, inputs, _: _representation(fit, inputs),
+    "representation": lambda fit, inputs, _: transform(fit, inputs),
     "ridge": lambda fit, inputs, _: ridge_scores(fit.weights, inputs),
     "network": lambda fit, inputs, _: _network(fit.weights, inputs),
     "trees": lambda fit, inputs, _: tree_probabilities(fit.weights, inputs)[:, 1],
@@ -51,10 +46,10 @@ class Scorer:
         self._bases: dict[int, tuple[Fitted, np.ndarray]] = {}
 
     def output(self, fit: Fitted) -> np.ndarray:
-        inputs = self.rows.inputs(fit.access) if fit.base is None else self.shared(fit.base)
+        inputs = self.rows.inputs(fit.access) if fit.base is None else self._shared(fit.base)
         return FORMS[fit.form](fit, inputs, self.rows)
 
-    def shared(self, base: Fitted) -> np.ndarray:
+    def _shared(self, base: Fitted) -> np.ndarray:
         # The fit is kept beside its output so that its id cannot pass to another object.
         if id(base) not in self._bases:
             self._bases[id(base)] = (base, self.output(base))

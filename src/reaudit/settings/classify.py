@@ -2,7 +2,14 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from reaudit.settings.section import Access, Method, Section, Share
 
@@ -42,6 +49,10 @@ class Kde(Penalised):
 class MutualInformation(Penalised):
     enabled: bool = False
     """Switched off, the method writes an empty result."""
+    lambdas: list[Lambda] = Field([0.3, 0.5, 0.7, 0.8, 0.9], min_length=1, max_length=64)
+    """Weights of the fairness penalty, from 0 (none) to 1. Each gives one model."""
+    learning_rate: PositiveFloat = 0.01
+    """Adam's first step size. Larger steps outrun the discriminator."""
     hidden: list[Annotated[int, Field(ge=0, le=1024)]] = Field([16], min_length=1)
     """ReLU units in the hidden layer, one network each. 0 is a linear model."""
 
@@ -53,8 +64,17 @@ class Boosted(Method):
     """Points on each curve of the plug-in rule and of group thresholds."""
     drop_proxies: NonNegativeInt = 2
     """Also refit without the strongest proxy, the two strongest, and so on up to this many."""
+    folds: int = Field(3, ge=0, le=10)
+    """Folds that let training rows help to set the rules. With 0, validation rows alone do."""
     kde_head: bool = True
-    """Also train KDE classifiers on the trees' scores."""
+    """Also train KDE classifiers on the trees' out-of-fold scores. Needs folds."""
+
+    @field_validator("folds")
+    @classmethod
+    def _leaves_rows_to_train_on(cls, folds: int) -> int:
+        if folds == 1:
+            raise ValueError("give 0, or at least 2")
+        return folds
 
 
 class TrainFair(Section):

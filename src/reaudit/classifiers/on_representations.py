@@ -1,0 +1,19 @@
+"""A classifier that sees the rows only through a representation."""
+
+from reaudit.classifiers.ridge import fit_ridge
+from reaudit.dataset import Rows
+from reaudit.fitted import Fitted
+from reaudit.representations.registry import represent
+
+
+def fit_on_representation(representation: Fitted, rows: Rows, c: float) -> Fitted:
+    """Ridge logistic regression. It takes the representation's name, access and flaw."""
+    return Fitted(
+        representation.method,
+        representation.setting,
+        representation.access,
+        fit_ridge(represent(representation, rows), rows.label, rows.weight, c=c),
+        flaw=representation.flaw,
+        form="ridge",
+        base=representation,
+    )
