@@ -97,6 +97,7 @@ class CannotApply(Exception):
 
 
 LEAST_ROWS_PER_LABEL = 10
+MOST_ENCODED_COLUMNS = 2_500
 
 
 def prepare(
@@ -121,16 +122,41 @@ def prepare(
         raise CannotApply(
             f"fewer than two groups of {attribute} have {settings.least_group_rows:,} rows"
         )
-    strata = frame.filter([schema.LABEL, schema.GROUP + attribute]).astype("str").fillna("")
-    frame = frame.assign(**{schema.SPLIT: stratified_split(strata, settings, seed=seed)})
+    frame = frame.assign(**{schema.SPLIT: _split(frame, attribute, groups, settings, seed)})
     training = frame[frame[schema.SPLIT] == "train"]
+    encoder = Encoder.fit(training[features], settings)
+    if len(encoder.sources) > MOST_ENCODED_COLUMNS:
+        raise CannotApply(
+            f"the features make {len(encoder.sources):,} columns once encoded, and the limit is "
+            f"{MOST_ENCODED_COLUMNS:,}; list fewer, or lower normalize.most_categories"
+        )
     return frame, Preparation(
-        features=Encoder.fit(training[features], settings),
+        features=encoder,
         protected=Encoder.fit(training[protected], settings),
         attribute=attribute,
         groups=groups,
         continuous=columns.protected[attribute].continuous,
     )
+
+
+def _split(
+    frame: pd.DataFrame, attribute: str, groups: list[str], settings: Normalize, seed: int
+) -> np.ndarray:
+    """By label and group. The rows of one id stay together, or the test would be no test."""
+    strata = frame.filter([schema.LABEL]).assign(
+        group=positions_among(groups, frame[schema.GROUP + attribute])
+    )
+    first_row = np.arange(len(frame))
+    if schema.ID in frame:
+        person = pd.factorize(frame[schema.ID])[0]
+        first_row = np.where(
+            person < 0, first_row, pd.Series(first_row).groupby(person).transform("min")
+        )
+    people, person_of_row = np.unique(first_row, return_inverse=True)
+    split = stratified_split(strata.iloc[people], settings, seed=seed)[person_of_row]
+    if len(set(split)) < 3:
+        raise CannotApply(f"{len(people):,} different ids are too few to split three ways")
+    return split
 
 
 def stratified_split(strata: pd.DataFrame, settings: Normalize, *, seed: int) -> np.ndarray:
@@ -144,12 +170,15 @@ def stratified_split(strata: pd.DataFrame, settings: Normalize, *, seed: int) ->
     return np.select(held_out, ["test", "validation"], "train")
 
 
+def can_train_on(labelled: int, favourable: int, settings: Normalize) -> bool:
+    rarer = min(favourable, labelled - favourable)
+    return labelled >= settings.least_rows and rarer >= LEAST_ROWS_PER_LABEL
+
+
 def _with_usable_labels(frame: pd.DataFrame, settings: Normalize) -> pd.DataFrame:
     if schema.LABEL in frame:
         labelled = frame[frame[schema.LABEL].notna()]
-        favourable = int(labelled[schema.LABEL].sum())
-        rarer = min(favourable, len(labelled) - favourable)
-        if len(labelled) >= settings.least_rows and rarer >= LEAST_ROWS_PER_LABEL:
+        if can_train_on(len(labelled), int(labelled[schema.LABEL].sum()), settings):
             frame = labelled
         else:
             frame = frame.drop(columns=schema.LABEL)

@@ -26,3 +26,13 @@ class Account(BaseModel):
     def warn(self, sentence: str) -> None:
         if sentence not in self.warnings:
             self.warnings.append(sentence)
+
+
+class Ingested(BaseModel):
+    """What the ingest stage learnt about a snapshot, beside its rows."""
+
+    account: Account
+    file_columns: list[str]
+    feature_types: dict[str, str]
+    unfavourable: dict[str, tuple[str, int]]
+    """By role, the value that was taken as unfavourable without being listed, and its rows."""

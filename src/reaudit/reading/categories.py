@@ -9,11 +9,12 @@ from reaudit.errors import InputError
 from reaudit.reading.account import Account
 from reaudit.reading.cells import Cells
 from reaudit.reading.limits import MOST_GROUPS
-from reaudit.reading.matching import counted, match_key, tidy
+from reaudit.reading.matching import counted, listing, match_key, nearest, suggestion, tidy
 from reaudit.settings.columns import Protected
 
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 _MISSING = -1
+_ROWS_THAT_HOLD_A_REFERENCE = 500
 
 
 class Categories:
@@ -79,7 +80,7 @@ class Groups(Categories):
 
     def __init__(self, settings: Protected) -> None:
         super().__init__(MOST_GROUPS, "Cut a number into groups with bins, as in {bins: [25, 46]}")
-        self.edges = settings.bins
+        self.edges, self._reference = settings.bins, settings.reference
         self.names = settings.bin_names
 
     def codes(self, cells: Cells) -> np.ndarray:
@@ -89,6 +90,21 @@ class Groups(Categories):
         return cells.numbers(
             "Its bins need numbers. If it means no value, list it in ingest.missing"
         )
+
+    def check_reference(self, column: str, account: Account) -> None:
+        """A small month can lack the reference group. Otherwise its name is wrong."""
+        reference = self._reference
+        if not reference or not self.names or match_key(reference) in map(match_key, self.names):
+            return
+        is_slip = not any(map(str.isdigit, reference)) and nearest(
+            reference, self.names, likeness=0.85
+        )
+        if is_slip or account.rows_audited >= _ROWS_THAT_HOLD_A_REFERENCE:
+            raise InputError(
+                f"columns.protected.{column}.reference is {reference!r}, but the groups are "
+                f"{listing(self.names)}.{suggestion(reference, self.names)}"
+            )
+        account.warn(f"No row of {column!r} is in the reference group {reference!r}.")
 
 
 def binned(numbers: np.ndarray, edges: Iterable[float]) -> np.ndarray:

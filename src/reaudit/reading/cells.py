@@ -110,6 +110,13 @@ class Cells:
         self._refuse_stray(self.as_dates, f"that is not a date as expected. {remedy}")
         return self.spread(self.as_dates.values)
 
+    def texts(self) -> pa.Array:
+        """Trimmed, and null where missing."""
+        texts, codes = self.coded
+        texts = pc.utf8_trim_whitespace(texts)
+        missing = notation.among(pc.utf8_lower(texts), self.conventions.missing)
+        return pc.if_else(missing, None, texts).take(codes)
+
     def identifiers(self) -> pa.Array:
         """Texts, null where blank. A spreadsheet's 12.0 is 12."""
         if pa.types.is_integer(self.values.type):

@@ -1,5 +1,7 @@
 """The row filter in ingest.keep."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from reaudit.reading.account import Account
@@ -13,10 +15,16 @@ class RowFilter:
     """A row that fails several conditions is counted under the first."""
 
     def __init__(self, source: Source) -> None:
+        self._source = source
         self.conditions = {
             source.header.require(name, "ingest.keep"): condition
             for name, condition in source.settings.keep.items()
         }
+
+    def batches(self, names: Iterable[str]) -> Iterator[Batch]:
+        """A pass over the kept rows that enters no account."""
+        batches = self._source.batches([*names, *self.conditions], Account())
+        return filter(len, (self.apply(batch, Account()) for batch in batches))
 
     def apply(self, batch: Batch, account: Account) -> Batch:
         for name, condition in self.conditions.items():

@@ -27,7 +27,8 @@ class JoinedOutcomes:
         with naming(path):
             if columns.id is None or role not in columns.outcomes:
                 raise InputError(f"joining it needs both columns.id and columns.{role} in params.")
-            self._load(columns.id, OutcomeReader(role, columns.outcomes[role]), settings, account)
+            self.reader = OutcomeReader(role, columns.outcomes[role])
+            self._load(columns.id, self.reader, settings, account)
         self._matches = np.zeros(len(self._ids), np.int64)
         self._absent = self._changed = 0
 

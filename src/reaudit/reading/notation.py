@@ -79,7 +79,7 @@ def parse_dates(texts: pa.Array, written: str | None, missing: frozenset[str]) -
         except (ValueError, re.error) as error:
             raise InputError(f"ingest.date_format {written!r} is not usable: {error}.") from None
         values = np.where(np.isnan(as_written), values, as_written)
-    declared = _among(texts, missing)
+    declared = among(texts, missing)
     return _parsed(texts, np.where(declared, np.nan, values), missing, declared)
 
 
@@ -110,12 +110,12 @@ def _numbers(texts: pa.Array, decimal: str | None) -> np.ndarray:
 def _parsed(
     texts: pa.Array, values: np.ndarray, missing: frozenset[str], declared: np.ndarray
 ) -> Parsed:
-    unread = np.isnan(values) & ~declared & ~_among(texts, missing)
-    usual = _among(texts, frozenset(USUAL_MARKERS))
+    unread = np.isnan(values) & ~declared & ~among(texts, missing)
+    usual = among(texts, frozenset(USUAL_MARKERS))
     return Parsed(texts, values, unread & ~usual, unread & usual)
 
 
-def _among(texts: pa.Array, keys: frozenset[str]) -> np.ndarray:
+def among(texts: pa.Array, keys: frozenset[str]) -> np.ndarray:
     spellings = pa.array([*keys, *(f"{key}." for key in keys if key)], pa.string())
     return pc.is_in(texts, spellings).to_numpy(zero_copy_only=False)
 

@@ -20,24 +20,28 @@ class OutcomeReader:
         self.key, self.outcome = f"columns.{role}", outcome
         self._values = Categories(_MOST_VALUES, f"Cut a score with at_least or below in {self.key}")
         self._is_boolean = False
-        self._seen = np.zeros(2, bool)
+        self._favourable_rows = self._unfavourable_rows = 0
 
     def read(self, cells: Cells) -> tuple[np.ndarray, np.ndarray | None]:
         """The outcomes, and the numbers behind them where the column is a score."""
-        if self.outcome.is_score:
-            return self._cut(cells)
+        outcomes, scores = self._cut(cells) if self.outcome.is_score else (self._match(cells), None)
+        self._favourable_rows += int(np.count_nonzero(outcomes == 1))
+        self._unfavourable_rows += int(np.count_nonzero(outcomes == 0))
+        return outcomes, scores
+
+    def _match(self, cells: Cells) -> np.ndarray:
         self._is_boolean = pa.types.is_boolean(cells.kind)
         lookup = self._values.lookup(cells)
         meanings = np.array([*map(self._meaning, self._values.names), UNKNOWN], np.int8)
-        return cells.spread(meanings[lookup]), None
+        return cells.spread(meanings[lookup])
 
     def finish(self, account: Account) -> None:
         """Judge the values as a whole. Until this has passed, the outcomes are provisional."""
         outcome, name = self.outcome, self.outcome.name
         self._values.report(name, account)
         if outcome.favourable is None:
-            if self._seen.sum() == 1:
-                side = "favourable" if self._seen[1] else "unfavourable"
+            if bool(self._favourable_rows) != bool(self._unfavourable_rows):
+                side = "favourable" if self._favourable_rows else "unfavourable"
                 account.warn(f"Every known {name!r} is {side} by the rule that {outcome.rule}.")
             return
         found = [value for value in self._values.names if self._meaning(value) != UNKNOWN]
@@ -61,11 +65,11 @@ class OutcomeReader:
             )
 
     @property
-    def implied_unfavourable(self) -> str | None:
-        """The value taken as unfavourable because it was the only other one."""
-        if self.outcome.unfavourable is not None:
-            return None
-        return next((value for value in self._values.names if self._meaning(value) == 0), None)
+    def implied_unfavourable(self) -> tuple[str, int] | None:
+        """The value taken as unfavourable because it was the only other one, and its rows."""
+        others = [value for value in self._values.names if self._meaning(value) == 0]
+        is_implied = others and self.outcome.unfavourable is None
+        return (others[0], self._unfavourable_rows) if is_implied else None
 
     def _meaning(self, value: str) -> int:
         if self._is_in(value, self.outcome.unknown):
@@ -87,6 +91,4 @@ class OutcomeReader:
         outcomes = favourable.view(np.int8)
         if scores.dtype.kind == "f":
             outcomes[np.isnan(scores)] = UNKNOWN
-        if not self._seen.all():
-            self._seen |= [(outcomes == 0).any(), (outcomes == 1).any()]
         return outcomes, scores

@@ -1,6 +1,6 @@
 """Reads a snapshot into the columns of `reaudit.rows`, a batch at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from reaudit import rows as schema
 from reaudit.errors import InputError
-from reaudit.reading.account import Account
+from reaudit.reading.account import Account, Ingested
 from reaudit.reading.categories import Categories, Groups, as_floats, with_nulls
 from reaudit.reading.cells import Cells
 from reaudit.reading.features import FeatureReader, declared_types
 from reaudit.reading.filtering import RowFilter
 from reaudit.reading.limits import MOST_STRATA
-from reaudit.reading.matching import match_key, name_key
+from reaudit.reading.matching import name_key
 from reaudit.reading.outcomes import OutcomeReader
 from reaudit.reading.roles import Roles
 from reaudit.reading.source import Batch, Data, Source, naming
@@ -49,7 +49,7 @@ class SnapshotReader:
         like: "SnapshotReader | None" = None,
     ) -> None:
         self.account = Account()
-        self.outcomes = {role: OutcomeReader(role, o) for role, o in columns.outcomes.items()}
+        self._outcomes = {role: OutcomeReader(role, o) for role, o in columns.outcomes.items()}
         self._data, self._columns, self._with_features = data, columns, features
         self._groups: dict[str, Groups] = (
             like._groups if like else {name: Groups(p) for name, p in columns.protected.items()}
@@ -74,14 +74,6 @@ class SnapshotReader:
                 like._features if like else self._choose_features() if features else {}
             )
 
-    @property
-    def file_columns(self) -> list[str]:
-        return self._source.header.names
-
-    @property
-    def feature_types(self) -> dict[str, str]:
-        return {name: reader.kind for name, reader in self._features.items()}
-
     def __iter__(self) -> Iterator[pa.Table]:
         has_id = self._with_features or self._joins
         unread = ("features", "ignore", "" if has_id else "id")
@@ -100,6 +92,16 @@ class SnapshotReader:
         """All rows at once, for data that fits in memory."""
         return pa.concat_tables(self).to_pandas()
 
+    def ingested(self) -> Ingested:
+        outcomes = self._outcomes | {role: join.reader for role, join in self._joins.items()}
+        implied = {role: reader.implied_unfavourable for role, reader in outcomes.items()}
+        return Ingested(
+            account=self.account,
+            file_columns=self._source.header.names,
+            feature_types={name: reader.kind for name, reader in self._features.items()},
+            unfavourable={role: value for role, value in implied.items() if value},
+        )
+
     def _find_roles(self, *, needs_features: bool) -> Roles:
         columns, source = self._columns, self._source
         optional = [*self._joins, *([] if needs_features else ["features"])]
@@ -117,17 +119,13 @@ class SnapshotReader:
                     roles.refuse_slip(name, "columns.ignore")
         return roles
 
-    def _kept(self, names: Iterable[str]) -> Iterator[Batch]:
-        batches = self._source.batches([*names, *self._filter.conditions], Account())
-        return filter(len, (self._filter.apply(batch, Account()) for batch in batches))
-
     def _choose_features(self) -> dict[str, FeatureReader]:
         listed, declared = self._columns.features, declared_types(self._source.settings)
         names = {n: self._roles.found.get(n, n) for n in listed or self._roles.spare}
         if listed == []:
             return {}
         unknown = [column for column in names.values() if name_key(column) not in declared]
-        surveys = survey(unknown, self._kept(unknown))
+        surveys = survey(unknown, self._filter.batches(unknown))
         readers = {}
         for name, column in names.items():
             if (seen := surveys.get(column)) is None:
@@ -159,7 +157,7 @@ class SnapshotReader:
         yield schema.ROW, pa.array(batch.rows)
         if columns.id and self._with_features:
             yield schema.ID, self._ids(batch)
-        for role, reader in self.outcomes.items():
+        for role, reader in self._outcomes.items():
             outcomes, scores = reader.read(self._cells(batch, reader.outcome.name))
             if role in self._joins:
                 outcomes, scores = self._joins[role].read(self._ids(batch), outcomes, scores)
@@ -187,15 +185,13 @@ class SnapshotReader:
                 f"it has 0 rows to audit ({account.rows_read:,} read{reasons}). Export it again"
                 + (", or check ingest.keep." if self._filter.conditions else ".")
             )
-        for finished in (*self.outcomes.values(), *self._joins.values()):
+        for finished in (*self._outcomes.values(), *self._joins.values()):
             finished.finish(account)
         features = {name: reader.categories for name, reader in self._features.items()}
         for name, categories in {**self._groups, **self._strata, **features}.items():
             categories.report(name, account)
         for name, groups in self._groups.items():
-            reference = self._columns.protected[name].reference
-            if reference and match_key(reference) not in map(match_key, groups.names):
-                account.warn(f"No row of {name!r} is in the reference group {reference!r}.")
+            groups.check_reference(name, account)
 
 
 def _weights(cells: Cells) -> np.ndarray:

@@ -87,6 +87,8 @@ class Validation(Section):
     """An id occurs on several rows: stop or warn."""
     column_gone: Action = "warn"
     """A column of the last snapshot is absent: stop or warn."""
+    gone_blank: Action = "warn"
+    """A column that had values last time has none: stop or warn."""
     type_changed: Action = "warn"
     """A column of numbers now holds categories, or the reverse: stop or warn."""
     new_category: Action = "warn"

@@ -1,0 +1,86 @@
+"""Compares a snapshot with the one before it."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from reaudit.reading.account import Ingested
+from reaudit.reading.matching import counted, match_key, name_key
+from reaudit.settings.ingest import Validation
+from reaudit.validation.profile import ColumnProfile, Profile, Tally
+from reaudit.validation.results import CheckResult, judge
+
+_MOST_LISTED = 8
+_WOULD_HAVE_BEEN_NAMED = 3
+_PLURALS = {"number": "numbers", "date": "dates", "category": "categories"}
+
+
+def repeated_file(sha256: str, earlier: dict[str, str], settings: Validation) -> CheckResult:
+    """`earlier` has each earlier snapshot's hash."""
+    twin = next((name for name, other in earlier.items() if other == sha256), None)
+    fault = f"This is the same file as {twin}, so its people would count twice." if twin else ""
+    return judge("repeated_file", "", fault, settings.repeated_file)
+
+
+def compare(
+    now: Profile,
+    before: Profile,
+    tally: Tally,
+    ingested: Ingested,
+    settings: Validation,
+    *,
+    since: str,
+    least_rows: int,
+) -> Iterator[CheckResult]:
+    """`since` names the earlier snapshot. Values on under `least_rows` rows are not named."""
+    jumped = max(now.rows, before.rows) > settings.row_count_factor * min(now.rows, before.rows)
+    fault = f"The row count went from {before.rows:,} in {since} to {now.rows:,}."
+    yield judge("row_count_jump", "", fault * jumped, settings.row_count_jump)
+
+    in_file = set(map(name_key, ingested.file_columns))
+    sources = tally.compared_columns()
+    for old in before.columns:
+        fault = f"The column {old.name!r} was in {since} and is gone."
+        is_gone = name_key(old.name) not in in_file
+        yield judge("column_gone", old.name, fault * is_gone, settings.column_gone)
+        new = now.column(old.name)
+        if new is None:
+            continue
+        went_blank = new.blank_rows == now.rows and old.blank_rows < before.rows
+        fault = f"The column {new.name!r} had values in {since} and has gone blank."
+        yield judge("gone_blank", new.name, fault * went_blank, settings.gone_blank)
+        if new.type is None or old.type is None:
+            continue
+        fault = (
+            f"{new.name!r} held {_PLURALS[old.type]} in {since} and now holds {_PLURALS[new.type]}."
+        )
+        yield judge("type_changed", new.name, fault * (new.type != old.type), settings.type_changed)
+        if new.type == old.type == "category":
+            counts = tally.categories[sources[new.name]]
+            fault = _new_categories(old, counts, before.rows / now.rows, least_rows)
+            yield judge("new_category", new.name, fault, settings.new_category)
+
+    for role, value in now.unfavourable.items():
+        earlier = before.unfavourable.get(role, value)
+        fault = (
+            f"The {role} {value!r} was read as unfavourable, where earlier snapshots had "
+            f"{earlier!r}. If it means something else, say so in columns.{role}."
+        )
+        is_new = match_key(earlier) != match_key(value)
+        yield judge("new_category", role, fault * is_new, settings.new_category)
+
+
+def _new_categories(
+    old: ColumnProfile, counts: Counter[str], earlier_scale: float, least_rows: int
+) -> str:
+    """A profile does not name rare categories. Where it had some, a category is reported only if
+    it is now so common that it would surely have been named.
+    """
+    known = set(map(match_key, [*old.categories, *old.earlier_categories]))
+    least = _WOULD_HAVE_BEEN_NAMED * least_rows / earlier_scale if old.unnamed_rows else 1
+    new = sorted((-n, v) for v, n in counts.items() if n >= least and match_key(v) not in known)
+    if not new:
+        return ""
+    named = [f"{v!r} ({counted(-n, 'row')})" for n, v in new[:_MOST_LISTED] if -n >= least_rows]
+    if rest := len(new) - len(named):
+        named.append(f"{rest:,} too small or too many to name")
+    return f"New in {old.name!r}{', or rare before' * bool(old.unnamed_rows)}: {', '.join(named)}."

@@ -1,0 +1,87 @@
+"""Runs expectations through Great Expectations, offline, and keeps cell values out of results."""
+
+import logging
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from reaudit.errors import InputError
+from reaudit.reading.matching import counted, suggestion
+from reaudit.settings.ingest import Action
+from reaudit.validation.results import CheckResult, judge
+
+
+@dataclass(frozen=True)
+class Expectation:
+    check: str
+    column: str
+    """As the user calls it."""
+    kind: str
+    """The name that Great Expectations knows it by."""
+    arguments: dict[str, Any]
+    fault: str
+    action: Action = "stop"
+    remedy: str = ""
+
+
+def run_suite(expectations: list[Expectation], frame: pd.DataFrame, rows: int) -> list[CheckResult]:
+    """`frame` may be a sample of a table of `rows` rows. Row counts are judged on the whole."""
+    on_size = {n: e for n, e in enumerate(expectations) if "table_row_count" in e.kind}
+    on_cells = {n: e for n, e in enumerate(expectations) if n not in on_size}
+    outcomes = _validate(on_cells, frame) | _validate(on_size, pd.DataFrame(index=range(rows)))
+    among = f" of a sample of {len(frame):,}" if len(frame) < rows else ""
+    return [_result(e, outcomes[n], among) for n, e in enumerate(expectations)]
+
+
+def _validate(expectations: dict[int, Expectation], frame: pd.DataFrame) -> dict[int, Any]:
+    if not expectations:
+        return {}
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"
+    import great_expectations as gx
+    from great_expectations.data_context.types.base import ProgressBarsConfig
+
+    logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("snapshot").add_dataframe_asset("rows")
+    batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
+    suite = gx.ExpectationSuite("audit", [_build(e, n) for n, e in expectations.items()])
+    results = batch.validate(suite, result_format="BASIC").results
+    return {result.expectation_config.meta["position"]: result for result in results}
+
+
+def _build(expectation: Expectation, position: int) -> Any:
+    import great_expectations.expectations as library
+
+    classes = [getattr(library, name) for name in dir(library) if name.startswith("Expect")]
+    known = {getattr(kind, "expectation_type", ""): kind for kind in classes}
+    wanted = expectation.kind.replace("_", "").lower()
+    found = [kind for name, kind in known.items() if name and name.replace("_", "") == wanted]
+    if not found:
+        raise InputError(
+            f"validation.checks: Great Expectations has no {expectation.kind!r}."
+            + suggestion(expectation.kind, known)
+        )
+    try:
+        return found[0](**{**expectation.arguments, "meta": {"position": position}})
+    except Exception as error:  # Great Expectations refuses arguments with many kinds of error.
+        cause = " ".join(str(error).split())
+        raise InputError(f"validation.checks: {expectation.kind}: {cause}") from None
+
+
+def _result(expectation: Expectation, outcome: Any, among: str) -> CheckResult:
+    fault = "" if outcome.success else expectation.fault
+    if fault and _raised(outcome.exception_info):
+        fault += " It could not be evaluated: its arguments may not suit the column's type."
+    elif fault and (rows := outcome.result.get("unexpected_count")):
+        fault += f" This concerns {counted(rows, 'row')}{among}."
+    column, action = expectation.column, expectation.action
+    return judge(expectation.check, column, fault, action, expectation.remedy)
+
+
+def _raised(info: dict[Any, Any]) -> bool:
+    """The flag is either at the top, or under each metric."""
+    entries = [info] if "raised_exception" in info else info.values()
+    return any(entry["raised_exception"] for entry in entries)

@@ -1,0 +1,107 @@
+"""The shape of a snapshot, published so that the next one can be compared with it."""
+
+from collections import Counter, defaultdict
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from pydantic import BaseModel
+
+from reaudit import rows as schema
+from reaudit.reading.account import Ingested
+from reaudit.reading.matching import match_key, name_key
+
+MOST_NAMED_CATEGORIES = 500
+_ROLES = {schema.GROUP: "protected", schema.STRATUM: "stratum", schema.FEATURE: "feature"}
+
+
+class ColumnProfile(BaseModel):
+    name: str
+    role: str
+    """protected, stratum or feature."""
+    type: str | None
+    """number, date or category. None if the column has always been blank."""
+    blank_rows: int
+    categories: dict[str, int] = {}
+    """Rows by category, for those common enough to name."""
+    unnamed_rows: int = 0
+    earlier_categories: list[str] = []
+    """Those that earlier snapshots named and this one does not."""
+
+
+class Profile(BaseModel):
+    version: Literal[1] = 1
+    rows: int
+    columns: list[ColumnProfile]
+    unfavourable: dict[str, str] = {}
+    """By role, the value that was taken as unfavourable without being listed."""
+
+    def column(self, name: str) -> ColumnProfile | None:
+        return next((c for c in self.columns if name_key(c.name) == name_key(name)), None)
+
+
+class Tally:
+    """Exact counts over every ingested row. Unlike a `Profile`, it is not fit to publish."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self.blank: dict[str, int] = defaultdict(int)
+        self.categories: dict[str, Counter[str]] = defaultdict(Counter)
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self.rows += len(batch)
+        for column, values in zip(batch.column_names, batch.columns, strict=True):
+            self.blank[column] += values.null_count
+            if pa.types.is_dictionary(values.type):
+                counts = np.bincount(values.indices.drop_null().to_numpy())
+                present = np.flatnonzero(counts)
+                names = values.dictionary.take(present).to_pylist()
+                self.categories[column].update(
+                    dict(zip(names, counts[present].tolist(), strict=True))
+                )
+
+    def compared_columns(self) -> dict[str, str]:
+        """The ingested column behind each of the user's groups, strata and features."""
+        columns: dict[str, str] = {}
+        for column in self.blank:
+            if column.startswith(tuple(_ROLES)):
+                columns.setdefault(schema.source_name(column), column)
+        return columns
+
+    def profile(self, ingested: Ingested, earlier: Profile | None, least_rows: int) -> Profile:
+        """A value is named only if at least `least_rows` rows hold it."""
+        columns = [
+            self._describe(
+                column,
+                ingested.feature_types.get(name),
+                earlier.column(name) if earlier else None,
+                least_rows,
+            )
+            for name, column in self.compared_columns().items()
+        ]
+        unfavourable = dict(earlier.unfavourable) if earlier else {}
+        for role, (value, rows) in ingested.unfavourable.items():
+            if rows >= least_rows:
+                unfavourable[role] = value
+        return Profile(rows=self.rows, columns=columns, unfavourable=unfavourable)
+
+    def _describe(
+        self, column: str, kind: str | None, before: ColumnProfile | None, least_rows: int
+    ) -> ColumnProfile:
+        name, counts = schema.source_name(column), self.categories[column]
+        common = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+        named = {value: n for value, n in common[:MOST_NAMED_CATEGORIES] if n >= least_rows}
+        keys = set(map(match_key, named))
+        known = [*before.categories, *before.earlier_categories] if before else []
+        absent = [value for value in known if match_key(value) not in keys]
+        if self.blank[column] == self.rows:
+            kind = before.type if before else None
+        return ColumnProfile(
+            name=name,
+            role=_ROLES[column.removesuffix(name)],
+            type="category" if counts else kind,
+            blank_rows=self.blank[column],
+            categories=named,
+            unnamed_rows=counts.total() - sum(named.values()),
+            earlier_categories=absent[:MOST_NAMED_CATEGORIES],
+        )

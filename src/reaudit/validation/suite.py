@@ -1,0 +1,79 @@
+"""The Great Expectations suite that the columns' roles imply."""
+
+from collections.abc import Iterator
+
+from reaudit import rows as schema
+from reaudit.settings.columns import Columns
+from reaudit.settings.ingest import Action, Validation
+from reaudit.validation.engine import Expectation
+
+_HAS_VALUES = "expect_column_proportion_of_non_null_values_to_be_between"
+
+
+def role_suite(
+    ingested: list[str], rows: int, columns: Columns, settings: Validation
+) -> Iterator[Expectation]:
+    """`ingested` are the names of the ingested table's columns."""
+    yield Expectation(
+        "least_rows",
+        "",
+        "expect_table_row_count_to_be_between",
+        {"min_value": settings.least_rows},
+        fault=f"There are {rows:,} rows, and validation.least_rows is {settings.least_rows:,}.",
+        remedy="Check that the export is whole.",
+    )
+    for role, outcome in columns.outcomes.items():
+        yield Expectation(
+            "two_outcomes",
+            outcome.name,
+            "expect_column_values_to_be_in_set",
+            {"column": role, "value_set": [0, 1]},
+            fault=f"The {role} {outcome.name!r} is not just favourable or unfavourable.",
+            remedy=f"Check columns.{role}.",
+        )
+    if columns.decision:
+        yield _has_values(schema.DECISION, columns.decision.name, "stop")
+    for name in columns.protected:
+        yield _has_values(schema.GROUP + name, name, "stop")
+        yield Expectation(
+            "two_groups",
+            name,
+            "expect_column_unique_value_count_to_be_between",
+            {"column": schema.GROUP + name, "min_value": 2},
+            fault=f"{name!r} has fewer than two groups, so nothing can be compared.",
+            action="warn",
+        )
+    for column in ingested:
+        if column.startswith((schema.FEATURE, schema.STRATUM)):
+            yield _has_values(column, schema.source_name(column), settings.blank_column)
+    if columns.weight:
+        yield Expectation(
+            "some_weight",
+            columns.weight,
+            "expect_column_sum_to_be_between",
+            {"column": schema.WEIGHT, "min_value": 0, "strict_min": True},
+            fault=f"Every weight in {columns.weight!r} is 0.",
+            remedy="Check columns.weight.",
+        )
+    if columns.id:
+        yield Expectation(
+            "repeated_id",
+            columns.id,
+            "expect_column_values_to_be_unique",
+            {"column": schema.ID},
+            fault=f"Ids repeat in {columns.id!r}, so some people count more than once.",
+            action=settings.repeated_id,
+        )
+
+
+def _has_values(column: str, name: str, action: Action) -> Expectation:
+    is_essential = not column.startswith((schema.FEATURE, schema.STRATUM))
+    return Expectation(
+        "blank_column",
+        name,
+        _HAS_VALUES,
+        {"column": column, "min_value": 0, "strict_min": True},
+        fault=f"The column {name!r} is wholly blank.",
+        action=action,
+        remedy="The audit needs it: export the file again." if is_essential else "",
+    )

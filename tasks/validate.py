@@ -1,0 +1,70 @@
+"""Checks the ingested rows: by their roles, against the last snapshot, and as the user asks."""
+
+from dataclasses import asdict
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from reaudit.reading.account import Ingested
+from reaudit.records.history import History
+from reaudit.tasks.results import write_results
+from reaudit.tasks.stage import Stage
+from reaudit.validation import changes
+from reaudit.validation.bounded import BoundedRows
+from reaudit.validation.engine import run_suite
+from reaudit.validation.own_checks import run_own_checks
+from reaudit.validation.profile import Profile, Tally
+from reaudit.validation.results import stop_on_failure
+from reaudit.validation.suite import role_suite
+from reaudit.validation.summary import summarise
+
+PROFILE = "profile.json"
+
+
+def run(stage: Stage) -> None:
+    columns, settings = stage.params.columns, stage.params.validation
+    least_rows = stage.params.report.suppress_below
+    file, history = stage.selection().snapshot.rows, stage.history()
+    ingested = Ingested.model_validate_json(stage.input("ingest", "ingested.json").read_bytes())
+    tally, frame = _read(stage)
+    since, before = _last_profile(history)
+    profile = tally.profile(ingested, before, least_rows)
+
+    hashes = {month.snapshot: month.sha256 for month in history.months}
+    results = [changes.repeated_file(file.sha256, hashes, settings)] if hashes else []
+    if before:
+        results += changes.compare(
+            profile, before, tally, ingested, settings, since=since, least_rows=least_rows
+        )
+    suite = list(role_suite(list(frame), tally.rows, columns, settings))
+    results += run_suite(suite, frame, tally.rows)
+    results += run_own_checks(
+        settings.checks, stage.project.root / file.path, tally.rows, columns, stage.params.ingest
+    )
+    stop_on_failure(results, file.path)
+
+    summary = summarise(ingested.account, results, tally, columns, len(frame), since)
+    for warning in summary.warnings:
+        stage.progress(f"warning: {warning}")
+    checks = pd.DataFrame(map(asdict, results)).drop(columns="remedy")
+    write_results(stage, summary, checks=checks)
+    (stage.out / PROFILE).write_text(profile.model_dump_json(indent=1), "utf-8")
+    (stage.out / "passed").write_bytes(b"passed\n")
+
+
+def _read(stage: Stage) -> tuple[Tally, pd.DataFrame]:
+    with pq.ParquetFile(stage.input("ingest", "rows.parquet")) as file:
+        tally, bounded = Tally(), BoundedRows(file.metadata.num_rows, file.metadata.num_columns)
+        for group in range(file.num_row_groups):
+            for batch in file.read_row_group(group).to_batches():
+                tally.add(batch)
+                bounded.add(batch)
+    return tally, pa.Table.from_batches(bounded.parts).to_pandas()
+
+
+def _last_profile(history: History) -> tuple[str, Profile | None]:
+    for month in reversed(history.months):
+        if PROFILE in month.files:
+            return month.snapshot, Profile.model_validate_json(month.files[PROFILE])
+    return "", None
