@@ -79,11 +79,15 @@ def audit(project: Project, only: str | None = None, execute: Execute = on_threa
 
 def snapshots_due(project: Project, only: str | None) -> list[str]:
     """Also checks params, whose faults would otherwise be reported once for each snapshot."""
-    load_params(project.params)
-    backlog = Backlog(project)
-    if only:
-        return [backlog.inbox.delivery(only).name]
-    return list(dict.fromkeys([*backlog.waiting(), backlog.inbox.newest()]))
+    try:
+        load_params(project.params)
+        backlog = Backlog(project)
+        if only:
+            return [backlog.inbox.delivery(only).name]
+        return list(dict.fromkeys([*backlog.waiting(), backlog.inbox.newest()]))
+    except InputError:
+        report_failure(project, only, "select")
+        raise
 
 
 def _run_step(project: Project, graph: Graph, snapshot: str, step: Step) -> str:

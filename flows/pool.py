@@ -7,9 +7,9 @@ import threading
 from contextlib import suppress
 from typing import Literal
 
+from reaudit.environment import NO_TELEMETRY, ONE_THREAD
 from reaudit.flows.child import start_child, stop_child
 from reaudit.project import Project
-from reaudit.tasks.environment import NO_TELEMETRY, ONE_THREAD
 
 MOST_WORKERS = 4
 """Each can hold a gigabyte, and few stages at a time are both ready and slow."""

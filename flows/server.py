@@ -12,11 +12,11 @@ from http.client import HTTPConnection, HTTPException
 from importlib.metadata import version
 from pathlib import Path
 
+from reaudit.environment import NO_TELEMETRY
 from reaudit.errors import InputError
 from reaudit.flows.child import die_with_parent, start_child, stop_child
 from reaudit.project import Project
 from reaudit.records.storage import locked
-from reaudit.tasks.environment import NO_TELEMETRY
 
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT = 600
@@ -75,7 +75,7 @@ def _listen(port: int) -> socket.socket:
 
 
 def _client_settings(home: Path, origin: str) -> dict[str, str]:
-    unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"  # noqa: SIM112
+    unproxied = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or "localhost"
     return {
         "PREFECT_HOME": str(home),
         "PREFECT_API_URL": f"{origin}/api",
@@ -88,7 +88,9 @@ def _server_settings(home: Path, origin: str, *, is_full: bool) -> dict[str, str
         # A first start that was killed leaves a database that is half set up.
         for path in home.glob("prefect.db*"):
             path.unlink()
-    is_current = (home / "started").exists() and (home / "started").read_text() == version("prefect")
+    is_current = (home / "started").exists() and (home / "started").read_text() == version(
+        "prefect"
+    )
     return {
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": str(not is_current),
         # By default, any web page open in a browser on this machine could call the API.

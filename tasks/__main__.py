@@ -3,7 +3,7 @@
 import os
 import sys
 
-from reaudit.tasks.environment import NO_TELEMETRY, ONE_THREAD
+from reaudit.environment import NO_TELEMETRY, ONE_THREAD
 
 if __name__ == "__main__":
     os.environ.update(ONE_THREAD | NO_TELEMETRY)

@@ -17,6 +17,7 @@ from reaudit.records.publishing import publish
 from reaudit.records.record import Record
 from reaudit.records.selection import Selection
 from reaudit.records.storage import locked, write_atomically
+from reaudit.scaffold.project import has_current_graph
 
 FLOW_VARIABLE = "REAUDIT_IN_FLOW"
 """Set by the flow, which prints one ending for all its snapshots."""
@@ -45,6 +46,8 @@ def is_experiment() -> bool:
 def ending(backlog: Backlog, name: str) -> str:
     """What the terminal shows last. The report's path is the last line, for scripts."""
     lines = [f"Not used: {path} has no snapshot of its name." for path in backlog.inbox.unmatched()]
+    if not has_current_graph(backlog.project):
+        lines.append("dvc.yaml differs from this version's. `reaudit refresh` updates it.")
     if waiting := backlog.waiting():
         lines.append(f"Waiting for `reaudit run`: {', '.join(waiting)}")
     lines += ["", *backlog.archive.summary(name)["headline"]]

@@ -1,5 +1,6 @@
 """Runs one stage, so that its output is whole, current and made from unchanged inputs."""
 
+import json
 import os
 import shutil
 import sys
@@ -15,6 +16,7 @@ from reaudit.records.code import installed_code, loaded_code
 from reaudit.records.hashing import digest, files_in, sha256_of
 from reaudit.records.plan import Plan
 from reaudit.records.publishing import recover
+from reaudit.records.purging import MADE_FROM
 from reaudit.records.storage import locked
 from reaudit.settings.params import Params
 from reaudit.settings.stages import STAGE_PARAMS, restricted
@@ -23,10 +25,6 @@ from reaudit.tasks.stage import Stage
 from reaudit.workers import Workers
 
 BAD_INPUT = 2
-
-
-class InputsChanged(InputError):
-    """Not the data's fault: the same command may well succeed next time."""
 
 
 def run_stage(project: Project, name: str, item: str = "") -> None:
@@ -83,7 +81,7 @@ def _compute(project: Project, name: str, item: str) -> None:
     before = _state_of(selected)
     plan = Plan.model_validate_json((selected / "stages.json").read_bytes())
     if loaded_code() != plan.code:
-        raise InputsChanged("reaudit has changed since this run began. Run it again.")
+        raise InputError("reaudit has changed since this run began. Run it again.")
     params = Params.model_validate(plan.params)
     device = params.compute.device if "compute.device" in keys else "cpu"
     with _output(project, name, item) as out, closing(_workers(plan, device)) as workers:
@@ -91,10 +89,13 @@ def _compute(project: Project, name: str, item: str) -> None:
         import_module(f"reaudit.tasks.{name}").run(stage)
         # DVC hashes inputs after a stage ends, and would file this result under the new ones.
         if _state_of(selected) != before or installed_code() != plan.code:
-            raise InputsChanged(f"The inputs of {name} changed while it ran. Run it again.")
-        champion = stage.selection().champion if name == "measure" else None
+            raise InputError(f"The inputs of {name} changed while it ran. Run it again.")
+        selection = stage.selection()
+        champion = selection.champion if name == "measure" else None
         if champion and sha256_of(project.root / champion.path) != champion.sha256:
-            raise InputsChanged(f"{champion.path} changed during the audit. Run it again.")
+            raise InputError(f"{champion.path} changed during the audit. Run it again.")
+        names = [delivery.name for delivery in (*selection.earlier, selection.snapshot)]
+        (out / MADE_FROM).write_text(json.dumps(names), encoding="utf-8")
 
 
 def _workers(plan: Plan, device: str) -> Workers:

@@ -60,3 +60,8 @@ class Project:
     def state(self) -> Path:
         """Locks, remembered failures and Prefect's database. Safe to delete between runs."""
         return self.root / ".dvc" / "tmp" / "reaudit"
+
+    @property
+    def scratch(self) -> Path:
+        """Where `reaudit verify` recomputes, since rows should not leave the project."""
+        return self.state / "scratch"

@@ -1,5 +1,152 @@
 """Commands that run and keep audits."""
 
+import os
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from reaudit.environment import NO_TELEMETRY
+from reaudit.project import Project
+
+if TYPE_CHECKING:
+    from reaudit.flows.audit import Outcome
+
 app = typer.Typer()
+
+FAULT, BAD_INPUT, OPEN_BREACH = 1, 2, 3
+MISMATCH = 1
+
+Snapshot = Annotated[str, typer.Argument(help="A snapshot's name, such as 2026-03.")]
+Server = Annotated[
+    str | None,
+    typer.Option(
+        envvar="PREFECT_API_URL",
+        help="A Prefect server's API address. Default: start one on loopback.",
+    ),
+]
+
+
+class Gate(StrEnum):
+    breach = "breach"
+
+
+@app.command()
+def run(
+    snapshot: Annotated[
+        str | None, typer.Argument(envvar="REAUDIT_SNAPSHOT", help="Audit only this snapshot.")
+    ] = None,
+    fail_on: Annotated[
+        Gate | None, typer.Option(help="Exit with status 3 while a breach is open.")
+    ] = None,
+    server: Server = None,
+    prefect: Annotated[
+        bool, typer.Option(help="Without Prefect there are no retries, artifacts or events.")
+    ] = True,
+) -> None:
+    """Audit every waiting snapshot, oldest first, and end on the newest."""
+    from reaudit.records.backlog import Backlog
+    from reaudit.tasks.publish import ending
+
+    project = _project()
+    outcome = _audit(project, snapshot, server, prefect)
+    for name, failure in outcome.failures.items():
+        print(f"reaudit: {name} stopped at {failure.stage}. {failure.detail}", file=sys.stderr)
+    backlog = Backlog(project)
+    if outcome.last in outcome.audited:
+        print(ending(backlog, outcome.last))
+    if outcome.failures:
+        is_bug = any(failure.cause == "fault" for failure in outcome.failures.values())
+        raise typer.Exit(FAULT if is_bug else BAD_INPUT)
+    if fail_on and backlog.archive.summary(outcome.last)["open_findings"]:
+        raise typer.Exit(OPEN_BREACH)
+
+
+@app.command()
+def serve(
+    server: Server = None,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="For the server that it starts; 0 for any.")
+    ] = 4200,
+) -> None:
+    """Audit now, and then on the schedule in params.yaml, until stopped."""
+    from reaudit.flows.server import prefect_server
+    from reaudit.settings.loading import load_params
+
+    project = _project()
+    schedule = load_params(project.params).schedule
+    os.environ.setdefault("PREFECT_LOGGING_LEVEL", "WARNING")
+    with prefect_server(project, url=server, port=port) as ready:
+        from reaudit.flows.schedule import serve_project
+
+        serve_project(project, schedule, ready)
+
+
+@app.command()
+def verify(
+    snapshot: Snapshot,
+    revision: Annotated[
+        int | None, typer.Option(help="An earlier revision's number. Default: the current audit.")
+    ] = None,
+) -> None:
+    """Recompute a published audit from its record. Exit with status 1 if it does not match."""
+    from reaudit.flows.verify import verify as recompute
+
+    comparison = recompute(_project(), snapshot, revision)
+    print("", *comparison.remarks, *comparison.problems, sep="\n")
+    if not comparison.matches:
+        print(f"The published audit of {snapshot} does NOT match.")
+        raise typer.Exit(MISMATCH)
+    print(f"The published audit of {snapshot} matches: {comparison.tables} tables recomputed.")
+
+
+@app.command()
+def purge(snapshot: Snapshot) -> None:
+    """Remove a snapshot's rows from data/work and DVC's cache. Its report stays."""
+    from reaudit.flows.purge import purge as forget
+
+    print(*forget(_project(), snapshot), sep="\n")
+
+
+@app.command()
+def refresh() -> None:
+    """Bring dvc.yaml and DVC's set-up into line with this version, and mend a killed run's locks."""
+    from reaudit.flows.repository import open_repository
+    from reaudit.scaffold.project import refresh_project
+
+    project = _project()
+    earlier = refresh_project(project)
+    with open_repository(project):
+        print(
+            f"dvc.yaml is rewritten; the old one is {earlier}"
+            if earlier
+            else "dvc.yaml is current."
+        )
+
+
+def _project() -> Project:
+    os.environ.update(NO_TELEMETRY)
+    return Project.find()
+
+
+def _audit(project: Project, snapshot: str | None, server: str | None, prefect: bool) -> "Outcome":
+    from reaudit.flows.audit import audit, snapshots_due
+    from reaudit.flows.pool import WORKERS
+    from reaudit.flows.server import prefect_server
+    from reaudit.records.backlog import Backlog
+
+    if not prefect:
+        return audit(project, snapshot)
+    # Bad params should not have to wait for a server.
+    snapshots_due(project, snapshot)
+    # Failures are printed plainly at the end, which Prefect's tracebacks would bury.
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+    with prefect_server(project, url=server) as ready:
+        print("Starting Prefect", flush=True)
+        if Backlog(project).waiting():
+            WORKERS.warm_up()
+        from reaudit.flows.flow import run_flow
+
+        ready()
+        return run_flow(project, snapshot)

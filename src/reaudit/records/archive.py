@@ -39,6 +39,27 @@ class Archive:
         except ValueError as error:
             raise self._damaged(path) from error
 
+    def records(self, name: str) -> list[Record]:
+        """The current record and those of its revisions."""
+        if name not in self.names():
+            return []
+        revisions = [f"{name}/{REVISIONS}/{p.name}" for p in (self.folder / name).glob("*/[0-9]*")]
+        return [record for place in (name, *revisions) if (record := self.record(place))]
+
+    def locate(self, name: str, revision: int | None) -> str:
+        """Where in reports/ an audit lies. `record` and `history_used` take that for a name."""
+        if name not in self.names():
+            raise InputError(
+                f"reports/ holds no audit of {name!r}. "
+                f"It holds: {', '.join(self.names()) or 'nothing'}."
+            )
+        current = self.summary(name)["revision"]
+        if revision in (None, current):
+            return name
+        if not self.record(place := f"{name}/{REVISIONS}/{revision}"):
+            raise InputError(f"{name} has no revision {revision}. The current one is {current}.")
+        return place
+
     def holds(self, delivery: Delivery) -> bool:
         """Whether exactly these files have a published audit."""
         record = self.record(delivery.name)

@@ -22,6 +22,7 @@ FAILURES = TypeAdapter(dict[str, Failure])
 
 class Backlog:
     def __init__(self, project: Project) -> None:
+        self.project = project
         self.inbox = Inbox(project)
         self.archive = Archive(project)
         self._store = project.state / "failures.json"
@@ -66,8 +67,10 @@ class Backlog:
         self._save(self.failures() | {name: Failure(stage=stage, hashes=self._hashes(name))})
 
     def note_success(self, name: str) -> None:
+        """Also forgets failed repeats of older audits, whose published reports still stand."""
         if self._store.exists():
-            self._save({other: f for other, f in self.failures().items() if other != name})
+            unsettled = set(self.waiting()) - {name}
+            self._save({other: f for other, f in self.failures().items() if other in unsettled})
 
     def _save(self, failures: dict[str, Failure]) -> None:
         write_atomically(self._store, FAILURES.dump_json(failures).decode())

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, REVISIONS, Archive
+from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History
 from reaudit.records.record import Record
 from reaudit.records.storage import flush_to_disk
@@ -32,6 +33,7 @@ def publish(archive: Archive, finished: Path, history: History) -> bool:
             "published_at": datetime.now(UTC).isoformat(timespec="seconds"),
             "revision": _carry_over(target, draft / REVISIONS) + 1,
             "changed": record.differences(earlier) if earlier else [],
+            "files": {path.name: sha256_of(path) for path in sorted(finished.iterdir())},
         }
         (draft / PUBLICATION).write_text(json.dumps(publication, indent=1), encoding="utf-8")
         for path in (*draft.rglob("*"), draft):

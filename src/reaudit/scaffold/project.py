@@ -4,6 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import yaml
+
 from reaudit.errors import InputError
 from reaudit.project import Project
 from reaudit.records.storage import write_atomically
@@ -34,6 +36,25 @@ def create_project(folder: Path, params_text: str, example: bool = False) -> Pro
     write_graph(project)
     write_atomically(project.params, params_text)
     return project
+
+
+def refresh_project(project: Project) -> Path | None:
+    """Return where the earlier dvc.yaml is kept, if it differed: it may hold the user's stages."""
+    add_support_files(project)
+    graph, kept = project.root / "dvc.yaml", None
+    if graph.exists() and (earlier := graph.read_text("utf-8")) != packaged_graph():
+        write_atomically(kept := project.root / "dvc.yaml.old", earlier)
+    write_graph(project)
+    return kept
+
+
+def has_current_graph(project: Project) -> bool:
+    """Whether dvc.yaml has this version's stages. It may have others of the user's besides."""
+    text = (project.root / "dvc.yaml").read_text("utf-8")
+    if text == packaged_graph():
+        return True
+    stages = yaml.safe_load(text).get("stages", {})
+    return all(stages.get(k) == v for k, v in yaml.safe_load(packaged_graph())["stages"].items())
 
 
 def write_graph(project: Project) -> None:

@@ -1,6 +1,9 @@
 """Where and when audits run."""
 
 from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import field_validator
 
 from reaudit.settings.section import Section
 
@@ -9,9 +12,20 @@ class Compute(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """Where the torch learners run: auto, cpu or cuda."""
     scheduler: str | None = None
-    """A Dask scheduler's address. Default: no cluster."""
+    """A Dask scheduler's address, such as tcp://127.0.0.1:8786. Default: no cluster."""
 
 
 class Schedule(Section):
     cron: str = "0 6 * * *"
     """When `reaudit serve` looks for snapshots. Daily is best: an idle run is cheap."""
+    timezone: str = "UTC"
+    """The schedule's time zone, such as Europe/Paris."""
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, OSError, ValueError) as error:
+            raise ValueError("give a time zone's name, such as Europe/Paris") from error
+        return name

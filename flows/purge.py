@@ -1,0 +1,38 @@
+"""Forgets a snapshot's rows, and keeps its published aggregates."""
+
+import shutil
+from pathlib import Path
+
+from reaudit.errors import InputError
+from reaudit.flows.repository import open_repository
+from reaudit.project import Project
+from reaudit.records.archive import Archive
+from reaudit.records.inbox import Inbox
+from reaudit.records.purging import purge_cache, purge_work
+from reaudit.records.storage import locked
+
+
+def purge(project: Project, snapshot: str) -> list[str]:
+    """Return what was done and what is left to the user, as sentences."""
+    with (
+        open_repository(project) as repo,
+        locked(project.state / "stages.lock"),
+        locked(project.state / "verify.lock"),
+    ):
+        inbox, archive = Inbox(project), Archive(project)
+        delivered = inbox.delivery(snapshot).files() if snapshot in inbox.names else []
+        audited = [file for r in archive.records(snapshot) for file in r.data.snapshot.files()]
+        raw_sha256 = [file.sha256 for file in (*delivered, *audited)]
+        shutil.rmtree(project.scratch, ignore_errors=True)
+        outputs = purge_work(project.work, snapshot)
+        cached = purge_cache(Path(repo.cache.local.path), snapshot, raw_sha256)
+        has_remote = bool(repo.config["remote"])
+    if not (raw_sha256 or outputs or cached):
+        raise InputError(f"This project holds nothing of a snapshot named {snapshot!r}.")
+    lines = [f"Removed {outputs} stage outputs from data/work and {cached} files from DVC's cache."]
+    if audited:
+        lines.append(f"reports/{snapshot} is kept. It holds aggregates only.")
+    lines += [f"{file.path} is still there: delete it yourself." for file in delivered]
+    if has_remote:
+        lines.append("Copies in DVC's remote are not touched: see `dvc gc --cloud`.")
+    return lines
