@@ -111,7 +111,7 @@ def purge(snapshot: Snapshot) -> None:
 
 @app.command()
 def refresh() -> None:
-    """Bring dvc.yaml and DVC's set-up into line with this version, and mend a killed run's locks."""
+    """Update dvc.yaml and DVC's set-up for this version, and mend a killed run's lock files."""
     from reaudit.flows.repository import open_repository
     from reaudit.scaffold.project import refresh_project
 
