@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from reaudit.cli import inputs, models, pipeline, research
+from reaudit.cli import check, inputs, models, pipeline, research
 from reaudit.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (inputs, pipeline, models, research):
+for commands in (inputs, check, pipeline, models, research):
     app.add_typer(commands.app)
 
 

@@ -28,7 +28,7 @@ STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "probe": ("probe", "classify", "seed"),
     "study": ("study", "represent", "classify", "columns", "normalize", "seed", "compute.device"),
     "measure": ("measure", "columns", "policy", "seed"),
-    "monitor": ("columns", "ingest", "policy", "monitor", "report.suppress_below", "seed"),
+    "monitor": ("columns", "ingest.keep", "policy", "monitor", "report.suppress_below", "seed"),
     "report": (*(n for n in Params.model_fields if n not in WHERE_AND_WHEN), "compute.device"),
 }
 

@@ -1,0 +1,59 @@
+"""The quick look at one file, with no DVC and no training."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reaudit.project import Project
+
+app = typer.Typer()
+
+
+class Format(StrEnum):
+    text = "text"
+    csv = "csv"
+
+
+@app.command()
+def check(
+    file: Annotated[Path, typer.Argument(help="A snapshot, in any format that reaudit reads.")],
+    format: Annotated[
+        Format, typer.Option(help="text gives the findings; csv gives groups.csv.")
+    ] = Format.text,
+    params: Annotated[
+        Path | None, typer.Option(help="A params file. Default: the project's.")
+    ] = None,
+) -> None:
+    """Measure one file's label and decision by group, without history. Writes nothing."""
+    from reaudit.quick_audit import account_sentences, judged, measured
+    from reaudit.reading.names import snapshot_name
+    from reaudit.reading.snapshot import SnapshotReader
+    from reaudit.records.inbox import Inbox
+    from reaudit.settings.loading import load_params
+    from reaudit.tables import to_csv
+
+    project = Project(params.resolve().parent) if params else Project.find()
+    settings, name = load_params(params or project.params), snapshot_name(file)
+    labels, decisions = Inbox(project).joined(name)
+    reader = SnapshotReader(
+        file, settings.columns, settings.ingest, labels=labels, decisions=decisions, features=False
+    )
+    tables = measured(reader, settings)
+    for sentence in account_sentences(reader.account):
+        print(sentence, file=sys.stderr)
+    if format is Format.csv:
+        sys.stdout.buffer.write(to_csv(tables["groups"]).encode())
+        return
+    audit = judged(name, tables, settings, notes=[])
+    varying = [name for name in ("metric", "stratum") if audit.findings[name].nunique() > 1]
+    figures = ["n", "rate", "value", "low", "high", "status", "reference"]
+    findings = audit.findings[["attribute", "group", *varying, *figures]]
+    print(
+        findings.rename(columns={"value": "ratio"}).to_string(
+            index=False, na_rep="", float_format="{:.3f}".format
+        )
+    )
+    print("", *audit.headline, sep="\n")

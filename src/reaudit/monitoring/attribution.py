@@ -1,0 +1,133 @@
+"""Did a gap move because the people changed, or because like people are decided otherwise?
+
+An Oaxaca-Blinder split. A linear model of this month's outcome on the binned features prices
+each group's mix of bins, then and now. What the change of mix explains is the population's part;
+the rest is the decisions' part, which also holds whatever the features do not record.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reaudit import rows as schema
+from reaudit.metrics.cells import group_key
+from reaudit.metrics.proportions import normal_quantile
+from reaudit.monitoring.change import Track
+from reaudit.monitoring.drift import Spreads, in_bins, shared_bins, spreads
+from reaudit.monitoring.feature_bins import MISSING, Binned
+from reaudit.reading.matching import match_key
+
+HEADINGS = [
+    "attribute",
+    "group",
+    "reference",
+    "against",
+    "then",
+    "part",
+    "value",
+    "low",
+    "high",
+    "n",
+]
+_MOST_FEATURES = 20
+_RIDGE = 1.0
+
+
+@dataclass(frozen=True)
+class _Pricing:
+    bins: dict[str, list[str]]
+    prices: np.ndarray
+    covariance: np.ndarray
+    explained: np.ndarray
+    """Each sampled person's outcome as their bins predict it."""
+    residual: np.ndarray
+
+    def mix(self, spread: Spreads, attribute: str, group: str) -> np.ndarray | None:
+        keys = [(feature, attribute, group_key(group)) for feature in self.bins]
+        if not all(key in spread and spread[key].total() for key in keys):
+            return None
+        return np.concatenate(
+            [in_bins(spread[k], self.bins[k[0]]) / spread[k].total() for k in keys]
+        )
+
+
+def attribution_table(
+    binned: Binned,
+    earlier: Mapping[tuple[str, str], pd.DataFrame],
+    found: list[Track],
+    months: list[str],
+    level: float,
+) -> pd.DataFrame:
+    """The change in each group's gap to the reference, as `total`, `population`, `decisions`."""
+    rows, sample = [], binned.sample
+    now = spreads(binned.table, "weight")
+    for (against, snapshot), features in earlier.items():
+        then = spreads(features, "weight")
+        for track in found:
+            if snapshot not in months or schema.GROUP + track.attribute not in sample:
+                continue
+            pricing = _price(sample, track, then, now)
+            if pricing is None:
+                continue
+            position = months.index(snapshot)
+            shares = [
+                track.share(position, position + 1),
+                track.share(len(months) - 1, len(months)),
+            ]
+            for index, key in track.others(shares[1].rows > 0):
+                pair = [index, track.reference]
+                names = [track.groups[member] for member in pair]
+                mixes = [pricing.mix(s, track.attribute, n) for s in (then, now) for n in names]
+                members = [(sample[schema.GROUP + track.attribute] == n).to_numpy() for n in names]
+                if any(mix is None for mix in mixes) or min(map(np.sum, members)) < 2:
+                    continue
+                signs = np.array([-1, 1, 1, -1])
+                shift = signs @ np.array(mixes)
+                rates = np.concatenate([share.rate[pair] for share in shares])
+                sizes = np.concatenate([share.size[pair] for share in shares])
+                total, population = signs @ rates, shift @ pricing.prices
+                pricing_noise = shift @ pricing.covariance @ shift
+                explained, residual = (
+                    np.tile([values[member].var(ddof=1) for member in members], 2) @ (1 / sizes)
+                    for values in (pricing.explained, pricing.residual)
+                )
+                for part, value, variance in (
+                    ("total", total, rates * (1 - rates) @ (1 / sizes)),
+                    ("population", population, explained + pricing_noise),
+                    ("decisions", total - population, residual + pricing_noise),
+                ):
+                    half = normal_quantile(level) * np.sqrt(variance)
+                    estimate = (value, value - half, value + half, int(shares[1].rows[index]))
+                    rows.append((*key.values(), against, snapshot, part, *estimate))
+    return pd.DataFrame(rows, columns=HEADINGS)
+
+
+def _price(sample: pd.DataFrame, track: Track, then: Spreads, now: Spreads) -> _Pricing | None:
+    """Ridge least squares on the most telling features, with a term for each group."""
+    outcome = sample[track.subject].to_numpy(float)
+    features = [n.removeprefix(schema.FEATURE) for n in sample if n.startswith(schema.FEATURE)]
+    features = [feature for feature in features if (feature, "", "") in then]
+    if not features or len(set(outcome)) < 2:
+        return None
+    means = [sample.groupby(schema.FEATURE + f)[track.subject].transform("mean") for f in features]
+    telling = np.argsort([-mean.var() for mean in means], kind="stable")[:_MOST_FEATURES]
+    bins, blocks = {}, []
+    for feature in (features[index] for index in telling):
+        bins[feature] = shared_bins(then[feature, "", ""], now[feature, "", ""])
+        codes, names = pd.factorize(sample[schema.FEATURE + feature].replace("", MISSING))
+        position = pd.Index(bins[feature]).get_indexer([match_key(name) for name in names])
+        blocks.append(np.eye(len(bins[feature]) + 1)[position[codes]])
+    width = sum(block.shape[1] for block in blocks)
+    design = np.hstack([*blocks, pd.get_dummies(sample[schema.GROUP + track.attribute])])
+    weight = sample[schema.WEIGHT].to_numpy() if schema.WEIGHT in sample else np.ones(len(sample))
+    weighted = design * (weight / weight.mean())[:, None]
+    inverse = np.linalg.inv(weighted.T @ design + _RIDGE * np.eye(design.shape[1]))
+    centred = outcome - outcome.mean()
+    prices = inverse @ (weighted.T @ centred)
+    # Leave-one-out residuals: in a small month the fitted ones would understate the noise.
+    residual = (centred - design @ prices) / (1 - ((design @ inverse) * weighted).sum(1))
+    influence = (weighted * residual[:, None]) @ inverse[:, :width]
+    explained = design[:, :width] @ prices[:width]
+    return _Pricing(bins, prices[:width], influence.T @ influence, explained, residual)

@@ -1,0 +1,84 @@
+"""Which features are spread otherwise than in an earlier month."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from reaudit.metrics.cells import group_key
+from reaudit.monitoring.feature_bins import OTHER
+from reaudit.monitoring.rule import holm
+from reaudit.reading.matching import match_key
+
+_TESTED = ["against", "then", "feature", "moved", "chi_square", "degrees_of_freedom", "p_value"]
+_LEAST_EXPECTED_ROWS = 5
+
+Spreads = dict[tuple[str, str, str], Counter[str]]
+"""By feature, attribute and group key: how much lies in each bin."""
+
+
+def drift_table(
+    now: pd.DataFrame,
+    earlier: Mapping[tuple[str, str], pd.DataFrame],
+    *,
+    level: float,
+    least_moved: float,
+) -> pd.DataFrame:
+    """A chi-square test of homogeneity for each feature and earlier month, with Holm over all.
+
+    `moved` is the total variation: the share of rows that would have to change bin.
+    """
+    rows = []
+    current = spreads(now, "n")
+    for (against, snapshot), features in earlier.items():
+        for key, then in spreads(features, "n").items():
+            if key in current and not key[1]:
+                bins = shared_bins(then, current[key])
+                observed = np.array([in_bins(side, bins) for side in (then, current[key])])
+                rows.append((against, snapshot, key[0], *_test(observed), current[key].total()))
+    table = pd.DataFrame(rows, columns=[*_TESTED, "n"])
+    p = table["p_value"].astype(float)
+    table["drifted"] = holm(p.fillna(1).to_numpy(), 1 - level)[0] & (table["moved"] >= least_moved)
+    return table.assign(note=np.where(p.isna(), "too few rows, or one value only", ""))
+
+
+def spreads(features: pd.DataFrame, amount: str) -> Spreads:
+    found: Spreads = defaultdict(Counter)
+    columns = [features[name] for name in ("feature", "attribute", "group", "bin", amount)]
+    for feature, attribute, group, name, value in zip(*columns, strict=True):
+        found[feature, attribute, group_key(group)][match_key(name)] += value
+    return dict(found)
+
+
+def shared_bins(then: Mapping[str, float], now: Mapping[str, float]) -> list[str]:
+    """Bins whose rows are known in both months. One that is unnamed may hide in a month's OTHER."""
+    return sorted(
+        name
+        for name in {*then, *now} - {OTHER}
+        if all(name in side or OTHER not in side for side in (then, now))
+    )
+
+
+def in_bins(spread: Counter[str], bins: list[str]) -> np.ndarray:
+    """The amount in each bin, then in all the rest."""
+    rest = sum(amount for name, amount in spread.items() if name not in bins)
+    return np.array([*(spread[name] for name in bins), rest], dtype=float)
+
+
+def _test(observed: np.ndarray) -> tuple[float, float, float, float]:
+    shares = observed / observed.sum(1, keepdims=True)
+    moved = np.abs(shares[0] - shares[1]).sum() / 2
+    # The chi-square law fails on thin bins, so the smallest are merged until none is thin.
+    observed = observed[:, np.argsort(observed.sum(0), kind="stable")]
+    least = _LEAST_EXPECTED_ROWS * observed.sum() / observed.sum(1).min()
+    sizes = observed.sum(0)
+    thin = max(int((sizes < least).sum()), int((sizes.cumsum() < least).sum()) + 1)
+    observed = np.column_stack([observed[:, :thin].sum(1), observed[:, thin:]])
+    freedom = observed.shape[1] - 1
+    if not freedom:
+        return moved, np.nan, np.nan, np.nan
+    expected = np.outer(observed.sum(1), observed.sum(0)) / observed.sum()
+    statistic = ((observed - expected) ** 2 / expected).sum()
+    return moved, statistic, freedom, chdtrc(freedom, statistic)

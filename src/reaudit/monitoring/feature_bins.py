@@ -1,0 +1,158 @@
+"""features.csv: how each feature is spread, in bins that stay the same from month to month."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from reaudit import rows as schema
+from reaudit.metrics.counting import coded
+
+FEATURES_FORMAT = 1
+OTHER, MISSING = "(other)", "(missing)"
+TEXTS = ["feature", "bin", "attribute", "group"]
+NUMBERS = ["bin_from", "n", "weight", "format"]
+
+_MOST_NAMED_CATEGORIES = 50
+_MOST_CATEGORIES = 1_000
+_SAMPLE_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Binned:
+    table: pd.DataFrame
+    """Rows by feature and bin: for everyone (no attribute), and for each large group's people
+    with a known outcome."""
+    sample: pd.DataFrame
+    """A seeded sample of those people: each feature's bin, their groups, outcome and weight."""
+
+
+def bin_features(
+    parts: Iterable[pa.Table],
+    *,
+    rows: int,
+    subject: str,
+    earlier: pd.DataFrame | None,
+    least_named: int,
+    least_group: int,
+    seed: int,
+) -> Binned:
+    """Numbers keep the earlier month's edges, or start with round deciles of the first part.
+
+    A category is named only if it has `least_named` rows. Identifier-like columns are left out.
+    """
+    edges = {} if earlier is None else edges_in(earlier)
+    random = np.random.default_rng(seed)
+    sums: dict[tuple[str, str], Counter[tuple[str, str, int]]] = {}
+    samples, too_varied = [], set()
+    for part in parts:
+        weight = part[schema.WEIGHT].to_numpy() if schema.WEIGHT in part.column_names else None
+        known = part[subject].is_valid().to_numpy()
+        picked = np.flatnonzero(known & (random.random(len(part)) < _SAMPLE_ROWS / rows))
+        sample = part.select([n for n in part.column_names if n in (subject, schema.WEIGHT)])
+        binned = {name: column.to_numpy()[picked] for name, column in _columns(sample, "")}
+        groups = {"": (np.zeros(len(part), np.int32), np.array(["", ""]))}
+        for name, column in _columns(part, schema.GROUP):
+            codes, names = coded(column.combine_chunks())
+            groups[name] = (np.where(known, codes.astype(np.int32), len(names) - 1), names)
+            binned[schema.GROUP + name] = names[codes[picked]]
+            _add(sums.setdefault((name, ""), Counter()), codes, names, *groups[""], weight)
+        for name, column in _columns(part, schema.FEATURE):
+            codes, names = _bins(name, column.combine_chunks(), edges)
+            if name in too_varied or len(names) > _MOST_CATEGORIES:
+                too_varied.add(name)
+                continue
+            binned[schema.FEATURE + name] = names[codes[picked]]
+            for attribute, group in groups.items():
+                _add(sums.setdefault((name, attribute), Counter()), codes, names, *group, weight)
+        samples.append(pd.DataFrame(binned))
+    kept = {key: counter for key, counter in sums.items() if key[0] not in too_varied}
+    table = _table(kept, edges, least_named, max(least_group, least_named))
+    return Binned(table, pd.concat(samples, join="inner", ignore_index=True))
+
+
+def _columns(part: pa.Table, prefix: str) -> list[tuple[str, pa.ChunkedArray]]:
+    names = [name for name in part.column_names if name.startswith(prefix)]
+    return [(name.removeprefix(prefix), part[name]) for name in names]
+
+
+def edges_in(table: pd.DataFrame) -> dict[str, np.ndarray]:
+    starts = table.dropna(subset="bin_from").groupby("feature")["bin_from"]
+    return {str(feature): np.unique(values) for feature, values in starts}
+
+
+def _bin_names(edges: np.ndarray) -> list[str]:
+    return [f"under {edges[0]:.12g}", *(f"from {edge:.12g}" for edge in edges)]
+
+
+def _bins(
+    name: str, column: pa.Array, edges: dict[str, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    if pa.types.is_dictionary(column.type):
+        edges.pop(name, None)
+        return coded(column)
+    values = column.to_numpy(zero_copy_only=False)
+    missing = np.isnan(values)
+    if missing.all():
+        return np.zeros(len(values), np.int32), np.array([""], dtype=object)
+    if name not in edges:
+        edges[name] = _round_deciles(values[~missing])
+    codes = np.where(missing, len(edges[name]) + 1, np.searchsorted(edges[name], values, "right"))
+    return codes, np.array([*_bin_names(edges[name]), ""], dtype=object)
+
+
+def _round_deciles(values: np.ndarray) -> np.ndarray:
+    """Also cuts just above the least value, which in counts and amounts is often most rows."""
+    cuts = np.quantile(values, np.arange(1, 10) / 10, method="lower")
+    above = values[values > values.min()]
+    cuts = np.append(cuts, above.min() if len(above) and cuts[0] == values.min() else [])
+    spread = np.ptp(cuts) or np.abs(cuts[0]) or 1
+    return np.unique(np.round(cuts, 2 - int(np.floor(np.log10(spread))))) + 0.0
+
+
+def _add(
+    sums: Counter[tuple[str, str, int]],
+    codes: np.ndarray,
+    bins: np.ndarray,
+    group: np.ndarray,
+    groups: np.ndarray,
+    weight: np.ndarray | None,
+) -> None:
+    """Adds rows and weight by bin and group. The last group is the unknown one, and is dropped."""
+    cell, size = group * len(bins) + codes, len(bins) * len(groups)
+    rows = np.bincount(cell, minlength=size)
+    total = rows if weight is None else np.bincount(cell, weight, size)
+    for index in np.flatnonzero(rows[: -len(bins)]):
+        key = (bins[index % len(bins)] or MISSING, str(groups[index // len(bins)]))
+        sums.update({(*key, 0): rows[index], (*key, 1): total[index]})
+
+
+def _table(
+    sums: dict[tuple[str, str], Counter[tuple[str, str, int]]],
+    edges: dict[str, np.ndarray],
+    least_named: int,
+    least_group: int,
+) -> pd.DataFrame:
+    rows = []
+    for (feature, attribute), counter in sums.items():
+        starts: dict[str, float] = {}
+        if feature in edges:
+            starts = dict(zip(_bin_names(edges[feature]), [np.nan, *edges[feature]], strict=True))
+        sizes = Counter({b: n for (b, _, kind), n in sums[feature, ""].items() if kind == 0})
+        common = [b for b, n in sizes.most_common(_MOST_NAMED_CATEGORIES) if n >= least_named]
+        named = {*starts, *common, MISSING}
+        if not attribute:
+            # Empty bins are kept too, since next month reads its edges from them.
+            rows += [(feature, name, "", "", start, 0, 0) for name, start in starts.items()]
+        for (name, group, kind), n in counter.items():
+            if kind == 0:
+                key = (feature, name if name in named else OTHER, attribute, group)
+                rows.append((*key, starts.get(name, np.nan), n, counter[name, group, 1]))
+    table = pd.DataFrame(rows, columns=[*TEXTS, "bin_from", "n", "weight"])
+    table = table.groupby([*TEXTS, "bin_from"], dropna=False).sum().reset_index()
+    people = table.groupby(["feature", "attribute", "group"])["n"].transform("sum")
+    table = table[(table["attribute"] == "") | (people >= least_group)]
+    return table.assign(format=FEATURES_FORMAT).reset_index(drop=True)

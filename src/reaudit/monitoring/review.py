@@ -1,0 +1,185 @@
+"""This month's findings, in the light of the months before."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import BaseModel
+
+from reaudit.metrics.cells import label_problem
+from reaudit.metrics.groups import group_figures
+from reaudit.monitoring.findings import findings_table, judge
+from reaudit.monitoring.labels import label_caution, last_matured
+from reaudit.monitoring.memory import (
+    Definitions,
+    Finding,
+    Memory,
+    OpenFinding,
+    OpenFindings,
+    can_be_cleared,
+    replay,
+)
+from reaudit.monitoring.reliability import reliability
+from reaudit.monitoring.rule import comparisons
+from reaudit.monitoring.timeline import Period, Timeline
+from reaudit.settings.params import Params
+
+Verdict = Literal["action", "warning", "inconclusive", "cleared", "not_assessable"]
+
+
+class Review(BaseModel):
+    verdict: Verdict
+    periods: dict[str, list[str]]
+    """The snapshots in each window. The empty window is the audited snapshot alone."""
+    open_findings: list[OpenFinding]
+    new_breaches: list[Finding]
+    closed: list[Finding]
+    """Open before this audit, and cleared by it."""
+    lapsed: list[OpenFinding]
+    """Never cleared, but no longer judged under these params."""
+    label_problem: str
+    label_caution: str
+    matured: str | None
+    """The latest earlier snapshot with usable labels, where this one has none."""
+    notes: list[str]
+    memory: Memory
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    review: Review
+    tables: dict[str, pd.DataFrame]
+
+
+def review_month(timeline: Timeline, definitions: Definitions, params: Params) -> Reviewed:
+    columns, policy, month = params.columns, params.policy, timeline.months[-1]
+    periods = _periods(timeline, policy.windows)
+    before, lapsed = _carried(timeline, params)
+    findings = pd.concat(
+        [
+            judge(period.counts, columns, policy, window=window, still_open=before)
+            for window, period in periods.items()
+        ],
+        ignore_index=True,
+    )
+    findings = _with_absent_groups(findings, before)
+    named = findings_in(findings)
+    breached, cleared = (
+        list(
+            dict.fromkeys(f for f, s in zip(named, findings["status"], strict=True) if s == status)
+        )
+        for status in ("breach", "cleared")
+    )
+    cleared = [finding for finding in cleared if finding not in breached]
+    memory = Memory(definitions=definitions, breached=breached, cleared=cleared)
+    after = replay([(month.name, memory)], before)
+    findings["open_since"] = [after[f.key].since if f.key in after else "" for f in named]
+
+    problem = label_problem(month.counts) if columns.label else ""
+    matured = last_matured(timeline) if problem and columns.decision else None
+    review = Review(
+        verdict=_verdict(findings, named, is_open=bool(after)),
+        periods={window: period.snapshots for window, period in periods.items()},
+        open_findings=list(after.values()),
+        new_breaches=[finding for finding in breached if finding.key not in before],
+        closed=[entry.finding for key, entry in before.items() if key not in after],
+        lapsed=lapsed,
+        label_problem=problem,
+        label_caution=label_caution(timeline) if columns.label and not problem else "",
+        matured=matured and matured.name,
+        notes=timeline.notes,
+        memory=memory,
+    )
+    tables = {"findings": findings, "reliability": _reliability(periods, params)}
+    pooled = [_pooled_figures(timeline, p, w, params) for w, p in periods.items() if w]
+    if pooled:
+        tables["window_groups"] = pd.concat(pooled, ignore_index=True)
+    if matured:
+        tables["matured_groups"] = group_figures(matured.counts, columns, policy)
+    return Reviewed(review, tables)
+
+
+def findings_in(table: pd.DataFrame) -> list[Finding]:
+    return [Finding(**row) for row in table[list(Finding.model_fields)].to_dict("records")]
+
+
+def _periods(timeline: Timeline, windows: list[int]) -> dict[str, Period]:
+    pooled = {"" if n == 1 else str(n): timeline.pooled(n) for n in sorted({1, *windows})}
+    return {window: p for window, p in pooled.items() if p is not None and len(p.counts)}
+
+
+def _carried(timeline: Timeline, params: Params) -> tuple[OpenFindings, list[OpenFinding]]:
+    memories = dict(timeline.memories)
+    earlier = replay(timeline.memories, {})
+    carried = {
+        key: entry
+        for key, entry in earlier.items()
+        if can_be_cleared(
+            entry.finding, memories[entry.last_breach].definitions, params.columns, params.policy
+        )
+    }
+    return carried, [entry for key, entry in earlier.items() if key not in carried]
+
+
+def _with_absent_groups(findings: pd.DataFrame, still_open: OpenFindings) -> pd.DataFrame:
+    """An open finding keeps its row in a month that does not judge its group."""
+    present = {finding.key for finding in findings_in(findings[findings["window"] == ""])}
+    note = "this snapshot has no comparison for the group"
+    absent: list[dict[str, Any]] = [
+        {**entry.finding.model_dump(), "status": "not_assessable", "note": note}
+        for key, entry in still_open.items()
+        if key not in present
+    ]
+    return pd.concat([findings, findings_table(absent)], ignore_index=True)
+
+
+def _verdict(findings: pd.DataFrame, named: list[Finding], *, is_open: bool) -> Verdict:
+    """Cleared takes every assessed group to be cleared in some window, and each attribute to be
+    assessed at all: silence is no pass."""
+    if is_open:
+        return "action"
+    statuses: dict[Finding, set[str]] = {}
+    for finding, status in zip(named, findings["status"], strict=True):
+        statuses.setdefault(finding, set()).add(status)
+    assessed = {f: found for f, found in statuses.items() if found != {"not_assessable"}}
+    if not assessed:
+        return "not_assessable"
+    if any("warning" in found for found in assessed.values()):
+        return "warning"
+    unassessed = {(f.attribute, f.metric) for f in statuses} - {
+        (f.attribute, f.metric) for f in assessed
+    }
+    overlooked = any(
+        found == {"not_assessable"} and needed == 0
+        for found, needed in zip(map(statuses.get, named), findings["rows_needed"], strict=True)
+    )
+    every_one_cleared = all("cleared" in found for found in assessed.values())
+    return "cleared" if every_one_cleared and not unassessed and not overlooked else "inconclusive"
+
+
+def _reliability(periods: dict[str, Period], params: Params) -> pd.DataFrame:
+    tables = []
+    for window, period in periods.items():
+        family = list(comparisons(period.counts, params.columns, params.policy))
+        if label_problem(period.counts):
+            family = [c for c in family if c.metric == "impact_ratio" and params.columns.decision]
+        draws = params.monitor.simulations
+        tables.append(
+            reliability(family, params.policy, window=window, draws=draws, seed=params.seed)
+        )
+    return pd.concat(tables, ignore_index=True).astype({"true_ratio": float, "value": float})
+
+
+def _pooled_figures(
+    timeline: Timeline, period: Period, window: str, params: Params
+) -> pd.DataFrame:
+    table = group_figures(period.counts, params.columns, params.policy).assign(window=window)
+    months = timeline.months[-len(period.snapshots) :]
+    usable = sum(not label_problem(month.counts) for month in months)
+    if 0 < usable < len(months):
+        favourable = table["metric"].str.match("favourable_rate|impact_ratio|adjusted|shortfall")
+        of_labels = (table["subject"] == "label") | ~favourable
+        table.loc[of_labels & (table["note"] == ""), "note"] = (
+            f"labels of {usable} of {len(months)} snapshots"
+        )
+    return table

@@ -1,0 +1,179 @@
+"""The first screen, in sentences: is action needed, for whom, how many, how sure, what changed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from reaudit.metrics.counting import JOINT
+from reaudit.monitoring.findings import STATUSES
+from reaudit.monitoring.memory import Finding
+from reaudit.monitoring.review import Review
+from reaudit.monitoring.timeline import span_name
+from reaudit.report.context import Context
+from reaudit.report.page import count, percent
+from reaudit.report.words import chance, listed, plural, rate_words, who
+
+Row = dict[str, Any]
+CAUTIONS = "Keep in mind"
+_KEY = list(Finding.model_fields)
+_MOST_TELLING = ["breach", "warning", "cleared", "inconclusive", "not_assessable"]
+
+
+@dataclass(frozen=True)
+class Headline:
+    verdict: str
+    answers: dict[str, str]
+    """By the question they answer."""
+
+    @property
+    def sentences(self) -> list[str]:
+        return [self.verdict, *self.answers.values()]
+
+
+def headline(review: Review, tables: dict[str, pd.DataFrame], context: Context) -> Headline:
+    rows = gravest_first(tables["findings"])
+    answers = {}
+    lead = next((row for row in rows if _can_lead(row, context)), None)
+    if lead is not None:
+        answers["For whom"] = _for_whom(lead, rows, review, context)
+        if lead["value"] < 1 and lead["metric"] != "precision_ratio":
+            answers["How many people"] = _how_many(lead, context)
+        answers["How sure"] = _how_sure(lead, review, tables["reliability"], context)
+    if "changes" in tables:
+        answers["What changed"] = what_changed(review, tables["changes"], lead, context)
+    if unknown := _cautions(rows, review):
+        answers[CAUTIONS] = unknown
+    return Headline(_verdict(review, rows, context), answers)
+
+
+def gravest_first(findings: pd.DataFrame) -> list[Row]:
+    """One row for each group: its most telling window. Single attributes come before joint ones."""
+    ranked = findings.assign(
+        closed=findings["open_since"] == "",
+        rank=findings["status"].map(STATUSES.index),
+        telling=findings["status"].map(_MOST_TELLING.index),
+        joint=findings["attribute"].str.contains(JOINT, regex=False) | (findings["stratum"] != ""),
+    )
+    ranked = ranked.sort_values(["telling", "n"], ascending=[True, False]).drop_duplicates(_KEY)
+    order = ["closed", "rank", "joint", "people_short", *_KEY]
+    rows: list[Row] = ranked.sort_values(
+        order, ascending=[name != "people_short" for name in order]
+    ).to_dict("records")
+    return rows
+
+
+def _can_lead(row: Row, context: Context) -> bool:
+    return row["status"] != "not_assessable" and context.shows(min(row["n"], row["reference_n"]))
+
+
+def _verdict(review: Review, rows: list[Row], context: Context) -> str:
+    floor = f"the floor of {context.ratio(context.params.policy.floor)}"
+    warned = sum(row["status"] == "warning" and not row["open_since"] for row in rows)
+    if review.verdict == "action":
+        opened = plural(len(review.open_findings), "finding is", "findings are")
+        about = listed(entry.finding.attribute for entry in review.open_findings)
+        more = f" {plural(warned, 'more group has', 'more groups have')} a warning."
+        return f"Action needed: {opened} open, on {about}.{more if warned else ''}"
+    if review.verdict == "warning":
+        return (
+            f"Look closer: {plural(warned, 'group is', 'groups are')} under {floor} and behind "
+            "the reference by more than chance. No breach is confirmed."
+        )
+    if review.verdict == "inconclusive":
+        return f"Inconclusive: no breach is confirmed, but not every group is shown to be above {floor}. This is not a pass."
+    if review.verdict == "cleared":
+        return f"Cleared under your policy: every group large enough to assess is above {floor}."
+    return "Not assessable: no group could be compared with a reference. This is not a pass."
+
+
+def _for_whom(lead: Row, rows: list[Row], review: Review, context: Context) -> str:
+    text = (
+        f"{who(lead)}: {percent(lead['rate'])} {rate_words(lead['metric'], context)}, against "
+        f"{percent(lead['reference_rate'])} for {lead['reference']}, a ratio of "
+        f"{context.ratio(lead['value'])} in {span_name(review.periods[lead['window']])}."
+    )
+    for name, others in (
+        ("Also open" if lead["open_since"] else "Open", [r for r in rows if r["open_since"]]),
+        ("Warnings", [r for r in rows if r["status"] == "warning" and not r["open_since"]]),
+    ):
+        if names := [who(row) for row in others if row is not lead]:
+            text += f" {name}: {listed(names)}."
+    return text
+
+
+def _how_many(lead: Row, context: Context) -> str:
+    if context.params.columns.weight:
+        people = f"Weighted, about {count(lead['people_short'])} more people in that group"
+    else:
+        people = f"About {count(lead['people_short'])} more of those {count(lead['n'])} people"
+    return f"{people} would have been {context.audited} at the rate for {lead['reference']}."
+
+
+def _how_sure(lead: Row, review: Review, reliability: pd.DataFrame, context: Context) -> str:
+    floor = context.ratio(context.params.policy.floor)
+    meaning = {
+        "breach": f"wholly under the floor of {floor}: a confirmed breach",
+        "warning": f"so a ratio under {floor} is likely but not confirmed",
+        "inconclusive": f"so it may lie on either side of {floor}",
+        "cleared": f"wholly above the floor of {floor}",
+    }[lead["status"]]
+    text = f"The ratio's limits are {context.ratio(lead['low'])} to {context.ratio(lead['high'])}, {meaning}."
+    key = Finding(**{name: lead[name] for name in _KEY}).key
+    entry = next((e for e in review.open_findings if e.finding.key == key), None)
+    if entry and entry.since != context.snapshot:
+        text += f" The finding has been open since {entry.since}"
+        text += (
+            "."
+            if lead["status"] == "breach"
+            else f", and was last confirmed in {entry.last_breach}."
+        )
+    alarms = reliability[
+        (reliability["figure"] == "false_breach") & (reliability["window"] == lead["window"])
+    ]
+    for share, draws in alarms[["value", "n"]].to_numpy():
+        text += f" With no real disparity, groups of these sizes would show a breach in {chance(share, draws)} of audits."
+    return text
+
+
+def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, context: Context) -> str:
+    sentences = []
+    if review.closed:
+        sentences.append(
+            f"Cleared and closed: {listed(who(f.model_dump()) for f in review.closed)}."
+        )
+    if review.new_breaches and len(changes):
+        sentences.append(f"Newly open: {listed(who(f.model_dump()) for f in review.new_breaches)}.")
+    shown = changes[changes["n"] >= context.params.report.suppress_below]
+    called = shown[shown["changed"].astype(bool)].sort_values("p_value")
+    for row in called.drop_duplicates(["attribute", "group"]).to_dict("records")[:2]:
+        how = "has trended" if row["against"] == "trend" else "moved"
+        sentences.append(
+            f"The ratio for {who(row)} {how} from {context.ratio(row['before'])} in {row['then']} "
+            f"to {context.ratio(row['after'])} in {row['now']}, by more than noise."
+        )
+    recent = shown[shown["against"] == "previous"]
+    if len(recent) and not recent["changed"].any():
+        text = f"Since {recent['then'].iloc[0]}, no ratio has changed detectably"
+        for row in recent.to_dict("records"):
+            if lead and (row["attribute"], row["group"]) == (lead["attribute"], lead["group"]):
+                text += (
+                    f"; for {row['group']} it would take a change of about "
+                    f"{percent(row['smallest_detectable'] - 1)}"
+                )
+        sentences.append(f"{text}.")
+    if changes.empty:
+        sentences.append("There is no earlier snapshot with groups large enough to compare.")
+    return " ".join([*sentences, *review.notes])
+
+
+def _cautions(rows: list[Row], review: Review) -> str:
+    sentences = []
+    if missed := sum(row["status"] == "not_assessable" for row in rows):
+        sentences.append(f"{plural(missed, 'group', 'groups')} could not be assessed.")
+    if review.lapsed:
+        lapsed = plural(len(review.lapsed), "earlier finding was", "earlier findings were")
+        sentences.append(f"{lapsed} never cleared, and these params no longer test for that.")
+    if review.label_problem:
+        sentences.append(f"Error rates and fairer models await outcomes ({review.label_problem}).")
+    return " ".join(filter(None, [*sentences, review.label_caution]))

@@ -1,0 +1,145 @@
+"""What changed: each ratio over the months, the features that drifted, and a champion's decay."""
+
+import json
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from reaudit.records.history import History
+from reaudit.report.charts import BLUE, GREY, PALE, RED, chart, short
+from reaudit.report.context import Context
+from reaudit.report.headline import gravest_first
+from reaudit.report.inputs import AuditResults
+from reaudit.report.page import render
+from reaudit.report.words import who
+
+_MOST_CHARTS = 2
+_MOST_ROWS = 15
+_COMPARISONS = {
+    "previous": "Since the last snapshot",
+    "baseline": "Since the baseline",
+    "trend": "Trend line",
+}
+_GROUP = ["attribute", "group"]
+
+
+def section(results: AuditResults, earlier: History, context: Context) -> Markup:
+    tables, least = results.monitor.tables, context.params.report.suppress_below
+    ranked = [tuple(row[k] for k in _GROUP) for row in gravest_first(tables["findings"])]
+    order = {key: index for index, key in enumerate(dict.fromkeys(ranked))}
+    changes = tables["changes"][tables["changes"]["n"] >= least]
+    moved = {tuple(key) for key in changes.loc[changes["changed"].astype(bool), _GROUP].to_numpy()}
+    groups = sorted(
+        {tuple(key) for key in changes[_GROUP].to_numpy()},
+        key=lambda key: (key not in moved, order.get(key, len(order)), key),
+    )
+    by_group = {
+        key: rows.set_index("against").to_dict("index") for key, rows in changes.groupby(_GROUP)
+    }
+    history = tables["history"]
+    history = history[
+        (history[["n", "reference_n"]].min(axis=1) >= least) & history["value"].notna()
+    ]
+    series = dict(iter(history.groupby(_GROUP)))
+    charted = [
+        key for key in dict.fromkeys([*ranked[:1], *groups]) if key in by_group and key in series
+    ]
+    months = [month.snapshot for month in earlier.months]
+    baseline = context.params.monitor.baseline
+    drift = tables["drift"]
+    return render(
+        "history",
+        context=context,
+        review=results.review,
+        months=months,
+        missing_baseline=baseline if baseline not in (None, *months, context.snapshot) else None,
+        charts=[
+            _trend(series[key], by_group[key], [*months, context.snapshot], context)
+            for key in charted[:_MOST_CHARTS]
+        ],
+        changes={key: by_group[key] for key in groups[:_MOST_ROWS]},
+        more_changes=len(groups[_MOST_ROWS:]),
+        kinds={k: name for k, name in _COMPARISONS.items() if k in set(changes["against"])},
+        causes=_causes(tables["attribution"], groups[:_MOST_ROWS]),
+        drifted=drift[drift["drifted"]].nlargest(_MOST_ROWS, "moved").to_dict("records")
+        if len(drift)
+        else [],
+        features=drift["feature"].nunique(),
+        champions=_champions(results, earlier, context),
+        who=who,
+    )
+
+
+def _trend(
+    rows: pd.DataFrame, changes: dict[str, Any], months: list[str], context: Context
+) -> Markup:
+    floor = context.params.policy.floor
+    rows = rows.assign(x=rows["snapshot"].map(months.index))
+    monthly = rows[rows["window"] == ""]
+    window = max((w for w, r in rows.groupby("window") if w and len(r) > 1), key=int, default="")
+    line = rows[rows["window"] == window]
+    first, last = line.iloc[0], line.iloc[-1]
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        axes.fill_between(line["x"], line["low"], line["high"], color=PALE, label="interval")
+        axes.plot(
+            line["x"],
+            line["value"],
+            "o-",
+            color=BLUE,
+            markersize=3,
+            label=f"{window} pooled" if window else "ratio",
+        )
+        if window:
+            axes.plot(
+                monthly["x"], monthly["value"], "x", color=GREY, markersize=4, label="one alone"
+            )
+        axes.axhline(
+            floor, color=RED, linestyle="--", linewidth=1.1, label=f"floor, {context.ratio(floor)}"
+        )
+        axes.axhline(1, color=GREY, linewidth=0.6)
+        top = min(max(line["high"].max(), rows["value"].max(), 1), 2 * max(rows["value"].max(), 1))
+        axes.set(
+            ylim=(max(min(line["low"].min(), rows["value"].min(), floor) - 0.08, 0), top + 0.05)
+        )
+        axes.set_ylabel(short(f"ratio to {first['reference']}", 32))
+        ticks = MaxNLocator(4, integer=True).tick_values(rows["x"].min(), rows["x"].max())
+        inside = [int(x) for x in ticks if rows["x"].min() <= x <= rows["x"].max()]
+        axes.set_xticks(inside, [short(months[x], 14) for x in inside])
+        figure.legend(loc="outside upper center", ncols=4, columnspacing=1)
+
+    called = any(change["changed"] for change in changes.values())
+    return chart(
+        draw,
+        title=f"{who(first)}: the ratio went from {context.ratio(first['value'])} to {context.ratio(last['value'])}; "
+        + ("it has moved by more than noise" if called else "noise could explain that"),
+        caption=f"The share who were {context.audited}, over the share for {first['reference']}, "
+        + (
+            f"in each run of {window} snapshots, named by its last."
+            if window
+            else "in each snapshot."
+        ),
+        height=2.7,
+    )
+
+
+def _causes(table: pd.DataFrame, groups: list[tuple[str, ...]]) -> list[dict[str, Any]]:
+    """Only gaps whose own interval shows that they moved are worth splitting."""
+    causes = []
+    for (attribute, group, then), rows in table.groupby([*_GROUP, "then"], sort=False):
+        parts = rows.set_index("part").to_dict("index")
+        total = parts["total"]
+        if (attribute, group) in groups and total["low"] * total["high"] > 0:
+            causes.append({"attribute": attribute, "group": group, "then": then, **parts})
+    return causes[:_MOST_ROWS]
+
+
+def _champions(results: AuditResults, earlier: History, context: Context) -> dict[str, Any]:
+    months = earlier.months[-context.params.monitor.trend_months :]
+    found = {m.snapshot: json.loads(m.files["memory.json"]).get("champion") for m in months}
+    found[context.snapshot] = results.champion
+    return {snapshot: champion for snapshot, champion in found.items() if champion}

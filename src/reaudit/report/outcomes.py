@@ -1,0 +1,148 @@
+"""The figures behind the findings: rates, errors, scores, strata and Local Law 144's tables."""
+
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from reaudit.report.charts import COLOURS, MARKERS, chart, short
+from reaudit.report.context import Context
+from reaudit.report.findings import MOST_ROWS
+from reaudit.report.inputs import AuditResults
+from reaudit.report.page import percent, render
+
+Blocks = dict[str, dict[str, dict[str, Any]]]
+"""Figures by attribute, group and metric."""
+_CALIBRATED_GROUPS = 3
+
+
+def section(results: AuditResults, context: Context) -> Markup:
+    columns, review = context.params.columns, results.review
+    subject = "decision" if columns.decision else "label"
+    groups = results.count.tables["groups"]
+    plain = groups[groups["attribute"].isin(columns.protected) & (groups["stratum"] == "")]
+    labelled = results.monitor.tables["matured_groups"] if review.matured else plain
+    labelled = labelled[labelled["attribute"].isin(columns.protected) & (labelled["stratum"] == "")]
+    labelled = labelled.assign(
+        metric=labelled["metric"].where(
+            labelled["subject"] == "decision", "label_" + labelled["metric"]
+        )
+    )
+    has_errors = bool(
+        columns.label and columns.decision and (review.matured or not review.label_problem)
+    )
+    within = groups[(groups["subject"] == subject) & (groups["stratum"] != "")]
+    unknown = plain[(plain["metric"] == "unknown_rows") & (plain["subject"] == subject)]
+    law = results.count.tables["local_law_144"]
+    return render(
+        "outcomes",
+        context=context,
+        review=review,
+        rates=_blocks(plain[plain["subject"] == subject], context),
+        unknown=unknown.groupby(["attribute", "note"], sort=False)["n"].sum().to_dict(),
+        errors=_blocks(labelled, context) if has_errors else {},
+        error_lead=_error_lead(labelled, context) if has_errors else "",
+        calibration=_calibration(results.count.tables["calibration"], context),
+        adjusted=_shown(within[within["metric"] == "adjusted_impact_ratio"], context),
+        strata=_shown(within[within["metric"] == "impact_ratio"], context),
+        law=_blocks(law, context),
+        law_unknown=law[law["metric"] == "unknown_rows"].set_index("attribute")["n"].to_dict(),
+        most_rows=MOST_ROWS,
+    )
+
+
+def _hidden(table: pd.DataFrame, context: Context) -> pd.Series:
+    """A figure on too few people, or compared with a group of too few."""
+    key = [name for name in ("stratum", "attribute", "metric") if name in table]
+    of_reference = table["n"].where(table["group"] == table["reference"])
+    reference = of_reference.groupby([table[name] for name in key]).transform("max")
+    least = context.params.report.suppress_below
+    return table["n"].between(1, least - 1) | (reference < least)
+
+
+def _blocks(table: pd.DataFrame, context: Context) -> Blocks:
+    table = table[(table["group"] != "") & ~table["metric"].str.endswith("unknown_rows")]
+    blocks: Blocks = {}
+    for attribute, rows in table.assign(hidden=_hidden(table, context)).groupby(
+        "attribute", sort=False
+    ):
+        largest = rows.groupby("group")["n"].max().nlargest(MOST_ROWS)
+        block = blocks[attribute] = {group: {} for group in largest.index}
+        for row in rows[rows["group"].isin(largest.index)].to_dict("records"):
+            block[row["group"]][row["metric"]] = row
+    return blocks
+
+
+def _shown(table: pd.DataFrame, context: Context) -> list[dict[str, Any]]:
+    """The lowest ratios of groups large enough to assess."""
+    large = table["n"] >= context.params.policy.least_group_size
+    kept = table[large & ~_hidden(table, context) & (table["group"] != table["reference"])]
+    rows: list[dict[str, Any]] = (
+        kept.dropna(subset="value").nsmallest(MOST_ROWS, "value").to_dict("records")
+    )
+    return rows
+
+
+def _error_lead(figures: pd.DataFrame, context: Context) -> str:
+    """The largest group that is refused in error more often than its reference."""
+    least = max(context.params.policy.least_group_size, context.params.report.suppress_below)
+    figures = figures[figures["n"] >= least]
+    rate = figures[figures["metric"] == "true_positive_rate"].set_index(["attribute", "group"])[
+        "value"
+    ]
+    gaps = figures[(figures["metric"] == "true_positive_rate_gap") & (figures["high"] < 0)]
+    for row in gaps.sort_values("n", ascending=False).to_dict("records"):
+        if (row["attribute"], row["reference"]) in rate.index:
+            one, other = (1 - rate[row["attribute"], row[side]] for side in ("group", "reference"))
+            return (
+                f"Among people who were {context.deserving}, the decision went against "
+                f"{percent(one)} of {row['group']} and {percent(other)} of {row['reference']} "
+                f"({row['attribute']})."
+            )
+    return ""
+
+
+def _calibration(table: pd.DataFrame, context: Context) -> Markup:
+    attribute = next(iter(context.params.columns.protected))
+    least = max(context.params.report.suppress_below, 10)
+    table = table[(table["attribute"] == attribute) & (table["n"] >= least)]
+    largest = table.groupby("group")["n"].sum().nlargest(_CALIBRATED_GROUPS).index
+    table = table[table["group"].isin(largest)]
+    bands = table.groupby("score_from").filter(lambda band: len(band) > 1).groupby("score_from")
+    if bands.ngroups < 2:
+        return Markup()
+    apart = int((bands["low"].max() > bands["high"].min()).sum())
+    step = table["score_from"].drop_duplicates().sort_values().diff().min() / 8
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        for index, group in enumerate(largest):
+            rows = table[table["group"] == group]
+            x, colour = rows["score_from"] + step * (index - 1), COLOURS[index]
+            axes.vlines(x, rows["low"], rows["high"], color=colour, linewidth=0.8)
+            axes.plot(
+                x,
+                rows["value"],
+                marker=MARKERS[index],
+                color=colour,
+                markersize=4,
+                label=short(group),
+            )
+        decision = context.params.columns.decision
+        axes.set(
+            xlabel=short(decision.name if decision else "", 60),
+            ylabel=short(context.deserving, 30),
+            ylim=(0, 1),
+        )
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.grid(axis="y")
+        figure.legend(loc="outside upper center", ncols=_CALIBRATED_GROUPS)
+
+    return chart(
+        draw,
+        title=f"At the same score, the largest groups' outcomes are clearly apart in {apart or 'none'} of {bands.ngroups} bands",
+        caption=f"Calibration by {attribute}: the share of people who were {context.deserving} in each band of the score, "
+        "with its interval. Lines that lie together mean that a score means the same for each group.",
+    )
