@@ -13,6 +13,7 @@ from reaudit.tasks.stage import Stage
 from reaudit.validation import changes
 from reaudit.validation.bounded import BoundedRows
 from reaudit.validation.engine import run_suite
+from reaudit.validation.leaks import check_leaks
 from reaudit.validation.own_checks import run_own_checks
 from reaudit.validation.profile import Profile, Tally
 from reaudit.validation.results import stop_on_failure
@@ -39,6 +40,8 @@ def run(stage: Stage) -> None:
         )
     suite = list(role_suite(list(frame), tally.rows, columns, settings))
     results += run_suite(suite, frame, tally.rows)
+    if columns.label:
+        results.append(check_leaks(frame, settings.label_leak))
     results += run_own_checks(
         settings.checks, stage.project.root / file.path, tally.rows, columns, stage.params.ingest
     )

@@ -61,8 +61,20 @@ class Source:
         self._raw = _open(data, settings, wanted, account)
         if not self._raw.names:
             raise InputError("it is empty: no header and 0 rows. Export it again.")
-        self.header = Header(self._raw.names)
+        self.header, self.separator = Header(self._raw.names), self._raw.separator
         self._markers = {name_key(name): texts for name, texts in settings.missing_in.items()}
+
+    def width_if_headerless(self) -> int:
+        """The number of columns, if nearly all their names look like their values. Else 0."""
+        names = self._raw.names
+        first = next(self._raw.read(list(range(len(names)))), None) if self._raw.is_sheet else None
+        if first is None:
+            return 0
+        repeats = [
+            pc.index(column, name).as_py() >= 0 or name.strip().replace(".", "").isdigit()
+            for name, column in zip(names, first.columns, strict=True)
+        ]
+        return len(names) * (sum(repeats) > 0.8 * len(names))
 
     def conventions(self, name: str) -> Conventions:
         markers = [*self.settings.missing, *self._markers.get(name_key(name), [])]
@@ -70,7 +82,7 @@ class Source:
             missing=frozenset(["", *map(match_key, markers)]),
             decimal=self.settings.decimal,
             date_format=self.settings.date_format,
-            doubts_points=self._raw.separator == ";" and self.settings.decimal is None,
+            doubts_points=self.separator == ";" and self.settings.decimal is None,
         )
 
     def batches(self, names: Iterable[str], account: Account) -> Iterator[Batch]:

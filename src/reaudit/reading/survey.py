@@ -16,7 +16,7 @@ from reaudit.reading.matching import counted
 from reaudit.reading.source import Batch
 from reaudit.settings.ingest import ColumnType
 
-_ID_WORDS = {"id", "uuid", "guid", "index", "unnamed", "rownames", "key", "serialno", "nbr"}
+_ID_WORDS = {"id", "uuid", "guid", "unnamed", "rownames", "key", "serialno", "nbr"}
 _LEAST_ROWS_TO_JUDGE = 20
 _MOSTLY = 0.8
 
@@ -117,13 +117,14 @@ def survey(names: Iterable[str], batches: Iterable[Batch]) -> dict[str, Survey]:
     return surveys
 
 
+def words_of(name: str) -> list[str]:
+    """The words of applicantID or applicant_id, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
 def is_named_like_an_id(name: str) -> bool:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    if name.startswith("__index_level"):
-        return True
-    return bool(words) and (
-        words[-1].lower() in _ID_WORDS - {"index"} or words[0].lower() == "id" or name == "index"
-    )
+    words = words_of(name) or [""]
+    return words[-1] in _ID_WORDS or words[0] == "id" or words in (["index"], ["index", "level"])
 
 
 def _why_identifying(cells: Cells, kind: ColumnType) -> str:

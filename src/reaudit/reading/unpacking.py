@@ -49,7 +49,7 @@ def open_text(path: Path, encoding: str) -> Iterator[TextFile]:
         except UnicodeError:
             raise InputError(
                 f"it is not {encoding} text. Save it as UTF-8, or give its encoding in "
-                "ingest.encoding: Windows often writes cp1252 or utf-16."
+                "ingest.encoding (for init, --encoding): Windows often writes cp1252 or utf-16."
             ) from None
         except _DAMAGE as error:
             raise InputError(f"it is damaged or cut short ({error}). Copy it again.") from None

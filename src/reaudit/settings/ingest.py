@@ -85,6 +85,8 @@ class Validation(Section):
     """A feature or stratum has no values at all: stop or warn."""
     repeated_id: Action = "warn"
     """An id occurs on several rows: stop or warn."""
+    label_leak: Action = "warn"
+    """One feature alone gives the label away: stop or warn."""
     column_gone: Action = "warn"
     """A column of the last snapshot is absent: stop or warn."""
     gone_blank: Action = "warn"

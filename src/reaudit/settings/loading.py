@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from reaudit.errors import InputError
 from reaudit.reading.matching import suggestion
+from reaudit.settings.ingest import Ingest
 from reaudit.settings.params import Params
 
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -16,9 +17,21 @@ _MOST_VALUES = 200_000
 
 
 def load_params(path: Path) -> Params:
+    return parse_params(_read(path), source=path.name)
+
+
+def load_ingest(path: Path) -> Ingest:
+    """How files are read, even while the columns are still a draft."""
+    values = _read(path)
+    section = values.get("ingest") if isinstance(values, dict) else None
+    stand_in = {"label": {"name": "label", "at_least": 1}, "protected": ["group"]}
+    return parse_params({"columns": stand_in, "ingest": section}, source=path.name).ingest
+
+
+def _read(path: Path) -> object:
     try:
         document = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
-        values = _plain(document, iter(range(_MOST_VALUES))) if document else None
+        return _plain(document, iter(range(_MOST_VALUES))) if document else None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
@@ -31,7 +44,6 @@ def load_params(path: Path) -> Params:
         raise InputError(f"{path.name} nests or repeats its values without end.") from None
     except InputError as error:
         raise InputError(f"{path.name}, {error}") from None
-    return parse_params(values, source=path.name)
 
 
 def parse_params(values: object, *, source: str) -> Params:
