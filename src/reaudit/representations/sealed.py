@@ -1,65 +1,131 @@
-"""Sealed: a blind encoder trained against a non-linear critic, then cut into a few cells."""
+"""Sealed: a blind encoder trained against a non-linear critic, then cut into a few cells.
+
+With finitely many cells, the groups' shares of them bound the gap of every model that uses
+the cells. `reaudit.metrics.certificate` turns that into a bound for new rows.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 import torch
+from scipy.cluster.vq import kmeans
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from reaudit import training
-from reaudit.dataset import UNKNOWN, Rows
+from reaudit.dataset import UNKNOWN, CannotApply, Rows
 from reaudit.fitted import Fitted
-from reaudit.representations.moments import varying_axes
-from reaudit.representations.network import apply_layers, closeness_layer, name_layers, then_linear
+from reaudit.representations.moments import contrasts
+from reaudit.representations.network import closeness_layer, name_layers, then_linear
+from reaudit.representations.ramps import Ramps
 from reaudit.representations.sides import two_sided_batches
 from reaudit.settings.represent import Sealed
 
-_HIDDEN, _LATENT, _SLICES, _BATCH = 32, 2, 8, 512
-_RATE, _DECAY, _RECONSTRUCTION_WEIGHT = 0.01, 0.1, 1.0
+_RAMPS, _HIDDEN, _LATENT, _SLICES, _BATCH = 24, 32, 2, 4, 384
+_RATE, _DECAY = 0.01, 0.3
+_RECONSTRUCTION_WEIGHT, _SLICED_WEIGHT = 0.1, 0.6
+# Z has variance 1 and logits have more, which the decoder's small steps would be slow to learn.
+_LOGIT_SCALE = 3
+
+_BORDER_STEPS, _BORDER_RATE, _SHARPNESS = 200, 0.06, (0.2, 5)
+_EXPLAINED_WEIGHT, _ROUNDED_KINK = 0.1, 0.005
+
+
+def fit(rows: Rows, settings: Sealed, *, seed: int, device: str) -> Fitted:
+    """Encode to two dimensions, cut them by k-means, then move the borders to even the shares.
+
+    The cells keep what predicts the label or, with no labels, what reconstructs the features.
+    """
+    rng, where = np.random.default_rng(seed), training.choose_device(device)
+    ramps = Ramps.fit(rows.features, most=_RAMPS)
+    inputs = training.to_tensor(ramps.transform(rows.features), where)
+    if not inputs.shape[1]:
+        raise CannotApply("every feature is constant")
+    centre = inputs.mean(0)
+    inputs -= centre
+    encoder, latent = _train_encoder(inputs, rows, settings, rng)
+    centres, _ = kmeans(training.to_array(latent).astype(float), settings.cells, iter=2, rng=rng)
+    hidden = training.forward(encoder[:2], inputs).relu()
+    layers = [training.to_array(layer).astype(float) for layer in encoder]
+    layers = then_linear(layers, *closeness_layer(centres))
+    layers[2:] = _move_borders(layers[2:], hidden, latent, rows, settings)
+    layers[1] -= training.to_array(centre) @ layers[0]
+    used = np.unique((training.to_array(hidden) @ layers[2] + layers[3]).argmax(axis=1))
+    layers[2:] = layers[2][:, used], layers[3][used]
+    flaw = "" if len(used) > 1 else "collapsed: everyone is in one cell"
+    weights = name_layers("encoder", ramps.before(layers))
+    return Fitted("sealed", f"cells={len(used)}", "blind", weights, flaw=flaw)
 
 
 def sliced_distance(first: Tensor, second: Tensor, directions: Tensor) -> Tensor:
     """W1 between two samples of one size, averaged over their shadows on these unit directions."""
-    return (
-        ((directions @ first.T).sort().values - (directions @ second.T).sort().values).abs().mean()
-    )
+    shadows = [(directions @ sample.T).sort().values for sample in (first, second)]
+    return (shadows[0] - shadows[1]).abs().mean()
 
 
-def fit(rows: Rows, settings: Sealed, *, seed: int, device: str) -> Fitted:
-    from scipy.cluster.vq import kmeans
-
-    rng, where = np.random.default_rng(seed), training.choose_device(device)
-    varying_axes(rows.features, rows.weight)
-    columns = rows.features.shape[1]
-    encoder = training.trainable(training.initial_layers([columns, _HIDDEN, _LATENT], rng), where)
-    decoder = training.trainable(training.initial_layers([_LATENT, columns], rng), where)
-    head = training.trainable(training.initial_layers([_LATENT, 16, 1], rng), where)
-    labelled = (rows.label != UNKNOWN).all()
-    optimiser = training.Adam(
-        [*encoder, *decoder, *(head if labelled else [])], _RATE, decay=_DECAY
-    )
-    inputs = training.to_tensor(rows.features, where)
-    label = training.to_tensor(rows.label.astype(float), where)
+def _train_encoder(
+    inputs: Tensor, rows: Rows, settings: Sealed, rng: np.random.Generator
+) -> tuple[list[Tensor], Tensor]:
+    """The layers, and their output on every row. Each dimension is kept at variance 1."""
+    where, width = inputs.device, inputs.shape[1]
+    encoder = training.trainable(training.initial_layers([width, _HIDDEN, _LATENT], rng), where)
+    # The decoder's last column is the label's logit.
+    decoder = training.trainable(training.initial_layers([_LATENT, width + 1], rng), where)
+    optimiser = training.Adam([*encoder, *decoder], _RATE, decay=_DECAY)
+    label, labelled = training.to_tensor(rows.label * 1.0, where), UNKNOWN not in rows.label
+    error_weight = (_RECONSTRUCTION_WEIGHT if labelled else 1) / inputs.var(0).sum()
     batches = two_sided_batches(rows, size=_BATCH, steps=settings.steps, turn=1, rng=rng)
     for step, arrays in enumerate(batches):
         index, share = (training.to_tensor(array, where) for array in arrays)
-        latent = training.forward(encoder, inputs[index])
-        latent = latent - share @ latent
-        latent = latent / (share @ latent.square() + 1e-8).sqrt()
-        error = _RECONSTRUCTION_WEIGHT * (
-            training.forward(decoder, latent) - inputs[index]
-        ).square().mean(1)
+        batch = inputs[index]
+        raw = training.forward(encoder, batch)
+        latent = (raw - share @ raw) / _spread(raw, share)
+        decoded = training.forward(decoder, latent)
+        loss = error_weight * share @ (decoded[:, :-1] - batch).square().sum(1)
         if labelled:
-            error = error + torch.nn.functional.binary_cross_entropy_with_logits(
-                training.forward(head, latent)[:, 0], label[index], reduction="none"
+            loss += binary_cross_entropy_with_logits(
+                _LOGIT_SCALE * decoded[:, -1], label[index], share, reduction="sum"
             )
         angles = np.pi * (np.arange(_SLICES) + rng.random()) / _SLICES
         directions = training.to_tensor(np.column_stack([np.cos(angles), np.sin(angles)]), where)
         distance = sliced_distance(latent[:_BATCH], latent[_BATCH:], directions)
-        loss = share @ error + settings.fairness_weight * distance
+        loss += _SLICED_WEIGHT * settings.fairness_weight * distance
         optimiser.step(loss, slowed_to=training.cosine_decay(step, settings.steps))
-    layers = [training.to_array(layer).astype(float) for layer in encoder]
-    raw = apply_layers(name_layers("encoder", layers), "encoder", rows.features)
-    spread = raw.std(axis=0) + 1e-9
-    centres, _ = kmeans(raw / spread, settings.cells, iter=3, rng=rng)
-    weight, bias = closeness_layer(centres)
-    weights = name_layers("encoder", then_linear(layers, weight / spread[:, None], bias))
-    return Fitted("sealed", f"cells={len(centres)}", "blind", weights)
+
+    layers = [layer.detach() for layer in encoder]
+    raw = training.forward(layers, inputs)
+    share = training.to_tensor(rows.weight / rows.weight.sum(), where)
+    mean, spread = share @ raw, _spread(raw, share)
+    return [*layers[:2], layers[2] / spread, (layers[3] - mean) / spread], (raw - mean) / spread
+
+
+def _spread(values: Tensor, share: Tensor) -> Tensor:
+    return (share @ (values - share @ values).square() + 1e-8).sqrt()
+
+
+def _move_borders(
+    layer: list[np.ndarray], hidden: Tensor, latent: Tensor, rows: Rows, settings: Sealed
+) -> list[np.ndarray]:
+    """Trade the groups' total variation against the cells' accuracy and explained variance.
+
+    Memberships start soft and harden, so that the loss ends as that of the cells themselves.
+    """
+    where, labelled = hidden.device, UNKNOWN not in rows.label
+    parameters = training.trainable(layer, where)
+    optimiser = training.Adam(parameters, _BORDER_RATE)
+    share = training.to_tensor(rows.weight / rows.weight.sum(), where)
+    contrast = training.to_tensor(contrasts(replace(rows, amount=None)), where)
+    vote = training.to_tensor(labelled * (rows.label[:, None] - 0.5), where)
+    kept = vote if labelled else latent
+    kept = (kept - share @ kept) / _spread(kept, share) / kept.shape[1] ** 0.5
+    terms = [share[:, None], share[:, None] * vote, share[:, None] * kept, contrast.T]
+    hidden, stacked = hidden.T.contiguous(), torch.cat(terms, dim=1)
+    for step, sharpness in enumerate(np.geomspace(*_SHARPNESS, _BORDER_STEPS)):
+        membership = (sharpness * (parameters[0].T @ hidden + parameters[1][:, None])).softmax(0)
+        size, votes, sums, gaps = (membership @ stacked).split([t.shape[1] for t in terms], dim=1)
+        accuracy = 0.5 + votes.abs().sum()
+        explained = (sums.square() / (size + 1e-6)).sum()
+        variation = (gaps.square() + _ROUNDED_KINK**2).sqrt().sum(0).mean() / 2
+        loss = settings.fairness_weight * variation - accuracy - _EXPLAINED_WEIGHT * explained
+        optimiser.step(loss, slowed_to=training.cosine_decay(step, _BORDER_STEPS))
+    return [training.to_array(parameter).astype(float) for parameter in parameters]

@@ -52,8 +52,8 @@ class Leace(Method):
 class Sealed(Method):
     cells: int = Field(4, ge=2, le=64)
     """How many cells people are sorted into. More keep more detail, and loosen the certificate."""
-    fairness_weight: float = Field(1.0, ge=0)
-    """Weight of the distance between groups, where the labels' cross-entropy weighs 1."""
+    fairness_weight: float = Field(0.6, ge=0)
+    """Weight of the distance between the groups, where accuracy weighs 1."""
     steps: int = Field(600, ge=10)
     """Training steps."""
 
