@@ -6,28 +6,31 @@ from typing import Any, Literal
 import numpy as np
 
 from reaudit.metrics.certificate import effective_rows
+from reaudit.metrics.ranks import auc_interval
 
 Kind = Literal["linear", "boosted"]
 
 MOST_PROBED_GROUPS = 8
 LEAST_LEARNING_ROWS, LEAST_TEST_ROWS = 20, 8
+NOT_PROBED = f"not probed: too few rows, or not among the {MOST_PROBED_GROUPS} largest groups"
 
 
 @dataclass(frozen=True)
 class Auc:
     value: float
-    error: float
-    """Its standard error (Hanley and McNeil, 1982)."""
-    chance_error: float
-    """The standard error it would have if the scores said nothing."""
+    inside: float
+    outside: float
+    """Effective rows on each side."""
+
+    def limits(self) -> tuple[float, float]:
+        """Its 95% interval."""
+        found = auc_interval(*np.array([[self.value], [self.inside], [self.outside]]), 0.95)
+        return found[1].item(), found[2].item()
 
     @property
-    def low(self) -> float:
-        return max(self.value - 1.96 * self.error, 0.0)
-
-    @property
-    def high(self) -> float:
-        return min(self.value + 1.96 * self.error, 1.0)
+    def chance_error(self) -> float:
+        """The standard error of the AUC of scores that say nothing (Mann and Whitney)."""
+        return ((self.inside + self.outside + 1) / (12 * self.inside * self.outside)) ** 0.5
 
 
 def auc(score: np.ndarray, inside: np.ndarray, weight: np.ndarray) -> Auc:
@@ -35,13 +38,7 @@ def auc(score: np.ndarray, inside: np.ndarray, weight: np.ndarray) -> Auc:
     _, rank = np.unique(score, return_inverse=True)
     ins, outs = (np.bincount(rank, weight * side) for side in (inside, ~inside))
     area = min(float(ins @ (outs.cumsum() - outs / 2) / (ins.sum() * outs.sum())), 1.0)
-    m, n = effective_rows(weight[inside]), effective_rows(weight[~inside])
-
-    def error(a: float) -> float:
-        pairs = a * (1 - a) + (m - 1) * (a / (2 - a) - a**2) + (n - 1) * (2 * a**2 / (1 + a) - a**2)
-        return float(np.sqrt(max(pairs, 0) / (m * n)))
-
-    return Auc(area, error(area), error(0.5))
+    return Auc(area, effective_rows(weight[inside]), effective_rows(weight[~inside]))
 
 
 def probed_groups(learning: np.ndarray, test: np.ndarray) -> list[int]:

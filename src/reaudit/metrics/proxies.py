@@ -10,7 +10,7 @@ import pandas as pd
 from reaudit import rows as schema
 from reaudit.dataset import Dataset
 from reaudit.metrics.leakage import (
-    MOST_PROBED_GROUPS,
+    NOT_PROBED,
     Auc,
     auc,
     fit_probe,
@@ -44,7 +44,7 @@ class _Part:
 
 
 def protected_attributes(frame: pd.DataFrame) -> list[str]:
-    return [c.removeprefix(schema.PROTECTED) for c in frame if c.startswith(schema.PROTECTED)]
+    return [schema.source_name(c) for c in frame if c.startswith(schema.PROTECTED)]
 
 
 def find_proxies(attribute: str, dataset: Dataset, most_rows: int, seed: int) -> pd.DataFrame:
@@ -65,7 +65,7 @@ def find_proxies(attribute: str, dataset: Dataset, most_rows: int, seed: int) ->
         for name in ("train", "validation", "test")
     )
     probed = probed_groups(train.group, test.group)
-    names = np.array([name.removeprefix(schema.FEATURE) for name in features])
+    names = np.array([schema.source_name(name) for name in features])
     categorical = np.array([not pd.api.types.is_numeric_dtype(t) for t in features.dtypes])
     # One test for each feature and group, so that many features do not make false proxies.
     critical = NormalDist().inv_cdf(1 - 0.05 / ((len(names) + 3) * max(len(probed), 1)))
@@ -81,8 +81,7 @@ def find_proxies(attribute: str, dataset: Dataset, most_rows: int, seed: int) ->
                 "kind": kind,
                 "features": " + ".join(names[columns]) if kind in ("alone", "leading") else "",
                 "auc": area.value,
-                "low": area.low,
-                "high": area.high,
+                **dict(zip(("low", "high"), area.limits(), strict=True)),
                 "auc_lost": lost[columns[0]] if kind == "alone" else np.nan,
                 "is_proxy": area.value >= max(LEAST_PROXY_AUC, 0.5 + critical * area.chance_error),
                 "n": (test.group == code).sum(),
@@ -90,11 +89,9 @@ def find_proxies(attribute: str, dataset: Dataset, most_rows: int, seed: int) ->
             }
             for kind, columns, area in [*together, *sorted(alone, key=lambda a: -a[2].value)]
         ]
-    if len(groups) != 2 or not probed:
-        note = f"not probed: too few rows, or not among the {MOST_PROBED_GROUPS} largest groups"
-        others = [name for code, name in enumerate(groups) if code not in probed] or [None]
-        if len(probed) < max(len(groups), 1):
-            records += [{"group": name, "kind": "all", "note": note} for name in others]
+    if len(groups) > 2 or not probed:
+        others = [name for code, name in enumerate(groups) if code not in probed]
+        records += [{"group": name, "kind": "all", "note": NOT_PROBED} for name in others]
     table = pd.DataFrame(records, columns=list(PROXY_COLUMNS)).assign(attribute=attribute)
     return table.astype(PROXY_COLUMNS)
 

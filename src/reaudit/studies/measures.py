@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reaudit import rows as schema
 from reaudit.classifiers.ridge import fit_ridge, ridge_scores
 from reaudit.dataset import Dataset, Rows
 from reaudit.fitted import Fitted
@@ -100,9 +101,7 @@ def _group_note(figures: Record, *, labelled: bool) -> str:
     notes = {
         "no labels, so no scores": not labelled,
         "no test rows to compare": "w1" not in figures,
-        f"not probed: too few rows, or not among the {leakage.MOST_PROBED_GROUPS} largest groups": (
-            "boosted_probe_auc" not in figures
-        ),
+        leakage.NOT_PROBED: "boosted_probe_auc" not in figures,
     }
     return "; ".join(note for note, applies in notes.items() if applies)
 
@@ -140,7 +139,8 @@ def _probes(
     Probes also learn from validation rows: in training rows, the encoder has hidden the signal
     better than it will in new ones.
     """
-    pool, test, seed = dataset.train.joined(dataset.validation), dataset.test, rng.integers(2**31)
+    pool = dataset.preparation.encode(dataset.frame[dataset.frame[schema.SPLIT] != "test"])
+    test, seed = dataset.test, int(rng.integers(2**31))
     known, held = (np.flatnonzero((r.group >= 0) & (r.weight > 0)) for r in (pool, test))
     found: dict[int, Record] = {}
     for code in leakage.probed_groups(pool.group[known], test.group[held]):
@@ -150,8 +150,8 @@ def _probes(
             probe = leakage.fit_probe(kind, inputs, rows.group == code, seed=seed)
             scores = leakage.probe_scores(probe, latent[held])
             area = leakage.auc(scores, test.group[held] == code, test.weight[held])
-            ends = {"auc": area.value, "low": area.low, "high": area.high}
-            found[code] |= {f"{kind}_probe_{end}": value for end, value in ends.items()}
+            ends = zip(("auc", "low", "high"), (area.value, *area.limits()), strict=True)
+            found[code] |= {f"{kind}_probe_{end}": value for end, value in ends}
     regression = {}
     if pool.amount is not None and test.amount is not None and len(held):
         chosen = rng.permutation(known)[:most]

@@ -46,7 +46,9 @@ def parity_interval(score: np.ndarray, rows: Rows) -> tuple[float, float, float]
     ratios = np.abs(np.take(logs, first) - np.take(logs, second))
     errors = np.sqrt(np.take(variances, first) + np.take(variances, second))
     margins = NormalDist().inv_cdf(1 - 0.025 / len(ratios)) * errors
-    value, low, high = (float(np.exp(v.max())) for v in (ratios, ratios - margins, ratios + margins))
+    value, low, high = (
+        float(np.exp(v.max())) for v in (ratios, ratios - margins, ratios + margins)
+    )
     return value, max(low, 1.0), high
 
 

@@ -1,0 +1,91 @@
+"""The NRL paper's experiments on an audited snapshot, as params choose them."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+from pydantic import BaseModel
+
+from reaudit.dataset import CannotApply, Dataset
+from reaudit.fitted import Fitted
+from reaudit.representations.registry import ORIGINAL, ORIGINAL_P
+from reaudit.settings.params import Params
+from reaudit.studies import flipping, pictures, protocol, sweeps
+from reaudit.studies.records import table
+from reaudit.studies.review import review_list
+from reaudit.studies.scores import groups_from_worst_off
+from reaudit.workers import Workers
+
+
+class Flips(BaseModel):
+    flipped: int
+    restored: dict[str, float]
+    auc: dict[str, float]
+
+
+class StudySummary(BaseModel):
+    attribute: str
+    group: str
+    """The group that the pictures and the flips set against the rest."""
+    panels: list[pictures.Panel] = []
+    listed_for_review: int | None = None
+    flips: Flips | None = None
+    left_out: list[str] = []
+    """What params asked for and could not be done, and why."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    summary: StudySummary
+    tables: dict[str, pd.DataFrame]
+    review: pd.DataFrame | None
+    """One row a person: never published."""
+
+
+def run_experiments(
+    dataset: Dataset, nrl: Fitted | None, params: Params, workers: Workers
+) -> Findings:
+    preparation, wanted, c, seed = dataset.preparation, params.study, params.classify.c, params.seed
+    rows = preparation.encode(dataset.frame)
+    group = int(groups_from_worst_off(rows)[0])
+    summary = StudySummary(attribute=preparation.attribute, group=preparation.groups[group])
+    tables, review = {}, None
+
+    drawn = [ORIGINAL, ORIGINAL_P, *([nrl] if nrl else [])]
+    projections = [pictures.project(fitted, rows, group, c) for fitted in drawn]
+    summary.panels = [panel for panel, _ in projections]
+    bins = (record for _, records in projections for record in records)
+    tables["projection"] = table(bins, pictures.PROJECTION_COLUMNS)
+    if nrl:
+        weights = pictures.feature_weights(nrl, rows, group, preparation)
+        tables["encoder_weights"] = table(weights, pictures.WEIGHT_COLUMNS)
+
+    def can_do(what: str, asked: object, *, needs_labels: bool) -> bool:
+        if asked and not nrl:
+            summary.left_out.append(f"{what} needs a fitted NRL representation")
+        elif asked and needs_labels and not dataset.has_labels:
+            summary.left_out.append(f"{what} needs labels")
+        else:
+            return bool(asked)
+        return False
+
+    if can_do("The review list", wanted.review_rows, needs_labels=True) and nrl:
+        review = review_list(dataset, rows, nrl, length=wanted.review_rows, c=c)
+        summary.listed_for_review = len(review)
+    if can_do("The flipping experiment", wanted.flipping, needs_labels=True) and nrl:
+        try:
+            found = flipping.flip_and_find(rows, nrl, c=c, seed=seed)
+        except CannotApply as reason:
+            summary.left_out.append(f"The flipping experiment was not run: {reason}")
+        else:
+            summary.flips = Flips.model_validate(found, from_attributes=True)
+            tables["flipping"] = table(found.curves, flipping.CURVE_COLUMNS)
+    if can_do("Each sweep", wanted.sweeps, needs_labels=False):
+        parts = dataset.train, dataset.validation
+        points = sweeps.sweep(*parts, params.represent.nrl, c=c, seed=seed, workers=workers)
+        tables["sweeps"] = table(points, sweeps.SWEEP_COLUMNS)
+    if can_do("The paper's protocol", wanted.paper_protocol, needs_labels=True):
+        entrants, groups = protocol.paper_entrants(params.represent), preparation.groups
+        tables["paper_protocol"] = protocol.compare(
+            entrants, rows, groups, repeats=wanted.repeats, c=c, seed=seed, workers=workers
+        )
+    return Findings(summary, tables, review)

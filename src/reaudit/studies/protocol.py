@@ -1,0 +1,129 @@
+"""The NRL paper's protocol: fit on all rows, then score ridge classifiers on repeated splits."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reaudit.dataset import Rows
+from reaudit.fitted import Fitted
+from reaudit.metrics import transport
+from reaudit.metrics.gaps import score_parity
+from reaudit.representations import registry
+from reaudit.representations.moments import compared_groups
+from reaudit.representations.nrl import critic_value
+from reaudit.representations.reconstruction import reconstruction_error
+from reaudit.settings.represent import Represent
+from reaudit.settings.section import Method
+from reaudit.studies.records import Record, table
+from reaudit.studies.scores import score_figures, scores_of
+from reaudit.workers import Workers
+
+SUMMARY_COLUMNS = {
+    **dict.fromkeys(["method", "metric", "group"], "str"),
+    **dict.fromkeys(["mean", "spread"], "float"),
+    "runs": "Int64",
+    "note": "str",
+}
+SPLITS, TRAINING_SHARE = 5, 0.7
+_TRANSPORT_ROWS, _NEIGHBOURED_ROWS = 400, 1000
+
+
+@dataclass(frozen=True)
+class Entrant:
+    method: str
+    settings: Method = Method()
+
+    def fit(self, rows: Rows, seed: int, device: str) -> Fitted:
+        given = {fitted.method: fitted for fitted in (registry.ORIGINAL, registry.ORIGINAL_P)}
+        return given.get(self.method) or registry.fit(
+            self.method, rows, self.settings, seed, device
+        )
+
+
+def paper_entrants(settings: Represent) -> dict[str, Entrant]:
+    """The paper's six methods, as params set them, with LFR and NRL made aware."""
+    entrants = {name: Entrant(name) for name in ("original", "original_p")}
+    entrants |= {name: Entrant(name, settings.ae) for name in ("ae", "ae_p")}
+    for name in ("lfr", "nrl"):
+        entrants[name] = Entrant(
+            name, getattr(settings, name).model_copy(update={"access": "aware"})
+        )
+    return {name: entrant for name, entrant in entrants.items() if entrant.settings.enabled}
+
+
+def compare(
+    entrants: Mapping[str, Entrant],
+    rows: Rows,
+    groups: list[str],
+    *,
+    repeats: int,
+    c: float,
+    seed: int,
+    workers: Workers,
+) -> pd.DataFrame:
+    """Within a repeat, every method meets the same splits."""
+    runs = [(name, entrants[name], seed + repeat) for name in entrants for repeat in range(repeats)]
+    found = workers.map(_run, runs, rows, groups, c, workers.device)
+    return summarise(record for records in found for record in records)
+
+
+def summarise(records: Iterable[Record]) -> pd.DataFrame:
+    """The mean and standard deviation of `value` for each method, metric and group."""
+    runs = pd.DataFrame(list(records), columns=["method", "metric", "group", "value", "flaw"])
+    grouped = runs.fillna({"group": "", "flaw": ""}).groupby(
+        ["method", "metric", "group"], sort=False
+    )
+    summary = grouped.agg(
+        mean=("value", "mean"),
+        spread=("value", "std"),
+        runs=("value", "count"),
+        note=("flaw", "max"),
+    )
+    unexplained = summary["spread"].isna() & (summary["note"] == "")
+    summary.loc[unexplained, "note"] = "defined in fewer than two runs"
+    return table(summary.reset_index().to_dict("records"), SUMMARY_COLUMNS)
+
+
+def _run(
+    run: tuple[str, Entrant, int], rows: Rows, groups: list[str], c: float, device: str
+) -> list[Record]:
+    name, entrant, seed = run
+    fitted, rng = entrant.fit(rows, seed, device), np.random.default_rng(seed)
+    latent = registry.represent(fitted, rows)
+    figures = [
+        ("mse", "", reconstruction_error(fitted, rows, rows)),
+        ("critic_value", "", critic_value(latent, rows)),
+    ]
+    points = latent / transport.radius(latent, rows.weight)
+    for code in compared_groups(rows.group, rows.weight):
+        sides = transport.draw_sides(rows.group, rows.weight, code, most=_TRANSPORT_ROWS, rng=rng)
+        group = groups[code] if len(groups) > 2 else ""
+        figures.append(("w1", group, transport.w1(points, sides)))
+        figures.append(("w1_floor", group, transport.w1_floor(points, sides, rng)))
+    some, neighbours = _neighbours(rows, rng)
+    for _ in range(SPLITS):
+        train, test = np.split(rng.permutation(len(rows)), [int(TRAINING_SHARE * len(rows))])
+        score = scores_of(fitted, rows.take(train), rows, c=c)
+        figures += [(k, "", v) for k, v in score_figures(score[test], rows.take(test)).items()]
+        figures.append(("score_parity_all_rows", "", score_parity(score, rows.group, rows.weight)))
+        unlike = np.average(np.abs(score[some] - score[neighbours]), weights=rows.weight[some])
+        figures.append(("consistency", "", 1 - unlike))
+        for code, group in enumerate(groups):
+            if (weight := rows.weight * (rows.group == code)).any():
+                figures.append(("mean_score", group, np.average(score, weights=weight)))
+    return [
+        {"method": name, "metric": metric, "group": group, "value": value, "flaw": fitted.flaw}
+        for metric, group, value in figures
+    ]
+
+
+def _neighbours(rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A sample of rows, and for each the nearest other row among all."""
+    from sklearn.neighbors import NearestNeighbors
+
+    some = rng.permutation(np.flatnonzero(rows.weight > 0))[:_NEIGHBOURED_ROWS]
+    search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(rows.features)
+    first, second = search.kneighbors(rows.features[some], return_distance=False).T
+    return some, np.where(first == some, second, first)

@@ -1,0 +1,26 @@
+"""Runs the papers' experiments on the audited rows."""
+
+from reaudit.dataset import CannotApply
+from reaudit.fitted import load_fitted
+from reaudit.studies.experiments import run_experiments
+from reaudit.tables import to_csv
+from reaudit.tasks.normalized import load_dataset
+from reaudit.tasks.results import write_results
+from reaudit.tasks.stage import Stage
+
+
+def run(stage: Stage) -> None:
+    if reason := stage.skipped("normalize"):
+        stage.skip(reason)
+        return
+    usable = (fitted for fitted in load_fitted(stage.input("represent", "nrl")) if not fitted.flaw)
+    try:
+        found = run_experiments(
+            load_dataset(stage), next(usable, None), stage.params, stage.workers
+        )
+    except CannotApply as obstacle:
+        stage.skip(str(obstacle))
+        return
+    write_results(stage, found.summary, **found.tables)
+    if found.review is not None:
+        (stage.out / "review.csv").write_bytes(to_csv(found.review).encode())
