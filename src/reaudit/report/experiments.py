@@ -1,0 +1,175 @@
+"""The NRL paper's pictures, drawn from aggregates."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from reaudit.report.charts import BLUE, COLOURS, GREY, INK, MARKERS, chart, short
+from reaudit.report.context import Context
+from reaudit.report.page import percent, render
+from reaudit.representations.registry import REPRESENTATIONS
+from reaudit.results import Results
+
+RANKINGS = {
+    "fair_score": "the fair score",
+    "original_score": "the original score",
+    "score_gain": "fair less original",
+    "s_d": "the paper's s_d",
+}
+_BARS = {
+    "score_parity": "Score parity (1 is even)",
+    "critic_value": "Critic's value",
+    "consistency": "Consistency",
+    "f1": "F1",
+}
+_SWEPT = {
+    "dimensions": {"mse": "MSE", "critic_value": "Critic's value"},
+    "alpha": {"mse": "MSE", "critic_value": "Critic's value"},
+    "c": {"f1": "F1", "score_parity": "Score parity"},
+}
+
+
+def section(study: Results, context: Context) -> Markup:
+    if study.skipped:
+        return Markup()
+    summary, tables = study.summary, study.tables
+    bins = tables["projection"][tables["projection"]["n"].map(context.shows)]
+    weights, flips = tables.get("encoder_weights", pd.DataFrame()), summary["flips"]
+    pictures = [
+        projection_chart(bins, summary["panels"], summary["group"]) if len(bins) else "",
+        weight_chart(weights, summary["group"]) if len(weights) > 2 else "",
+        metric_bars(tables["paper_protocol"]) if "paper_protocol" in tables else "",
+        sweep_chart(tables["sweeps"]) if "sweeps" in tables else "",
+    ]
+    if flips and not context.shows(flips["flipped"]):
+        flips = None
+    return render(
+        "experiments",
+        study=summary,
+        pictures=list(filter(None, pictures)),
+        flips=flips,
+        flipping_chart=flipping_chart(tables["flipping"], flips["auc"]) if flips else "",
+    )
+
+
+def projection_chart(bins: pd.DataFrame, panels: list[dict[str, Any]], group: str) -> Markup:
+    def draw(figure: Figure) -> None:
+        grid = figure.subplots(1, len(panels), sharey=True)
+        styles: dict[str, dict[str, Any]] = {
+            "rest": {"label": "Everyone else", "color": "#b9c2ce", "linewidth": 0},
+            "group": {"label": short(group, 40), "facecolor": "none", "edgecolor": BLUE},
+        }
+        for axes, panel in zip(grid, panels, strict=True):
+            for side, style in styles.items():
+                own = bins[(bins["method"] == panel["method"]) & (bins["side"] == side)]
+                axes.scatter(own["x"], own["y"], 180 * own["share"] / bins["share"].max(), **style)
+            if panel["boundary"]:
+                a, b, c = panel["boundary"]
+                ends = np.array([-3, 3])
+                logits = a * ends + b * ends[:, None] + c
+                if logits.min() < 0 < logits.max():
+                    axes.contour(ends, ends, logits, [0], colors=INK, linewidths=1)
+                    axes.contourf(ends, ends, logits, [0, logits.max()], colors="#edf2f9", zorder=0)
+            title = short(REPRESENTATIONS[panel["method"]].title, 18)
+            axes.set(title=title, xlim=(-3, 3), ylim=(-3, 3), xticks=[], yticks=[], aspect=1)
+        figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+
+    overlap = {panel["method"]: percent(panel["overlap"]) for panel in panels}
+    title = (
+        f"With protected columns dropped, {group} and the rest overlap by {overlap['original_p']}"
+    )
+    title += f"; after NRL, by {overlap['nrl']}" if "nrl" in overlap else ""
+    caption = (
+        "The two directions in which people differ most. A circle's area is the share of its side "
+        "at that spot; spots with few people are left out. Where a line is drawn, a linear model "
+        "favours the shaded side. Groups that overlap here may still differ in other directions."
+    )
+    return chart(draw, title=title, caption=caption, height=2.5)
+
+
+def weight_chart(weights: pd.DataFrame, group: str) -> Markup:
+    ranks = weights[["distance", "encoder_weight"]].rank().corr().iloc[0, 1]
+    lean = "less weight" if ranks < -0.3 else "more weight" if ranks > 0.3 else "no less weight"
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        axes.plot(weights["distance"], weights["encoder_weight"], "o")
+        for place, row in enumerate(weights.nlargest(2, "distance").itertuples()):
+            point, offset = (row.distance, row.encoder_weight), (3, -13 if place else 6)
+            axes.annotate(short(row.feature), point, offset, textcoords="offset points", ha="right")
+        axes.set(xlabel="Distance between the group and the rest (W1)", ylabel="Encoder weight")
+        axes.margins(y=0.15)
+
+    caption = (
+        f"One dot a feature, with {group} set against the rest. An encoder can even the averages "
+        "by ignoring a proxy, or by playing it off against another."
+    )
+    title = f"NRL gives {lean} to features that set the group apart"
+    return chart(draw, title=title, caption=caption, height=2.3)
+
+
+def metric_bars(summary: pd.DataFrame) -> Markup:
+    overall = summary[summary["group"] == ""].set_index(["metric", "method"])
+    names = {m: getattr(REPRESENTATIONS.get(m), "title", m) for m in summary["method"].unique()}
+
+    def draw(figure: Figure) -> None:
+        for axes, metric in zip(figure.subplots(2, 2, sharey=True).flat, _BARS, strict=True):
+            rows = overall.loc[metric][::-1]
+            axes.barh(
+                [short(names[m], 20) for m in rows.index],
+                rows["mean"],
+                xerr=rows["spread"].fillna(0),
+            )
+            axes.set_title(_BARS[metric])
+
+    parity = overall.loc["score_parity", "mean"]
+    title = f"Under the paper's protocol, {names[parity.idxmin()]} evens scores best: {parity.min():.2f}"
+    caption = (
+        "Representations are fitted on all rows, and a linear model is scored on repeated splits. "
+        "Lines span one standard deviation each way. Consistency is 1 less the mean gap between a "
+        "person's score and their nearest neighbour's. F1 balances precision and recall."
+    )
+    return chart(draw, title=title, caption=caption, height=1 + 0.66 * len(names))
+
+
+def sweep_chart(sweeps: pd.DataFrame) -> Markup:
+    swept = list(sweeps["swept"].unique())
+
+    def draw(figure: Figure) -> None:
+        for column, name in zip(figure.subplots(2, len(swept), sharex="col").T, swept, strict=True):
+            rows = sweeps[sweeps["swept"] == name]
+            for axes, (metric, label) in zip(column, _SWEPT[name].items(), strict=True):
+                axes.plot(np.log10(rows["value"]), rows[metric], "o-", markersize=3)
+                axes.set_title(label)
+            powers = np.unique(np.log10(rows["value"]).round())
+            ticks = powers[:: 1 + len(powers) // 3]
+            column[1].set_xticks(ticks, [f"{10**power:g}" for power in ticks])
+            column[1].set_xlabel(name)
+
+    first, last = sweeps.loc[sweeps["swept"] == "alpha", "critic_value"].iloc[[0, -1]]
+    title = f"As alpha rises, NRL's critic's value goes from {first:.3f} to {last:.3f}"
+    caption = (
+        "One setting varies while the others stay, on validation rows. Scales are logarithmic."
+    )
+    return chart(draw, title=title, caption=caption, height=3.4)
+
+
+def flipping_chart(curves: pd.DataFrame, areas: dict[str, float]) -> Markup:
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        axes.plot([0, 100], [0, 100], ":", color=GREY, label="chance")
+        for (name, words), marker, colour in zip(RANKINGS.items(), MARKERS, COLOURS, strict=False):
+            shares = 100 * curves.loc[curves["ranking"] == name, ["share_reviewed", "share_found"]]
+            label = f"{words}, AUC {areas[name]:.2f}"
+            axes.plot(*shares.T.to_numpy(), marker=marker, markevery=3, c=colour, label=label)
+        axes.set(xlabel="Unfavourable labels reviewed, %", ylabel="Flipped labels found, %")
+        figure.legend(loc="outside lower center", ncols=2)
+
+    title = (
+        f"Ordering people by {RANKINGS[max(areas, key=areas.__getitem__)]} finds the flips soonest"
+    )
+    caption = "The group's unfavourable labels are reviewed in each order. Higher is better."
+    return chart(draw, title=title, caption=caption, height=3.4)

@@ -1,0 +1,132 @@
+"""The report's section on proxies and representations."""
+
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from reaudit.metrics.leakage import NOT_PROBED
+from reaudit.metrics.proxies import LEAST_PROXY_AUC
+from reaudit.report import experiments
+from reaudit.report.charts import BLUE, GREY, INK, PALE, chart, short
+from reaudit.report.context import Context
+from reaudit.report.page import render
+from reaudit.representations.registry import REPRESENTATIONS
+from reaudit.results import Results
+
+_CHARTED_FEATURES = 7
+_TABULATED_METHODS = ["original_p", "nrl", "sealed"]
+_AUC_AXIS = "AUC (0.5 is a coin toss, 1 is certainty)"
+
+
+def section(probe: Results, study: Results, context: Context) -> Markup:
+    if probe.skipped:
+        return render("representations", skipped=probe.skipped)
+    attribute, proxies = probe.summary["attribute"], probe.tables["proxies"]
+    shown = proxies[proxies["auc"].notna() & proxies["n"].fillna(0).map(context.shows)]
+    exposed = {
+        str(name): _most_exposed(rows) for name, rows in shown.groupby("attribute", sort=False)
+    }
+    groups = probe.tables["representation_groups"]
+    methods = probe.tables["representations"].assign(
+        title=lambda table: [REPRESENTATIONS[method].title for method in table["method"]]
+    )
+    hidden = groups.loc[~groups["n"].map(context.shows), "group"].nunique()
+    if groups["group"].nunique() - hidden < 2:
+        methods = methods[:0]
+    probed = methods.dropna(subset="boosted_probe_auc")
+    return render(
+        "representations",
+        skipped="",
+        verdict=probe.summary,
+        proxy_chart=_proxy_chart(exposed[attribute], attribute) if attribute in exposed else "",
+        attributes=[_attribute_row(name, rows) for name, rows in exposed.items()],
+        unprobed=int((proxies["note"] == NOT_PROBED).sum()),
+        least_auc=LEAST_PROXY_AUC,
+        leakage_chart=_leakage_chart(probed, attribute) if len(probed) else "",
+        methods=methods.to_dict("records"),
+        certified=[m for m in methods.to_dict("records") if REPRESENTATIONS[m["method"]].has_cells],
+        by_group=_by_group(groups, context),
+        experiments=experiments.section(study, context),
+    )
+
+
+def _most_exposed(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[rows["group"] == rows.loc[rows["low"].idxmax(), "group"]]
+
+
+def _attribute_row(attribute: str, rows: pd.DataFrame) -> dict[str, Any]:
+    kinds = {kind: part.iloc[0].to_dict() for kind, part in rows.groupby("kind")}
+    named = rows.loc[(rows["kind"] == "alone") & rows["is_proxy"], "features"]
+    return {"attribute": attribute, "group": rows["group"].iloc[0], "named": list(named), **kinds}
+
+
+def _proxy_chart(rows: pd.DataFrame, attribute: str) -> Markup:
+    alone = rows[rows["kind"] == "alone"].head(_CHARTED_FEATURES)
+    bars = pd.concat([rows[rows["kind"] == "all"].assign(features="All together"), alone])[::-1]
+    together, best = bars.iloc[-1], alone.iloc[0]
+    if best["is_proxy"]:
+        title = f"Of single features, {best['features']} says most about {attribute}"
+    elif together["is_proxy"]:
+        title = f"No single feature gives {attribute} away, but together they do"
+    else:
+        title = f"No feature was shown to give {attribute} away"
+
+    def draw(figure: Figure) -> None:
+        axes, places = figure.subplots(), range(len(bars))
+        colours = [BLUE if is_proxy else PALE for is_proxy in bars["is_proxy"]]
+        axes.barh(places, bars["auc"] - 0.5, 0.6, left=0.5, color=colours, edgecolor=BLUE)
+        axes.hlines(places, bars["low"], bars["high"], color=INK)
+        axes.set_yticks(places, [short(name) for name in bars["features"]])
+        _auc_axis(axes, bars["low"].min())
+
+    caption = (
+        f"How well each tells {best['group']} from everyone else, on rows kept back for testing. "
+        "AUC is the chance that a model ranks one of that group above one of the rest. "
+        "Lines are 95% intervals; dark bars are proxies."
+    )
+    return chart(draw, title=title, caption=caption, height=0.8 + 0.3 * len(bars))
+
+
+def _leakage_chart(methods: pd.DataFrame, attribute: str) -> Markup:
+    sound = methods[methods["flaw"] == ""]
+    best = sound.loc[sound["boosted_probe_auc"].idxmin()]
+    title = (
+        f"{best['title']} gives away least about {attribute}: AUC {best['boosted_probe_auc']:.2f}"
+    )
+    methods = methods[::-1]
+
+    def draw(figure: Figure) -> None:
+        axes, places = figure.subplots(), range(len(methods))
+        axes.hlines(places, methods["boosted_probe_low"], methods["boosted_probe_high"], color=BLUE)
+        axes.plot(methods["boosted_probe_auc"], places, "o", color=BLUE, label="Boosted trees")
+        hollow = {"markerfacecolor": "none", "markersize": 8}
+        axes.plot(methods["linear_probe_auc"], places, "s", c=INK, label="Linear model", **hollow)
+        axes.set_yticks(places, [short(name) for name in methods["title"]])
+        axes.grid(axis="y")
+        _auc_axis(axes, methods[["boosted_probe_low", "linear_probe_auc"]].min(axis=None))
+        figure.legend(loc="outside upper right", ncols=2)
+
+    caption = (
+        f"Two fresh models try to read {attribute} from each representation; the group read best "
+        "is shown. Defeating the linear one only means that the groups' averages agree. "
+        "Lines are 95% intervals."
+    )
+    return chart(draw, title=title, caption=caption, height=1.1 + 0.32 * len(methods))
+
+
+def _auc_axis(axes: Any, lowest: float) -> None:
+    axes.axvline(0.5, color=GREY, linewidth=1)
+    axes.set(xlim=(min(lowest, 0.48) - 0.01, 1.02), xlabel=_AUC_AXIS)
+
+
+def _by_group(groups: pd.DataFrame, context: Context) -> dict[str, Any] | None:
+    """The paper's Table 3. With two groups it would repeat the overall figures."""
+    shown = groups[groups["method"].isin(_TABULATED_METHODS) & groups["n"].map(context.shows)]
+    if shown["group"].nunique() < 3:
+        return None
+    return {
+        "titles": [REPRESENTATIONS[method].title for method in shown["method"].unique()],
+        "rows": {name: rows.to_dict("records") for name, rows in shown.groupby("group")},
+    }
