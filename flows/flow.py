@@ -6,7 +6,9 @@ from typing import Any
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
+from prefect.events.worker import EventsWorker
 from prefect.futures import PrefectFuture, wait
+from prefect.logging.handlers import APILogWorker
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
@@ -23,7 +25,7 @@ TASK_THREADS = 64
 
 @flow(
     name="reaudit",
-    task_runner=ThreadPoolTaskRunner(max_workers=TASK_THREADS),  # type: ignore[arg-type]
+    task_runner=ThreadPoolTaskRunner(max_workers=TASK_THREADS),
     persist_result=False,
 )
 def audit_flow(root: str, snapshot: str | None = None) -> State[Any]:
@@ -49,6 +51,10 @@ def run_flow(project: Project, snapshot: str | None) -> Outcome:
         result: Any = audit_flow(str(project.root), snapshot)
     except AuditFailed as failed:
         return failed.outcome
+    finally:
+        # Task runs, logs and events are sent in the background, and the server may stop next.
+        EventsWorker.drain_all()
+        APILogWorker.drain_all()
     return result
 
 

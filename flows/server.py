@@ -7,10 +7,11 @@ import os
 import socket
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from importlib.metadata import version
 from pathlib import Path
+from subprocess import TimeoutExpired
 
 from reaudit.environment import NO_TELEMETRY
 from reaudit.errors import InputError
@@ -19,7 +20,7 @@ from reaudit.project import Project
 from reaudit.records.storage import locked
 
 LOOPBACK = "127.0.0.1"
-START_TIMEOUT = 600
+START_TIMEOUT, STOP_TIMEOUT = 600, 10
 
 
 @contextmanager
@@ -60,6 +61,10 @@ def prefect_server(
         try:
             yield lambda: _started(home, origin)
         finally:
+            # Given the chance, it stores the task runs that it has been sent.
+            server.terminate()
+            with suppress(TimeoutExpired):
+                server.wait(STOP_TIMEOUT)
             stop_child(server)
             log.close()
 
