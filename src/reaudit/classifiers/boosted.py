@@ -37,16 +37,15 @@ def fit_curves(
     job: Job, cells: Fitted, held_out: HeldOut, settings: Boosted, criteria: Iterable[str]
 ) -> list[Fitted]:
     """The plug-in rule on inferred cells, or group thresholds on known ones."""
-    chances = held_out.cells
+    chances, points = held_out.cells, settings.points
     if cells.access == "aware":
+        points = (points + 1) // 2
         favourable = chances[:, job.groups :].sum(axis=1)
         chances = joint.known_cells(cells.weights, favourable, held_out.rows)
     return [
         rule
         for criterion in criteria
-        for rule in fit_rules(
-            cells, chances, held_out.rows, criterion, settings.points, job.approval_rate
-        )
+        for rule in fit_rules(cells, chances, held_out.rows, criterion, points, job.approval_rate)
     ]
 
 

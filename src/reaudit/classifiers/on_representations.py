@@ -5,6 +5,9 @@ from reaudit.dataset import Rows
 from reaudit.fitted import Fitted
 from reaudit.representations.registry import represent
 
+UNCONSTRAINED = ("original", "original_p", "ae", "ae_p")
+"""The other representations aim at demographic parity."""
+
 
 def fit_on_representation(representation: Fitted, rows: Rows, c: float) -> Fitted:
     """Ridge logistic regression. It takes the representation's name, access and flaw."""
@@ -16,4 +19,5 @@ def fit_on_representation(representation: Fitted, rows: Rows, c: float) -> Fitte
         flaw=representation.flaw,
         form="ridge",
         base=representation,
+        criterion="" if representation.method in UNCONSTRAINED else "demographic_parity",
     )

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 
 from reaudit.dataset import Dataset, Rows
-from reaudit.fitted import Fitted
+from reaudit.fitted import Fitted, load_fitted
 from reaudit.settings.classify import Penalised
 from reaudit.settings.section import Method
 from reaudit.workers import Workers
@@ -55,6 +56,12 @@ class Job:
 
 def train_fair(name: str, job: Job, settings: Method) -> list[Fitted]:
     return import_module(FAIR_CLASSIFIERS[name]).train(job, settings)
+
+
+def load_candidates(work: Path) -> list[Fitted]:
+    """Every classifier under a project's data/work."""
+    folders = [work / "classify", *(work / "train_fair" / name for name in FAIR_CLASSIFIERS)]
+    return [fit for folder in folders for fit in load_fitted(folder)]
 
 
 def _fit(fit: Callable[..., list[Fitted]], settings: Penalised, rows: Rows) -> list[Fitted]:

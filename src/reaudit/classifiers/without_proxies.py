@@ -53,5 +53,9 @@ def _fit_without(
     names = ", ".join(name.removeprefix(schema.FEATURE) for name in dropped)
     weights = fit.weights | {"feature": kept[fit.weights["feature"]]}
     return replace(
-        fit, method="boosted_without_proxies", setting=f"without {names}", weights=weights
+        fit,
+        method="boosted_without_proxies",
+        setting=f"without {names}",
+        weights=weights,
+        criterion="demographic_parity",
     )

@@ -61,7 +61,7 @@ class Boosted(Method):
     trees: int = Field(100, ge=1, le=2000)
     """Rounds of boosting."""
     points: int = Field(10, ge=1, le=100)
-    """Points on each curve of the plug-in rule and of group thresholds."""
+    """Points on each curve of the plug-in rule. Group thresholds get half as many."""
     drop_proxies: NonNegativeInt = 2
     """Also refit without the strongest proxy, the two strongest, and so on up to this many."""
     folds: int = Field(3, ge=0, le=10)

@@ -1,0 +1,104 @@
+"""Scores an exported model on a later snapshot, so that its decay shows."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+
+from reaudit import rows as schema
+from reaudit.alternatives import model_groups
+from reaudit.alternatives.exported import Exported
+from reaudit.metrics.cells import Cells, label_problem
+from reaudit.metrics.counting import merge
+from reaudit.metrics.performance import assessable, performance
+from reaudit.records.selection import Selection
+from reaudit.settings.columns import Columns
+from reaudit.settings.policy import Policy
+
+MOST_ROWS = 1_000_000
+NEED_LABELS = ("accuracy", "f1", "deo", "opportunity_gap")
+
+
+class Champion(BaseModel, extra="allow"):
+    """Once scored, it also has the figures of `metrics.performance`, such as ddp and ddp_low."""
+
+    name: str
+    """Its folder in the project."""
+    sha256: str
+    model: str
+    attribute: str
+    rows: int = 0
+    trained_on_this_snapshot: bool
+    note: str = ""
+
+
+def score_champion(
+    exported: Exported,
+    selection: Selection,
+    batches: Iterable[pa.RecordBatch],
+    layout: pa.Schema,
+    *,
+    rows: int,
+    columns: Columns,
+    policy: Policy,
+    seed: int,
+) -> tuple[Champion, list[pd.DataFrame]]:
+    """Its figures, and its rates by group. Past MOST_ROWS they come from a seeded sample."""
+    assert selection.champion is not None
+    trained_on, snapshot = exported.manifest.trained_on, selection.snapshot
+    attribute = exported.manifest.preparation.attribute
+    known: dict[str, Any] = {
+        "name": selection.champion.path,
+        "sha256": selection.champion.sha256,
+        "model": exported.fit.name,
+        "attribute": attribute,
+        "trained_on_this_snapshot": snapshot.name in trained_on
+        or snapshot.rows.sha256 in trained_on.values(),
+    }
+    if obstacle := _obstacle(exported, layout, rows):
+        return Champion(**known, note=f"not scored: {obstacle}"), []
+    rng, tallies = np.random.default_rng(seed), []
+    for batch in batches:
+        part = pa.Table.from_batches([batch.filter(rng.random(len(batch)) < MOST_ROWS / rows)])
+        if len(part):
+            decision = exported.apply(part.to_pandas()) >= exported.fit.threshold
+            tallies.append(model_groups.tally_decisions(model_groups.countable(part), decision))
+    counts = model_groups.counts_of(merge(tallies), columns)
+    figures, notes = _figures(counts[counts["attribute"] == attribute], policy)
+    if rows > MOST_ROWS:
+        notes.append(f"scored on a sample of the {rows:,} rows")
+    if known["trained_on_this_snapshot"]:
+        notes.append("it was trained on this snapshot, so these figures flatter it")
+    groups = model_groups.rates_by_group(counts, "champion", known["name"], columns, policy)
+    return Champion(**known, **figures, note="; ".join(notes)), [groups]
+
+
+def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:
+    needed = [*exported.types, schema.GROUP + exported.manifest.preparation.attribute]
+    if absent := [schema.source_name(column) for column in needed if column not in layout.names]:
+        return f"this audit does not read {', '.join(absent)} in the role that the model needs"
+    for column, kind in exported.types.items():
+        if kind == "number" and pa.types.is_dictionary(layout.field(column).type):
+            return f"{schema.source_name(column)} held numbers in training, and now holds text"
+    return "" if rows else "the snapshot has no rows"
+
+
+def _figures(counts: pd.DataFrame, policy: Policy) -> tuple[dict[str, Any], list[str]]:
+    """Gaps are over the groups large enough to assess, as they are for the deployed decision."""
+    sizes = counts[counts["group"] != ""].groupby("group")["n"].sum()
+    groups = list(sizes.index[assessable(sizes.to_numpy(), policy.least_group_size)])
+    named = counts.assign(group=counts["group"].where(counts["group"].isin(groups), ""))
+    cells = Cells.of(named, "", "", [*groups, ""])
+    figures = performance(cells, policy.level, policy.least_group_size)
+    notes = []
+    if problem := label_problem(counts):
+        figures |= {name: np.nan for name in figures if name.startswith(NEED_LABELS)}
+        notes.append(problem)
+    elif np.isnan(figures["deo"]):
+        notes.append("DEO is undefined: it needs two groups, each with both labels")
+    if np.isnan(figures["impact_ratio"]):
+        notes.append("the impact ratio is undefined: it needs two groups, and someone favoured")
+    return figures | {"rows": int(counts["n"].sum())}, notes

@@ -1,0 +1,152 @@
+"""The search for a fairer model, from candidates to answer."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+
+from reaudit import rows as schema
+from reaudit.alternatives import effects, model_groups, model_table
+from reaudit.alternatives.champion import Champion
+from reaudit.alternatives.effects import Effects
+from reaudit.alternatives.goal import Goal
+from reaudit.alternatives.search import DEPLOYED, search
+from reaudit.alternatives.verdict import RECOMMENDED, Verdict, judge
+from reaudit.classifiers.scoring import Scorer
+from reaudit.dataset import Dataset, Rows
+from reaudit.fitted import Fitted
+from reaudit.metrics.figures import figure_table
+from reaudit.metrics.performance import assessable
+from reaudit.settings.columns import Columns
+from reaudit.settings.policy import Policy
+
+LEAST_DECIDED = 0.5
+"""The deployed decision is the baseline if it is known for this share of the held-out rows."""
+
+
+class Summary(BaseModel):
+    verdict: Verdict
+    headline: str
+    goal: Goal
+    attribute: str = ""
+    validation_rows: int = 0
+    baseline: dict[str, Any] | None = None
+    """Its row of models.csv, as are the next two."""
+    chosen: dict[str, Any] | None = None
+    """Chosen on validation rows."""
+    recommended: dict[str, Any] | None = None
+    """The chosen model, if the test rows confirm that it is fairer."""
+    effects: Effects | None = None
+    notes: list[str] = []
+    champion: Champion | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    summary: Summary
+    models: pd.DataFrame
+    groups: list[pd.DataFrame]
+    effects: pd.DataFrame = field(default_factory=lambda: effects.as_table([]))
+
+    @classmethod
+    def not_searched(cls, reason: str, goal: Goal, policy: Policy) -> Self:
+        headline = f"No fairer model was looked for: {reason}."
+        summary = Summary(verdict="not_searched", headline=headline, goal=goal)
+        return cls(summary, model_table.as_table([]), [figure_table([], policy)])
+
+
+def compare(
+    fits: list[Fitted], dataset: Dataset, goal: Goal, columns: Columns, policy: Policy, seed: int
+) -> Comparison:
+    preparation = dataset.preparation
+    decided, notes = _rows_to_compare(dataset)
+    validation, validation_frame = _part(dataset, "validation", decided)
+    test, test_frame = _part(dataset, "test", decided)
+    if not (validation.weight.any() and test.weight.any()):
+        return Comparison.not_searched("no rows are left to choose or to test on", goal, policy)
+    deployed = validation_frame[schema.DECISION].to_numpy(bool) if decided else None
+    choice = search(fits, validation, deployed, goal, test_size=len(test), seed=seed)
+
+    scorer = Scorer(test)
+    scores = [
+        test_frame[schema.DECISION].to_numpy(float) if t.fit is DEPLOYED else scorer.score(t.fit)
+        for t in choice.trials
+    ]
+    decisions = [s >= t.fit.threshold for t, s in zip(choice.trials, scores, strict=True)]
+    models = model_table.measure_models(choice, scores, test, preparation.groups, goal, seed)
+    baseline = _marked(models, "baseline")
+    assert baseline is not None
+    verdict, headline = judge(
+        choice, baseline, _marked(models, "chosen"), goal, preparation.attribute
+    )
+    models["recommended"] = models["chosen"] & (verdict in RECOMMENDED)
+    summary = Summary(
+        verdict=verdict,
+        headline=headline,
+        goal=goal,
+        attribute=preparation.attribute,
+        validation_rows=len(validation),
+        baseline=baseline,
+        chosen=_marked(models, "chosen"),
+        recommended=_marked(models, "recommended"),
+        notes=notes + _groups_left_out(dataset, test, goal),
+    )
+    people = model_groups.countable(pa.Table.from_pandas(test_frame, preserve_index=False))
+    groups = []
+    for trial, decision in zip(choice.trials, decisions, strict=True):
+        counts = model_groups.counts_of(model_groups.tally_decisions(people, decision), columns)
+        fit = trial.fit
+        groups.append(model_groups.rates_by_group(counts, fit.method, fit.setting, columns, policy))
+    if choice.chosen is None:
+        return Comparison(summary, models, groups)
+    summary.effects, table = effects.effects_of(
+        decisions[models["chosen"].argmax()],
+        decisions[models["baseline"].argmax()],
+        test,
+        test_frame,
+        columns,
+        mitigated=preparation.attribute,
+        level=goal.level,
+        seed=seed,
+    )
+    return Comparison(summary, models, groups, table)
+
+
+def _rows_to_compare(dataset: Dataset) -> tuple[bool, list[str]]:
+    """Whether the deployed decision is the baseline, and what the reader should know of that."""
+    if schema.DECISION not in dataset.frame:
+        return False, []
+    known = dataset.frame.loc[dataset.frame[schema.SPLIT] != "train", schema.DECISION].notna()
+    missing = f"{(~known).sum():,} of {len(known):,} held-out rows have no deployed decision"
+    if known.mean() < LEAST_DECIDED:
+        return False, [f"{missing}, so it is not the baseline."]
+    return True, [] if known.all() else [f"{missing}, and are left out of every comparison."]
+
+
+def _part(dataset: Dataset, split: str, decided: bool) -> tuple[Rows, pd.DataFrame]:
+    rows, frame = getattr(dataset, split), dataset.part(split)
+    kept = frame[schema.DECISION].notna().to_numpy() if decided else np.ones(len(frame), bool)
+    return rows.take(kept), frame[kept]
+
+
+def _marked(models: pd.DataFrame, mark: str) -> dict[str, Any] | None:
+    return next(iter(models[models[mark]].to_dict("records")), None)
+
+
+def _groups_left_out(dataset: Dataset, test: Rows, goal: Goal) -> list[str]:
+    attribute, notes = dataset.preparation.attribute, []
+    if outside := int((test.group < 0).sum()):
+        notes.append(
+            f"Test rows whose {attribute} is unknown, or in a group too small to train on "
+            f"({outside:,}), count toward accuracy but toward no gap."
+        )
+    sizes = np.bincount(test.group[test.group >= 0], minlength=len(dataset.preparation.groups))
+    if small := int((~assessable(sizes, goal.least_group_size)).sum()):
+        notes.append(
+            f"Groups of {attribute} with under {goal.least_group_size} test rows ({small}) are "
+            "left out of the impact ratio."
+        )
+    return notes

@@ -1,0 +1,122 @@
+"""An exported model or representation: a folder of JSON and safetensors, with no code in it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from safetensors import SafetensorError
+
+from reaudit import rows as schema
+from reaudit.classifiers.scoring import Scorer
+from reaudit.dataset import UNKNOWN, Preparation, Rows
+from reaudit.encoding import positions_among
+from reaudit.errors import InputError
+from reaudit.fitted import Fitted, load_fitted, save_fitted
+from reaudit.records.hashing import sha256_of
+from reaudit.settings.columns import Protected
+from reaudit.settings.ingest import Ingest
+
+FORMAT = 1
+MANIFEST = "model.json"
+CARD = "README.md"
+FITTED_FILES = ("fitted.json", "weights.safetensors")
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    kind: Literal["model", "representation"]
+    reaudit_version: str
+    trained_on: dict[str, str]
+    """Each snapshot's name and SHA-256."""
+    preparation: Preparation
+    ingest: Ingest
+    """How the training file was read, and so how new files are."""
+    id: str | None
+    grouping: Protected
+    """How the mitigated column is cut into groups."""
+    files: dict[str, str] = {}
+    """The SHA-256 of each of FITTED_FILES."""
+
+
+@dataclass(frozen=True)
+class Exported:
+    manifest: Manifest
+    fit: Fitted
+
+    def save(self, folder: Path) -> None:
+        save_fitted([self.fit], folder)
+        files = {name: sha256_of(folder / name) for name in FITTED_FILES}
+        manifest = self.manifest.model_copy(update={"files": files})
+        (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
+
+    @classmethod
+    def load(cls, folder: Path, kind: str) -> Self:
+        remedy = "Give a folder that `reaudit export` wrote."
+        try:
+            values = json.loads((folder / MANIFEST).read_bytes())
+            if values["format"] != FORMAT:
+                raise InputError(
+                    f"{folder} is in format {values['format']}, and this reaudit reads format "
+                    f"{FORMAT}. Upgrade reaudit, or export the model again."
+                )
+            manifest = Manifest.model_validate(values)
+            for name in FITTED_FILES:
+                if sha256_of(folder / name) != manifest.files[name]:
+                    raise InputError(f"{folder / name} has changed since it was exported. {remedy}")
+            (fit,) = load_fitted(folder)
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+            raise InputError(f"{folder} holds no readable export ({error}). {remedy}") from error
+        if manifest.kind != kind:
+            command = "predict" if manifest.kind == "model" else "transform"
+            raise InputError(
+                f"{folder} holds a {manifest.kind}, not a {kind}. It is for `reaudit {command}`."
+            )
+        return cls(manifest, fit)
+
+    @property
+    def reads_group(self) -> bool:
+        return self.fit.form == "rule" and self.fit.access == "aware"
+
+    @property
+    def reads_protected(self) -> bool:
+        return self.fit.access == "aware" and not self.reads_group
+
+    @property
+    def types(self) -> dict[str, str]:
+        """The encoded columns it needs, each with number or category."""
+        preparation = self.manifest.preparation
+        return preparation.features.types | (
+            preparation.protected.types if self.reads_protected else {}
+        )
+
+    @property
+    def groups(self) -> dict[str, Protected]:
+        """The protected column whose groups it needs, if any."""
+        return (
+            {self.manifest.preparation.attribute: self.manifest.grouping}
+            if self.reads_group
+            else {}
+        )
+
+    def apply(self, frame: pd.DataFrame) -> np.ndarray:
+        """A model's scores, or a representation's coordinates, for ingested rows."""
+        preparation, count = self.manifest.preparation, len(frame)
+        unknown = np.full(count, UNKNOWN)
+        rows = Rows(
+            preparation.features.transform(frame),
+            preparation.protected.transform(frame)
+            if self.reads_protected
+            else np.empty((count, 0)),
+            positions_among(preparation.groups, frame[schema.GROUP + preparation.attribute])
+            if self.reads_group
+            else unknown,
+            label=unknown,
+            weight=np.ones(count),
+        )
+        return Scorer(rows).score(self.fit)

@@ -1,0 +1,110 @@
+"""Every candidate on the test rows: models.csv."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reaudit.alternatives.goal import GAP_NAMES, Goal
+from reaudit.alternatives.search import DEPLOYED, Choice, Trial
+from reaudit.dataset import Rows
+from reaudit.metrics import gaps, quality
+from reaudit.metrics.paired import gap_change, paired_sums, rate_change
+from reaudit.metrics.performance import cell_sums, cells_of, performance
+
+_WITH_INTERVALS = ["accuracy", "ddp", "deo", "opportunity_gap", "impact_ratio", "approval_rate"]
+_WITH_INTERVALS += ["accuracy_change", "gap_change"]
+COLUMNS: dict[str, Any] = {
+    **dict.fromkeys(["model", "setting", "access"], "str"),
+    **dict.fromkeys(["accuracy", "f1", "auc", "ddp", "deo", "score_parity", "consistency"], float),
+    **dict.fromkeys(["recommended", "chosen", "baseline"], bool),
+    "criterion": "str",
+    **{name + suffix: float for name in _WITH_INTERVALS for suffix in ("", "_low", "_high")},
+    **dict.fromkeys(["validation_accuracy", "validation_gap", "validation_impact_ratio"], float),
+    "threshold": float,
+    "n": int,
+    **dict.fromkeys(["flaw", "note"], "str"),
+}
+
+_WHY_UNDEFINED = {
+    "ddp": "gaps are undefined: fewer than two groups have test rows",
+    "opportunity_gap": "the opportunity gap is undefined: a group has no favourable label",
+    "deo": "DEO is undefined: a group lacks one of the labels",
+    "impact_ratio": "the impact ratio is undefined: it needs two groups, and someone favoured",
+    "f1": "F1 is undefined: no label or decision is favourable",
+    "auc": "AUC is undefined: the test rows have one label only",
+    "score_parity": "score parity is undefined: it needs two groups with a mean score above 0",
+    "validation_gap": "the validation gap is undefined: a group lacks the rows for it",
+    "validation_impact_ratio": "the validation ratio is undefined: no one is favoured",
+}
+
+
+def as_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def measure_models(
+    choice: Choice, scores: list[np.ndarray], rows: Rows, groups: list[str], goal: Goal, seed: int
+) -> pd.DataFrame:
+    """`scores` has one entry for each trial. The deployed decision's is its 0 or 1."""
+    neighbours = quality.nearest_neighbours(rows.features, seed=seed)
+    pairs = list(zip(choice.trials, scores, strict=True))
+    baseline = next(s >= t.fit.threshold for t, s in pairs if t is choice.baseline)
+    table = []
+    for trial, score in pairs:
+        decision = score >= trial.fit.threshold
+        cells = cells_of(decision, rows.label, rows.group, rows.weight, groups)
+        row = _described(trial, choice) | performance(cells, goal.level, goal.least_group_size)
+        row |= _changes(decision, baseline, rows, goal, seed) | {"n": len(rows)}
+        if trial.fit is DEPLOYED:
+            row |= {"access": "", "threshold": np.nan}
+        else:
+            row["auc"] = quality.auc(score, rows.label, rows.weight)
+            row["score_parity"] = gaps.score_parity(score, rows.group, rows.weight)
+            row["consistency"] = quality.consistency(score, neighbours, rows.weight)
+        table.append(row | {"note": "; ".join(_notes(row, goal))})
+    return as_table(table)
+
+
+def _described(trial: Trial, choice: Choice) -> dict[str, Any]:
+    fit = trial.fit
+    return {
+        "model": fit.method,
+        "setting": fit.setting,
+        "access": fit.access,
+        "criterion": fit.criterion,
+        "threshold": fit.threshold,
+        "flaw": fit.flaw,
+        "recommended": False,
+        "chosen": trial is choice.chosen,
+        "baseline": trial is choice.baseline,
+        "validation_accuracy": trial.accuracy,
+        "validation_gap": trial.gap,
+        "validation_impact_ratio": trial.impact_ratio,
+    }
+
+
+def _changes(
+    decision: np.ndarray, baseline: np.ndarray, rows: Rows, goal: Goal, seed: int
+) -> dict[str, float]:
+    right = cell_sums((decision == rows.label, baseline == rows.label), (2, 2), rows.weight)
+    sums = paired_sums(decision, baseline, rows.label, rows.group, rows.weight)
+    estimates = {
+        "accuracy_change": rate_change(right, goal.level),
+        "gap_change": gap_change(sums, goal.criterion, goal.level, np.random.default_rng(seed)),
+    }
+    return {
+        name + suffix: float(number)
+        for name, estimate in estimates.items()
+        for suffix, number in zip(("", "_low", "_high"), estimate, strict=True)
+    }
+
+
+def _notes(row: dict[str, Any], goal: Goal) -> list[str]:
+    notes = [row["flaw"]] if row["flaw"] else []
+    if row["criterion"] and row["gap_change"] > 0:
+        surely = "" if row["gap_change_low"] > 0 else ", though within noise"
+        notes.append(f"widens the baseline's {GAP_NAMES[goal.gap]} on test rows{surely}")
+    if row["model"] == DEPLOYED.method:
+        notes.append("only its decisions are compared: not its scores, nor what it reads")
+    return notes + [why for name, why in _WHY_UNDEFINED.items() if np.isnan(row.get(name, 0))]

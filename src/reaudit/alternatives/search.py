@@ -1,0 +1,165 @@
+"""Chooses among the candidates. It sees validation rows and nothing else."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reaudit.alternatives.goal import Goal
+from reaudit.classifiers.scoring import Scorer
+from reaudit.dataset import Rows
+from reaudit.fitted import Fitted
+from reaudit.metrics.paired import plausible_weights, signed_gaps
+from reaudit.metrics.performance import assessable, cell_sums
+from reaudit.metrics.proportions import divide
+
+LIKELY = 0.9
+"""A candidate is safe when it has this chance of meeting the goal again on the test rows."""
+RARE_DECISION = 0.1
+"""Collapsed: it gives one outcome under this share as often as the labels do."""
+LEAST_SKILL = 0.02
+"""Collapsed: it favours deserving and undeserving rows at rates within this of each other."""
+APPROVAL_TOLERANCE = 0.02
+DEPLOYED = Fitted("deployed", "", "blind", {})
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate, and how it did on validation rows."""
+
+    fit: Fitted
+    sums: np.ndarray
+    """[group, label, decision, (rows, Σw, Σw²)], for known groups."""
+    accuracy: float
+    gap: float
+    impact_ratio: float
+
+
+@dataclass(frozen=True)
+class Choice:
+    trials: list[Trial]
+    """The deployed decision first, if there is one."""
+    baseline: Trial
+    chosen: Trial | None
+    baseline_meets_goal: bool
+    too_costly: Trial | None
+    """The most accurate candidate that meets the goal, where none does so at the price allowed."""
+    goal_is_measurable: bool
+    """Whether a model with no disparity at all would be seen to meet the goal."""
+
+
+def search(
+    fits: list[Fitted],
+    rows: Rows,
+    deployed: np.ndarray | None,
+    goal: Goal,
+    *,
+    test_size: int,
+    seed: int,
+) -> Choice:
+    """Choose the most accurate candidate that is likely to meet the goal on new rows too.
+
+    One that only just meets it here would miss about half the time. Where no candidate is
+    likely enough, the likeliest of those that meet it here is chosen.
+    """
+    scorer = Scorer(rows)
+    trials = [_try(fit, scorer.score(fit), rows, goal) for fit in fits]
+    if deployed is None:
+        plain = [t for t in trials if t.fit.access == "blind" and not t.fit.criterion]
+        baseline = max(plain, key=lambda trial: (not trial.fit.flaw, trial.accuracy))
+    else:
+        baseline = _trial(DEPLOYED, deployed, rows, goal)
+        trials.insert(0, baseline)
+    noise = 1 + len(rows) / test_size
+
+    def chance(trial: Trial) -> float:
+        return _chance_of_meeting(trial.sums, goal, noise, seed)
+
+    meeting = [
+        trial
+        for trial in trials
+        if not trial.fit.flaw
+        and trial.fit.access in goal.access
+        and goal.is_met(trial.gap, trial.impact_ratio)
+        and trial.gap < baseline.gap
+    ]
+    meeting.sort(key=lambda trial: -trial.accuracy)
+    affordable = [t for t in meeting if goal.can_spare(t.accuracy - baseline.accuracy)]
+    baseline_meets_goal = bool(goal.is_met(baseline.gap, baseline.impact_ratio))
+    chosen = None
+    if not (baseline_meets_goal and chance(baseline) >= LIKELY):
+        chosen = max(affordable, key=lambda trial: min(chance(trial), LIKELY), default=None)
+    fair = _chance_of_meeting(_without_disparity(baseline.sums), goal, 1.0, seed)
+    return Choice(
+        trials,
+        baseline,
+        chosen,
+        baseline_meets_goal,
+        too_costly=meeting[0] if meeting and not affordable else None,
+        goal_is_measurable=bool(np.isfinite(baseline.gap) and fair >= 0.5),
+    )
+
+
+def threshold_for(score: np.ndarray, weight: np.ndarray, approval_rate: float) -> float:
+    """The cut that comes nearest to the rate. It lies midway between two scores, never on one."""
+    values, position = np.unique(score, return_inverse=True)
+    above = 1 - np.cumsum(np.bincount(position, weight))[:-1] / weight.sum()
+    if not len(above):
+        return float(values[0])
+    best = np.abs(above - approval_rate).argmin()
+    return float(values[best : best + 2].mean())
+
+
+def flaw_of(decision: np.ndarray, rows: Rows, approval_rate: float | None) -> str:
+    """Why these decisions are of no use, however fair. Empty if they are."""
+    rate, labelled = (np.average(x, weights=rows.weight) for x in (decision, rows.label))
+    usual = approval_rate or labelled
+    if rate < RARE_DECISION * usual or 1 - rate < RARE_DECISION * (1 - usual):
+        return "collapsed: it gives nearly everyone the same decision"
+    both = np.average(decision * rows.label, weights=rows.weight)
+    if not divide(both - rate * labelled, labelled * (1 - labelled)) >= LEAST_SKILL:
+        return "collapsed: its decisions say next to nothing of the outcome"
+    if approval_rate is not None:
+        missed = abs(rate - approval_rate) > APPROVAL_TOLERANCE
+        return "its scores are too coarse to give the approval rate" if missed else ""
+    if np.average(decision == rows.label, weights=rows.weight) <= max(labelled, 1 - labelled):
+        return "no more accurate than giving everyone the same decision"
+    return ""
+
+
+def _try(fit: Fitted, score: np.ndarray, rows: Rows, goal: Goal) -> Trial:
+    if goal.approval_rate is not None:
+        fit = replace(fit, threshold=threshold_for(score, rows.weight, goal.approval_rate))
+    decision = score >= fit.threshold
+    flaws = [flaw_of(decision, rows, goal.approval_rate), fit.flaw]
+    return _trial(replace(fit, flaw="; ".join(filter(None, flaws))), decision, rows, goal)
+
+
+def _trial(fit: Fitted, decision: np.ndarray, rows: Rows, goal: Goal) -> Trial:
+    shape = (int(rows.group.max()) + 2, 2, 2)
+    sums = cell_sums((rows.group, rows.label, decision), shape, rows.weight)[:-1]
+    sums = sums[sums[..., 1].sum(axis=(1, 2)) > 0]
+    gap, impact_ratio = _disparity(sums[..., 1], sums, goal)
+    accuracy = np.average(decision == rows.label, weights=rows.weight)
+    return Trial(fit, sums, float(accuracy), float(gap), float(impact_ratio))
+
+
+def _disparity(table: np.ndarray, sums: np.ndarray, goal: Goal) -> tuple[np.ndarray, np.ndarray]:
+    """The gap and the impact ratio of [..., group, label, decision] weights."""
+    if len(sums) < 2:
+        undefined = np.full(table.shape[:-3], np.nan)
+        return undefined, undefined
+    large = assessable(sums[..., 0].sum(axis=(1, 2)), goal.least_group_size)
+    rates = divide(table[..., 1].sum(axis=-1), table.sum(axis=(-2, -1)))[..., large]
+    gap = np.abs(signed_gaps(table, goal.criterion)).sum(axis=-1)
+    return gap, divide(rates.min(axis=-1), rates.max(axis=-1))
+
+
+def _chance_of_meeting(sums: np.ndarray, goal: Goal, noise: float, seed: int) -> float:
+    tables = plausible_weights(sums, np.random.default_rng(seed), noise=noise)
+    return float(goal.is_met(*_disparity(tables, sums, goal)).mean())
+
+
+def _without_disparity(sums: np.ndarray) -> np.ndarray:
+    """The same groups, each decided like the whole."""
+    sizes = sums.sum(axis=(1, 2), keepdims=True)
+    return sizes * sums[..., 1:2].sum(axis=0) / sums[..., 1].sum()

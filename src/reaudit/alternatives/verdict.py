@@ -1,0 +1,107 @@
+"""What the test rows say of the choice, in one word and one sentence."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from reaudit.alternatives.goal import GAP_NAMES, Goal
+from reaudit.alternatives.search import Choice
+
+Verdict = Literal["found", "missed", "already_met", "none_found", "too_little_data", "not_searched"]
+Figures = Mapping[str, Any]
+"""A row of models.csv."""
+
+RECOMMENDED: tuple[Verdict, ...] = ("found", "missed")
+_ACCESS = {
+    "blind": "",
+    "inferred": " It infers {} from other columns.",
+    "aware": " It reads {} when deciding.",
+}
+
+
+def judge(
+    choice: Choice, baseline: Figures, chosen: Figures | None, goal: Goal, attribute: str
+) -> tuple[Verdict, str]:
+    """The test rows can withhold a recommendation, but never move it to another model."""
+    name = "the deployed decision" if baseline["model"] == "deployed" else "the most accurate model"
+    rows = f"{baseline['n']:,} test rows"
+    aim = f"{goal.words} by {attribute}"
+    if goal.is_met(baseline[f"{goal.gap}_high"], baseline["impact_ratio_low"]) and chosen is None:
+        return "already_met", (
+            f"No fairer model is called for: on {rows}, {name} already has {aim} "
+            f"({_shown(baseline, goal)})."
+        )
+    if chosen is not None:
+        return _of_chosen(baseline, chosen, goal, attribute, name)
+    if choice.baseline_meets_goal:
+        return "too_little_data", (
+            f"Too little data to tell whether a fairer model is needed: {name} has {aim} on "
+            f"validation rows, but {rows} do not confirm it ({_shown(baseline, goal)})."
+        )
+    if not choice.goal_is_measurable:
+        return "too_little_data", (
+            f"Too little data to tell whether a fairer model exists: with {rows}, even one with "
+            f"no disparity would seldom show {aim}."
+        )
+    tried = sum(trial is not choice.baseline for trial in choice.trials)
+    sentence = (
+        f"No fairer model was found: of {tried} tried, no usable one of an allowed kind has {aim} "
+        f"within {_points(goal.accuracy_to_spare)} of the accuracy of {name}."
+    )
+    if choice.too_costly is not None:
+        cost = choice.baseline.accuracy - choice.too_costly.accuracy
+        sentence += f" On validation rows, the goal would cost {_points(cost)}."
+    return "none_found", sentence
+
+
+def _of_chosen(
+    baseline: Figures, chosen: Figures, goal: Goal, attribute: str, name: str
+) -> tuple[Verdict, str]:
+    rows = f"{chosen['n']:,} test rows"
+    ratio_fell = goal.least_impact_ratio and chosen["impact_ratio"] < baseline["impact_ratio"]
+    meets = goal.is_met(chosen[goal.gap], chosen["impact_ratio"])
+    if not chosen["gap_change_high"] < 0 or (ratio_fell and not meets):
+        return "too_little_data", (
+            f"Too little data to tell whether a fairer model exists: one looked fairer by "
+            f"{attribute} than {name} on validation rows, but {rows} do not confirm it. There it "
+            f"{'meets' if meets else 'does not meet'} the goal of {goal.words}."
+        )
+    moves = [
+        f"the {words} by {attribute} from {baseline[column]:.3f} to {chosen[column]:.3f}"
+        for column, words in _named_in(goal).items()
+    ]
+    result = (
+        f"on {rows}, against {name}, it takes {', '.join(moves)} and accuracy from "
+        f"{baseline['accuracy']:.1%} to {chosen['accuracy']:.1%}."
+    ) + _ACCESS[chosen["access"]].format(attribute)
+    if not meets:
+        return (
+            "missed",
+            f"A fairer model exists, but it did not meet the goal of {goal.words}: {result}",
+        )
+    if not goal.can_spare(chosen["accuracy_change"]):
+        spare = _points(goal.accuracy_to_spare)
+        return "missed", (
+            f"A fairer model has {goal.words}, but it did not meet the goal of losing at most "
+            f"{spare} of accuracy: {result}"
+        )
+    return "found", f"A fairer model meets the goal of {goal.words}: {result}"
+
+
+def _named_in(goal: Goal) -> dict[str, str]:
+    """The columns that the goal sets a limit on, with their names in words."""
+    ratio = {} if goal.least_impact_ratio is None else {"impact_ratio": "impact ratio"}
+    return ratio | ({} if goal.most_gap is None else {goal.gap: GAP_NAMES[goal.gap]})
+
+
+def _shown(figures: Figures, goal: Goal) -> str:
+    return "; ".join(
+        f"{words} {figures[column]:.3f}, interval {figures[f'{column}_low']:.3f} to "
+        f"{figures[f'{column}_high']:.3f}"
+        if figures[column] >= 0
+        else f"{words} undefined"
+        for column, words in _named_in(goal).items()
+    )
+
+
+def _points(share: float) -> str:
+    return f"{100 * share:.1f} points"

@@ -1,0 +1,58 @@
+"""Compares every model, looks for a fairer one, and scores the champion."""
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from reaudit.alternatives.champion import Champion, score_champion
+from reaudit.alternatives.comparison import Comparison, compare
+from reaudit.alternatives.exported import Exported
+from reaudit.alternatives.goal import Goal
+from reaudit.classifiers.registry import load_candidates
+from reaudit.errors import InputError
+from reaudit.records.hashing import sha256_of
+from reaudit.tasks.normalized import load_dataset
+from reaudit.tasks.results import write_results
+from reaudit.tasks.stage import Stage
+
+BATCH_ROWS = 32_768
+
+
+def run(stage: Stage) -> None:
+    params = stage.params
+    goal = Goal.of(params.measure, params.policy)
+    if reason := stage.skipped("classify"):
+        comparison = Comparison.not_searched(reason, goal, params.policy)
+    else:
+        fits = load_candidates(stage.input())
+        stage.progress(f"comparing {len(fits)} models")
+        dataset = load_dataset(stage)
+        comparison = compare(fits, dataset, goal, params.columns, params.policy, params.seed)
+    comparison.summary.champion, champion_groups = _champion(stage)
+    write_results(
+        stage,
+        comparison.summary,
+        models=comparison.models,
+        model_groups=pd.concat([*comparison.groups, *champion_groups]),
+        model_effects=comparison.effects,
+    )
+
+
+def _champion(stage: Stage) -> tuple[Champion | None, list[pd.DataFrame]]:
+    selection = stage.selection()
+    if selection.champion is None:
+        return None, []
+    folder = stage.project.root / selection.champion.path
+    exported = Exported.load(folder, "model")
+    if sha256_of(folder) != selection.champion.sha256:
+        raise InputError(f"{selection.champion.path} changed during the run. Run it again.")
+    file = pq.ParquetFile(stage.input("ingest", "rows.parquet"))
+    return score_champion(
+        exported,
+        selection,
+        file.iter_batches(BATCH_ROWS),
+        file.schema_arrow,
+        rows=file.metadata.num_rows,
+        columns=stage.params.columns,
+        policy=stage.params.policy,
+        seed=stage.params.seed,
+    )
