@@ -1,6 +1,7 @@
 """What the user asks of a fairer model."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -51,6 +52,10 @@ class Goal(BaseModel):
         narrow = self.most_gap is None or np.less_equal(gap, self.most_gap + ROUNDING)
         floor = self.least_impact_ratio
         return np.logical_and(narrow, floor is None or np.greater(impact_ratio, floor - ROUNDING))
+
+    def is_confirmed(self, figures: Mapping[str, Any]) -> bool:
+        """Whether a row of models.csv meets the goal across its whole interval."""
+        return bool(self.is_met(figures[f"{self.gap}_high"], figures["impact_ratio_low"]))
 
     def can_spare(self, accuracy_change: float) -> bool:
         return bool(accuracy_change >= -self.accuracy_to_spare - ROUNDING)

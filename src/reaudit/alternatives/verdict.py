@@ -25,7 +25,7 @@ def judge(
     name = "the deployed decision" if baseline["model"] == "deployed" else "the most accurate model"
     rows = f"{baseline['n']:,} test rows"
     aim = f"{goal.words} by {attribute}"
-    if goal.is_met(baseline[f"{goal.gap}_high"], baseline["impact_ratio_low"]) and chosen is None:
+    if goal.is_confirmed(baseline) and chosen is None:
         return "already_met", (
             f"No fairer model is called for: on {rows}, {name} already has {aim} "
             f"({_shown(baseline, goal)})."

@@ -1,0 +1,46 @@
+"""The report's section on fairer models."""
+
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from reaudit.alternatives.goal import GAP_NAMES, Goal
+from reaudit.classifiers.titles import title_of
+from reaudit.report.context import Context
+from reaudit.report.frontier import MEANINGS, frontier_chart
+from reaudit.report.page import render
+from reaudit.results import Results
+
+
+def section(measure: Results, context: Context) -> Markup:
+    goal, models = Goal.model_validate(measure.summary["goal"]), measure.tables["models"]
+    criteria = dict.fromkeys([goal.criterion, "demographic_parity", "equalised_odds"])
+    charts = [
+        frontier_chart(models, criterion, goal.most_gap if criterion == goal.criterion else None)
+        for criterion in criteria
+    ]
+    effects = measure.tables["model_effects"].to_dict("records")
+    return render(
+        "alternatives",
+        **measure.summary | {"goal": goal},
+        context=context,
+        title_of=title_of,
+        gap_name=GAP_NAMES[goal.gap],
+        meanings=MEANINGS,
+        charts=list(filter(None, charts)),
+        groups=[row for row in effects if context.shows(row["n"])],
+        hidden_groups=sum(not context.shows(row["n"]) for row in effects),
+        methods=_one_per_method(models, goal),
+        models=models.to_dict("records"),
+    )
+
+
+def _one_per_method(models: pd.DataFrame, goal: Goal) -> list[dict[str, Any]]:
+    """The chosen or baseline setting, else the usable one that is fairest on validation rows."""
+    ranked = models.assign(
+        passed_over=~(models["chosen"] | models["baseline"]),
+        unusable=models["flaw"] != "",
+        other_aim=models["criterion"] != goal.criterion,
+    ).sort_values(["passed_over", "unusable", "other_aim", "validation_gap"])
+    return ranked.drop_duplicates("model").sort_index().to_dict("records")
