@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import chdir
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -56,7 +57,8 @@ def on_threads(snapshot: str, steps: list[Step], run: Callable[[Step], str]) -> 
 def audit(project: Project, only: str | None = None, execute: Execute = on_threads) -> Outcome:
     """A snapshot that fails is noted in the outcome, and does not stop the others."""
     try:
-        with open_graph(project) as graph:
+        # DVC names stages, and finds params files, from the working folder.
+        with chdir(project.root), open_graph(project) as graph:
             names = snapshots_due(project, only)
             outcome = Outcome(last=names[-1])
             for position, name in enumerate(names, start=1):
@@ -74,7 +76,7 @@ def audit(project: Project, only: str | None = None, execute: Execute = on_threa
         report_failure(project, only, "select")
         raise
     finally:
-        WORKERS.stop()
+        WORKERS.stop_busy()
 
 
 def snapshots_due(project: Project, only: str | None) -> list[str]:

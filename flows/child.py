@@ -15,7 +15,9 @@ def start_child(module: str, *arguments: str, **options: Any) -> "subprocess.Pop
 
 def stop_child(child: "subprocess.Popen[bytes]") -> None:
     child.kill()
-    child.communicate()
+    child.wait()
+    if child.stdin:
+        child.stdin.close()
 
 
 def die_with_parent() -> None:

@@ -6,7 +6,7 @@ This is DVC's internal API. tests/pipeline alternates the two runners to hold it
 import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -57,11 +57,10 @@ class Graph:
 
     def changed(self) -> list[str]:
         """The stages that `dvc repro` would run, other than those that always run."""
-        self.steps()
-        stages = [stage for stage in self._stages.values() if stage.cmd]
-        return self._call(
-            lambda: [s.addressing for s in stages if not s.always_changed and s.changed()]
-        )
+        with chdir(self._project.root):
+            self.steps()
+            stages = [s for s in self._stages.values() if s.cmd and not s.always_changed]
+            return self._call(lambda: [stage.addressing for stage in stages if stage.changed()])
 
     def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         with as_input_error():

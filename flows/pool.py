@@ -1,5 +1,6 @@
 """Hands stages to warm workers."""
 
+import atexit
 import json
 import os
 import socket
@@ -81,12 +82,16 @@ class Pool:
             with self._guard:
                 self._idle.append(worker)
 
+    def stop_busy(self) -> None:
+        """An interrupted run must not leave stages writing. Idle workers stay for the next run."""
+        with self._guard:
+            for worker in set(self._started) - set(self._idle):
+                worker.process.kill()
+
     def stop(self) -> None:
         with self._guard:
-            for worker in self._started:
-                if worker.process.poll() is None:
-                    stop_child(worker.process)
-            self._started.clear()
+            while self._started:
+                stop_child(self._started.pop().process)
 
     def _take(self, stage: str) -> Worker:
         """By preference, a worker that has already imported what the stage needs."""
@@ -104,3 +109,4 @@ class Pool:
 
 WORKERS = Pool()
 """One for the process, so that it can warm up before Prefect has started."""
+atexit.register(WORKERS.stop)

@@ -3,7 +3,6 @@
 import json
 import os
 from contextlib import suppress
-from importlib.util import find_spec
 
 from reaudit.errors import InputError
 from reaudit.project import Project
@@ -55,8 +54,6 @@ def ending(backlog: Backlog, name: str) -> str:
 
 
 def write_index(backlog: Backlog) -> None:
-    if not find_spec("reaudit.report.index"):
-        return
     from reaudit.report.index import render_index
 
     summaries, problems = [], backlog.problems()

@@ -38,15 +38,18 @@ class Inbox:
     def delivery(self, name: str) -> Delivery:
         if name == INDEX_PAGE:
             raise InputError(f"A snapshot cannot be named {name}, as a page in reports/ is.")
-        rows, labels, decisions = (
-            self._only(files.get(name, [])) for files in (self._rows, self._labels, self._decisions)
-        )
+        paths = (self._only(self._rows.get(name, [])), *self.joined(name))
+        rows, labels, decisions = (self.source(path) if path else None for path in paths)
         if rows is None:
             raise InputError(
                 f"data/snapshots holds no snapshot named {name!r}. "
                 f"It holds: {', '.join(self.names) or 'nothing'}."
             )
         return Delivery(name=name, rows=rows, labels=labels, decisions=decisions)
+
+    def joined(self, name: str) -> tuple[Path | None, Path | None]:
+        """The late labels and the decisions delivered for a snapshot. Nothing is read."""
+        return self._only(self._labels.get(name, [])), self._only(self._decisions.get(name, []))
 
     def unmatched(self) -> list[str]:
         """Late labels and decisions that no audit can use, for want of a snapshot of their name."""
@@ -56,11 +59,11 @@ class Inbox:
     def source(self, path: Path) -> SourceFile:
         return SourceFile(path=self._relative(path), sha256=self._hashes.sha256_of(path))
 
-    def _only(self, paths: list[Path]) -> SourceFile | None:
+    def _only(self, paths: list[Path]) -> Path | None:
         if len(paths) > 1:
             both = " and ".join(self._relative(path) for path in paths)
             raise InputError(f"{both} have the same snapshot name. Keep only one of them.")
-        return self.source(paths[0]) if paths else None
+        return paths[0] if paths else None
 
     def _relative(self, path: Path) -> str:
         return path.relative_to(self._root).as_posix()

@@ -5,17 +5,13 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from reaudit.settings.classify import Measure, TrainFair
+from reaudit.settings.classify import TrainFair
 from reaudit.settings.params import Params
 from reaudit.settings.represent import Represent
 from reaudit.settings.section import Section
 
 WHERE_AND_WHEN = ("compute", "schedule")
-_FAIR_TRAINING = (
-    *(f"measure.{name}" for name in Measure.model_fields if name == "approval_rate"),
-    "seed",
-    "compute.device",
-)
+_FAIR_TRAINING = ("measure.approval_rate", "seed", "compute.device")
 
 STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "ingest": ("columns", "ingest"),
