@@ -1,7 +1,7 @@
 """The chance of each cell (label × group) given a row: p(y | x) × p(g | x, y)."""
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from reaudit.classifiers.trees import booster, fit_trees, tree_probabilities
 from reaudit.dataset import Rows
@@ -53,8 +53,19 @@ def known_cells(weights: Weights, favourable: np.ndarray, rows: Rows) -> np.ndar
     return np.hstack([(1 - favourable)[:, None] * member, favourable[:, None] * member])
 
 
+def rule_scores(weights: Weights, cells: np.ndarray) -> np.ndarray:
+    """p(y | x) with its odds divided by those of the row's own threshold, so the cut is at 1/2."""
+    unfavourable, favourable = np.hsplit(cells, 2)
+    threshold = 0.5 - (unfavourable + favourable) @ weights["shifts"]
+    return expit(_log_odds(favourable.sum(axis=1), 1e-6) - _log_odds(threshold, 1e-7))
+
+
+def _log_odds(chance: np.ndarray, least: float) -> np.ndarray:
+    return logit(np.clip(chance, least, 1 - least))
+
+
 def stacked_scores(cells: np.ndarray) -> np.ndarray:
     """What a head on the trees reads: the label's log-odds, then each group's chance about 0."""
     unfavourable, favourable = np.hsplit(cells, 2)
-    log_odds = logit(np.clip(favourable.sum(axis=1), 1e-6, 1 - 1e-6))
+    log_odds = _log_odds(favourable.sum(axis=1), 1e-6)
     return np.column_stack([log_odds, 2 * (unfavourable + favourable) - 1])

@@ -55,7 +55,7 @@ def fit_rules(
                 method,
                 f"{criterion} point={step}",
                 cells.access,
-                {"worth": np.concatenate([shifts, 1 + shifts])},
+                {"shifts": shifts},
                 form="rule",
                 base=cells,
                 criterion=criterion,

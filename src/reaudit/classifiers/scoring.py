@@ -34,7 +34,7 @@ FORMS: dict[str, Callable[[Fitted, np.ndarray, Rows], np.ndarray]] = {
     "inferred_cells": lambda fit, label, rows: joint.inferred_cells(fit.weights, label, rows),
     "known_cells": lambda fit, label, rows: joint.known_cells(fit.weights, label, rows),
     "stacked_scores": lambda _, cells, __: joint.stacked_scores(cells),
-    "rule": lambda fit, cells, _: np.clip(cells @ fit.weights["worth"], 0, 1),
+    "rule": lambda fit, cells, _: joint.rule_scores(fit.weights, cells),
 }
 
 

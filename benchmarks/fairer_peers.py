@@ -1,0 +1,159 @@
+"""Our curves beside Fairlearn and error-parity: the same splits, base learner and access.
+
+Each peer gives one point. Ours is read off our curve at the peer's test gap, or at the curve's
+fairest point where it does not reach that gap. Both are means over the splits.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import model_data
+from reaudit.classifiers import joint
+from reaudit.classifiers.boosted import fit_curves
+from reaudit.classifiers.crossfit import fit_cells, held_out_cells
+from reaudit.classifiers.registry import Job
+from reaudit.classifiers.scoring import Scorer
+from reaudit.classifiers.trees import booster
+from reaudit.dataset import Dataset, Rows
+from reaudit.metrics import gaps
+from reaudit.settings.classify import Boosted
+from reaudit.workers import Workers
+
+SPLITS = {"adult": 2, "compas": 5, "credit": 3, "census": 2}
+CRITERIA = {"demographic_parity": "DDP", "equalised_odds": "DEO"}
+REDUCTION = "Fairlearn ExponentiatedGradient"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    right: np.ndarray
+    """(points, test rows)."""
+    gaps: np.ndarray
+    seconds: float
+
+    @classmethod
+    def of(
+        cls, decisions: list[np.ndarray], test: Rows, criterion: str, seconds: float
+    ) -> "Outcome":
+        sizes = [
+            gaps.ddp(d, test.group, test.weight)
+            if criterion == "demographic_parity"
+            else gaps.deo(d, test.label, test.group, test.weight)
+            for d in decisions
+        ]
+        return cls(np.array(decisions) == test.label, np.array(sizes), seconds)
+
+
+def ours(dataset: Dataset, seed: int) -> dict[tuple[str, str], Outcome]:
+    """By (access, criterion). The seconds are those of the trees, the folds and one curve."""
+    job, scorer, found = Job.of(dataset, seed, None, Workers()), Scorer(dataset.test), {}
+    booster(1, trees=1, seed=0)
+    start = time.process_time()
+    trees, inferred = fit_cells(job.train, job.groups, Boosted().trees, seed)
+    fitting = time.process_time() - start
+    known = joint.fit_known_cells(job.train, trees, groups=job.groups)
+    for suffix, settings in (("", Boosted()), (", folds 0", Boosted(folds=0))):
+        start = time.process_time()
+        held_out = held_out_cells(job, inferred, settings)
+        shared = fitting + time.process_time() - start
+        for cells in (inferred, known):
+            for criterion in CRITERIA:
+                start = time.process_time()
+                rules = fit_curves(job, cells, held_out, settings, [criterion])
+                seconds = shared + time.process_time() - start
+                decisions = [scorer.score(fit) >= fit.threshold for fit in (trees, *rules)]
+                outcome = Outcome.of(decisions, dataset.test, criterion, seconds)
+                found[cells.access + suffix, criterion] = outcome
+    return found
+
+
+def theirs(dataset: Dataset, seed: int, python: str) -> dict[tuple[str, str], Outcome]:
+    """By (peer, criterion)."""
+    learner = booster(len(dataset.train), trees=Boosted().trees, seed=seed).get_params()
+    arrays = {
+        f"{part}_{name}": getattr(getattr(dataset, part), name)
+        for part in ("train", "validation", "test")
+        for name in ("features", "label", "group")
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        given, result = Path(folder, "given.npz"), Path(folder, "result.npz")
+        np.savez(given, **arrays)
+        script = Path(__file__).with_name("fairer_peers_side.py")
+        subprocess.run(
+            [python, "-W", "ignore", script, given, json.dumps(learner), result], check=True
+        )
+        found = dict(np.load(result))
+    names = [key.split("|")[1:] for key in found if key.startswith("decisions")]
+    return {
+        (peer, criterion): Outcome.of(
+            [found[f"decisions|{peer}|{criterion}"]],
+            dataset.test,
+            criterion,
+            float(found[f"seconds|{peer}|{criterion}"]),
+        )
+        for peer, criterion in names
+    }
+
+
+def compared(curves: list[Outcome], points: list[Outcome]) -> str:
+    """The peer's accuracy and gap, ours, and our lead with its paired noise, as table cells."""
+    right, peer_right = (np.hstack([o.right for o in side]) for side in (curves, points))
+    sizes, peer_gap = np.mean([o.gaps for o in curves], 0), np.mean([o.gaps for o in points])
+    after = int(np.argmax(sizes <= max(peer_gap, sizes.min())))
+    before = max(after - 1, 0)
+    share = np.clip((peer_gap - sizes[after]) / (sizes[before] - sizes[after] or 1), 0, 1)
+    mixed = (1 - share) * right[after] + share * right[before]
+    lead = mixed - peer_right[0]
+    noise = 1.96 * lead.std() / np.sqrt(len(lead))
+    result = "ahead" if lead.mean() > noise else "behind" if lead.mean() < -noise else "level"
+    if sizes[after] > peer_gap:
+        result += ", at a wider gap"
+    gap = (1 - share) * sizes[after] + share * sizes[before]
+    return (
+        f"{peer_right.mean():.4f} at {peer_gap:.3f} | {mixed.mean():.4f} at {gap:.3f} | "
+        f"{100 * lead.mean():+.2f} ± {100 * noise:.2f} | {result}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--peers", default=".venv-peers/bin/python")
+    parser.add_argument("--sets", nargs="+", default=list(SPLITS), choices=list(SPLITS))
+    arguments = parser.parse_args()
+    print(
+        "| data (splits) | gap | peer | our access | peer | ours | lead, points | result | our curve / peer's point, CPU s |"
+    )
+    print("|---" * 9 + "|")
+    for name in arguments.sets:
+        runs: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
+        for seed, dataset in model_data.splits(
+            *model_data.read(name, arguments.data), SPLITS[name]
+        ):
+            print(f"{name}, split {seed}", file=sys.stderr)
+            peers = theirs(dataset, seed, arguments.peers)
+            for key, outcome in (ours(dataset, seed) | peers).items():
+                runs[key].append(outcome)
+        for peer, criterion in peers:
+            for access in ("inferred", "inferred, folds 0") if peer == REDUCTION else ("aware",):
+                curves, points = runs[access, criterion], runs[peer, criterion]
+                our, their = (np.mean([o.seconds for o in side]) for side in (curves, points))
+                times = f"{our:.1f} / {their:.1f} = {our / their:.2f}" if peer == REDUCTION else ""
+                print(
+                    f"| {name} ({SPLITS[name]}) | {CRITERIA[criterion]} | {peer} | {access} | "
+                    f"{compared(curves, points)} | {times} |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()
