@@ -1,10 +1,11 @@
 """The audit of one table's label and decision, with no project, history or training."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from reaudit.metrics.counting import merge, tally_part
 from reaudit.metrics.snapshot import snapshot_tables
@@ -49,8 +50,8 @@ def audit(
     return judged("this table", tables, params, notes=account_sentences(reader.account))
 
 
-def measured(reader: SnapshotReader, params: Params) -> dict[str, pd.DataFrame]:
-    return snapshot_tables(merge(map(tally_part, reader)), params.columns, params.policy)
+def measured(parts: Iterable[pa.Table], params: Params) -> dict[str, pd.DataFrame]:
+    return snapshot_tables(merge(map(tally_part, parts)), params.columns, params.policy)
 
 
 def judged(

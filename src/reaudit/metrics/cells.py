@@ -1,19 +1,22 @@
 """One attribute's counts as an array, and the rates that can be read from it."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from reaudit.metrics.counting import JOINT, SUMS, attributes_of
+from reaudit.metrics.counting import JOINT, KEY, SUMS, attributes_of
 from reaudit.metrics.proportions import Proportion
 from reaudit.reading.matching import match_key
 from reaudit.settings.columns import Columns
 
 Subject = Literal["label", "decision"]
-_OUTCOMES = pd.Index(["0", "1", ""])
+OUTCOMES = ["0", "1", ""]
+_SHAPE = (3, 3, 3)
 _ANY = slice(None)
 
 # For each rate: the [label, decision] cells that count for it, and those that count against.
@@ -37,15 +40,6 @@ class Cells:
     unknown: int
     """Rows whose group is not known."""
 
-    @classmethod
-    def of(cls, counts: pd.DataFrame, attribute: str, stratum: str, groups: list[str]) -> Self:
-        """`counts` holds this attribute and stratum alone. Other groups than these are dropped."""
-        group = pd.Index(groups, dtype="str").get_indexer(counts["group"])
-        sums = np.zeros((len(groups) + 1, 3, 3, 3))
-        outcomes = [_OUTCOMES.get_indexer(counts[name]) for name in ("label", "decision")]
-        np.add.at(sums, (group, *outcomes), counts[SUMS].to_numpy(float))
-        return cls(attribute, stratum, groups, sums[:-1], int(sums[-1, ..., 0].sum()))
-
     def share(self, rate: str) -> Proportion:
         """Each group's rate: of favourable labels or decisions, or an error rate."""
         return Proportion.of_sums(*self._sides(rate))
@@ -61,6 +55,12 @@ class Cells:
         groups = [group for group, keep in zip(self.groups, kept, strict=True) if keep]
         return type(self)(self.attribute, self.stratum, groups, self.sums[kept], self.unknown)
 
+    def sums_for(self, groups: list[str]) -> np.ndarray:
+        """The sums laid out for a longer list of groups, with zeros for those absent here."""
+        sums = np.zeros((len(groups), *_SHAPE))
+        sums[[groups.index(group) for group in self.groups]] = self.sums
+        return sums
+
     def _sides(self, rate: str) -> list[np.ndarray]:
         picked = [self.sums[:, label, decision] for label, decision in _RATES[rate]]
         return [side.sum(1) if side.ndim == 3 else side for side in picked]
@@ -68,9 +68,19 @@ class Cells:
 
 def cells_in(counts: pd.DataFrame) -> Iterator[Cells]:
     """Each attribute over all rows, then within each stratum."""
-    for attribute, table in counts.groupby("attribute", sort=False):
-        for stratum, rows in table.groupby("stratum"):
-            yield Cells.of(rows, attribute, stratum, sorted(set(rows["group"]) - {""}))
+    found: dict[str, dict[str, dict[str, np.ndarray]]] = defaultdict(lambda: defaultdict(dict))
+    keys = zip(*(counts[name].tolist() for name in KEY), strict=True)
+    for (attribute, group, stratum, label, decision), sums in zip(
+        keys, counts[SUMS].to_numpy(float), strict=True
+    ):
+        cube = found[attribute][stratum].setdefault(group, np.zeros(_SHAPE))
+        cube[OUTCOMES.index(label), OUTCOMES.index(decision)] += sums
+    for attribute, strata in found.items():
+        for stratum, cubes in sorted(strata.items()):
+            unknown = int(cubes.pop("", np.zeros(_SHAPE))[..., 0].sum())
+            groups = sorted(cubes)
+            stacked = np.reshape([cubes[group] for group in groups], (-1, *_SHAPE))
+            yield Cells(attribute, stratum, groups, stacked, unknown)
 
 
 def audited_subject(columns: Columns) -> Subject:
@@ -80,7 +90,7 @@ def audited_subject(columns: Columns) -> Subject:
 
 def label_problem(counts: pd.DataFrame) -> str:
     """Why the labels cannot support error rates, or empty if they can."""
-    found = set(counts["label"]) - {""}
+    found = set(counts["label"].unique()) - {""}
     if not found:
         return "awaiting labels"
     if len(found) == 1:
@@ -94,6 +104,7 @@ def named_reference(attribute: str, columns: Columns) -> str | None:
     return None if None in names else JOINT.join(map(str, names))
 
 
+@cache
 def group_key(group: str) -> str:
     """Equal for two spellings of one group."""
     return JOINT.join(match_key(part) for part in group.split(JOINT))

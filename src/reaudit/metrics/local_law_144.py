@@ -40,4 +40,7 @@ def local_law_144(counts: pd.DataFrame, groups: pd.DataFrame, level: float) -> p
                 rows.append(figure if keep else {**figure, **left_out, "note": "under 2% of rows"})
         unknown = dict.fromkeys(("value", "low", "high", "n"), cells.unknown)
         rows.append({"attribute": cells.attribute, "metric": "unknown_rows", **unknown})
-    return pd.DataFrame(rows, columns=_HEADINGS).fillna({"group": "", "reference": "", "note": ""})
+    table = pd.DataFrame(rows, columns=_HEADINGS).astype(
+        dict.fromkeys(("value", "low", "high"), float)
+    )
+    return table.fillna({"group": "", "reference": "", "note": ""})

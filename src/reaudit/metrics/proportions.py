@@ -1,7 +1,8 @@
 """Rates, their differences and their ratios, with score intervals. NaN means undefined."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -43,10 +44,14 @@ class Proportion:
         unweighted = (total == rows) & (squares == rows)
         return cls(hits[..., 1], total, np.where(unweighted, rows, np.nan_to_num(size)), rows)
 
+    @classmethod
+    def stack(cls, shares: Iterable["Proportion"]) -> Self:
+        return cls(*np.stack([(s.hits, s.total, s.size, s.rows) for s in shares], axis=1))
+
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.hits[index], self.total[index], self.size[index], self.rows[index])
 
-    @property
+    @cached_property
     def rate(self) -> np.ndarray:
         return divide(self.hits, self.total)
 
@@ -66,9 +71,8 @@ def rate_interval(share: Proportion, level: float) -> Estimate:
     rate, pull = share.rate, divide(normal_quantile(level) ** 2, share.size)
     centre = (rate + pull / 2) / (1 + pull)
     half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
-    return Estimate(
-        rate, np.where(rate == 0, 0, centre - half), np.where(rate == 1, 1, centre + half)
-    )
+    low = np.where(rate == 0, 0, np.maximum(centre - half, 0))
+    return Estimate(rate, low, np.where(rate == 1, 1, np.minimum(centre + half, 1)))
 
 
 def gap_interval(group: Proportion, reference: Proportion, level: float) -> Estimate:
@@ -92,10 +96,10 @@ def ratio_z(group: Proportion, reference: Proportion, supposed: Any) -> np.ndarr
     n1, n2, p1, p2 = group.size, reference.size, group.rate, reference.rate
     linear = supposed * (n1 + p2 * n2) + p1 * n1 + n2
     hits = p1 * n1 + p2 * n2
-    root = np.sqrt(np.maximum(linear**2 - 4 * supposed * (n1 + n2) * hits, 0))
-    q2 = divide(2 * hits, linear + root)
+    # The two rates as best estimated under the hypothesis. An empty side is NaN throughout.
+    q2 = 2 * hits / (linear + np.sqrt(np.maximum(linear**2 - 4 * supposed * (n1 + n2) * hits, 0)))
     q1 = supposed * q2
-    variance = divide(q1 * (1 - q1), n1) + divide(supposed**2 * q2 * (1 - q2), n2)
+    variance = q1 * ((1 - q1) / n1 + supposed * (1 - q2) / n2)
     return (p1 - supposed * p2) / np.sqrt(np.maximum(variance, 1e-300))
 
 

@@ -57,7 +57,7 @@ class Ranked:
             for side in ("left", "right"):
                 rank = np.searchsorted(other.value, self.value[chunk], side)
                 wins += self._weighted(rank if below is None else below[rank], chunk) / 2
-        return float(divide(wins, self.sums()[1] * other.sums()[1]))
+        return float(np.minimum(divide(wins, self.sums()[1] * other.sums()[1]), 1))
 
     def _chunks(self) -> Iterator[slice]:
         return (slice(start, start + _CHUNK) for start in range(0, len(self.value), _CHUNK))

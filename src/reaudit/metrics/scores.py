@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from reaudit import rows as schema
-from reaudit.metrics.cells import Cells, cells_in, label_problem, reference_of
+from reaudit.metrics.cells import OUTCOMES, Cells, cells_in, label_problem, reference_of
 from reaudit.metrics.counting import Tally, attributes_of, group_of_cells
 from reaudit.metrics.figures import Figure, against_reference, figure_table, figures
 from reaudit.metrics.proportions import Estimate, Proportion, divide, rate_interval
@@ -53,9 +53,9 @@ def score_figures(
                 rows += _auc_figures(cells, scores, direction, problem, policy)
             if not problem:
                 calibration += _calibration(cells, scores, edges, policy)
-    table = pd.DataFrame(
-        calibration,
-        columns=["attribute", "group", "score_from", "value", "low", "high", "n", "note"],
+    numbers = dict.fromkeys(("score_from", "value", "low", "high"), float) | {"n": int}
+    table = pd.DataFrame(calibration, columns=["attribute", "group", *numbers, "note"]).astype(
+        numbers
     )
     return figure_table([{**row, "subject": "decision"} for row in rows], policy), table
 
@@ -80,7 +80,7 @@ def _by_group(
     names = group_of_cells(tally.cells, attributes_of(columns)[cells.attribute])
     group = pd.Index(cells.groups, dtype="str").get_indexer(names)
     labels = tally.cells.get(schema.LABEL, pd.Series("", tally.cells.index))
-    label = pd.Index(["0", "1", ""]).get_indexer(labels)
+    label = pd.Index(OUTCOMES).get_indexer(labels)
     count = len(cells.groups)
     bucket = np.where(group < 0, 3 * count, 3 * group + label)
     ranked = Ranked.by_bucket(tally.scores, bucket, 3 * count)

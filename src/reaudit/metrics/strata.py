@@ -1,13 +1,14 @@
 """The impact ratio among people in the same stratum, such as applicants for one job."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from reaudit.metrics.cells import Cells, Subject, reference_of
 from reaudit.metrics.figures import Figure, against_reference
-from reaudit.metrics.proportions import Estimate, divide, normal_quantile
+from reaudit.metrics.proportions import Estimate, Proportion, divide, normal_quantile
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 
@@ -24,13 +25,8 @@ def adjusted_figures(
             for cells in everything
             if cells.attribute == whole.attribute and cells.stratum.startswith(f"{name}=")
         ]
-        hits, total, size = np.zeros((3, len(strata), len(whole.groups)))
-        for index, cells in enumerate(strata):
-            where = np.searchsorted(whole.groups, cells.groups) if cells.groups else []
-            part = cells.share(subject)
-            hits[index, where], total[index, where] = part.hits, part.total
-            size[index, where] = part.size
-        compare = partial(mantel_haenszel, hits, total, size, level=policy.level)
+        shares = [replace(c, sums=c.sums_for(whole.groups)).share(subject) for c in strata]
+        compare = partial(mantel_haenszel, Proportion.stack(shares), level=policy.level)
         reason = "the reference group has no favourable outcome in a stratum that both share"
         for row in against_reference(
             whole, "adjusted_impact_ratio", compare, reference, share.rows, reason
@@ -38,16 +34,14 @@ def adjusted_figures(
             yield {**row, "stratum": name}
 
 
-def mantel_haenszel(
-    hits: np.ndarray, total: np.ndarray, size: np.ndarray, reference: int, *, level: float
-) -> Estimate:
+def mantel_haenszel(share: Proportion, reference: int, *, level: float) -> Estimate:
     """Σ w·p / Σ w·p_ref over strata (rows), with w = n·n_ref / (n + n_ref).
 
     The interval is Fieller's, on Agresti-Coull variances, so that it keeps its width where a
     group has no favourable outcome. An unbounded upper limit is NaN.
     """
     z = normal_quantile(level)
-    rate = np.nan_to_num(divide(hits, total))
+    rate, total, size = np.nan_to_num(share.rate), share.total, share.size
     weight = np.nan_to_num(divide(total * total[:, [reference]], total + total[:, [reference]]))
     padding = z**2 / np.maximum((weight > 0).sum(0), 1)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from reaudit.metrics.cells import Cells, audited_subject, reference_of
+from reaudit.metrics.cells import Cells, audited_subject, cells_in, reference_of
 from reaudit.metrics.proportions import Proportion, ratio, ratio_interval
 from reaudit.monitoring.rule import holm
 from reaudit.monitoring.timeline import Timeline, span_name
@@ -50,11 +50,15 @@ class Track:
 def tracks(timeline: Timeline, columns: Columns, policy: Policy) -> list[Track]:
     """An unnamed reference is picked on all months pooled, so that it is the same in each."""
     subject, found = audited_subject(columns), []
-    plain = [month.counts[month.counts["stratum"] == ""] for month in timeline.months]
-    for attribute in plain[-1]["attribute"].unique():
-        tables = [counts[counts["attribute"] == attribute] for counts in plain]
-        groups = sorted({group for table in tables for group in table["group"]} - {""})
-        sums = np.array([Cells.of(table, attribute, "", groups).sums for table in tables])
+    months = [
+        {cells.attribute: cells for cells in cells_in(month.counts) if not cells.stratum}
+        for month in timeline.months
+    ]
+    for attribute in months[-1]:
+        absent = Cells(attribute, "", [], np.zeros((0, 3, 3, 3)), 0)
+        monthly = [month.get(attribute, absent) for month in months]
+        groups = sorted({group for cells in monthly for group in cells.groups})
+        sums = np.array([cells.sums_for(groups) for cells in monthly])
         whole = Cells(attribute, "", groups, sums.sum(0), 0)
         reference = reference_of(whole, whole.share(subject), columns, policy.least_group_size)
         if reference is not None:
@@ -69,15 +73,19 @@ def history_table(
     rows, last = [], len(timeline.months)
     for track in found:
         for length in sorted({1, *policy.windows}):
-            for end in range(max(length, last - monitor.trend_months + 1), last + 1):
-                share = track.share(end - length, end)
-                estimate = ratio_interval(share, share[track.reference], policy.level)
-                for index, key in track.others(share.rows > 0):
-                    value, low, high = (side[index] for side in estimate)
+            ends = range(max(length, last - monitor.trend_months + 1), last + 1)
+            if not ends:
+                continue
+            share = Proportion.stack([track.share(end - length, end) for end in ends])
+            estimate = np.array(ratio_interval(share, share[:, [track.reference]], policy.level))
+            for position, end in enumerate(ends):
+                sizes = share.rows[position].astype(int)
+                for index, key in track.others(sizes > 0):
+                    figure = estimate[:, position, index]
                     period = (timeline.months[end - 1].name, "" if length == 1 else str(length))
-                    sizes = (int(share.rows[index]), int(share.rows[track.reference]))
-                    note = "the reference group's rate is 0 or unknown" if np.isnan(value) else ""
-                    rows.append((*key.values(), *period, value, low, high, *sizes, note))
+                    note = "the reference's rate is 0 or unknown" if np.isnan(figure[0]) else ""
+                    people = sizes[[index, track.reference]]
+                    rows.append((*key.values(), *period, *figure, *people, note))
     return pd.DataFrame(rows, columns=HISTORY)
 
 

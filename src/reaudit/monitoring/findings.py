@@ -1,7 +1,6 @@
 """The rows of findings.csv for one window."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -123,10 +122,7 @@ def _why_not(comparison: Comparison, index: int, columns: Columns, policy: Polic
 
 def _decide(rows: list[dict[str, Any]], policy: Policy) -> None:
     *sides, counted = zip(*(row["pair"] for row in rows), strict=True)
-    group, reference, hardest = (
-        Proportion(*(np.array([getattr(s, f.name) for s in side]) for f in fields(Proportion)))
-        for side in sides
-    )
+    group, reference, hardest = map(Proportion.stack, sides)
     looks, alpha = np.array(counted), 1 - policy.level
     p = breach_p(group, reference, policy.floor)
     breach, upper_level = holm(p * looks, alpha)

@@ -31,6 +31,8 @@ class Review(BaseModel):
     verdict: Verdict
     periods: dict[str, list[str]]
     """The snapshots in each window. The empty window is the audited snapshot alone."""
+    compared: list[str]
+    """Every comparable snapshot, ending with this one."""
     open_findings: list[OpenFinding]
     new_breaches: list[Finding]
     closed: list[Finding]
@@ -80,6 +82,7 @@ def review_month(timeline: Timeline, definitions: Definitions, params: Params) -
     review = Review(
         verdict=_verdict(findings, named, is_open=bool(after)),
         periods={window: period.snapshots for window, period in periods.items()},
+        compared=[period.name for period in timeline.months],
         open_findings=list(after.values()),
         new_breaches=[finding for finding in breached if finding.key not in before],
         closed=[entry.finding for key, entry in before.items() if key not in after],

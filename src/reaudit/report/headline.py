@@ -128,11 +128,19 @@ def _how_sure(lead: Row, review: Review, reliability: pd.DataFrame, context: Con
             if lead["status"] == "breach"
             else f", and was last confirmed in {entry.last_breach}."
         )
-    alarms = reliability[
-        (reliability["figure"] == "false_breach") & (reliability["window"] == lead["window"])
-    ]
-    for share, draws in alarms[["value", "n"]].to_numpy():
-        text += f" With no real disparity, groups of these sizes would show a breach in {chance(share, draws)} of audits."
+    simulated = reliability[reliability["window"] == lead["window"]]
+    for row in simulated[simulated["figure"] == "false_breach"].to_dict("records"):
+        text += (
+            " At these group sizes the rule raises a false breach in "
+            f"{chance(row['value'], row['n'])} of audits"
+        )
+        own = simulated[(simulated[_KEY[1:]] == [lead[name] for name in _KEY[1:]]).all(axis=1)]
+        for power in own.head(1).to_dict("records"):
+            text += (
+                f", and catches a true ratio of {power['true_ratio']:.2f} in "
+                f"{chance(power['value'], power['n'])}"
+            )
+        text += "."
     return text
 
 
@@ -142,28 +150,45 @@ def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, contex
         sentences.append(
             f"Cleared and closed: {listed(who(f.model_dump()) for f in review.closed)}."
         )
-    if review.new_breaches and len(changes):
+    if review.new_breaches and len(review.compared) > 1:
         sentences.append(f"Newly open: {listed(who(f.model_dump()) for f in review.new_breaches)}.")
-    shown = changes[changes["n"] >= context.params.report.suppress_below]
-    called = shown[shown["changed"].astype(bool)].sort_values("p_value")
-    for row in called.drop_duplicates(["attribute", "group"]).to_dict("records")[:2]:
-        how = "has trended" if row["against"] == "trend" else "moved"
-        sentences.append(
-            f"The ratio for {who(row)} {how} from {context.ratio(row['before'])} in {row['then']} "
-            f"to {context.ratio(row['after'])} in {row['now']}, by more than noise."
+    leading = lead and (lead["attribute"], lead["group"])
+    shown = [
+        row
+        for row in changes.to_dict("records")
+        if context.shows(row["n"]) and row["now"].endswith(context.snapshot)
+    ]
+    shown.sort(
+        key=lambda row: (
+            (row["attribute"], row["group"]) != leading,
+            JOINT in row["attribute"],
+            row["against"] == "trend",
+            row["p_value"],
         )
-    recent = shown[shown["against"] == "previous"]
-    if len(recent) and not recent["changed"].any():
-        text = f"Since {recent['then'].iloc[0]}, no ratio has changed detectably"
-        for row in recent.to_dict("records"):
-            if lead and (row["attribute"], row["group"]) == (lead["attribute"], lead["group"]):
-                text += (
-                    f"; for {row['group']} it would take a change of about "
-                    f"{percent(row['smallest_detectable'] - 1)}"
-                )
-        sentences.append(f"{text}.")
-    if changes.empty:
-        sentences.append("There is no earlier snapshot with groups large enough to compare.")
+    )
+    called: dict[str, Row] = {}
+    for row in shown:
+        if row["changed"]:
+            called.setdefault(who(row), row)
+    for name, row in list(called.items())[:1]:
+        how = "has trended" if row["against"] == "trend" else "moved"
+        others = f". Also moved: {listed(list(called)[1:], 3)}" if len(called) > 1 else ""
+        sentences.append(
+            f"The ratio for {name} {how} from {context.ratio(row['before'])} in {row['then']} "
+            f"to {context.ratio(row['after'])} in {row['now']}, by more than noise{others}."
+        )
+    recent = [row for row in shown if row["against"] == "previous"]
+    if not recent:
+        sentences.append(
+            "No group can be compared with the snapshot before: none is large in both."
+            if len(review.compared) > 1
+            else "There is no earlier snapshot to compare with."
+        )
+    elif not any(row["changed"] for row in recent):
+        sentences.append(
+            f"Since {recent[0]['then']}, no ratio has changed detectably, though for "
+            f"{recent[0]['group']} it would take about {percent(recent[0]['smallest_detectable'] - 1)}."
+        )
     return " ".join([*sentences, *review.notes])
 
 

@@ -1,0 +1,1 @@
+"""Measurements too long for the test suite. Each prints a Markdown table."""

@@ -1,0 +1,118 @@
+import pytest
+from months import COMPAS, DECIDED, Months, compas_months, figure, people
+
+from reaudit import InputError
+
+BREACH = people(A=(700, 1000), B=(400, 1000))
+UNCLEAR = people(A=(28, 40), B=(24, 40))
+FAIR = people(A=(700, 1000), B=(700, 1000))
+ALONE = {"policy": {"windows": []}}
+
+
+def status(tables, window=""):
+    return tuple(figure(tables["findings"], group="B", window=window)[["status", "open_since"]])
+
+
+def test_a_finding_stays_open_until_a_month_clears_it():
+    months = Months(**ALONE)
+    review, tables = months.audit(BREACH)
+    assert status(tables) == ("breach", "m1")
+    assert [finding.group for finding in review.new_breaches] == ["B"]
+    assert status(months.audit(UNCLEAR)[1]) == ("inconclusive", "m1")
+    assert status(months.audit(people(A=(28, 40)))[1]) == ("not_assessable", "m1")
+    review, tables = months.audit(BREACH)
+    assert (status(tables), review.new_breaches) == (("breach", "m1"), [])
+    review, tables = months.audit(FAIR)
+    assert (status(tables), review.verdict, len(review.closed)) == (("cleared", ""), "cleared", 1)
+    assert status(months.audit(BREACH)[1]) == ("breach", "m6")
+
+
+def test_a_cleared_month_does_not_close_a_finding_whose_window_is_in_breach():
+    months = Months()
+    for month in (BREACH, BREACH):
+        months.audit(month)
+    _, tables = months.audit(people(A=(210, 300), B=(210, 300)))
+    assert (status(tables), status(tables, "3")) == (("cleared", "m1"), ("breach", "m1"))
+
+
+def test_a_group_that_becomes_the_reference_can_still_clear_its_finding():
+    months = Months({**DECIDED, "protected": {"group": {}}}, **ALONE)
+    months.audit(BREACH)
+    review, _ = months.audit(people(A=(690, 1000), B=(700, 1000)))
+    assert (review.verdict, review.open_findings) == ("cleared", [])
+
+
+def test_a_window_confirms_what_no_month_can_however_groups_are_spelt():
+    months = Months()
+    months.audit(people(a=(70, 100), b=(46, 100)))
+    months.audit(people(A=(70, 100), B=(46, 100)))
+    _, tables = months.audit(people(A=(70, 100), B=(46, 100)))
+    assert (status(tables), status(tables, "3")) == (("warning", "m3"), ("breach", "m3"))
+    pooled = figure(tables["window_groups"], group="B", metric="favourable_rate")
+    assert pooled[["value", "n", "window"]].tolist() == [0.46, 300, "3"]
+
+
+def test_a_file_delivered_twice_counts_once():
+    months = Months(policy={"windows": [2]})
+    months.audit(UNCLEAR, sha256="same")
+    review, _ = months.audit(UNCLEAR, sha256="same")
+    assert list(review.periods) == [""]
+    assert "same file" in review.notes[0]
+
+
+def test_a_changed_decision_rule_breaks_history_but_closes_no_finding():
+    months = Months(policy={"windows": [2]})
+    months.audit(BREACH)
+    months.set({**DECIDED, "decision": {"name": "decided", "favourable": [0]}})
+    review, tables = months.audit(people(A=(20, 40), B=(20, 40)))
+    assert "History breaks after m1: the decision rule changed" in review.notes[0]
+    assert (list(review.periods), len(tables["changes"])) == ([""], 0)
+    assert status(tables)[1] == "m1"
+
+
+def test_a_finding_that_params_no_longer_test_is_named_as_never_cleared():
+    months = Months()
+    months.audit(BREACH)
+    months.set({**DECIDED, "protected": {"other": {}}})
+    review, _ = months.audit(FAIR.rename(columns={"group": "other"}))
+    assert (review.open_findings, [entry.since for entry in review.lapsed]) == ([], ["m1"])
+
+
+def test_a_month_with_one_class_lends_a_window_its_decisions_but_not_its_labels():
+    columns = {**DECIDED, "label": {"name": "truth", "favourable": [1]}}
+    months = Months(columns, policy={"windows": [2]})
+    months.audit(FAIR.assign(truth=FAIR["decided"]))
+    review, tables = months.audit(BREACH.assign(truth=0))
+    pooled = tables["window_groups"].query("group == 'B' and subject == 'decision'")
+    assert figure(pooled, metric="favourable_rate")["value"] == 0.55
+    false = figure(pooled, metric="false_positive_rate")
+    assert false[["value", "n", "note"]].tolist() == [0, 300, "labels of 1 of 2 snapshots"]
+    assert (review.matured, review.label_problem[:15]) == ("m1", "unusable labels")
+
+
+def test_edited_history_is_refused_by_name():
+    months = Months()
+    months.audit(FAIR)
+    months.history.months[0].files["counts.csv"] = "attribute;group\n"
+    with pytest.raises(InputError, match="reports/m1"):
+        months.audit(FAIR)
+
+
+def test_two_years_of_compas(public_data):
+    months = Months(COMPAS)
+    audits = {name: months.audit(rows, name) for name, rows in compas_months(public_data).items()}
+    group = {"attribute": "race", "group": "African-American"}
+    march = audits["2014-03"][1]
+    assert figure(march["findings"], window="3", **group)["open_since"] <= "2013-03"
+    drift = figure(march["changes"], against="baseline", **group)
+    assert (round(drift["before"], 2), round(drift["after"], 2), drift["changed"]) == (
+        0.58,
+        0.76,
+        True,
+    )
+    assert figure(march["changes"], against="trend", **group)["changed"]
+    assert "selected on the outcome" in audits["2014-04"][0].label_caution
+    for name, (review, tables) in audits.items():
+        assert review.label_problem.startswith("unusable") == (name >= "2014-05")
+        errors = tables["groups"][tables["groups"]["metric"].str.contains("positive_rate")]
+        assert errors["value"].isna().all() == (name >= "2014-05")
