@@ -123,13 +123,17 @@ def as_dictionary(codes: np.ndarray, names: list[str]) -> pa.DictionaryArray:
 
 
 def with_nulls(codes: np.ndarray) -> pa.Array:
-    """Negative codes become null, without a copy of the codes."""
-    known = codes >= 0
-    validity = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
-    buffers = [validity, pa.py_buffer(np.ascontiguousarray(codes))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(codes.dtype), len(codes), buffers)
+    """Negative codes become null."""
+    return _masked(codes, codes >= 0)
 
 
 def as_floats(numbers: np.ndarray) -> pa.Array:
     """NaN becomes null."""
-    return pa.array(numbers.astype(np.float64, copy=False), from_pandas=True)
+    return _masked(numbers.astype(np.float64, copy=False), ~np.isnan(numbers))
+
+
+def _masked(values: np.ndarray, known: np.ndarray) -> pa.Array:
+    """Several times faster than `pa.array(mask=...)`, and with no copy of the values."""
+    validity = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
+    buffers = [validity, pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)

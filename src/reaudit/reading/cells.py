@@ -94,7 +94,7 @@ class Cells:
             numbers = self.values.cast(pa.float64()).to_numpy(zero_copy_only=False)
         else:
             self.refuse_unclear_notation()
-            self._refuse_stray(self.as_numbers, f"that is not a number. {remedy}")
+            self._refuse_stray(self.as_numbers, f"that is not a plain number, like -3.5. {remedy}")
             numbers = self.spread(self.as_numbers.values)
         if numbers.dtype.kind == "f":
             too_large = np.abs(numbers) > np.float64(LARGEST_NUMBER)
@@ -144,7 +144,7 @@ class Cells:
             self.refuse(
                 int(self.spread(unclear).argmax()),
                 'say how numbers are written: ingest.decimal: "," reads 1.234,5 and '
-                'ingest.decimal: "." reads 1,234.5. If these are codes, say so in ingest.types',
+                'ingest.decimal: "." reads 1,234.5. If these are codes, use ingest.types or columns.ignore',
             )
 
     def refuse(self, position: int, cause: str) -> NoReturn:

@@ -12,6 +12,7 @@ from pyarrow import csv as arrow_csv
 from reaudit.errors import InputError
 from reaudit.reading.account import Account
 from reaudit.reading.layout import TOP_ROWS, Layout, locate, note_title
+from reaudit.reading.matching import counted
 from reaudit.reading.table import RawTable
 from reaudit.reading.unpacking import TextFile, open_text
 from reaudit.settings.ingest import Ingest
@@ -121,7 +122,7 @@ def _parse(block: str, separator: str, width: int, first_line: int) -> pa.Table:
             raise
         line = first_line + block.count("\n", 0, f"\n{block}\n".find(f"\n{ragged[0].text}\n"))
         raise InputError(
-            f"line {line:,} has {ragged[0].actual_columns} fields, and the table has {width}. "
+            f"line {line:,} has {counted(ragged[0].actual_columns, 'field')}, not {width}. "
             f"The file may be cut short, end in a footnote, or hold a {separator!r} outside "
             "quotes. Mend that line, or set ingest.separator."
         ) from None

@@ -1,11 +1,13 @@
 """Reads a snapshot into the columns of `reaudit.rows`, a batch at a time."""
 
 from collections.abc import Iterator
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from reaudit import rows as schema
 from reaudit.errors import InputError
@@ -84,8 +86,9 @@ class SnapshotReader:
                 for join in self._joins.values():
                     join.acknowledge(self._ids(batch))
                 if len(batch := self._filter.apply(batch, self.account)):
-                    self.account.rows_audited += len(batch)
-                    yield pa.table(dict(self._interpret(batch)))
+                    table = _without_voids(pa.table(dict(self._interpret(batch))), self.account)
+                    self.account.rows_audited += len(table)
+                    yield table
             self._finish()
 
     def frame(self) -> "pd.DataFrame":
@@ -192,6 +195,20 @@ class SnapshotReader:
             categories.report(name, account)
         for name, groups in self._groups.items():
             groups.check_reference(name, account)
+
+
+def _without_voids(table: pa.Table, account: Account) -> pa.Table:
+    """A row with no outcome and no group is not a person's, but a row of units or a footnote."""
+    telling = [
+        table[name]
+        for name in table.column_names
+        if name in (schema.LABEL, schema.DECISION) or name.startswith(schema.GROUP)
+    ]
+    if not all(column.null_count for column in telling):
+        return table
+    kept = table.filter(reduce(pc.or_, map(pc.is_valid, telling)))
+    account.exclude("it has no label, no decision and no group", len(table) - len(kept))
+    return kept
 
 
 def _weights(cells: Cells) -> np.ndarray:

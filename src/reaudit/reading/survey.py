@@ -69,7 +69,7 @@ class Survey:
             self._fall_back(cells, cells.as_dates, "date")
             if cells.as_dates.looks_like_dates:
                 self.doubt = (
-                    f"{self.name!r} holds dates that could be day first or month first. To read "
+                    f"{self.name!r} holds dates that are not written year first. To read "
                     'them as dates, set ingest.date_format, such as "%d/%m/%Y".'
                 )
                 self.unusable = "its dates cannot be read"
