@@ -9,6 +9,9 @@ from pydantic import BaseModel
 from reaudit.reading.matching import match_key
 from reaudit.settings.normalize import Normalize
 
+_FURTHEST = 1e6
+"""In standard deviations. One absurd value must not overflow a model's arithmetic."""
+
 
 def positions_among(names: list[str], values: pd.Series) -> np.ndarray:
     """Each value's position in `names`, however a later file spells it, or -1."""
@@ -47,6 +50,7 @@ class NumberEncoder(BaseModel):
         numbers = values.to_numpy(dtype=float, na_value=np.nan)
         missing = np.isnan(numbers)
         scaled = (np.where(missing, self.median, numbers) - self.mean) / self.spread
+        scaled = scaled.clip(-_FURTHEST, _FURTHEST)
         return np.column_stack([scaled, missing][: self.width])
 
 

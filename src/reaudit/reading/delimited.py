@@ -136,7 +136,7 @@ def _refuse_swallowed_rows(table: pa.Table, block: str, separator: str, first_li
     for column in table.columns:
         for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
             opening, *below = filter(None, f" {cell}".split("\n"))
-            if below and cell.count(separator) >= (table.num_columns - 1) * len(below):
+            if below and cell.count(separator) == (table.num_columns - 1) * len(below):
                 line = first_line + block.partition(f'"{opening[1:]}\n')[0].count("\n")
                 raise InputError(
                     f"a quote on line {line:,} is not closed, so the rows below it would be read "

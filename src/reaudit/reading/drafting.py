@@ -60,7 +60,7 @@ def draft_params(path: Path, *, encoding: str, label: str | None, favourable: li
     except ValueError:
         raise InputError(f"--encoding {encoding!r} is no encoding; try cp1252.") from None
     with naming(path):
-        batch = _first_rows(path, settings, draft)
+        batch = _first_rows(path, settings, label, draft)
         label = batch.source.header.require(label, "--label") if label else None
         frame, surveys = _read_columns(batch, draft)
     protected = _draft_protected(frame.drop(columns=label or []), draft)
@@ -77,8 +77,8 @@ def draft_params(path: Path, *, encoding: str, label: str | None, favourable: li
     return draft
 
 
-def _first_rows(path: Path, settings: Ingest, draft: Draft) -> Batch:
-    source = Source(path, settings, [], Account())
+def _first_rows(path: Path, settings: Ingest, label: str | None, draft: Draft) -> Batch:
+    source = Source(path, settings, [label] if label else [], Account())
     if width := source.width_if_headerless():
         names = [f"column_{n + 1}" for n in range(width)]
         draft.put("ingest.names", names)

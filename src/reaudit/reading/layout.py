@@ -37,8 +37,15 @@ def locate(top: list[list[str]], wanted: Sequence[str], names: list[str] | None)
         header = found.index(max(found))
     else:
         header = next(at for at, cells in enumerate(filled) if cells > 0.6 * max(filled))
+        header += _heads_a_header(top[header : header + 3], filled[header : header + 2])
     is_regular = all(len(row) == len(top[header]) for row in top[header:][:3] if len(row))
     return Layout(top[header], header, header + 1, (max(found), filled[header] * is_regular))
+
+
+def _heads_a_header(rows: list[list[str]], filled: list[int]) -> bool:
+    """Whether the first row only groups or numbers the names in the second."""
+    numbers = [sum(cell.strip().replace(".", "").isdigit() for cell in row) for row in rows]
+    return len(rows) == 3 and filled[0] < filled[1] and not numbers[1] and numbers[2] > 1
 
 
 def _below_title(top: list[list[str]], filled: list[int], names: list[str]) -> Layout:

@@ -12,6 +12,7 @@ from reaudit.settings.columns import Outcome
 
 UNKNOWN = -1
 _MOST_VALUES = 1_000
+_SOUNDS_UNKNOWN = ("na", "n/a", "nan", "null", "?", "pending", "unknown", "missing")
 _SAME_AS = {"true": "1", "false": "0"}
 
 
@@ -52,7 +53,8 @@ class OutcomeReader:
                 f"{self.key}.favourable lists {listing(outcome.favourable)}, but {name!r} holds "
                 f"only {listing(found)}. List the values that are good for the person."
             )
-        if len(undeclared) > (outcome.unfavourable is None):
+        is_implied = outcome.unfavourable is None and len(undeclared) == 1
+        if undeclared and not (is_implied and match_key(undeclared[0]) not in _SOUNDS_UNKNOWN):
             raise InputError(
                 f"besides the favourable {listing(outcome.favourable)}, {name!r} holds "
                 f"{listing(undeclared)}. Say what each means: list it under favourable, "

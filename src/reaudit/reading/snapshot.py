@@ -136,10 +136,7 @@ class SnapshotReader:
             elif seen.type is None and column.startswith("Unnamed: "):
                 continue
             elif seen.unusable and not listed:
-                self.account.warn(
-                    f"{name!r} is not used as a feature: {seen.unusable}. "
-                    + (seen.doubt or "List it in columns.ignore, or to use it, in ingest.types.")
-                )
+                self.account.warn(seen.why_left_out)
             else:
                 seen.report(self.account)
                 readers[name] = FeatureReader(seen.type or "category")

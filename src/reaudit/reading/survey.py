@@ -18,7 +18,6 @@ from reaudit.settings.ingest import ColumnType
 
 _ID_WORDS = {"id", "uuid", "guid", "unnamed", "rownames", "key", "serialno", "nbr"}
 _LEAST_ROWS_TO_JUDGE = 20
-_MOSTLY = 0.8
 
 
 @dataclass
@@ -30,7 +29,7 @@ class Survey:
     """None while the column has been blank."""
     is_settled: bool = False
     unusable: str = ""
-    """Why it is no feature unless params list it, with the remedy."""
+    """Why it is no feature unless params list it."""
     doubt: str = ""
     assumed_missing: int = 0
 
@@ -87,17 +86,26 @@ class Survey:
         if self.type == kind or readable > parsed.stray.sum():
             row = cells.rows[cells.spread(parsed.stray).argmax()]
             self.doubt = (
-                f"{self.name!r} holds {kind}s but also text, first in row {row:,}, so it was read "
-                "as categories. List that text in ingest.missing, or settle it in ingest.types."
+                f"{self.name!r} holds {kind}s but also text, first in row {row:,}. List that "
+                "text in ingest.missing, or settle the column in ingest.types."
             )
         self._settle("category")
 
     def _settle(self, kind: ColumnType) -> None:
         self.type, self.is_settled = kind, True
 
+    @property
+    def why_left_out(self) -> str:
+        if self.doubt:
+            return f"{self.doubt} It is not used as a feature."
+        return (
+            f"{self.name!r} is not used as a feature: {self.unusable}. "
+            "List it in columns.ignore, or to use it, in ingest.types."
+        )
+
     def report(self, account: Account) -> None:
         if self.doubt:
-            account.warn(self.doubt)
+            account.warn(f"{self.doubt} It was read as categories.")
         elif self.assumed_missing and self.type in ("number", "date"):
             account.note(
                 f"Among the {self.type}s of {self.name!r}, a marker such as NA or ? was read as "
@@ -132,7 +140,8 @@ def _why_identifying(cells: Cells, kind: ColumnType) -> str:
         return ""
     present = pc.not_equal(cells.coded[0], "").to_numpy(zero_copy_only=False)
     counts = cells.counts[present & (cells.counts > 0)]
-    is_distinct = counts.sum() >= _LEAST_ROWS_TO_JUDGE and len(counts) > _MOSTLY * counts.sum()
+    share = 0.5 if is_named_like_an_id(cells.name) else 0.8
+    is_distinct = counts.sum() >= _LEAST_ROWS_TO_JUDGE and len(counts) > share * counts.sum()
     if is_distinct or len(counts) > MOST_CATEGORIES // 2:
         return "it looks like an identifier or free text"
     return ""

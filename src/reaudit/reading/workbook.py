@@ -1,7 +1,10 @@
 """Excel and OpenDocument workbooks."""
 
+import fnmatch
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,7 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from reaudit.errors import InputError
 from reaudit.reading.account import Account
 from reaudit.reading.layout import TOP_ROWS, locate, note_title
-from reaudit.reading.limits import MOST_WORKBOOK_BYTES
+from reaudit.reading.limits import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES
 from reaudit.reading.matching import listing, name_key
 from reaudit.reading.table import RawTable, as_text, as_texts, batch_rows
 from reaudit.settings.ingest import Ingest
@@ -51,11 +54,8 @@ def open_workbook(
 
 def _sheets(path: Path, settings: Ingest) -> dict[str, list[list]]:
     try:
-        if _unpacked_size(path) > MOST_WORKBOOK_BYTES:
-            raise InputError(
-                f"it unpacks to over {MOST_WORKBOOK_BYTES // 2**30} GB, the limit for a workbook. "
-                "Export the sheet as CSV."
-            )
+        if zipfile.is_zipfile(path):
+            _refuse_oversized(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             names = workbook.sheet_names
             chosen = [name for name in names if name_key(name) == name_key(settings.sheet or name)]
@@ -75,8 +75,21 @@ def _sheets(path: Path, settings: Ingest) -> dict[str, list[list]]:
         ) from None
 
 
-def _unpacked_size(path: Path) -> int:
-    if not zipfile.is_zipfile(path):
-        return path.stat().st_size
+def _refuse_oversized(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        return sum(member.file_size for member in archive.infolist())
+        if sum(member.file_size for member in archive.infolist()) > MOST_WORKBOOK_BYTES:
+            raise InputError(
+                f"it unpacks to over {MOST_WORKBOOK_BYTES // 2**30} GB, the limit for a workbook. "
+                "Export the sheet as CSV."
+            )
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            with archive.open(name) as sheet:
+                corner = re.search(rb'dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', sheet.read(4096))
+            if corner is None:
+                continue
+            columns = reduce(lambda number, letter: 26 * number + letter - 64, corner[1], 0)
+            if columns * int(corner[2]) > MOST_SHEET_CELLS:
+                raise InputError(
+                    f"a sheet reaches to {(corner[1] + corner[2]).decode()}, past the limit of "
+                    f"{MOST_SHEET_CELLS:,} cells. Delete the stray rows and columns."
+                )

@@ -42,7 +42,9 @@ def _validate(expectations: dict[int, Expectation], frame: pd.DataFrame) -> dict
     import great_expectations as gx
     from great_expectations.data_context.types.base import ProgressBarsConfig
 
-    logging.getLogger("great_expectations").setLevel(logging.CRITICAL)
+    # Its log quotes cell values, and says nothing that the results do not.
+    log = logging.getLogger("great_expectations")
+    log.handlers, log.propagate = [logging.NullHandler()], False
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("snapshot").add_dataframe_asset("rows")

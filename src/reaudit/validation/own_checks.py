@@ -115,6 +115,10 @@ def _typed(key: str, value: Any, column: pd.Series | None) -> Any:
         return value
     if key.startswith("value_") and column is not None and pd.api.types.is_string_dtype(column):
         return value
+    if "value" in key and column is not None and pd.api.types.is_datetime64_dtype(column):
+        date = pd.to_datetime(value, format="ISO8601", errors="coerce")
+        if "-" in value and not pd.isna(date):
+            return date.to_pydatetime()
     if value.lower() in ("true", "false"):
         return value.lower() == "true"
     try:

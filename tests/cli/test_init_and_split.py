@@ -1,0 +1,124 @@
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from reaudit.cli.app import app
+from reaudit.errors import InputError
+from reaudit.reading.snapshot import SnapshotReader
+from reaudit.settings.loading import load_ingest, load_params
+
+
+def reaudit(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).output
+
+
+@pytest.fixture
+def export(tmp_path):
+    random = np.random.default_rng(0)
+    repaid = random.choice(["Yes", "No"], 200)
+    frame = pd.DataFrame(
+        {
+            "loan_id": range(200),
+            "Full name": [f"Person {n}" for n in range(200)],
+            "Gender": random.choice(["F", "M"], 200),
+            "age": random.integers(18, 70, 200),
+            "wage": random.normal(size=200),
+            "fee": np.where(repaid == "No", 25.0, np.nan),
+            "repaid": repaid,
+        }
+    )
+    frame.to_csv(tmp_path / "export.csv", index=False)
+    return tmp_path / "export.csv"
+
+
+def test_a_draft_leaves_the_label_to_the_user(tmp_path, export):
+    reaudit("init", tmp_path / "p", "--from", export)
+    params = tmp_path / "p" / "params.yaml"
+    text = params.read_text("utf-8")
+    assert "- repaid: 'No', 'Yes'. These give it away" in text
+    assert "'fee'" in text.partition("give it away")[2].partition("label:\n")[0]
+    with pytest.raises(InputError, match="still a draft"):
+        load_params(params)
+    params.write_text(text.replace("name: CONFIRM", "name: repaid"), "utf-8")
+    with pytest.raises(InputError, match="still a draft"):
+        load_params(params)
+
+
+def test_a_confirmed_draft_reads_its_file(tmp_path, export):
+    reaudit("init", tmp_path / "p", "--from", export, "--label", "repaid", "--favourable", "Yes")
+    params = load_params(tmp_path / "p" / "params.yaml")
+    assert (params.columns.id, params.columns.ignore) == ("loan_id", ["Full name"])
+    bins = {name: given.bins for name, given in params.columns.protected.items()}
+    assert bins == {"Gender": None, "age": [25, 46]}
+    labels = SnapshotReader(export, params.columns, params.ingest).frame()["label"]
+    assert labels.tolist() == (pd.read_csv(export)["repaid"] == "Yes").tolist()
+
+
+def test_a_draft_numbers_the_columns_of_a_file_with_no_header(tmp_path):
+    (tmp_path / "a.data").write_text("39, F, yes\n50, M, no\n38, F, yes\n")
+    reaudit("init", tmp_path / "p", "--from", tmp_path / "a.data")
+    assert load_ingest(tmp_path / "p" / "params.yaml").names == ["column_1", "column_2", "column_3"]
+
+
+def test_a_draft_takes_the_lower_of_two_header_rows(tmp_path):
+    (tmp_path / "a.csv").write_text(",X1,X2,Y\nID,SEX,LIMIT,late\n1,2,500,1\n2,1,900,0\n")
+    reaudit("init", tmp_path / "p", "--from", tmp_path / "a.csv")
+    assert "- late: '0', '1'" in (tmp_path / "p" / "params.yaml").read_text("utf-8")
+
+
+def test_the_example_needs_no_confirming(tmp_path):
+    reaudit("init", tmp_path, "--example")
+    assert load_params(tmp_path / "params.yaml").columns.label.favourable == [">50K"]
+
+
+def test_a_file_that_cannot_be_drafted_makes_no_project(tmp_path):
+    with pytest.raises(InputError, match="no such file"):
+        reaudit("init", tmp_path / "p", "--from", tmp_path / "absent.csv")
+    assert not (tmp_path / "p").exists()
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    reaudit("init", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def snapshots(project):
+    return {path.name: path.read_text("utf-8") for path in (project / "data/snapshots").iterdir()}
+
+
+def test_split_keeps_every_cell_as_written(project):
+    (project / "all.csv").write_text(
+        'on;code\n2026-01-31T23:30:00-05:00;01\n2025-12-01;"a;b"\n2026-01-01;NA\n'
+    )
+    for _ in range(2):
+        assert "2 snapshots" in reaudit("split", "all.csv", "--date", "ON")
+    assert snapshots(project) == {
+        "2025-12.csv": 'on;code\n2025-12-01;"a;b"\n',
+        "2026-01.csv": "on;code\n2026-01-31T23:30:00-05:00;01\n2026-01-01;NA\n",
+    }
+
+
+def test_split_guesses_no_date_and_replaces_no_snapshot(project):
+    (project / "all.csv").write_text("on,n\n01/02/2026,1\n,2\n")
+    command = ["split", "all.csv", "--date", "on", "--date-format", "%d/%m/%Y", "--skip-undated"]
+    with pytest.raises(InputError, match="--date-format"):
+        reaudit(*command[:4])
+    with pytest.raises(InputError, match=r"row 2.*--skip-undated"):
+        reaudit(*command[:6])
+    assert snapshots(project) == {}
+    assert "Left out 1 row: no date" in reaudit(*command)
+    (project / "all.csv").write_text("on,n\n01/02/2026,7\n01/03/2026,8\n")
+    with pytest.raises(InputError, match=r"already holds '2026-02\.csv'"):
+        reaudit(*command)
+    assert snapshots(project) == {"2026-02.csv": "on,n\n01/02/2026,1\n"}
+
+
+def test_split_keeps_parquet_as_parquet(project):
+    frame = pd.DataFrame({"on": pd.to_datetime(["2026-01-05", "2026-02-05"]), "sex": ["F", "M"]})
+    frame.to_parquet("all.parquet")
+    reaudit("split", "all.parquet", "--date", "on")
+    february = pd.read_parquet("data/snapshots/2026-02.parquet")
+    assert february.to_dict("records") == frame.iloc[1:].to_dict("records")
