@@ -1,5 +1,47 @@
 """The command that reruns the papers."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
+
+
+@app.command()
+def reproduce(
+    folder: Annotated[Path, typer.Argument(metavar="DATA_DIR", help="The public data sets.")],
+    out: Annotated[Path, typer.Option(help="The folder to write to.")] = Path("reproduction"),
+    only: Annotated[list[str] | None, typer.Option(help="Run only this experiment.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**30, help="Seeds every split and fit.")] = 0,
+) -> None:
+    """Rerun both papers' experiments, and write one page with their figures beside ours."""
+    import pandas as pd
+
+    from reaudit.report import reproduction as report
+    from reaudit.studies.plan import Plan
+    from reaudit.studies.reproduction import beside_published, run
+    from reaudit.tables import to_csv
+    from reaudit.workers import Workers
+
+    plan = Plan.packaged()
+    chosen = plan.choose(only or [])
+    for experiment in chosen.values():
+        plan.data[experiment.data].require(folder)
+    out.mkdir(parents=True, exist_ok=True)
+    runs = []
+    for name, experiment in chosen.items():
+        print(f"[{len(runs) + 1}/{len(chosen)}] {experiment.title}", flush=True)
+        frame, columns = plan.data[experiment.data].read(folder, protected=experiment.protected)
+        outcome = run(experiment, frame, columns, seed=seed, workers=Workers())
+        comparison = beside_published(name, experiment, outcome.figures, plan.tolerances)
+        runs.append(report.Finished(experiment, outcome, comparison))
+    texts = {
+        "csv": to_csv(pd.concat([finished.comparison for finished in runs])),
+        "md": report.markdown(runs),
+        "html": report.page(runs, plan.tolerances, seed),
+    }
+    for suffix, text in texts.items():
+        (out / f"reproduction.{suffix}").write_bytes(text.encode())
+    print(report.headline(runs))
+    print((out / "reproduction.html").resolve())

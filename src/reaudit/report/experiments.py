@@ -37,7 +37,7 @@ def section(study: Results, context: Context) -> Markup:
         return Markup()
     summary, tables = study.summary, study.tables
     bins = tables["projection"][tables["projection"]["n"].map(context.shows)]
-    weights, flips = tables.get("encoder_weights", pd.DataFrame()), summary["flips"]
+    weights, flips = tables["encoder_weights"], summary["flips"]
     pictures = [
         projection_chart(bins, summary["panels"], summary["group"]) if len(bins) else "",
         weight_chart(weights, summary["group"]) if len(weights) > 2 else "",

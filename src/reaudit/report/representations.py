@@ -69,9 +69,9 @@ def _proxy_chart(rows: pd.DataFrame, attribute: str) -> Markup:
     if best["is_proxy"]:
         title = f"Of single features, {best['features']} says most about {attribute}"
     elif together["is_proxy"]:
-        title = f"No single feature gives {attribute} away, but together they do"
+        title = f"No single feature reveals {attribute}, but together they do"
     else:
-        title = f"No feature was shown to give {attribute} away"
+        title = f"No feature was shown to reveal {attribute}"
 
     def draw(figure: Figure) -> None:
         axes, places = figure.subplots(), range(len(bars))

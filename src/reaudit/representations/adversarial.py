@@ -8,7 +8,7 @@ from torch import Tensor
 
 from reaudit import training
 from reaudit.dataset import Rows
-from reaudit.representations.moments import Axes, contrasts
+from reaudit.representations.moments import contrasts
 from reaudit.representations.network import apply_layers, name_layers, then_linear
 from reaudit.representations.nrl import CLIP
 from reaudit.representations.sides import two_sided_batches
@@ -18,15 +18,17 @@ _RATE, _CRITIC_RATE = 0.01, 0.1
 _CRITIC_SETTLED = 1e-3
 _STEPS_PER_GROUP = 10
 _BATCH = 1024
+_FIRST_ALPHA, _WARMING_SHARE = 0.1, 0.9
 
 
 def train(
     rows: Rows, settings: Nrl, *, width: int, seed: int, device: str
-) -> tuple[dict[str, np.ndarray], str]:
-    """The weights, and their flaw if any. Hidden layers are as wide as Z.
+) -> tuple[dict[str, np.ndarray], float]:
+    """The weights, and the MSE of the last batch. Hidden layers are as wide as Z.
 
     Departures from the paper: each batch of Z is whitened before the critic and the decoder see
-    it, the two sides weigh in the MSE as they do in the population, and the rate decays.
+    it, the two sides weigh in the MSE as they do in the population, alpha is brought in
+    gradually, and the rate decays.
     """
     rng, where = np.random.default_rng(seed), training.choose_device(device)
     inputs = rows.inputs(settings.access)
@@ -40,11 +42,11 @@ def train(
         index, share, contrast = (training.to_tensor(array, where) for array in arrays)
         batch = everyone[index]
         latent = _whitened(training.forward(encoder, batch), share)
-        loss = share @ (training.forward(decoder, latent) - batch).square().mean(1)
+        loss = error = share @ (training.forward(decoder, latent) - batch).square().mean(1)
         if settings.alpha:
             gap = contrast @ latent
             train_critic(critic, gap.detach())
-            loss = loss + settings.alpha * gap @ critic.detach()
+            loss = loss + _warmed(settings.alpha, step / settings.steps) * gap @ critic.detach()
         optimiser.step(loss, slowed_to=training.cosine_decay(step, settings.steps))
 
     layers = [training.to_array(layer).astype(float) for layer in encoder]
@@ -55,8 +57,13 @@ def train(
     weights = name_layers("encoder", then_linear(layers, whitening, -mean @ whitening))
     if settings.layers > 1:
         weights |= name_layers("decoder", [training.to_array(layer) for layer in decoder])
-    varies = len(Axes.fit(raw, rows.weight).variances)
-    return weights, "" if varies else "collapsed: it gives everyone the same values"
+    return weights, error.item()
+
+
+def _warmed(alpha: float, progress: float) -> float:
+    """Alpha rises geometrically. In full from the start, it would drown the reconstruction."""
+    first = min(alpha, _FIRST_ALPHA)
+    return first * (alpha / first) ** min(progress / _WARMING_SHARE, 1)
 
 
 def train_critic(critic: Tensor, gap: Tensor) -> None:

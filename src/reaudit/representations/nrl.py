@@ -11,6 +11,8 @@ from reaudit.settings.represent import Nrl
 
 CLIP = 0.1
 """The critic's weights stay within ±CLIP, the authors' value."""
+# A trained encoder should keep this share of the variance that the closed form keeps.
+_LEAST_KEPT = 0.6
 
 
 def fit(rows: Rows, settings: Nrl, *, seed: int, device: str) -> Fitted:
@@ -20,8 +22,9 @@ def fit(rows: Rows, settings: Nrl, *, seed: int, device: str) -> Fitted:
     shrinking the telling directions, and any classifier that rescales them gets them back.
     """
     inputs = rows.inputs(settings.access)
+    axes = varying_axes(inputs, rows.weight)
     layers = solve(
-        varying_axes(inputs, rows.weight),
+        axes,
         contrasts(rows) @ inputs,
         dimensions=settings.dimensions,
         penalty=settings.alpha * CLIP,
@@ -32,8 +35,11 @@ def fit(rows: Rows, settings: Nrl, *, seed: int, device: str) -> Fitted:
     if settings.solver == "adversarial" and not flaw:
         from reaudit.representations.adversarial import train
 
-        weights, flaw = train(rows, settings, width=width, seed=seed, device=device)
+        weights, error = train(rows, settings, width=width, seed=seed, device=device)
         setting += f", layers={settings.layers}, adversarial"
+        kept = np.square(axes.colouring.T @ (axes.colouring @ layers[0])).sum()
+        if axes.variances.sum() - error * len(axes.mean) < _LEAST_KEPT * kept:
+            flaw = "did not converge: it keeps far less than the closed form; raise its steps"
     return Fitted("nrl", setting, settings.access, weights, flaw=flaw)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 from pydantic import BaseModel
 
-from reaudit.dataset import CannotApply, Dataset
+from reaudit.dataset import CannotApply, Dataset, Preparation, Rows
 from reaudit.fitted import Fitted
 from reaudit.representations.registry import ORIGINAL, ORIGINAL_P
 from reaudit.settings.params import Params
@@ -48,16 +48,8 @@ def run_experiments(
     rows = preparation.encode(dataset.frame)
     group = int(groups_from_worst_off(rows)[0])
     summary = StudySummary(attribute=preparation.attribute, group=preparation.groups[group])
-    tables, review = {}, None
-
-    drawn = [ORIGINAL, ORIGINAL_P, *([nrl] if nrl else [])]
-    projections = [pictures.project(fitted, rows, group, c) for fitted in drawn]
-    summary.panels = [panel for panel, _ in projections]
-    bins = (record for _, records in projections for record in records)
-    tables["projection"] = table(bins, pictures.PROJECTION_COLUMNS)
-    if nrl:
-        weights = pictures.feature_weights(nrl, rows, group, preparation)
-        tables["encoder_weights"] = table(weights, pictures.WEIGHT_COLUMNS)
+    summary.panels, tables = draw_pictures(rows, group, preparation, nrl, c)
+    review = None
 
     def can_do(what: str, asked: object, *, needs_labels: bool) -> bool:
         if asked and not nrl:
@@ -89,3 +81,16 @@ def run_experiments(
             entrants, rows, groups, repeats=wanted.repeats, c=c, seed=seed, workers=workers
         )
     return Findings(summary, tables, review)
+
+
+def draw_pictures(
+    rows: Rows, group: int, preparation: Preparation, nrl: Fitted | None, c: float
+) -> tuple[list[pictures.Panel], dict[str, pd.DataFrame]]:
+    drawn = [ORIGINAL, ORIGINAL_P, *([nrl] if nrl else [])]
+    projections = [pictures.project(fitted, rows, group, c) for fitted in drawn]
+    bins = (record for _, records in projections for record in records)
+    weights = pictures.feature_weights(nrl, rows, group, preparation) if nrl else ()
+    return [panel for panel, _ in projections], {
+        "projection": table(bins, pictures.PROJECTION_COLUMNS),
+        "encoder_weights": table(weights, pictures.WEIGHT_COLUMNS),
+    }

@@ -63,7 +63,11 @@ def compare(
     seed: int,
     workers: Workers,
 ) -> pd.DataFrame:
-    """Within a repeat, every method meets the same splits."""
+    """Within a repeat, every method meets the same splits.
+
+    Departure: a method that learns from labels would flatter itself by seeing the test rows',
+    so it is fitted on the first split's training rows, and scored on that split alone.
+    """
     runs = [(name, entrants[name], seed + repeat) for name in entrants for repeat in range(repeats)]
     found = workers.map(_run, runs, rows, groups, c, workers.device)
     return summarise(record for records in found for record in records)
@@ -90,7 +94,11 @@ def _run(
     run: tuple[str, Entrant, int], rows: Rows, groups: list[str], c: float, device: str
 ) -> list[Record]:
     name, entrant, seed = run
-    fitted, rng = entrant.fit(rows, seed, device), np.random.default_rng(seed)
+    rng, cut = np.random.default_rng(seed), int(TRAINING_SHARE * len(rows))
+    splits, seen = [np.split(rng.permutation(len(rows)), [cut]) for _ in range(SPLITS)], rows
+    if registry.REPRESENTATIONS[entrant.method].needs_labels:
+        splits, seen = splits[:1], rows.take(splits[0][0])
+    fitted = entrant.fit(seen, seed, device)
     latent = registry.represent(fitted, rows)
     figures = [
         ("mse", "", reconstruction_error(fitted, rows, rows)),
@@ -103,8 +111,7 @@ def _run(
         figures.append(("w1", group, transport.w1(points, sides)))
         figures.append(("w1_floor", group, transport.w1_floor(points, sides, rng)))
     some, neighbours = _neighbours(rows, rng)
-    for _ in range(SPLITS):
-        train, test = np.split(rng.permutation(len(rows)), [int(TRAINING_SHARE * len(rows))])
+    for train, test in splits:
         score = scores_of(fitted, rows.take(train), rows, c=c)
         figures += [(k, "", v) for k, v in score_figures(score[test], rows.take(test)).items()]
         figures.append(("score_parity_all_rows", "", score_parity(score, rows.group, rows.weight)))

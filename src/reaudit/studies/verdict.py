@@ -89,7 +89,7 @@ def _proxy_sentence(attribute: str, proxies: pd.DataFrame) -> str:
     if measured.empty:
         return f"The groups of {attribute} are too small to look for proxies."
     if found.empty:
-        return f"No feature was shown to give {attribute} away, alone or with others."
+        return f"No feature was shown to reveal {attribute}, alone or with others."
     alone = found.loc[found["kind"] == "alone", "features"]
     how = f"above all {alone.iloc[0]}" if len(alone) else "though none does alone"
-    return f"The other columns give {attribute} away, {how}."
+    return f"Other columns reveal {attribute}, {how}."

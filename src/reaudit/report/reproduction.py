@@ -1,0 +1,151 @@
+"""The page of `reaudit reproduce`, and its table in Markdown."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from reaudit.report import experiments
+from reaudit.report.charts import COLOURS, MARKERS, chart
+from reaudit.report.page import document, is_defined, number, render
+from reaudit.studies.plan import Experiment
+from reaudit.studies.reproduction import Outcome
+
+_OWN_FIGURES = ["mse", "critic_value", "accuracy", "f1", "score_parity", "score_parity_all_rows"]
+_OWN_FIGURES += ["ddp", "deo"]
+_GAPS = {"demographic_parity": "ddp", "equalised_odds": "deo"}
+_LEAST_IN_A_BIN = 3
+
+
+@dataclass(frozen=True)
+class Finished:
+    experiment: Experiment
+    outcome: Outcome
+    comparison: pd.DataFrame
+
+
+def page(runs: list[Finished], tolerances: dict[str, float], seed: int) -> str:
+    parts = [
+        {
+            "experiment": run.experiment,
+            "compared": _compared(run.comparison),
+            "ours": _ours(run.outcome.figures),
+            "charts": list(_charts(run.outcome)),
+        }
+        for run in runs
+    ]
+    body = render(
+        "reproduction", headline=headline(runs), parts=parts, tolerances=tolerances, seed=seed
+    )
+    return document("The papers, reproduced", body)
+
+
+def headline(runs: list[Finished]) -> str:
+    counts = pd.concat([run.comparison for run in runs])["status"].value_counts()
+    return (
+        f"Of {counts.sum()} published figures, {counts.get('reproduced', 0)} are reproduced, "
+        f"{counts.get('missed', 0)} missed and {counts.get('not comparable', 0)} not comparable."
+    )
+
+
+def markdown(runs: list[Finished]) -> str:
+    lines = [headline(runs)]
+    for run in runs:
+        compared = _compared(run.comparison)
+        lines += ["", f"### {run.experiment.title}", "", run.experiment.about, ""]
+        lines += [*_markdown_table(compared["headings"], compared["rows"]), ""]
+        lines += [f"{n}. {reason}" for n, reason in enumerate(compared["reasons"], 1)]
+        lines += ["", *_markdown_table(**_ours(run.outcome.figures))]
+    return "\n".join(lines) + "\n"
+
+
+def _markdown_table(headings: list[str], rows: list[list[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows)]
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def _with_spread(mean: float, spread: float) -> str:
+    text = number(mean, 0 if mean >= 50 else 3)
+    return f"{text} ± {number(spread, 3)}" if is_defined(spread) and spread >= 0.0005 else text
+
+
+def _compared(comparison: pd.DataFrame) -> dict[str, Any]:
+    reasons = [note for note in comparison["note"].unique() if note]
+    rows = [
+        [
+            ", ".join(filter(None, (_words(row.method), _words(row.metric), row.group))),
+            row.source,
+            row.status + (f" ({reasons.index(row.note) + 1})" if row.note else ""),
+            f"{row.published:,g}",
+            _with_spread(row.ours, row.spread),
+        ]
+        for row in comparison.itertuples()
+    ]
+    headings = ["Figure", "Source", "Result", "Published", "Ours"]
+    return {"headings": headings, "rows": rows, "reasons": reasons}
+
+
+def _ours(figures: pd.DataFrame) -> dict[str, Any]:
+    own = figures[figures["metric"].isin(_OWN_FIGURES)]
+    metrics = [metric for metric in _OWN_FIGURES if metric in set(own["metric"])]
+    rows = []
+    for method, found in own.groupby("method", sort=False):
+        found = found.set_index("metric").loc[metrics]
+        flaws = [
+            note for note in found["note"].unique() if note.startswith(("collapsed", "did not"))
+        ]
+        name = _words(str(method)) + "".join(f" (in some run, {flaw})" for flaw in flaws)
+        rows.append([name, *map(_with_spread, found["mean"], found["spread"])])
+    return {"headings": ["Ours", *map(_words, metrics)], "rows": rows}
+
+
+def _charts(outcome: Outcome) -> Iterator[Markup]:
+    tables, facts = outcome.tables, outcome.facts
+    if "curves" in tables:
+        yield from (_curve_chart(tables["curves"], criterion) for criterion in _GAPS)
+    else:
+        yield experiments.metric_bars(
+            outcome.figures[~outcome.figures["method"].isin(["data", "flipping"])]
+        )
+    if "projection" in tables:
+        bins = tables["projection"][tables["projection"]["n"] >= _LEAST_IN_A_BIN]
+        yield experiments.projection_chart(bins, facts["panels"], facts["group"])
+        yield experiments.weight_chart(tables["encoder_weights"], facts["group"])
+        yield experiments.sweep_chart(tables["sweeps"])
+    if "flipping" in tables:
+        yield experiments.flipping_chart(tables["flipping"], facts["auc"])
+
+
+def _curve_chart(curves: pd.DataFrame, criterion: str) -> Markup:
+    gap = _GAPS[criterion]
+    curves = curves[curves["criterion"].isin(["", criterion])].sort_values("lambda")
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        lines = curves.groupby(["method", "access"])
+        for ((method, access), rows), marker, colour in zip(lines, MARKERS, COLOURS, strict=False):
+            label = f"{_words(method)}, {access}"
+            axes.plot(rows[gap], rows["accuracy"], marker=marker, color=colour, label=label)
+        axes.set(xlabel=gap.upper(), ylabel="Accuracy", xlim=0)
+        axes.legend()
+
+    first, last = (
+        curves[(curves["method"] == "kde") & (curves["access"] == "aware")]
+        .iloc[[0, -1]]
+        .to_dict("records")
+    )
+    title = (
+        f"Aware KDE takes {gap.upper()} from {first[gap]:.2f} to {last[gap]:.2f}, "
+        f"and accuracy from {first['accuracy']:.3f} to {last['accuracy']:.3f}"
+    )
+    caption = (
+        "One point for each λ, on test rows, averaged over the splits. DDP sums each group's gap "
+        "from the overall rate; DEO does so within each true label."
+    )
+    return chart(draw, title=title, caption=caption)
