@@ -1,0 +1,30 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from small_projects import computed, new_project
+
+from reaudit.project import Project
+
+
+@pytest.fixture(scope="session")
+def audited(tmp_path_factory):
+    """Two audited months, outside git. Tests must not change it."""
+    project = new_project(tmp_path_factory.mktemp("audited"), months=(1, 2))
+    computed(project)
+    return project
+
+
+@pytest.fixture
+def project(audited, tmp_path):
+    """A copy to change, on a path with a space."""
+    return Project(shutil.copytree(audited.root, tmp_path / "our audits"))
+
+
+@pytest.fixture
+def socket_guard(tmp_path):
+    """Variables that put a command under the guard. Afterwards, it must have seen only loopback."""
+    log = tmp_path / "sockets.log"
+    log.touch()
+    yield {"PYTHONPATH": Path(__file__).with_name("socket_guard"), "SOCKET_LOG": log}
+    assert set(log.read_text().splitlines()) <= {"127.0.0.1", "::1", "localhost"}

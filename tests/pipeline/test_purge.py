@@ -1,0 +1,57 @@
+"""Purging leaves no row of a snapshot anywhere in the project."""
+
+import io
+
+import pandas as pd
+import pytest
+from small_projects import computed, contents, deliver, loans, set_param, shell
+
+from reaudit.errors import InputError
+from reaudit.flows.purge import purge
+
+
+def files_with_people_of(project, month):
+    found = []
+    for name, content in contents(project.root).items():
+        is_parquet = content.startswith(b"PAR1")
+        text = pd.read_parquet(io.BytesIO(content)).to_csv().encode() if is_parquet else content
+        if f"person-{month}-".encode() in text:
+            found.append(name)
+    return sorted(found)
+
+
+def test_an_old_month_goes_and_the_newest_stays_cached(project):
+    reports = contents(project.reports)
+    assert any(name.startswith(".dvc/cache") for name in files_with_people_of(project, 1))
+    assert "2026-01.csv is still there" in shell(project.root, "reaudit", "purge", "2026-01")
+    assert files_with_people_of(project, 1) == ["data/snapshots/2026-01.csv"]
+    assert computed(project) == {"2026-02": set()}
+    assert contents(project.reports) == reports
+
+
+def test_it_reaches_training_windows_and_every_version_added_to_dvc(project):
+    shell(project.root, "dvc", "add", "data/snapshots")
+    deliver(project, "2026-01", loans(1, ratio=0.9))
+    set_param(project, "normalize.window", 2)
+    computed(project)
+    assert any(name.startswith("data/work") for name in files_with_people_of(project, 1))
+    (project.snapshots / "2026-01.csv").unlink()
+
+    purge(project, "2026-01")
+    assert files_with_people_of(project, 1) == []
+    assert (project.snapshots / "2026-02.csv").read_bytes() in contents(
+        project.root / ".dvc/cache"
+    ).values()
+    assert "ingest" in computed(project)["2026-02"]
+
+
+def test_a_purged_month_is_computed_again_not_restored(project):
+    purge(project, "2026-02")
+    assert files_with_people_of(project, 2) == ["data/snapshots/2026-02.csv"]
+    assert {"ingest", "normalize"} <= computed(project)["2026-02"]
+    assert not (project.reports / "2026-02" / "revisions").exists()
+
+
+def test_a_mistyped_name_is_refused(project):
+    with pytest.raises(InputError, match="nothing of a snapshot named '2026-1'"):
+        purge(project, "2026-1")
