@@ -1,0 +1,124 @@
+"""Kills the pipeline at seeded moments, under both runners, and checks each recovery.
+
+The run that is killed restates a published month, so it ends by replacing a report.
+"""
+
+import argparse
+import hashlib
+import json
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from benchmarks.commands import ENVIRONMENT, measure, tables
+from reaudit.scaffold.project import PACKAGED, create_project
+
+RUNNERS = (("dvc", "repro"), ("reaudit", "run"))
+ROWS = 400
+OFF = {"enabled": False}
+# Every stage still runs, and one representation is fitted.
+QUICK = {
+    "represent": {"ae": OFF, "lfr": OFF, "nrl": OFF, "sealed": OFF},
+    "train_fair": {"kde": OFF, "boosted": OFF},
+    "monitor": {"simulations": 100},
+}
+OUTCOMES = ("kills", "after the run had ended", "reports whole", "recovered unaided", "identical")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", help="not used: the rows come from the example")
+    parser.add_argument("--kills", type=int, default=30)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    rng = random.Random(options.seed)
+    tallies = {runner: Counter[str]() for runner in RUNNERS}
+    with tempfile.TemporaryDirectory() as scratch:
+        start, trial = _restated_project(Path(scratch, "start")), Path(scratch, "trial")
+        for runner, tally in tallies.items():
+            duration = measure(_copy(start, trial), *runner).wall
+            clean = tables(trial)
+            kills = options.kills // len(RUNNERS)
+            for kill in range(kills):
+                # One moment in each equal slice of the run, so that no part of it is spared.
+                moment = duration * (kill + rng.random()) / kills
+                passed = _trial(_copy(start, trial), runner, moment, rng.random() < 0.5, clean)
+                print(f"{' '.join(runner)} at {moment:.1f} s: {passed}", file=sys.stderr)
+                tally.update(passed)
+    print(f"| runner | {' | '.join(OUTCOMES)} |\n|---|{'---|' * len(OUTCOMES)}")
+    for runner, tally in tallies.items():
+        print(f"| `{' '.join(runner)}` | {' | '.join(str(tally[name]) for name in OUTCOMES)} |")
+    sys.exit(any(t[name] < t["kills"] for t in tallies.values() for name in OUTCOMES[2:]))
+
+
+def _restated_project(folder: Path) -> Path:
+    params = yaml.safe_load((PACKAGED / "example.yaml").read_bytes()) | QUICK
+    params["columns"]["features"] = ["age", "education-num", "hours-per-week"]
+    project = create_project(folder, yaml.safe_dump(params, sort_keys=False))
+    rows = pd.read_csv(PACKAGED / "adult-1.csv.gz", nrows=3 * ROWS)
+    rows[:ROWS].to_csv(project.snapshots / "2026-01.csv", index=False)
+    rows[ROWS:-ROWS].to_csv(project.snapshots / "2026-02.csv", index=False)
+    measure(folder, "reaudit", "run")
+    rows[-ROWS:].to_csv(project.snapshots / "2026-02.csv", index=False)
+    return folder
+
+
+def _copy(source: Path, target: Path) -> Path:
+    shutil.rmtree(target, ignore_errors=True)
+    return shutil.copytree(source, target)
+
+
+def _trial(
+    project: Path, runner: tuple[str, ...], moment: float, alone: bool, clean: dict[str, bytes]
+) -> list[str]:
+    """`alone` kills only the runner, and leaves its stage running beside the rerun."""
+    passed = ["kills"]
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(
+        runner, cwd=project, env=ENVIRONMENT, stdout=quiet, stderr=quiet, start_new_session=True
+    )
+    time.sleep(moment)
+    if process.poll() is not None:
+        passed.append("after the run had ended")
+    with suppress(ProcessLookupError):
+        process.kill() if alone else os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    if all(_is_whole(project / "reports" / month) for month in ("2026-01", "2026-02")):
+        passed.append("reports whole")
+    try:
+        measure(project, *runner)
+        passed.append("recovered unaided")
+    except RuntimeError as error:
+        print(error, file=sys.stderr)
+        measure(project, "reaudit", "refresh")
+        measure(project, *runner)
+    revisions = [path.name for path in project.glob("reports/2026-02/revisions/*")]
+    if tables(project) == clean and revisions == ["1"]:
+        passed.append("identical")
+    return passed
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        files = json.loads((folder / "publication.json").read_bytes())["files"]
+        return all(
+            hashlib.sha256((folder / name).read_bytes()).hexdigest() == sha256
+            for name, sha256 in files.items()
+        )
+    except (OSError, ValueError):
+        return False
+
+
+if __name__ == "__main__":
+    main()
