@@ -44,9 +44,8 @@ def main() -> None:
         ("unchanged `dvc repro`", again),
     ):
         print(f"| {work} | {cost.wall:.1f} | {cost.cpu:.1f} | {cost.peak_gb:.2f} |")
-    print(
-        f"| cold over imports | {cold.wall / imports.wall:.2f} × | {cold.cpu / imports.cpu:.2f} × | |"
-    )
+    wall, cpu = cold.wall / imports.wall, cold.cpu / imports.cpu
+    print(f"| cold over imports | {wall:.2f} × | {cpu:.2f} × | |")
 
 
 if __name__ == "__main__":

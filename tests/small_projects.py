@@ -25,7 +25,7 @@ QUICK_METHODS = {
 PARAMS = {
     "columns": {
         "label": {"name": "repaid", "favourable": ["yes"]},
-        "decision": {"name": "approved", "favourable": ["yes"]},
+        "decision": {"name": "score", "at_least": 0.3},
         "protected": {"sex": {"reference": "male"}},
         "id": "id",
     },
@@ -35,7 +35,7 @@ ALWAYS = {"select", "publish"}
 
 
 def loans(seed, ratio=1.0, rows=400):
-    """Women are approved at `ratio` times the rate of men. Ids name their month's seed."""
+    """Women score at least 0.3 at `ratio` times the rate of men. Ids name their month's seed."""
     rng = np.random.default_rng(seed)
     is_woman = np.arange(rows) % 2 == 0
     income = rng.normal(50, 10, rows).round(2)
@@ -46,7 +46,7 @@ def loans(seed, ratio=1.0, rows=400):
             "income": income,
             "debt": rng.normal(10 + is_woman, 3).round(2),
             "repaid": np.where(income + rng.normal(0, 8, rows) > 47, "yes", "no"),
-            "approved": np.where(rng.random(rows) < 0.7 * ratio**is_woman, "yes", "no"),
+            "score": (rng.random(rows) - 0.7 * (1 - ratio) * is_woman).round(3),
         }
     )
 
