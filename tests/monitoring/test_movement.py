@@ -43,7 +43,7 @@ def test_change_is_told_from_noise_with_the_least_that_could_be_seen():
     noise = figure(months.audit(people(A=(70, 100), B=(56, 100)))[1]["changes"], group="B")
     error = np.sqrt(2 * (1 / 70 - 1 / 100) + (1 / 50 - 1 / 100) + (1 / 56 - 1 / 100))
     assert not noise["changed"]
-    assert noise["smallest_detectable"] == pytest.approx(np.exp(2.8 * error), rel=0.01)
+    assert noise["smallest_detectable"] == pytest.approx(50 / 70 * np.expm1(2.8 * error), rel=0.02)
     real = figure(
         months.audit(people(A=(700, 1000), B=(250, 1000)))[1]["changes"], against="previous"
     )

@@ -94,8 +94,8 @@ def changes_table(
 ) -> pd.DataFrame:
     """Tests on the log ratio against last month, the baseline and a trend; Holm over them all.
 
-    `factor` is after over before. `smallest_detectable` is the factor that would be called four
-    times in five.
+    `factor` is after over before. `smallest_detectable` is the rise in the ratio that would be
+    called four times in five.
     """
     names = [month.name for month in timeline.months]
     rows: list[dict[str, Any]] = []
@@ -105,7 +105,7 @@ def changes_table(
             for row in _between(track, then, now, policy):
                 rows.append({**row, "against": against, "then": periods[0], "now": periods[1]})
         rows += _trends(track, names, policy, monitor)
-    table = pd.DataFrame(rows, columns=[*CHANGES, "shift", "error"])
+    table = pd.DataFrame(rows, columns=[*CHANGES, "start", "shift", "error"])
     if rows:
         alpha = 1 - policy.level
         p = 2 * ndtr(-np.abs(table["shift"] / table["error"]).to_numpy())
@@ -117,7 +117,7 @@ def changes_table(
             high=np.exp(table["shift"] + half),
             p_value=p,
             changed=changed,
-            smallest_detectable=np.exp(half + ndtri(POWER) * table["error"]),
+            smallest_detectable=table["start"] * np.expm1(half + ndtri(POWER) * table["error"]),
         )
     return table[CHANGES]
 
@@ -161,6 +161,7 @@ def _between(
             **key,
             "before": ratios[0][index],
             "after": ratios[1][index],
+            "start": np.exp(before[index]),
             "shift": after[index] - before[index],
             "error": np.sqrt(noise[index] + more_noise[index]),
             "n": int(min(share.rows[index] for share in shares)),
@@ -190,6 +191,7 @@ def _trends(
             "now": names[x[-1]],
             "before": before,
             "after": after,
+            "start": before,
             "shift": line[0] * np.ptp(x),
             "error": np.sqrt(covariance[0, 0] * max(scatter, 1)) * np.ptp(x),
             "n": int(np.array([share.rows[index] for share in shares])[kept].sum()),

@@ -185,9 +185,10 @@ def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, contex
             else "There is no earlier snapshot to compare with."
         )
     elif not any(row["changed"] for row in recent):
+        row = recent[0]
         sentences.append(
-            f"Since {recent[0]['then']}, no ratio has changed detectably, though for "
-            f"{recent[0]['group']} it would take about {percent(recent[0]['smallest_detectable'] - 1)}."
+            f"Since {row['then']}, no ratio has changed detectably. For {row['group']}, a move "
+            f"of under {row['smallest_detectable']:.2f} could go unseen."
         )
     return " ".join([*sentences, *review.notes])
 

@@ -17,7 +17,7 @@ from reaudit.report.page import render
 from reaudit.report.words import who
 
 _MOST_CHARTS = 2
-_MOST_ROWS = 15
+_MOST_ROWS = 10
 _COMPARISONS = {
     "previous": "Since the last snapshot",
     "baseline": "Since the baseline",
@@ -63,7 +63,8 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
         changes={key: by_group[key] for key in groups[:_MOST_ROWS]},
         more_changes=len(groups[_MOST_ROWS:]),
         kinds={k: name for k, name in _COMPARISONS.items() if k in set(changes["against"])},
-        causes=_causes(tables["attribution"], groups[:_MOST_ROWS]),
+        moved=len(moved),
+        causes=_causes(tables["attribution"], [*ranked[:1], *moved]),
         drifted=drift[drift["drifted"]].nlargest(_MOST_ROWS, "moved").to_dict("records")
         if len(drift)
         else [],
@@ -128,12 +129,10 @@ def _trend(
 
 
 def _causes(table: pd.DataFrame, groups: list[tuple[str, ...]]) -> list[dict[str, Any]]:
-    """Only gaps whose own interval shows that they moved are worth splitting."""
     causes = []
     for (attribute, group, then), rows in table.groupby([*_GROUP, "then"], sort=False):
-        parts = rows.set_index("part").to_dict("index")
-        total = parts["total"]
-        if (attribute, group) in groups and total["low"] * total["high"] > 0:
+        if (attribute, group) in groups:
+            parts = rows.set_index("part").to_dict("index")
             causes.append({"attribute": attribute, "group": group, "then": then, **parts})
     return causes[:_MOST_ROWS]
 
