@@ -1,6 +1,6 @@
 """Encoded rows, split for training, choosing and reporting."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -40,7 +40,7 @@ class Rows:
 
     def take(self, index: np.ndarray) -> Self:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        return type(self)(**{k: v if v is None else v[index] for k, v in arrays.items()})
+        return replace(self, **{k: v[index] for k, v in arrays.items() if v is not None})
 
 
 class Preparation(BaseModel):

@@ -169,6 +169,13 @@ def test_own_checks_see_any_column_of_the_file_by_its_type(months):
         "expect_column_values_to_match_regex": {"column": "zip", "regex": r"^\d{5}$"},
         "expect_column_max_to_be_between": {"column": "day", "max_value": "2026-01-31"},
         "ExpectColumnToExist": {"column": "absent"},
+        "expect_table_column_count_to_equal": {"value": "7"},
+        "expect_column_min_to_be_between": {
+            "column": "age",
+            "min_value": "1",
+            "row_condition": 'region == "south"',
+            "condition_parser": "pandas",
+        },
         "ExpectTableRowCountToEqual": {"value": "100"},
     }
     checks = [{"expectation": k, "arguments": v, "action": "warn"} for k, v in given.items()]

@@ -144,7 +144,8 @@ class Cells:
             self.refuse(
                 int(self.spread(unclear).argmax()),
                 'say how numbers are written: ingest.decimal: "," reads 1.234,5 and '
-                'ingest.decimal: "." reads 1,234.5. If these are codes, use ingest.types or columns.ignore',
+                'ingest.decimal: "." reads 1,234.5. If these are codes, '
+                "use ingest.types or columns.ignore",
             )
 
     def refuse(self, position: int, cause: str) -> NoReturn:

@@ -9,9 +9,13 @@ from reaudit import rows as schema
 from reaudit.reading.account import Account
 from reaudit.reading.categories import Categories, Groups, as_floats
 from reaudit.reading.cells import Cells
+from reaudit.reading.filtering import RowFilter
+from reaudit.reading.layout import UNNAMED
 from reaudit.reading.limits import MOST_CATEGORIES
 from reaudit.reading.matching import name_key
+from reaudit.reading.roles import Roles
 from reaudit.reading.source import Data, Source, naming
+from reaudit.reading.survey import survey
 from reaudit.settings.columns import Protected
 from reaudit.settings.ingest import Ingest
 
@@ -33,6 +37,26 @@ class FeatureReader:
 
 def declared_types(settings: Ingest) -> dict[str, str]:
     return {name_key(name): kind for name, kind in settings.types.items()}
+
+
+def choose_features(
+    source: Source, roles: Roles, listed: list[str] | None, account: Account
+) -> dict[str, FeatureReader]:
+    """The listed features, or else every usable column with no role."""
+    declared = declared_types(source.settings)
+    names = {n: roles.found.get(n, n) for n in (roles.spare if listed is None else listed)}
+    unknown = [column for column in names.values() if name_key(column) not in declared]
+    surveys = survey(unknown, RowFilter(source).batches(unknown))
+    readers = {}
+    for name, column in names.items():
+        if (seen := surveys.get(column)) is None:
+            readers[name] = FeatureReader(declared[name_key(column)])
+        elif seen.unusable and listed is None:
+            account.warn(seen.why_left_out)
+        elif seen.type is not None or not column.startswith(UNNAMED):
+            seen.report(account)
+            readers[name] = FeatureReader(seen.type or "category")
+    return readers
 
 
 def read_features(

@@ -10,6 +10,8 @@ from reaudit.reading.matching import counted, listing, name_key, suggestion, tid
 
 TOP_ROWS = 40
 """The header is looked for in this many rows."""
+UNNAMED = "Unnamed: "
+"""With its position, the name of a column that has none, as pandas would call it."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Header:
         self.positions: dict[str, list[int]] = {}
         """A name has several positions where the header repeats it."""
         for position, name in enumerate(map(tidy, written)):
-            self.positions.setdefault(name or f"Unnamed: {position}", []).append(position)
+            self.positions.setdefault(name or f"{UNNAMED}{position}", []).append(position)
         self._by_key: dict[str, list[str]] = {}
         for name in self.positions:
             self._by_key.setdefault(name_key(name), []).append(name)

@@ -14,14 +14,12 @@ from reaudit.errors import InputError
 from reaudit.reading.account import Account, Ingested
 from reaudit.reading.categories import Categories, Groups, as_floats, with_nulls
 from reaudit.reading.cells import Cells
-from reaudit.reading.features import FeatureReader, declared_types
+from reaudit.reading.features import FeatureReader, choose_features
 from reaudit.reading.filtering import RowFilter
 from reaudit.reading.limits import MOST_STRATA
-from reaudit.reading.matching import name_key
 from reaudit.reading.outcomes import OutcomeReader
 from reaudit.reading.roles import Roles
 from reaudit.reading.source import Batch, Data, Source, naming
-from reaudit.reading.survey import survey
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Ingest
 
@@ -72,9 +70,11 @@ class SnapshotReader:
             self._source = Source(data, settings, [n for _, n in columns.roles], self.account)
             self._roles = self._find_roles(needs_features=features and like is None)
             self._filter = RowFilter(self._source)
-            self._features: dict[str, FeatureReader] = (
-                like._features if like else self._choose_features() if features else {}
-            )
+            self._features: dict[str, FeatureReader] = like._features if like else {}
+            if features and like is None:
+                self._features = choose_features(
+                    self._source, self._roles, columns.features, self.account
+                )
 
     def __iter__(self) -> Iterator[pa.Table]:
         has_id = self._with_features or self._joins
@@ -122,26 +122,6 @@ class SnapshotReader:
                     roles.refuse_slip(name, "columns.ignore")
         return roles
 
-    def _choose_features(self) -> dict[str, FeatureReader]:
-        listed, declared = self._columns.features, declared_types(self._source.settings)
-        names = {n: self._roles.found.get(n, n) for n in listed or self._roles.spare}
-        if listed == []:
-            return {}
-        unknown = [column for column in names.values() if name_key(column) not in declared]
-        surveys = survey(unknown, self._filter.batches(unknown))
-        readers = {}
-        for name, column in names.items():
-            if (seen := surveys.get(column)) is None:
-                readers[name] = FeatureReader(declared[name_key(column)])
-            elif seen.type is None and column.startswith("Unnamed: "):
-                continue
-            elif seen.unusable and not listed:
-                self.account.warn(seen.why_left_out)
-            else:
-                seen.report(self.account)
-                readers[name] = FeatureReader(seen.type or "category")
-        return readers
-
     def _cells(self, batch: Batch, name: str) -> Cells:
         """A column that may be absent reads as blank."""
         if column := self._source.header.find(name):
@@ -185,8 +165,10 @@ class SnapshotReader:
                 f"it has 0 rows to audit ({account.rows_read:,} read{reasons}). Export it again"
                 + (", or check ingest.keep." if self._filter.conditions else ".")
             )
-        for finished in (*self._outcomes.values(), *self._joins.values()):
-            finished.finish(account)
+        for outcome in self._outcomes.values():
+            outcome.finish(account)
+        for join in self._joins.values():
+            join.finish(account)
         features = {name: reader.categories for name, reader in self._features.items()}
         for name, categories in {**self._groups, **self._strata, **features}.items():
             categories.report(name, account)

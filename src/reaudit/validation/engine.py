@@ -25,14 +25,23 @@ class Expectation:
     action: Action = "stop"
     remedy: str = ""
 
+    @property
+    def key(self) -> str:
+        return expectation_key(self.kind)
+
+
+def expectation_key(kind: str) -> str:
+    """The same for expect_column_to_exist and for ExpectColumnToExist."""
+    return kind.replace("_", "").lower()
+
 
 def run_suite(expectations: list[Expectation], frame: pd.DataFrame, rows: int) -> list[CheckResult]:
     """`frame` may be a sample of a table of `rows` rows. Row counts are judged on the whole."""
-    on_size = {n: e for n, e in enumerate(expectations) if "table_row_count" in e.kind}
+    on_size = {n: e for n, e in enumerate(expectations) if "tablerowcount" in e.key}
     on_cells = {n: e for n, e in enumerate(expectations) if n not in on_size}
     outcomes = _validate(on_cells, frame) | _validate(on_size, pd.DataFrame(index=range(rows)))
     among = f" of a sample of {len(frame):,}" if len(frame) < rows else ""
-    return [_result(e, outcomes[n], among) for n, e in enumerate(expectations)]
+    return [_result(e, outcomes[n], among * (n in on_cells)) for n, e in enumerate(expectations)]
 
 
 def _validate(expectations: dict[int, Expectation], frame: pd.DataFrame) -> dict[int, Any]:
@@ -50,7 +59,7 @@ def _validate(expectations: dict[int, Expectation], frame: pd.DataFrame) -> dict
     asset = context.data_sources.add_pandas("snapshot").add_dataframe_asset("rows")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
     suite = gx.ExpectationSuite("audit", [_build(e, n) for n, e in expectations.items()])
-    results = batch.validate(suite, result_format="BASIC").results
+    results: list[Any] = batch.validate(suite, result_format="BASIC").results
     return {result.expectation_config.meta["position"]: result for result in results}
 
 
@@ -59,8 +68,9 @@ def _build(expectation: Expectation, position: int) -> Any:
 
     classes = [getattr(library, name) for name in dir(library) if name.startswith("Expect")]
     known = {getattr(kind, "expectation_type", ""): kind for kind in classes}
-    wanted = expectation.kind.replace("_", "").lower()
-    found = [kind for name, kind in known.items() if name and name.replace("_", "") == wanted]
+    found = [
+        kind for name, kind in known.items() if name and expectation_key(name) == expectation.key
+    ]
     if not found:
         raise InputError(
             f"validation.checks: Great Expectations has no {expectation.kind!r}."
@@ -74,10 +84,13 @@ def _build(expectation: Expectation, position: int) -> Any:
 
 
 def _result(expectation: Expectation, outcome: Any, among: str) -> CheckResult:
-    fault = "" if outcome.success else expectation.fault
-    if fault and _raised(outcome.exception_info):
+    if outcome.success:
+        note = f"Judged on the rows{among}." if among else ""
+        return CheckResult(expectation.check, expectation.column, "passed", note)
+    fault = expectation.fault
+    if _raised(outcome.exception_info):
         fault += " It could not be evaluated: its arguments may not suit the column's type."
-    elif fault and (rows := outcome.result.get("unexpected_count")):
+    elif rows := outcome.result.get("unexpected_count"):
         fault += f" This concerns {counted(rows, 'row')}{among}."
     column, action = expectation.column, expectation.action
     return judge(expectation.check, column, fault, action, expectation.remedy)

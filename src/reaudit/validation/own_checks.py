@@ -15,11 +15,12 @@ from reaudit.reading.survey import survey
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Check, Ingest
 from reaudit.validation.bounded import BoundedRows
-from reaudit.validation.engine import Expectation, run_suite
+from reaudit.validation.engine import Expectation, expectation_key, run_suite
 from reaudit.validation.results import CheckResult
 
 _COLUMN_ARGUMENTS = ("column", "column_A", "column_B", "column_list")
 _TEXT_ARGUMENTS = ("regex", "regex_list", "strftime_format", "column_set", "row_condition")
+_HEADER_CHECKS = ("tablecolumn", "toexist")
 _TEXT_CHECKS = ("regex", "length", "strftime", "json", "dateutil")
 
 
@@ -35,9 +36,17 @@ def run_own_checks(
         frame, texts = _read(source, checks, rows)
     results = []
     for check in checks:
-        seen = texts if any(word in check.expectation.lower() for word in _TEXT_CHECKS) else frame
-        results += run_suite([_expectation(check, seen)], seen, rows)
+        if _is_about(check, _HEADER_CHECKS):
+            header = pd.DataFrame(columns=source.header.names)
+            results += run_suite([_expectation(check, header)], header, 0)
+        else:
+            seen = texts if _is_about(check, _TEXT_CHECKS) else frame
+            results += run_suite([_expectation(check, seen)], seen, rows)
     return results
+
+
+def _is_about(check: Check, topics: tuple[str, ...]) -> bool:
+    return any(topic in expectation_key(check.expectation) for topic in topics)
 
 
 def _named_columns(check: Check) -> list[str]:
@@ -49,7 +58,7 @@ def _spelt_as_in_file(check: Check, source: Source) -> Check:
     def spelt(name: Any) -> Any:
         if isinstance(name, list):
             return list(map(spelt, name))
-        if "exist" in check.expectation.lower():
+        if _is_about(check, _HEADER_CHECKS):
             return source.header.find(str(name)) or name
         return source.header.require(str(name), "validation.checks")
 
@@ -58,17 +67,18 @@ def _spelt_as_in_file(check: Check, source: Source) -> Check:
 
 
 def _read(source: Source, checks: list[Check], rows: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The file's columns by their types, and as text. Those that no check uses are left blank."""
+    """The columns that the checks use, by their types and as text."""
     names = source.header.names
-    if not any("row_condition" in check.arguments for check in checks):
-        names = [name for name in names if any(name in _named_columns(c) for c in checks)]
+    used = {name for check in checks for name in _named_columns(check)}
+    conditions = " ".join(str(check.arguments.get("row_condition", "")) for check in checks)
+    names = [name for name in names if name in used or name in conditions] or names[:1]
     kept, declared = RowFilter(source), declared_types(source.settings)
     unknown = [name for name in names if name_key(name) not in declared]
     found = {name: seen.type for name, seen in survey(unknown, kept.batches(unknown)).items()}
     readers = {
         n: FeatureReader(found.get(n) or declared.get(name_key(n), "category")) for n in names
     }
-    bound = BoundedRows(rows, len(source.header.names))
+    bound = BoundedRows(rows, 2 * len(names) + 3)
     typed, texts = [], []
     for batch in kept.batches(names):
         if len(batch := batch.where(bound.choose(len(batch)))):
@@ -83,8 +93,7 @@ def _read(source: Source, checks: list[Check], rows: int) -> tuple[pd.DataFrame,
     frame = pd.concat(typed)
     for name in (name for name in names if readers[name].kind == "date"):
         frame[name] = pd.to_datetime(frame[name], unit="D")
-    every = source.header.names
-    return frame.reindex(columns=every), pd.concat(texts).reindex(columns=every)
+    return frame, pd.concat(texts)
 
 
 def _expectation(check: Check, frame: pd.DataFrame) -> Expectation:
