@@ -42,9 +42,9 @@ def _ingest(
         _write(reader, target)
     except InputError:
         # A file that is still being copied also looks damaged, and that is the truer message.
-        _require_unchanged(delivery, root)
+        require_unchanged(delivery, root)
         raise
-    _require_unchanged(delivery, root)
+    require_unchanged(delivery, root)
     return reader
 
 
@@ -60,7 +60,7 @@ def _write(tables: Iterable[pa.Table], target: Path) -> None:
             writer.write_table(table)
 
 
-def _require_unchanged(delivery: Delivery, root: Path) -> None:
+def require_unchanged(delivery: Delivery, root: Path) -> None:
     for file in filter(None, (delivery.rows, delivery.labels, delivery.decisions)):
         path = root / file.path
         if not path.exists() or sha256_of(path) != file.sha256:

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from reaudit.reading.account import Ingested
 from reaudit.records.history import History
+from reaudit.tasks.ingest import require_unchanged
 from reaudit.tasks.results import write_results
 from reaudit.tasks.stage import Stage
 from reaudit.validation import changes
@@ -26,7 +27,8 @@ PROFILE = "profile.json"
 def run(stage: Stage) -> None:
     columns, settings = stage.params.columns, stage.params.validation
     least_rows = stage.params.report.suppress_below
-    file, history = stage.selection().snapshot.rows, stage.history()
+    delivery, history = stage.selection().snapshot, stage.history()
+    file, root = delivery.rows, stage.project.root
     ingested = Ingested.model_validate_json(stage.input("ingest", "ingested.json").read_bytes())
     tally, frame = _read(stage)
     since, before = _last_profile(history)
@@ -42,9 +44,10 @@ def run(stage: Stage) -> None:
     results += run_suite(suite, frame, tally.rows)
     if columns.label:
         results.append(check_leaks(frame, settings.label_leak))
-    results += run_own_checks(
-        settings.checks, stage.project.root / file.path, tally.rows, columns, stage.params.ingest
-    )
+    if settings.checks:
+        path, reading = root / file.path, stage.params.ingest
+        results += run_own_checks(settings.checks, path, tally.rows, columns, reading)
+        require_unchanged(delivery, root)
     stop_on_failure(results, file.path)
 
     summary = summarise(ingested.account, results, tally, columns, len(frame), since)

@@ -3,6 +3,7 @@ import decimal
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from reaudit.errors import InputError
@@ -57,7 +58,8 @@ def test_an_unclear_number_is_never_guessed(feature, written, separator):
         feature(written, separator=separator)
 
 
-def test_plain_decimals_beside_semicolons_need_no_setting(feature):
+def test_plain_decimals_beside_semicolons_need_no_setting(feature, read):
+    assert read("sex;hired;x;y\nF;yes;93.994;1.1\n")[0]["feature:x"] == [93.994]
     assert feature(["4.857", "1.1", "0.634"], separator=";")[0] == [4.857, 1.1, 0.634]
 
 
@@ -116,6 +118,15 @@ def test_stored_types_are_read_as_they_are(read):
     firsts = [rows[f"feature:{name}"] for name in ("day", "at", "sum", "count")]
     assert firsts == [[2, None], [1, None], [1.25, None], [7, None]]
     assert "'tags' is not used" in account.warnings[0]
+
+
+def test_a_uuid_can_be_the_id_and_stored_bytes_can_be_text(read, tmp_path):
+    ids = pa.array([bytes(16), b"\xff" * 16], pa.binary(16)).cast(pa.uuid())
+    columns = {"key": ids, "sex": [b"F", b"M"], "hired": ["yes", "no"], "photo": [b"\xff", b""]}
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    rows, account = read(tmp_path / "a.parquet", {"id": "key"})
+    assert (rows["id"], rows["group:sex"]) == (["00" * 16, "ff" * 16], ["F", "M"])
+    assert "'photo' is not used" in account.warnings[0]
 
 
 def test_infinity_is_refused_unless_it_is_declared_missing(read):

@@ -160,6 +160,7 @@ def test_no_rare_value_is_published(months):
     assert "Secret" not in "".join([*published, checks, months.page()])
 
 
+@pytest.mark.filterwarnings("ignore:.*condition:DeprecationWarning")
 def test_own_checks_see_any_column_of_the_file_by_its_type(months):
     frame = people(code=np.resize(["01", "02"], 100), day="2026-01-15", zip=12345, age=range(100))
     given = {

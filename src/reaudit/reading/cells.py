@@ -41,6 +41,16 @@ class Cells:
         kind = self.values.type
         return kind.value_type if pa.types.is_dictionary(kind) else kind
 
+    @cached_property
+    def is_opaque(self) -> bool:
+        """Lists, records, and bytes that are not text."""
+        if pa.types.is_binary(self.kind) or pa.types.is_large_binary(self.kind):
+            try:
+                self.values.cast(pa.string())
+            except pa.ArrowInvalid:
+                return True
+        return pa.types.is_nested(self.kind)
+
     @property
     def holds_numbers(self) -> bool:
         return pa.types.is_integer(self.kind) or pa.types.is_floating(self.kind)
@@ -53,8 +63,8 @@ class Cells:
     def coded(self) -> tuple[pa.Array, np.ndarray]:
         """Texts, and each row's position among them. Texts may repeat, or occur in no row."""
         values = self.values
-        if pa.types.is_nested(self.kind):
-            self.refuse(0, "lists or records cannot be audited. List it in columns.ignore")
+        if self.is_opaque:
+            self.refuse(0, "lists, records and bytes cannot be audited. List it in columns.ignore")
         if pa.types.is_integer(values.type) and not values.null_count and len(values):
             codes = values.to_numpy()
             if codes.min() >= 0 and (top := int(codes.max())) < _SMALL_CODES:

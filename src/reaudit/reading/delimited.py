@@ -20,6 +20,7 @@ from reaudit.settings.ingest import Ingest
 SEPARATORS = ",;\t| "
 BLOCK_CHARACTERS = 2**24
 _MOST_LINES_IN_A_CELL = 1000
+_CLEAR_DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 
 
 def open_delimited(
@@ -51,7 +52,9 @@ def open_delimited(
                 yield _parse(block, separator, len(layout.names), line).select(positions)
                 line += block.count("\n")
 
-    return RawTable(layout.names, read, is_sheet=True, separator=separator)
+    shows_points = any(_CLEAR_DECIMAL.fullmatch(cell.strip()) for row in top.rows for cell in row)
+    doubts = separator == ";" and not shows_points
+    return RawTable(layout.names, read, is_sheet=True, separator=separator, doubts_points=doubts)
 
 
 class _Top:

@@ -103,7 +103,8 @@ def _read_columns(batch: Batch, draft: Draft) -> tuple[pd.DataFrame, dict[str, S
             )
             columns[name] = read.to_pandas()
         except InputError as error:
-            columns[name], seen.type = pd.Series(None, range(len(batch)), "str"), "number"
+            columns[name] = pd.Series(None, range(len(batch)), "str")
+            seen.type = seen.type or "number"
             draft.remark("ingest.types", f"To settle: {error}")
     return pd.DataFrame(columns), surveys
 

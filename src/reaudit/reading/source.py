@@ -19,7 +19,7 @@ from reaudit.reading.layout import Header
 from reaudit.reading.matching import match_key, name_key
 from reaudit.reading.names import PACKINGS, format_of
 from reaudit.reading.parquet import open_parquet
-from reaudit.reading.table import RawTable
+from reaudit.reading.table import RawTable, plain
 from reaudit.reading.workbook import open_workbook
 from reaudit.settings.ingest import Ingest
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 Data: TypeAlias = "Path | pd.DataFrame"
 
-_TOTALS = ("total", "totals", "total:", "grand total", "sum")
+_TOTALS = ("total", "totals", "total:", "grand total")
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Batch:
     def __getitem__(self, name: str) -> Cells:
         column = self.table[name]
         values = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        return Cells(name, values, self.rows, self.source.conventions(name))
+        return Cells(name, plain(values), self.rows, self.source.conventions(name))
 
     def where(self, kept: np.ndarray) -> Self:
         if kept.all():
@@ -82,7 +82,7 @@ class Source:
             missing=frozenset(["", *map(match_key, markers)]),
             decimal=self.settings.decimal,
             date_format=self.settings.date_format,
-            doubts_points=self.separator == ";" and self.settings.decimal is None,
+            doubts_points=self._raw.doubts_points and self.settings.decimal is None,
         )
 
     def batches(self, names: Iterable[str], account: Account) -> Iterator[Batch]:

@@ -75,7 +75,8 @@ class _Writers:
         path = self._folder / f"{month}.csv"
         file = self._stack.enter_context(path.open("w", encoding=settings.encoding, newline=""))
         file.write("\n" * settings.skip_lines)
-        writer = csv.writer(file, delimiter=self._source.separator or ",", lineterminator="\n")
+        separator = settings.separator or self._source.separator or ","
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         writer.writerow(first.column_names)
         return lambda table: writer.writerows(zip(*table.to_pydict().values(), strict=True))
 

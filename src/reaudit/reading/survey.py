@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from reaudit.reading import notation
@@ -35,7 +34,7 @@ class Survey:
 
     def see(self, cells: Cells) -> None:
         is_first = self.type is None
-        if pa.types.is_nested(cells.kind) or "binary" in str(cells.kind):
+        if cells.is_opaque:
             self._settle("category")
             self.unusable = "it holds lists, records or bytes"
             return

@@ -18,11 +18,24 @@ class RawTable:
     is_sheet: bool = False
     """All cells are text, and people may have added empty rows or totals."""
     separator: str = ""
+    doubts_points: bool = False
+    """See `Conventions`."""
 
 
 def batch_rows(columns: int) -> int:
     """It depends on the width alone, so that output is the same on every machine."""
     return min(BATCH_ROWS, BATCH_CELLS // max(columns, 1))
+
+
+def plain(values: pa.Array) -> pa.Array:
+    """Rarer stored types as common ones. A UUID or a hash becomes its hexadecimal text."""
+    if isinstance(values, pa.ExtensionArray):
+        values = values.storage
+    if pa.types.is_float16(values.type):
+        return values.cast(pa.float32())
+    if pa.types.is_fixed_size_binary(values.type):
+        return pa.array([cell and cell.hex() for cell in values.to_pylist()], pa.string())
+    return values
 
 
 def as_texts(cells: Iterable[object], decimal: str | None) -> pa.Array:

@@ -3,6 +3,7 @@
 import fnmatch
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from pathlib import Path
@@ -69,7 +70,7 @@ def _sheets(path: Path, settings: Ingest) -> dict[str, list[list]]:
                 name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=not skip)[skip:]
                 for name in chosen
             }
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError, EOFError) as error:
         raise InputError(
             f"it is empty, damaged, locked or not a workbook ({error}). Save it again."
         ) from None

@@ -28,8 +28,6 @@ def run_own_checks(
     checks: list[Check], path: Path, rows: int, columns: Columns, settings: Ingest
 ) -> list[CheckResult]:
     """They see the `rows` rows that the filter keeps, before any binning or recoding."""
-    if not checks:
-        return []
     with naming(path):
         source = Source(path, settings, [name for _, name in columns.roles], Account())
         checks = [_spelt_as_in_file(check, source) for check in checks]
