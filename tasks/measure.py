@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 
 from reaudit.alternatives.champion import Champion, score_champion
 from reaudit.alternatives.comparison import Comparison, compare
-from reaudit.alternatives.exported import Exported
+from reaudit.alternatives.exported import BATCH_ROWS, Exported
 from reaudit.alternatives.goal import Goal
 from reaudit.classifiers.registry import load_candidates
 from reaudit.errors import InputError
@@ -13,8 +13,6 @@ from reaudit.records.hashing import sha256_of
 from reaudit.tasks.normalized import load_dataset
 from reaudit.tasks.results import write_results
 from reaudit.tasks.stage import Stage
-
-BATCH_ROWS = 32_768
 
 
 def run(stage: Stage) -> None:
@@ -32,7 +30,7 @@ def run(stage: Stage) -> None:
         stage,
         comparison.summary,
         models=comparison.models,
-        model_groups=pd.concat([*comparison.groups, *champion_groups]),
+        model_groups=pd.concat([comparison.groups, *champion_groups]),
         model_effects=comparison.effects,
     )
 

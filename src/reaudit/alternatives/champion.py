@@ -9,13 +9,13 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from reaudit import rows as schema
-from reaudit.alternatives import model_groups
 from reaudit.alternatives.exported import Exported
 from reaudit.metrics.cells import Cells, label_problem
-from reaudit.metrics.counting import merge
+from reaudit.metrics.counting import Tally, counts_table, merge, tally_part
+from reaudit.metrics.groups import group_figures
 from reaudit.metrics.performance import assessable, performance
 from reaudit.records.selection import Selection
-from reaudit.settings.columns import Columns
+from reaudit.settings.columns import Columns, Outcome
 from reaudit.settings.policy import Policy
 
 MOST_ROWS = 1_000_000
@@ -60,20 +60,28 @@ def score_champion(
     }
     if obstacle := _obstacle(exported, layout, rows):
         return Champion(**known, note=f"not scored: {obstacle}"), []
-    rng, tallies = np.random.default_rng(seed), []
-    for batch in batches:
-        part = pa.Table.from_batches([batch.filter(rng.random(len(batch)) < MOST_ROWS / rows)])
-        if len(part):
-            decision = exported.apply(part.to_pandas()) >= exported.fit.threshold
-            tallies.append(model_groups.tally_decisions(model_groups.countable(part), decision))
-    counts = model_groups.counts_of(merge(tallies), columns)
+    decided = Outcome.model_validate({"name": "champion", "favourable": ["1"]})
+    columns = columns.model_copy(update={"strata": [], "decision": decided})
+    rng = np.random.default_rng(seed)
+    sampled = (batch.filter(rng.random(len(batch)) < MOST_ROWS / rows) for batch in batches)
+    counts = counts_table(merge(_tally(exported, part) for part in sampled if len(part)), columns)
     figures, notes = _figures(counts[counts["attribute"] == attribute], policy)
     if rows > MOST_ROWS:
         notes.append(f"scored on a sample of the {rows:,} rows")
     if known["trained_on_this_snapshot"]:
         notes.append("it was trained on this snapshot, so these figures flatter it")
-    groups = model_groups.rates_by_group(counts, "champion", known["name"], columns, policy)
+    groups = group_figures(counts, columns, policy)
+    groups = groups[groups["subject"] == "decision"].assign(
+        subject="champion", setting=known["name"]
+    )
     return Champion(**known, **figures, note="; ".join(notes)), [groups]
+
+
+def _tally(exported: Exported, batch: pa.RecordBatch) -> Tally:
+    decision = exported.apply(batch.to_pandas()) >= exported.fit.threshold
+    kept = (schema.LABEL, schema.WEIGHT, schema.GROUP)
+    people = pa.table(batch.select([name for name in batch.schema.names if name.startswith(kept)]))
+    return tally_part(people.append_column(schema.DECISION, pa.array(decision.astype(np.int8))))
 
 
 def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:

@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pydantic import BaseModel
 
 from reaudit import rows as schema
-from reaudit.alternatives import effects, model_groups, model_table
+from reaudit.alternatives import effects, model_table
 from reaudit.alternatives.champion import Champion
 from reaudit.alternatives.effects import Effects
 from reaudit.alternatives.goal import Goal
+from reaudit.alternatives.model_groups import groupings_of, rates_by_group
 from reaudit.alternatives.search import DEPLOYED, search
 from reaudit.alternatives.verdict import RECOMMENDED, Verdict, judge
 from reaudit.classifiers.scoring import Scorer
@@ -48,14 +48,14 @@ class Summary(BaseModel):
 class Comparison:
     summary: Summary
     models: pd.DataFrame
-    groups: list[pd.DataFrame]
+    groups: pd.DataFrame
     effects: pd.DataFrame = field(default_factory=lambda: effects.as_table([]))
 
     @classmethod
     def not_searched(cls, reason: str, goal: Goal, policy: Policy) -> Self:
         headline = f"No fairer model was looked for: {reason}."
         summary = Summary(verdict="not_searched", headline=headline, goal=goal)
-        return cls(summary, model_table.as_table([]), [figure_table([], policy)])
+        return cls(summary, model_table.as_table([]), figure_table([], policy))
 
 
 def compare(
@@ -94,20 +94,20 @@ def compare(
         recommended=_marked(models, "recommended"),
         notes=notes + _groups_left_out(dataset, test, goal),
     )
-    people = model_groups.countable(pa.Table.from_pandas(test_frame, preserve_index=False))
-    groups = []
-    for trial, decision in zip(choice.trials, decisions, strict=True):
-        counts = model_groups.counts_of(model_groups.tally_decisions(people, decision), columns)
-        fit = trial.fit
-        groups.append(model_groups.rates_by_group(counts, fit.method, fit.setting, columns, policy))
+    groupings = groupings_of(test_frame, columns)
+    rates = [
+        figure
+        for trial, decision in zip(choice.trials, decisions, strict=True)
+        for figure in rates_by_group(trial.fit, decision, test, groupings, columns, policy)
+    ]
+    groups = figure_table(rates, policy)
     if choice.chosen is None:
         return Comparison(summary, models, groups)
     summary.effects, table = effects.effects_of(
         decisions[models["chosen"].argmax()],
         decisions[models["baseline"].argmax()],
         test,
-        test_frame,
-        columns,
+        groupings,
         mitigated=preparation.attribute,
         level=goal.level,
         seed=seed,

@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from reaudit import rows as schema
+from reaudit.alternatives.model_groups import Groupings
 from reaudit.dataset import Rows
-from reaudit.metrics.counting import attributes_of, group_of_cells
 from reaudit.metrics.paired import gap_change, paired_sums, rate_change
 from reaudit.metrics.performance import cell_sums
 from reaudit.metrics.proportions import divide
-from reaudit.settings.columns import Columns
 
+UNCLEAR = "no clear change"
 COLUMNS: dict[str, Any] = {
     **dict.fromkeys(["attribute", "group"], "str"),
     **dict.fromkeys(["n", "gain", "lose"], int),
@@ -40,22 +39,17 @@ def effects_of(
     chosen: np.ndarray,
     baseline: np.ndarray,
     rows: Rows,
-    frame: pd.DataFrame,
-    columns: Columns,
+    groupings: Groupings,
     *,
     mitigated: str,
     level: float,
     seed: int,
 ) -> tuple[Effects, pd.DataFrame]:
     """A group's effect is called only if it holds after Bonferroni within its attribute."""
-    names = frame[[schema.GROUP + name for name in columns.protected]].astype("str").fillna("")
     parts, widened = [], []
-    for attribute, made_of in attributes_of(columns).items():
-        group, groups = pd.factorize(group_of_cells(names, made_of).replace("", None), sort=True)
-        if len(groups) == 0:
-            continue
+    for attribute, (group, groups) in groupings.items():
         sums = cell_sums((group, chosen, baseline), (len(groups) + 1, 2, 2), rows.weight)[:-1]
-        parts.append(_by_group(attribute, list(groups), sums, level))
+        parts.append(_by_group(attribute, groups, sums, level))
         paired = paired_sums(chosen, baseline, rows.label, group, rows.weight)
         _, low, _ = gap_change(paired, "demographic_parity", level, np.random.default_rng(seed))
         if attribute != mitigated and low > 0:
@@ -89,7 +83,7 @@ def _by_group(attribute: str, groups: list[str], sums: np.ndarray, level: float)
             "low": change.low,
             "high": change.high,
             "effect": np.select(
-                [strict.low > 0, strict.high < 0], ["better off", "worse off"], "no clear change"
+                [strict.low > 0, strict.high < 0], ["better off", "worse off"], UNCLEAR
             ),
             "note": np.where(total > 0, "", "every row of this group has weight 0"),
         }

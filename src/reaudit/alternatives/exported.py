@@ -22,6 +22,8 @@ from reaudit.settings.ingest import Ingest
 
 FORMAT = 1
 MANIFEST = "model.json"
+BATCH_ROWS = 16_384
+"""Rows to apply it to at once: encoded, they can be thousands of columns wide."""
 CARD = "README.md"
 FITTED_FILES = ("fitted.json", "weights.safetensors")
 

@@ -1,47 +1,70 @@
 """Each model's rates by group, in the form of groups.csv."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from reaudit import rows as schema
-from reaudit.metrics.counting import Tally, counts_table, tally_part
-from reaudit.metrics.groups import group_figures
-from reaudit.settings.columns import Columns, Outcome
+from reaudit.dataset import Rows
+from reaudit.fitted import Fitted
+from reaudit.metrics.cells import Cells, reference_of
+from reaudit.metrics.counting import attributes_of, group_of_cells
+from reaudit.metrics.figures import Figure, against_reference, figures
+from reaudit.metrics.performance import cells_of
+from reaudit.metrics.proportions import rate_interval, ratio_interval
+from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 
-METRICS = [
-    "favourable_rate",
-    "impact_ratio",
-    "true_positive_rate",
-    "false_positive_rate",
-    "precision",
-]
+Groupings = dict[str, tuple[np.ndarray, list[str]]]
+"""For each attribute: each row's group (−1 if unknown), and the groups' names."""
+
+# Each metric, with its rate in `Cells` and why it can be undefined.
+_RATES = {
+    "favourable_rate": ("decision", "every test row of this group has weight 0"),
+    "true_positive_rate": ("true_positive_rate", "no favourable label in this group"),
+    "false_positive_rate": ("false_positive_rate", "no unfavourable label in this group"),
+    "precision": ("precision", "no favourable decision in this group"),
+}
 
 
-def countable(rows: pa.Table) -> pa.Table:
-    """The groups, label and weight, without the deployed decision."""
-    kept = (schema.LABEL, schema.WEIGHT)
-    return rows.select([c for c in rows.column_names if c in kept or c.startswith(schema.GROUP)])
-
-
-def tally_decisions(people: pa.Table, decision: np.ndarray) -> Tally:
-    """`people` is from `countable`."""
-    return tally_part(people.append_column(schema.DECISION, pa.array(decision.astype(np.int8))))
-
-
-def counts_of(tally: Tally, columns: Columns) -> pd.DataFrame:
-    return counts_table(tally, _with_a_decision(columns))
+def groupings_of(frame: pd.DataFrame, columns: Columns) -> Groupings:
+    names = frame[[schema.GROUP + name for name in columns.protected]].astype("str").fillna("")
+    groupings = {}
+    for attribute, parts in attributes_of(columns).items():
+        group, groups = pd.factorize(group_of_cells(names, parts).replace("", None), sort=True)
+        if len(groups):
+            groupings[attribute] = (group, list(groups))
+    return groupings
 
 
 def rates_by_group(
-    counts: pd.DataFrame, model: str, setting: str, columns: Columns, policy: Policy
-) -> pd.DataFrame:
-    figures = group_figures(counts, _with_a_decision(columns), policy)
-    wanted = (figures["subject"] == "decision") & figures["metric"].isin(METRICS)
-    return figures[wanted].assign(subject=model, setting=setting)
+    fit: Fitted,
+    decision: np.ndarray,
+    rows: Rows,
+    groupings: Groupings,
+    columns: Columns,
+    policy: Policy,
+) -> Iterator[Figure]:
+    """The main rates only: there are dozens of models, and the table is kept for good."""
+    for attribute, (group, groups) in groupings.items():
+        cells = cells_of(decision, rows.label, group, rows.weight, groups)
+        cells = replace(cells.only(np.array(cells.groups) != ""), attribute=attribute)
+        for figure in _figures(cells, columns, policy):
+            yield figure | {"subject": fit.method, "setting": fit.setting}
 
 
-def _with_a_decision(columns: Columns) -> Columns:
-    decision = Outcome.model_validate({"name": "model", "favourable": ["1"]})
-    return columns.model_copy(update={"strata": [], "decision": decision})
+def _figures(cells: Cells, columns: Columns, policy: Policy) -> Iterator[Figure]:
+    for metric, (rate, absent) in _RATES.items():
+        share = cells.share(rate)
+        yield from figures(cells, metric, rate_interval(share, policy.level), share.rows, absent)
+    share = cells.share("decision")
+    yield from against_reference(
+        cells,
+        "impact_ratio",
+        lambda reference: ratio_interval(share, share[reference], policy.level),
+        reference_of(cells, share, columns, policy.least_group_size),
+        share.rows,
+        np.where(share.total > 0, "the reference group's rate is 0", _RATES["favourable_rate"][1]),
+    )

@@ -13,8 +13,8 @@ Figures = Mapping[str, Any]
 RECOMMENDED: tuple[Verdict, ...] = ("found", "missed")
 _ACCESS = {
     "blind": "",
-    "inferred": " It infers {} from other columns.",
-    "aware": " It reads {} when deciding.",
+    "inferred": ", which infers {} from other columns,",
+    "aware": ", which reads {} when deciding,",
 }
 
 
@@ -70,21 +70,21 @@ def _of_chosen(
         for column, words in _named_in(goal).items()
     ]
     result = (
-        f"on {rows}, against {name}, it takes {', '.join(moves)} and accuracy from "
+        f"Against {name}, on {rows}, it takes {', '.join(moves)} and accuracy from "
         f"{baseline['accuracy']:.1%} to {chosen['accuracy']:.1%}."
-    ) + _ACCESS[chosen["access"]].format(attribute)
+    )
+    model = "A fairer model" + _ACCESS[chosen["access"]].format(attribute)
     if not meets:
         return (
             "missed",
-            f"A fairer model exists, but it did not meet the goal of {goal.words}: {result}",
+            f"{model} was found, but it did not meet the goal of {goal.words}. {result}",
         )
     if not goal.can_spare(chosen["accuracy_change"]):
-        spare = _points(goal.accuracy_to_spare)
         return "missed", (
-            f"A fairer model has {goal.words}, but it did not meet the goal of losing at most "
-            f"{spare} of accuracy: {result}"
+            f"{model} has {goal.words}, but it did not meet the goal of losing at most "
+            f"{_points(goal.accuracy_to_spare)} of accuracy. {result}"
         )
-    return "found", f"A fairer model meets the goal of {goal.words}: {result}"
+    return "found", f"{model} meets the goal of {goal.words}. {result}"
 
 
 def _named_in(goal: Goal) -> dict[str, str]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from reaudit.classifiers import joint
 from reaudit.classifiers.crossfit import HeldOut, fit_cells, held_out_cells
-from reaudit.classifiers.plug_in import fit_rules
+from reaudit.classifiers.plug_in import fit_rules, gap_effects
 from reaudit.classifiers.registry import Job
 from reaudit.classifiers.without_proxies import fit_without_proxies
 from reaudit.fitted import Fitted
@@ -47,6 +47,23 @@ def fit_curves(
         for criterion in criteria
         for rule in fit_rules(cells, chances, held_out.rows, criterion, points, job.approval_rate)
     ]
+
+
+def fit_within_gap(job: Job, settings: Boosted, criterion: str, cap: float) -> tuple[Fitted, float]:
+    """The first model along the plug-in curve whose held-out gap is within the cap, and that gap.
+
+    If none is, the one with the least gap.
+    """
+    trees, cells = fit_cells(job.train, job.groups, settings.trees, job.seed)
+    held_out = held_out_cells(job, cells, settings)
+    rules = fit_curves(job, cells, held_out, settings, [criterion])
+    unshifted = {"shifts": np.zeros(job.groups)}
+    effect = gap_effects(held_out.rows, job.groups, criterion)
+    gaps = [
+        float(np.abs((joint.rule_scores(weights, held_out.cells) >= 0.5) @ effect).sum())
+        for weights in (unshifted, *(rule.weights for rule in rules))
+    ]
+    return min(zip([trees, *rules], gaps, strict=True), key=lambda pair: max(pair[1], cap))
 
 
 def _fit_kde_heads(job: Job, cells: Fitted, held_out: HeldOut) -> list[Fitted]:

@@ -64,6 +64,17 @@ def fit_rules(
     return rules
 
 
+def gap_effects(rows: Rows, groups: int, criterion: str) -> np.ndarray:
+    """(n, gaps): what favouring each row adds to each of the criterion's signed gaps."""
+    share = rows.weight[:, None] / rows.weight.sum()
+    return share * cell_members(rows.label, rows.group, groups) @ _contrast(rows, groups, criterion)
+
+
+def _contrast(rows: Rows, groups: int, criterion: str) -> np.ndarray:
+    shares = rows.weight @ cell_members(rows.label, rows.group, groups) / rows.weight.sum()
+    return contrasts(shares)[:, gaps_of(criterion, groups)]
+
+
 class _Problem:
     """Constraint 0 is the approval rate; the rest are the criterion's gaps."""
 
@@ -76,11 +87,11 @@ class _Problem:
         self.weight = rows.weight / rows.weight.sum()
         self.approval_rate = approval_rate
         count = self.groups.shape[1]
-        members = cell_members(rows.label, rows.group, count) * self.weight[:, None]
-        contrast = contrasts(members.sum(axis=0))[:, gaps_of(criterion, count)]
         # What favouring each row adds to each constraint: in fact, and as the trees expect.
-        self.actual = np.column_stack([self.weight, members @ contrast])
-        self.expected = np.column_stack([np.ones(len(rows)), cells @ contrast])
+        self.actual = np.column_stack([self.weight, gap_effects(rows, count, criterion)])
+        self.expected = np.column_stack(
+            [np.ones(len(rows)), cells @ _contrast(rows, count, criterion)]
+        )
         self.noise = np.sqrt(np.square(self.actual).sum(axis=0)) / 2 + 1e-9
 
     def margins(self, shifts: np.ndarray) -> np.ndarray:

@@ -1,5 +1,93 @@
 """Commands that hand a model over: export, predict and transform."""
 
+import shutil
+import sys
+import tempfile
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from reaudit.errors import InputError
+from reaudit.project import Project
+
 app = typer.Typer()
+
+Folder = Annotated[Path, typer.Argument(help="A folder that `reaudit export` wrote.")]
+File = Annotated[Path, typer.Argument(help="New rows. They need no label or protected column.")]
+Out = Annotated[Path | None, typer.Option(help="The CSV file to write. Default: print it.")]
+ParamsFile = Annotated[
+    Path | None,
+    typer.Option(help="Read the file by this params file's ingest section, not as in training."),
+]
+
+
+@app.command()
+def export(
+    model: Annotated[
+        str | None, typer.Argument(help="As in models.csv. Default: the recommended model.")
+    ] = None,
+    setting: Annotated[str | None, typer.Option(help="Its setting, if it has several.")] = None,
+    representation: Annotated[
+        bool, typer.Option("--representation", help="Export the representation of that name.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="A new folder. Default: models/SNAPSHOT-MODEL.")
+    ] = None,
+) -> None:
+    """Save a model of the last audit, with its preprocessing and a model card."""
+    from reaudit.alternatives.handover import pick_model, pick_representation, write_export
+    from reaudit.flows.current import UP_TO_MEASURE, current_audit
+    from reaudit.settings.loading import load_params
+
+    if representation and setting is not None:
+        raise InputError("An audit fits each representation once. Leave out --setting.")
+    project = Project.find()
+    stages = (*UP_TO_MEASURE, "probe") if representation else UP_TO_MEASURE
+    with current_audit(project, stages) as selection:
+        params = load_params(project.params)
+        exported, card = (
+            pick_representation(project.work, selection, params, model)
+            if representation
+            else pick_model(project.work, selection, params, model, setting)
+        )
+    name = f"{selection.snapshot.name}-{exported.fit.method}" + "-representation" * representation
+    folder = out or project.root / "models" / name
+    write_export(exported, card, folder)
+    if exported.fit.flaw:
+        print(f"reaudit: this export is not fit for use: {exported.fit.flaw}", file=sys.stderr)
+    print(folder)
+
+
+@app.command()
+def predict(folder: Folder, file: File, out: Out = None, params: ParamsFile = None) -> None:
+    """Give each row of a file its score and decision (1 is favourable)."""
+    _apply("model", folder, file, out, params)
+
+
+@app.command()
+def transform(folder: Folder, file: File, out: Out = None, params: ParamsFile = None) -> None:
+    """Give each row of a file its coordinates in an exported representation."""
+    _apply("representation", folder, file, out, params)
+
+
+def _apply(kind: str, folder: Path, file: Path, out: Path | None, params: Path | None) -> None:
+    """Nothing is written until the whole file has been read."""
+    from reaudit.alternatives.applying import apply_to
+    from reaudit.alternatives.exported import Exported
+    from reaudit.settings.loading import load_ingest
+    from reaudit.tables import to_csv
+
+    if out and out.exists() and file.exists() and out.samefile(file):
+        raise InputError(f"--out would overwrite {file}. Give another file.")
+    exported = Exported.load(folder, kind)
+    with tempfile.TemporaryFile() as spool:
+        for frame in apply_to(exported, file, load_ingest(params) if params else None):
+            text = to_csv(frame)
+            spool.write((text.partition("\n")[2] if spool.tell() else text).encode())
+        if not spool.tell():
+            raise InputError(f"{file.name} has no rows.")
+        spool.seek(0)
+        with out.open("wb") if out else nullcontext(sys.stdout.buffer) as target:
+            shutil.copyfileobj(spool, target)

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from reaudit.alternatives.effects import UNCLEAR
 from reaudit.alternatives.goal import GAP_NAMES, Goal
 from reaudit.classifiers.titles import title_of
 from reaudit.report.context import Context
@@ -29,8 +30,12 @@ def section(measure: Results, context: Context) -> Markup:
         gap_name=GAP_NAMES[goal.gap],
         meanings=MEANINGS,
         charts=list(filter(None, charts)),
-        groups=[row for row in effects if context.shows(row["n"])],
-        hidden_groups=sum(not context.shows(row["n"]) for row in effects),
+        groups=[
+            row
+            for row in effects
+            if context.shows(row["n"])
+            and (row["attribute"] in context.params.columns.protected or row["effect"] != UNCLEAR)
+        ],
         methods=_one_per_method(models, goal),
         models=models.to_dict("records"),
     )

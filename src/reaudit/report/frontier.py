@@ -49,7 +49,8 @@ def _finding(shown: pd.DataFrame, gap: str) -> str:
     elif unaware.empty:
         ending = "only models that read the group halve that gap"
     else:
-        ending = f"at under half that gap, models reach {percent(unaware['accuracy'].max(), 1)}"
+        best = unaware.loc[unaware["validation_accuracy"].idxmax(), "accuracy"]
+        ending = f"a model with under half that gap has {percent(best, 1)}"
     return f"The baseline's accuracy is {start}; {ending}"
 
 

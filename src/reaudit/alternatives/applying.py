@@ -1,0 +1,32 @@
+"""Applies an export to a new file, a batch at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from reaudit import rows as schema
+from reaudit.alternatives.exported import BATCH_ROWS, Exported
+from reaudit.reading.features import read_features
+from reaudit.reading.source import Data
+from reaudit.settings.ingest import Ingest
+
+
+def apply_to(
+    exported: Exported, data: Data, ingest: Ingest | None = None
+) -> Iterator[pd.DataFrame]:
+    """Each row's position and id, then its score and decision, or its coordinates z1, z2, ..."""
+    manifest = exported.manifest
+    tables = read_features(
+        data, exported.types, ingest or manifest.ingest, id=manifest.id, groups=exported.groups
+    )
+    for batch in (batch for table in tables for batch in table.to_batches(BATCH_ROWS)):
+        frame = batch.to_pandas()
+        keys, values = frame.filter([schema.ROW, schema.ID]), exported.apply(frame)
+        if manifest.kind == "model":
+            yield keys.assign(
+                score=values, decision=(values >= exported.fit.threshold).astype(np.int8)
+            )
+        else:
+            names = [f"z{index + 1}" for index in range(values.shape[1])]
+            yield keys.join(pd.DataFrame(values, columns=names))
