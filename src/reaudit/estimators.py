@@ -191,6 +191,9 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Lea
     def fit(
         self, X: Any, y: Any = None, *, sensitive_features: Any = None, sample_weight: Any = None
     ) -> Self:
+        if self.method not in Represent.model_fields:
+            methods = ", ".join(Represent.model_fields)
+            raise InputError(f"method must be one of {methods}, got {self.method!r}.")
         settings = getattr(_checked(Represent, **{self.method: self.settings or {}}), self.method)
         rows = self._training_rows(X, y, sensitive_features, sample_weight)
         try:

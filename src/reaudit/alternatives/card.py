@@ -107,7 +107,7 @@ def _card(
         "",
         "- The figures hold for people like those in the training data. Measure them again as new "
         "data arrives.",
-        "- No other protected attribute was treated, and bias in the recorded outcomes carries over.",
+        "- No other protected attribute was treated. Bias in the recorded outcomes carries over.",
         "- The files hold no rows, but they do hold category names and values learnt from them.",
         "",
         "## Origin",
