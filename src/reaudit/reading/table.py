@@ -1,5 +1,6 @@
 """What every format is read into: a header, and batches of cells."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time
@@ -46,7 +47,7 @@ def as_texts(cells: Iterable[object], decimal: str | None) -> pa.Array:
 def as_text(cell: object, decimal: str | None = None) -> str:
     if isinstance(cell, str):
         return cell
-    if cell is None or cell != cell:
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     if isinstance(cell, bool):
         return str(cell).lower()

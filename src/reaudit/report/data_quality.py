@@ -12,7 +12,7 @@ CONSEQUENCES = {
     "decision": "Left out of figures on the decision",
     "protected": "Counted as unknown, in no group",
     "stratum": "In no stratum",
-    "feature": "Filled in for models",
+    "feature": "Marked as missing for models",
 }
 
 
