@@ -35,8 +35,9 @@ def _read(path: Path) -> object:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
-            f"{path.name}{line}: not valid YAML: {error.problem}. Indent with spaces, put a space "
-            'after each colon, and quote values that hold signs, as in [">50K"].'
+            f"{path.name}{line}: not valid YAML: {error.problem}. Indent with spaces, put a "
+            "plain space (not a no-break one) after each colon, and quote values that hold signs, "
+            'as in [">50K"].'
         ) from None
     except yaml.YAMLError:
         raise InputError(f"{path.name} is not plain UTF-8 text. Save it as UTF-8.") from None
