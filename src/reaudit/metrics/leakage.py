@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from reaudit.metrics import quality
 from reaudit.metrics.certificate import effective_rows
 from reaudit.metrics.ranks import auc_interval
 
@@ -35,9 +36,7 @@ class Auc:
 
 def auc(score: np.ndarray, inside: np.ndarray, weight: np.ndarray) -> Auc:
     """The chance that a row inside scores above a row outside. Ties count half."""
-    _, rank = np.unique(score, return_inverse=True)
-    ins, outs = (np.bincount(rank, weight * side) for side in (inside, ~inside))
-    area = min(float(ins @ (outs.cumsum() - outs / 2) / (ins.sum() * outs.sum())), 1.0)
+    area = min(quality.auc(score, inside, weight), 1.0)
     return Auc(area, effective_rows(weight[inside]), effective_rows(weight[~inside]))
 
 

@@ -27,8 +27,7 @@ def train(
     """The weights, and the MSE of the last batch. Hidden layers are as wide as Z.
 
     Departures from the paper: each batch of Z is whitened before the critic and the decoder see
-    it, the two sides weigh in the MSE as they do in the population, alpha is brought in
-    gradually, and the rate decays.
+    it, the two sides weigh in the MSE as they do in the population, and the rate decays.
     """
     rng, where = np.random.default_rng(seed), training.choose_device(device)
     inputs = rows.inputs(settings.access)
@@ -46,7 +45,7 @@ def train(
         if settings.alpha:
             gap = contrast @ latent
             train_critic(critic, gap.detach())
-            loss = loss + _warmed(settings.alpha, step / settings.steps) * gap @ critic.detach()
+            loss = loss + _alpha(settings, step) * gap @ critic.detach()
         optimiser.step(loss, slowed_to=training.cosine_decay(step, settings.steps))
 
     layers = [training.to_array(layer).astype(float) for layer in encoder]
@@ -60,10 +59,10 @@ def train(
     return weights, error.item()
 
 
-def _warmed(alpha: float, progress: float) -> float:
-    """Alpha rises geometrically. In full from the start, it would drown the reconstruction."""
-    first = min(alpha, _FIRST_ALPHA)
-    return first * (alpha / first) ** min(progress / _WARMING_SHARE, 1)
+def _alpha(settings: Nrl, step: int) -> float:
+    """With hidden layers it rises geometrically: in full at once, it drowns the reconstruction."""
+    first = min(settings.alpha, _FIRST_ALPHA) if settings.layers > 1 else settings.alpha
+    return first * (settings.alpha / first) ** min(step / settings.steps / _WARMING_SHARE, 1)
 
 
 def train_critic(critic: Tensor, gap: Tensor) -> None:

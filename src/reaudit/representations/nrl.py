@@ -6,13 +6,14 @@ from reaudit.dataset import Rows
 from reaudit.fitted import Fitted
 from reaudit.representations.closed_form import solve
 from reaudit.representations.moments import contrasts, varying_axes
-from reaudit.representations.network import name_layers
+from reaudit.representations.network import apply_layers, name_layers
 from reaudit.settings.represent import Nrl
 
 CLIP = 0.1
 """The critic's weights stay within ±CLIP, the authors' value."""
-# A trained encoder should keep this share of the variance that the closed form keeps.
-_LEAST_KEPT = 0.6
+# A trained encoder is judged by the closed form: the share of its variance that must be kept, and
+# how many standard deviations further apart the groups' means may lie.
+_LEAST_KEPT, _MOST_EXTRA_GAP = 0.6, 0.15
 
 
 def fit(rows: Rows, settings: Nrl, *, seed: int, device: str) -> Fitted:
@@ -29,7 +30,8 @@ def fit(rows: Rows, settings: Nrl, *, seed: int, device: str) -> Fitted:
         dimensions=settings.dimensions,
         penalty=settings.alpha * CLIP,
     )
-    weights, width = name_layers("encoder", layers), len(layers[1])
+    weights = solution = name_layers("encoder", layers)
+    width = len(layers[1])
     setting = f"dimensions={width}, alpha={settings.alpha:g}"
     flaw = "" if layers[0].any() else "collapsed: every direction tells the groups apart"
     if settings.solver == "adversarial" and not flaw:
@@ -38,8 +40,13 @@ def fit(rows: Rows, settings: Nrl, *, seed: int, device: str) -> Fitted:
         weights, error = train(rows, settings, width=width, seed=seed, device=device)
         setting += f", layers={settings.layers}, adversarial"
         kept = np.square(axes.colouring.T @ (axes.colouring @ layers[0])).sum()
+        solved, trained = (
+            critic_value(apply_layers(w, "encoder", inputs), rows) for w in (solution, weights)
+        )
         if axes.variances.sum() - error * len(axes.mean) < _LEAST_KEPT * kept:
             flaw = "did not converge: it keeps far less than the closed form; raise its steps"
+        elif settings.alpha and trained > solved + _MOST_EXTRA_GAP * CLIP * np.sqrt(width):
+            flaw = "did not converge: its gap is far above the closed form's; raise steps or alpha"
     return Fitted("nrl", setting, settings.access, weights, flaw=flaw)
 
 

@@ -28,7 +28,7 @@ _RECONSTRUCTION_WEIGHT, _SLICED_WEIGHT = 0.1, 0.6
 _LOGIT_SCALE = 3
 
 _BORDER_STEPS, _BORDER_RATE, _SHARPNESS = 200, 0.06, (0.2, 5)
-_EXPLAINED_WEIGHT, _ROUNDED_KINK = 0.1, 0.005
+_EXPLAINED_WEIGHT, _ROUNDED_KINK, _PRICE_STEP = 0.1, 0.005, 1.05
 
 
 def fit(rows: Rows, settings: Sealed, *, seed: int, device: str) -> Fitted:
@@ -109,6 +109,7 @@ def _move_borders(
     """Trade the groups' total variation against the cells' accuracy and explained variance.
 
     Memberships start soft and harden, so that the loss ends as that of the cells themselves.
+    Once they have settled a little, a group's weight rises while its shares differ by more than sampling noise.
     """
     where, labelled = hidden.device, UNKNOWN not in rows.label
     parameters = training.trainable(layer, where)
@@ -120,12 +121,16 @@ def _move_borders(
     kept = (kept - share @ kept) / _spread(kept, share) / kept.shape[1] ** 0.5
     terms = [share[:, None], share[:, None] * vote, share[:, None] * kept, contrast.T]
     hidden, stacked = hidden.T.contiguous(), torch.cat(terms, dim=1)
+    noise, least_price = contrast.norm(dim=1), settings.fairness_weight / len(contrast)
+    prices = torch.full_like(noise, least_price)
     for step, sharpness in enumerate(np.geomspace(*_SHARPNESS, _BORDER_STEPS)):
         membership = (sharpness * (parameters[0].T @ hidden + parameters[1][:, None])).softmax(0)
         size, votes, sums, gaps = (membership @ stacked).split([t.shape[1] for t in terms], dim=1)
         accuracy = 0.5 + votes.abs().sum()
         explained = (sums.square() / (size + 1e-6)).sum()
-        variation = (gaps.square() + _ROUNDED_KINK**2).sqrt().sum(0).mean() / 2
-        loss = settings.fairness_weight * variation - accuracy - _EXPLAINED_WEIGHT * explained
+        variation = (gaps.square() + _ROUNDED_KINK**2).sqrt().sum(0) / 2
+        uneven = (gaps.detach().abs().sum(0) / 2 > noise) & (step > _BORDER_STEPS / 4)
+        prices = (prices * torch.where(uneven, _PRICE_STEP, 1 / _PRICE_STEP)).clamp(min=least_price)
+        loss = prices @ variation - accuracy - _EXPLAINED_WEIGHT * explained
         optimiser.step(loss, slowed_to=training.cosine_decay(step, _BORDER_STEPS))
     return [training.to_array(parameter).astype(float) for parameter in parameters]

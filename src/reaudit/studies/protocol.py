@@ -10,6 +10,7 @@ from reaudit.dataset import Rows
 from reaudit.fitted import Fitted
 from reaudit.metrics import transport
 from reaudit.metrics.gaps import score_parity
+from reaudit.metrics.quality import consistency, nearest_neighbours
 from reaudit.representations import registry
 from reaudit.representations.moments import compared_groups
 from reaudit.representations.nrl import critic_value
@@ -27,7 +28,7 @@ SUMMARY_COLUMNS = {
     "note": "str",
 }
 SPLITS, TRAINING_SHARE = 5, 0.7
-_TRANSPORT_ROWS, _NEIGHBOURED_ROWS = 400, 1000
+_TRANSPORT_ROWS = 400
 
 
 @dataclass(frozen=True)
@@ -69,16 +70,15 @@ def compare(
     so it is fitted on the first split's training rows, and scored on that split alone.
     """
     runs = [(name, entrants[name], seed + repeat) for name in entrants for repeat in range(repeats)]
-    found = workers.map(_run, runs, rows, groups, c, workers.device)
+    neighbours = nearest_neighbours(rows.features, seed=seed)
+    found = workers.map(_run, runs, rows, neighbours, groups, c, workers.device)
     return summarise(record for records in found for record in records)
 
 
 def summarise(records: Iterable[Record]) -> pd.DataFrame:
     """The mean and standard deviation of `value` for each method, metric and group."""
-    runs = pd.DataFrame(list(records), columns=["method", "metric", "group", "value", "flaw"])
-    grouped = runs.fillna({"group": "", "flaw": ""}).groupby(
-        ["method", "metric", "group"], sort=False
-    )
+    runs = pd.DataFrame([{"group": "", "flaw": ""} | record for record in records])
+    grouped = runs.groupby(["method", "metric", "group"], sort=False)
     summary = grouped.agg(
         mean=("value", "mean"),
         spread=("value", "std"),
@@ -91,7 +91,12 @@ def summarise(records: Iterable[Record]) -> pd.DataFrame:
 
 
 def _run(
-    run: tuple[str, Entrant, int], rows: Rows, groups: list[str], c: float, device: str
+    run: tuple[str, Entrant, int],
+    rows: Rows,
+    neighbours: np.ndarray,
+    groups: list[str],
+    c: float,
+    device: str,
 ) -> list[Record]:
     name, entrant, seed = run
     rng, cut = np.random.default_rng(seed), int(TRAINING_SHARE * len(rows))
@@ -110,13 +115,11 @@ def _run(
         group = groups[code] if len(groups) > 2 else ""
         figures.append(("w1", group, transport.w1(points, sides)))
         figures.append(("w1_floor", group, transport.w1_floor(points, sides, rng)))
-    some, neighbours = _neighbours(rows, rng)
     for train, test in splits:
         score = scores_of(fitted, rows.take(train), rows, c=c)
         figures += [(k, "", v) for k, v in score_figures(score[test], rows.take(test)).items()]
         figures.append(("score_parity_all_rows", "", score_parity(score, rows.group, rows.weight)))
-        unlike = np.average(np.abs(score[some] - score[neighbours]), weights=rows.weight[some])
-        figures.append(("consistency", "", 1 - unlike))
+        figures.append(("consistency", "", consistency(score, neighbours, rows.weight)))
         for code, group in enumerate(groups):
             if (weight := rows.weight * (rows.group == code)).any():
                 figures.append(("mean_score", group, np.average(score, weights=weight)))
@@ -124,13 +127,3 @@ def _run(
         {"method": name, "metric": metric, "group": group, "value": value, "flaw": fitted.flaw}
         for metric, group, value in figures
     ]
-
-
-def _neighbours(rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """A sample of rows, and for each the nearest other row among all."""
-    from sklearn.neighbors import NearestNeighbors
-
-    some = rng.permutation(np.flatnonzero(rows.weight > 0))[:_NEIGHBOURED_ROWS]
-    search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(rows.features)
-    first, second = search.kneighbors(rows.features[some], return_distance=False).T
-    return some, np.where(first == some, second, first)

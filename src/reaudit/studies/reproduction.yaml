@@ -126,7 +126,7 @@ experiments:
         value: 1399
         why: &pairs >-
           We count distinct people, and many are the nearest match of several others. The paper
-          seems to count pairs.
+          counts pairs, and does not say on which columns it matches.
       - source: Section 6.3
         method: original
         metric: restored
@@ -157,8 +157,8 @@ experiments:
       - {source: Section 6.2, method: nrl, metric: f1, value: 0.42, why: &unstable
           "Three narrow layers end in different places from different seeds: see the spread."}
       - {source: Section 6.2, method: mae, metric: mse, value: 1.9, why: *unconverged}
-      - {source: Section 6.2, method: original, metric: score_parity_all_rows, value: 1.70, why: &timid
-          "Probably coding and scale: unscaled columns at C = 0.01 give timid scores, which look more even. We rescale them first."}
+      - {source: Section 6.2, method: original, metric: score_parity_all_rows, value: 1.70, why: &unexplained
+          "Not explained. Neither coding of the categories gives the paper's scores for the small groups."}
       - {source: Section 6.2, method: mae, metric: score_parity_all_rows, value: 1.77, why: *unconverged}
       - {source: Section 6.2, method: lae, metric: score_parity_all_rows, value: 2.18, why: &misprint
           "The paper's LAE scores average over 0.3 where 0.24 are favourable, so that row looks misprinted."}
@@ -167,7 +167,7 @@ experiments:
         method: original
         metric: mean_score
         value: {Amer-Indian-Eskimo: 0.185, Asian-Pac-Islander: 0.261, Black: 0.153, Other: 0.160, White: 0.255}
-        why: *timid
+        why: *unexplained
       - source: Table 3
         method: mae
         metric: mean_score

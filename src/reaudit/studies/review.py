@@ -24,9 +24,9 @@ def rankings(original: np.ndarray, fair: np.ndarray) -> dict[str, np.ndarray]:
 def review_list(
     dataset: Dataset, rows: Rows, fair: Fitted, *, length: int, c: float
 ) -> pd.DataFrame:
-    """People labelled unfavourable, in groups that are behind, whom the fair model scores higher.
+    """People labelled unfavourable, in groups that are behind, best fair score first.
 
-    `rows` are all of `dataset.frame`. The order is the fair score's. The paper's s_d is largest
+    `rows` are all of `dataset.frame`. The paper's s_d is largest
     where the original score is near 0, and ranks planted wrongs worse than chance.
     """
     original, fairer = (scores_of(f, dataset.train, rows, c=c) for f in (ORIGINAL, fair))
@@ -38,5 +38,5 @@ def review_list(
         group=dataset.frame[schema.GROUP + dataset.preparation.attribute],
         **rankings(original, fairer),
     )
-    listed = people[np.isin(rows.group, behind) & (rows.label == 0) & (fairer > original)]
+    listed = people[np.isin(rows.group, behind) & (rows.label == 0)]
     return listed.sort_values("fair_score", ascending=False, kind="stable").head(length)

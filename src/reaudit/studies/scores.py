@@ -3,7 +3,7 @@
 import numpy as np
 
 from reaudit.classifiers.ridge import fit_ridge, ridge_scores
-from reaudit.dataset import UNKNOWN, Rows
+from reaudit.dataset import UNKNOWN, CannotApply, Rows
 from reaudit.fitted import Fitted
 from reaudit.metrics.gaps import ddp, group_means, score_parity
 from reaudit.representations.registry import represent
@@ -29,5 +29,7 @@ def groups_from_worst_off(rows: Rows) -> np.ndarray:
     """The groups by rising share of favourable labels or, with no labels, by rising size."""
     counted = (rows.group >= 0) & (rows.weight > 0)
     codes, sizes = np.unique(rows.group[counted], return_counts=True)
+    if len(codes) < 2:
+        raise CannotApply("fewer than two groups have rows of any weight")
     rank = sizes if UNKNOWN in rows.label else group_means(rows.label, rows.group, rows.weight)
     return codes[np.argsort(rank, kind="stable")]
