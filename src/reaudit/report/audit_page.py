@@ -17,7 +17,8 @@ def render_audit(results: AuditResults, record: Record, earlier: History, contex
             results.probe, results.study, context
         ),
         "Data quality": data_quality.section(results.validate, results.normalize, context),
-        "Method": render("method", params=context.params, context=context),
+        "Method": render("method", params=context.params, context=context)
+        + outcomes.local_law_section(results, context),
         "Record": render("record", record=record),
     }
     body = render(

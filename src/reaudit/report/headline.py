@@ -171,12 +171,13 @@ def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, contex
         if row["changed"]:
             called.setdefault(who(row), row)
     for name, row in list(called.items())[:1]:
-        how = "has trended" if row["against"] == "trend" else "moved"
-        others = f". Also moved: {listed(list(called)[1:], 3)}" if len(called) > 1 else ""
+        what = "The trend line of the ratio" if row["against"] == "trend" else "The ratio"
         sentences.append(
-            f"The ratio for {name} {how} from {context.ratio(row['before'])} in {row['then']} "
-            f"to {context.ratio(row['after'])} in {row['now']}, by more than noise{others}."
+            f"{what} for {name} moved from {context.ratio(row['before'])} ({row['then']}) to "
+            f"{context.ratio(row['after'])} ({row['now']}), by more than noise."
         )
+    if len(called) > 1:
+        sentences.append(f"Also moved: {listed(list(called)[1:], 3)}.")
     recent = [row for row in shown if row["against"] == "previous"]
     if not recent:
         sentences.append(
@@ -185,10 +186,11 @@ def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, contex
             else "There is no earlier snapshot to compare with."
         )
     elif not any(row["changed"] for row in recent):
-        row = recent[0]
+        row, least = recent[0], recent[0]["smallest_detectable"]
+        unseen = f"a move of under {least:.2f}" if least < 1 else "even a large move"
         sentences.append(
-            f"Since {row['then']}, no ratio has changed detectably. For {row['group']}, a move "
-            f"of under {row['smallest_detectable']:.2f} could go unseen."
+            f"Since {row['then']}, no ratio has changed detectably, though for {row['group']} "
+            f"{unseen} could go unseen."
         )
     return " ".join([*sentences, *review.notes])
 

@@ -12,6 +12,7 @@ from reaudit.report.context import Context
 from reaudit.report.findings import MOST_ROWS
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import percent, render
+from reaudit.report.words import who
 
 Blocks = dict[str, dict[str, dict[str, Any]]]
 """Figures by attribute, group and metric."""
@@ -35,7 +36,6 @@ def section(results: AuditResults, context: Context) -> Markup:
     )
     within = groups[(groups["subject"] == subject) & (groups["stratum"] != "")]
     unknown = plain[(plain["metric"] == "unknown_rows") & (plain["subject"] == subject)]
-    law = results.count.tables["local_law_144"]
     return render(
         "outcomes",
         context=context,
@@ -47,6 +47,15 @@ def section(results: AuditResults, context: Context) -> Markup:
         calibration=_calibration(results.count.tables["calibration"], context),
         adjusted=_shown(within[within["metric"] == "adjusted_impact_ratio"], context),
         strata=_shown(within[within["metric"] == "impact_ratio"], context),
+        most_rows=MOST_ROWS,
+    )
+
+
+def local_law_section(results: AuditResults, context: Context) -> Markup:
+    law = results.count.tables["local_law_144"]
+    return render(
+        "local_law_144",
+        context=context,
         law=_blocks(law, context),
         law_unknown=law[law["metric"] == "unknown_rows"].set_index("attribute")["n"].to_dict(),
         most_rows=MOST_ROWS,
@@ -98,8 +107,8 @@ def _error_lead(figures: pd.DataFrame, context: Context) -> str:
             one, other = (1 - rate[row["attribute"], row[side]] for side in ("group", "reference"))
             return (
                 f"Among people who were {context.deserving}, the decision went against "
-                f"{percent(one)} of {row['group']} and {percent(other)} of {row['reference']} "
-                f"({row['attribute']})."
+                f"{percent(one)} for {who(row)} and {percent(other)} for {row['reference']}: "
+                "more than chance would explain, before any correction for the number of groups."
             )
     return ""
 

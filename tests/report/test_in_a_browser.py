@@ -1,0 +1,114 @@
+import json
+import re
+
+import pandas as pd
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+pytestmark = pytest.mark.xdist_group("reports")
+
+AUDITS = ["adult", "compas", "compas_with_labels", "decision_only", "long_names"]
+SECTIONS = [
+    "Findings",
+    "History",
+    "Alternatives",
+    "Proxies and representations",
+    "Data quality",
+    "Method",
+    "Record",
+]
+OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
+A4_TEXT_WIDTH = 688
+
+
+@pytest.fixture(params=AUDITS)
+def folder(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. Afterwards, it must have logged no error and asked for nothing else."""
+    page, faults, opened = browser.new_page(), [], set()
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("request", lambda ask: ask.url in opened or faults.append(ask.url))
+
+    def open_page(path, width=1200):
+        page.set_viewport_size({"width": width, "height": 900})
+        opened.add(path.as_uri())
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    page.close()
+    assert faults == []
+
+
+def serious_violations(page):
+    found = Axe().run(page).response["violations"]
+    return {v["id"]: v["nodes"][0]["html"] for v in found if v["impact"] in ("serious", "critical")}
+
+
+def test_the_report_is_whole_accessible_and_fits_a_phone_and_paper(folder, visit):
+    report = folder / "report.html"
+    assert report.stat().st_size <= 2_000_000
+    page = visit(report)
+    assert page.locator("h2").all_inner_texts() == SECTIONS
+    assert page.locator("script, img, iframe, b:empty").count() == 0
+    assert not re.search(r"(?i)\b(compliant|nan|inf)\b|\bNone\b(?! of)", page.inner_text("main"))
+    assert page.evaluate(OVERFLOW) == 0
+    assert visit(report, width=360).evaluate(OVERFLOW) == 0
+    assert serious_violations(page) == {}
+    page.emulate_media(media="print")
+    assert visit(report, width=A4_TEXT_WIDTH).evaluate(OVERFLOW) == 0
+
+
+def test_the_headlines_figures_are_the_tables(folder, visit):
+    page = visit(folder / "report.html")
+    said = [page.inner_text(".verdict"), *page.locator("#answers dd").all_inner_texts()]
+    assert said == json.loads((folder / "summary.json").read_bytes())["headline"]
+    assert page.locator("#answers").bounding_box()["height"] < 750
+
+    findings, groups = (
+        pd.read_csv(folder / f"{name}.csv", dtype={"window": str}).fillna({"window": ""})
+        for name in ("findings", "groups")
+    )
+    opened = findings.dropna(subset="open_since").groupby(["attribute", "group"]).ngroups
+    assert said[0].startswith(f"Action needed: {opened} finding")
+    group, attribute, rate, reference_rate, reference, ratio, period = re.match(
+        r"(.+) \((.+?)\): (\d+)% .+, against (\d+)% for (.+), a ratio of ([\d.]+) in (.+?)\.",
+        said[1],
+    ).groups()
+    finding = findings.set_index(["attribute", "group", "window"]).loc[
+        attribute, group, window := "3" if " to " in period else ""
+    ]
+    plain = groups[(groups["subject"] == finding["subject"]) & groups["stratum"].isna()]
+    value = plain.set_index(["attribute", "window", "group", "metric"])["value"].sort_index()
+    value = value[attribute, window]
+    assert float(ratio) == pytest.approx(value[group, "impact_ratio"], abs=0.005)
+    for printed, name in ((rate, group), (reference_rate, reference)):
+        assert int(printed) == round(100 * value[name, "favourable_rate"])
+    assert f"bout {finding['people_short']:,.0f} more" in said[2]
+    limits = re.search(r"limits are ([\d.]+) to ([\d.]+),", said[3]).groups()
+    assert list(map(float, limits)) == pytest.approx([finding["low"], finding["high"]], abs=0.005)
+
+
+def test_the_page_hides_a_small_group_that_the_tables_keep(long_names, visit):
+    rows = visit(long_names / "report.html").locator("tr", has_text="Seven").all_inner_texts()
+    assert rows
+    assert not [row for row in rows if re.search(r"%|\d\.\d|\b[1-9]\b", row.replace("#2", ""))]
+    assert pd.read_csv(long_names / "groups.csv").query("group == 'Seven'")["n"].max() == 7
+
+
+@pytest.mark.parametrize("name", ["compas", "long_names"])
+def test_the_index_lists_open_findings_and_links_every_month(name, visit, request):
+    folder = request.getfixturevalue(name)
+    page = visit(folder.parent / "index.html", width=360)
+    assert (page.evaluate(OVERFLOW), serious_violations(page)) == (0, {})
+    for finding in json.loads((folder / "summary.json").read_bytes())["open_findings"]:
+        assert finding["group"] in page.inner_text("table")
+    links = set(
+        page.eval_on_selector_all("a", "links => links.map(a => decodeURIComponent(a.pathname))")
+    )
+    assert links == {str(path) for path in folder.parent.glob("*/report.html")}

@@ -1,0 +1,24 @@
+import pytest
+from months import DECIDED
+
+from reaudit.report.context import Context
+from reaudit.report.page import number, percent
+from reaudit.report.words import chance, listed
+from reaudit.settings.loading import parse_params
+
+
+@pytest.mark.parametrize(
+    ("ratio", "text"),
+    [(0.8, "0.80"), (0.7996, "0.7996"), (0.801, "0.801"), (0.756, "0.76"), (None, "–")],
+)
+def test_rounding_never_moves_a_ratio_onto_the_floor(ratio, text):
+    assert Context("m", parse_params({"columns": DECIDED}, source="test")).ratio(ratio) == text
+
+
+def test_rounding_never_makes_some_into_none_or_all():
+    assert [percent(x) for x in (0, 0.004, 0.5, 0.996, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
+    assert (number(-0.001), chance(0, 2000), chance(1, 2000)) == ("0.00", "under 0.5%", "over 99%")
+
+
+def test_lists():
+    assert [listed("abcde"[:n]) for n in (1, 3, 5)] == ["a", "a, b and c", "a, b, c and 2 more"]
