@@ -7,7 +7,7 @@ from synthetic_rows import dataset_of, people, with_continuous_attribute
 from reaudit.dataset import Rows
 from reaudit.metrics.proxies import find_proxies
 from reaudit.representations.registry import ORIGINAL_P, fit
-from reaudit.settings.represent import Nrl, Probe
+from reaudit.settings.represent import Nrl, Probe, Sealed
 from reaudit.studies.measures import measure
 from reaudit.studies.verdict import judge, parity_interval
 
@@ -64,3 +64,10 @@ def test_a_continuous_attribute_gets_regression_probes():
     before, after = (measure(fitted, data, QUICK, 1, 0).overall for fitted in fits)
     assert min(before["linear_probe_r2"], before["boosted_probe_r2"]) > 0.9
     assert after["linear_probe_r2"] < 0.01
+
+
+def test_people_who_occur_twice_get_no_certificate():
+    frame = people().assign(id=lambda rows: (rows["row"] % 1000).astype("str"))
+    data = dataset_of(frame)
+    found = measure(fit("sealed", data.train, Sealed(steps=10), 0), data, QUICK, 1, 0).overall
+    assert np.isnan(found["certified_bound"]) and "ids occur twice" in found["note"]

@@ -126,9 +126,10 @@ def metric_bars(summary: pd.DataFrame) -> Markup:
             axes.set_title(_BARS[metric])
 
     parity = overall.loc["score_parity", "mean"]
-    title = f"Under the paper's protocol, {names[parity.idxmin()]} evens scores best: {parity.min():.2f}"
+    best = names[parity.idxmin()]
+    title = f"Under the paper's protocol, {best} evens scores best: {parity.min():.2f}"
     caption = (
-        "Representations are fitted on all rows, and a linear model is scored on repeated splits. "
+        "All but LFR are fitted on every row, and a linear model is scored on repeated splits. "
         "Lines span one standard deviation each way. Consistency is 1 less the mean gap between a "
         "person's score and their nearest neighbour's. F1 balances precision and recall."
     )

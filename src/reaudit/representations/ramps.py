@@ -1,4 +1,4 @@
-"""Spreads each column over ramps between its quantiles, so that a small network finds thresholds."""
+"""Each column as ramps between its quantiles, so that a small network can find thresholds."""
 
 from dataclasses import dataclass
 from typing import Self

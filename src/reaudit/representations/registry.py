@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from reaudit.dataset import UNKNOWN, CannotApply, Rows
+from reaudit.dataset import CannotApply, Rows
 from reaudit.fitted import Fitted, load_fitted
 from reaudit.representations.network import apply_layers, memberships, nearest_cell
 from reaudit.settings.section import Method
@@ -48,7 +48,7 @@ ORIGINAL_P = Fitted("original_p", "", "blind", {})
 def fit(method: str, rows: Rows, settings: Method, seed: int, device: str = "cpu") -> Fitted:
     """Fit a method on these rows, with its section of `represent`. May raise CannotApply."""
     representation = REPRESENTATIONS[method]
-    if representation.needs_labels and (rows.label == UNKNOWN).any():
+    if representation.needs_labels and np.unique(rows.label).tolist() != [0, 1]:
         raise CannotApply(f"{representation.title} needs labels of both kinds")
     function = pkgutil.resolve_name(f"{__package__}.{representation.fit}")
     return function(rows, settings, seed=seed, device=device)

@@ -21,7 +21,9 @@ from reaudit.representations.ramps import Ramps
 from reaudit.representations.sides import two_sided_batches
 from reaudit.settings.represent import Sealed
 
-_RAMPS, _HIDDEN, _LATENT, _SLICES, _BATCH = 24, 32, 2, 4, 384
+# Ramps for one column, and for all: a wide table would otherwise fill the memory.
+_RAMPS, _ALL_RAMPS = 24, 600
+_HIDDEN, _LATENT, _SLICES, _BATCH = 32, 2, 4, 384
 _RATE, _DECAY = 0.01, 0.3
 _RECONSTRUCTION_WEIGHT, _SLICED_WEIGHT = 0.1, 0.6
 # Z has variance 1 and logits have more, which the decoder's small steps would be slow to learn.
@@ -37,14 +39,16 @@ def fit(rows: Rows, settings: Sealed, *, seed: int, device: str) -> Fitted:
     The cells keep what predicts the label or, with no labels, what reconstructs the features.
     """
     rng, where = np.random.default_rng(seed), training.choose_device(device)
-    ramps = Ramps.fit(rows.features, most=_RAMPS)
+    numbers = ((rows.features != 0) & (rows.features != 1)).any(axis=0).sum()
+    ramps = Ramps.fit(rows.features, most=int(np.clip(_ALL_RAMPS // max(numbers, 1), 1, _RAMPS)))
     inputs = training.to_tensor(ramps.transform(rows.features), where)
     if not inputs.shape[1]:
         raise CannotApply("every feature is constant")
     centre = inputs.mean(0)
     inputs -= centre
     encoder, latent = _train_encoder(inputs, rows, settings, rng)
-    centres, _ = kmeans(training.to_array(latent).astype(float), settings.cells, iter=2, rng=rng)
+    cells = min(settings.cells, len(rows))
+    centres, _ = kmeans(training.to_array(latent).astype(float), cells, iter=2, rng=rng)
     hidden = training.forward(encoder[:2], inputs).relu()
     layers = [training.to_array(layer).astype(float) for layer in encoder]
     layers = then_linear(layers, *closeness_layer(centres))
@@ -109,7 +113,7 @@ def _move_borders(
     """Trade the groups' total variation against the cells' accuracy and explained variance.
 
     Memberships start soft and harden, so that the loss ends as that of the cells themselves.
-    Once they have settled a little, a group's weight rises while its shares differ by more than sampling noise.
+    After the first quarter, a group's weight rises while its shares differ by more than noise.
     """
     where, labelled = hidden.device, UNKNOWN not in rows.label
     parameters = training.trainable(layer, where)

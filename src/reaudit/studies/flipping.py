@@ -29,7 +29,7 @@ class Flipping:
 
 
 def choose_flips(rows: Rows, group: int, rng: np.random.Generator) -> np.ndarray:
-    """Match everyone else to their nearest in the group. Where both are favourable, pick the latter.
+    """Match each outsider to their nearest in the group. Pick that one if both are favourable.
 
     Only the favourable need matching, and of them a bounded sample.
     """

@@ -9,7 +9,7 @@ from reaudit.classifiers.ridge import fit_ridge, ridge_scores
 from reaudit.dataset import Dataset, Rows
 from reaudit.fitted import Fitted
 from reaudit.metrics import leakage, transport
-from reaudit.metrics.certificate import certify
+from reaudit.metrics.certificate import Certificate, certify
 from reaudit.representations.moments import compared_groups
 from reaudit.representations.nrl import critic_value
 from reaudit.representations.reconstruction import reconstruction_error
@@ -72,7 +72,7 @@ def measure(fitted: Fitted, dataset: Dataset, settings: Probe, c: float, seed: i
     notes.append("" if distances and probes else "too few test rows in the groups")
     notes.append("" if regression else "R² is for a continuous attribute")
     if REPRESENTATIONS[fitted.method].has_cells:
-        certificate = certify(latent, test.group, test.weight, len(names))
+        certificate = _certificate(latent, dataset)
         overall |= {"certified_bound": certificate.bound}
         overall |= {"total_variation": certificate.total_variation}
         notes.append(certificate.refusal)
@@ -91,6 +91,16 @@ def measure(fitted: Fitted, dataset: Dataset, settings: Probe, c: float, seed: i
         note = _group_note(figures, labelled=bool(ridge))
         groups.append({**key, "group": name, "n": inside.sum(), **figures, "note": note})
     return Measures({**overall, "note": "; ".join(filter(None, notes))}, groups)
+
+
+def _certificate(cells: np.ndarray, dataset: Dataset) -> Certificate:
+    if schema.ID in dataset.frame:
+        ids, held_out = dataset.frame[schema.ID], dataset.frame[schema.SPLIT] == "test"
+        if (ids.duplicated(keep=False) & ids.notna() & held_out).any():
+            refusal = "not certified: some ids occur twice, so the test rows are not independent"
+            return Certificate(np.nan, np.nan, refusal)
+    test = dataset.test
+    return certify(cells, test.group, test.weight, len(dataset.preparation.groups))
 
 
 def _linear_low(figures: Record) -> float:

@@ -1,7 +1,7 @@
 """The NRL paper's protocol: fit on all rows, then score ridge classifiers on repeated splits."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -34,7 +34,7 @@ _TRANSPORT_ROWS = 400
 @dataclass(frozen=True)
 class Entrant:
     method: str
-    settings: Method = Method()
+    settings: Method = field(default_factory=Method)
 
     def fit(self, rows: Rows, seed: int, device: str) -> Fitted:
         given = {fitted.method: fitted for fitted in (registry.ORIGINAL, registry.ORIGINAL_P)}

@@ -69,7 +69,7 @@ def run(
 def beside_published(
     name: str, experiment: Experiment, figures: pd.DataFrame, tolerances: dict[str, float]
 ) -> pd.DataFrame:
-    """Each published figure is reproduced, missed or not comparable. Better than it is a miss too."""
+    """Mark each figure reproduced, missed or not comparable. Doing better is a miss too."""
     ours = figures.set_index(["method", "metric", "group"])
     records = []
     for figure in experiment.published:
