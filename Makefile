@@ -1,8 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
+# The public data sets, laid out as examples/README.md describes.
+DATA ?= ../shared/data
+PEERS ?= .venv-peers
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: audit test lint
+.PHONY: audit test lint docs reproduce faults benchmarks
 
 audit: $(VENV)/.installed
 	@reaudit run
@@ -17,6 +20,35 @@ lint: $(VENV)/.installed
 	rm -rf build/typed && mkdir -p build/typed
 	cp -R src/reaudit build/typed/ && cp -R flows tasks build/typed/reaudit/
 	cd build/typed && mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache reaudit
+
+docs: $(VENV)/.installed
+	python docs/write_params.py
+
+reproduce: $(VENV)/.installed
+	reaudit reproduce "$(DATA)"
+
+faults: $(VENV)/.installed
+	python -m benchmarks.faults
+
+benchmarks: $(VENV)/.installed $(PEERS)/.installed
+	python -m benchmarks.group_metrics --peers $(PEERS)/bin/python
+	python -m benchmarks.check_speed
+	python -m benchmarks.lfr_peer --peers $(PEERS)/bin/python
+	python -m benchmarks.nrl_solvers
+	python -m benchmarks.kde_batch
+	python -m benchmarks.cold_run
+	python -m benchmarks.months --data "$(DATA)"
+	python -m benchmarks.scale --data "$(DATA)"
+	python -m benchmarks.error_rates --data "$(DATA)"
+	python -m benchmarks.representations
+	python -m benchmarks.certificate
+	python -m benchmarks.fairer_goals
+	python -m benchmarks.fairer_peers --data "$(DATA)" --peers $(PEERS)/bin/python
+
+$(PEERS)/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet --requirement $<
+	touch $@
 
 $(VENV)/.installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)

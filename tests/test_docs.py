@@ -1,0 +1,87 @@
+"""The docs' `sh` and `python` blocks are run. Their `console` blocks, which need public data or
+never end, have their commands and flags checked."""
+
+import re
+import runpy
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+import yaml
+from small_projects import PARAMS, commit_all, computed, loans, new_project, shell
+
+from reaudit.cli.app import app
+from reaudit.settings.loading import parse_params
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")), CHECKOUT / "examples/README.md"]
+
+pytestmark = pytest.mark.xdist_group("docs")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: f"{page.parent.name}/{page.name}")
+
+
+@pytest.fixture(scope="module")
+def audited(tmp_path_factory):
+    project = new_project(tmp_path_factory.mktemp("docs"), months=(1, 2))
+    computed(project)
+    applicants = loans(3, ratio=0.6).assign(date=["2026-03-05", "2026-03-09", "2026-04-01", "2026-04-02"] * 100)
+    applicants.to_csv(project.root / "applicants.csv", index=False)
+    commit_all(project.root)
+    return project.root
+
+
+@pages_with("sh")
+def test_shell_blocks_run(page, audited, tmp_path):
+    folder = shutil.copytree(audited, tmp_path / "project")
+    shell(folder, "bash", "-e", "-c", "".join(blocks(page, "sh")))
+
+
+@pages_with("python")
+def test_python_blocks_run(page, audited, tmp_path):
+    folder = shutil.copytree(audited, tmp_path / "project")
+    shell(folder, sys.executable, "-c", "".join(blocks(page, "python")))
+
+
+@pages_with("yaml")
+def test_yaml_blocks_are_valid_params(page):
+    for block in blocks(page, "yaml"):
+        parse_params({"columns": PARAMS["columns"]} | yaml.safe_load(block), source=page.name)
+
+
+@pages_with("console")
+def test_console_blocks_name_real_commands_and_flags(page):
+    commands = typer.main.get_command(app).commands
+    for line in "".join(blocks(page, "console")).replace("\\\n", " ").splitlines():
+        words = shlex.split(line, comments=True)
+        flags = {word for word in words if word.startswith("--")}
+        match words:
+            case ["reaudit", name, *_]:
+                known = {o for p in commands[name].params for o in (*p.opts, *p.secondary_opts)}
+                assert flags <= known, line
+            case ["make", target, *_]:
+                assert f"\n{target}:" in (CHECKOUT / "Makefile").read_text(), line
+            case ["python", "-m", module, *_] if module.startswith("benchmarks."):
+                source = (CHECKOUT / f"{module.replace('.', '/')}.py").read_text()
+                assert flags <= set(re.findall(r'"(--[\w-]+)"', source)), line
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_generated_files_are_current():
+    for path, text in runpy.run_path(CHECKOUT / "docs/write_params.py")["files"]().items():
+        assert path.read_text() == text, "run `make docs`"
