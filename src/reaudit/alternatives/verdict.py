@@ -1,6 +1,7 @@
 """What the test rows say of the choice, in one word and one sentence."""
 
 from collections.abc import Mapping
+from math import isnan
 from typing import Any, Literal
 
 from reaudit.alternatives.goal import GAP_NAMES, Goal
@@ -66,7 +67,8 @@ def _of_chosen(
             f"{'meets' if meets else 'does not meet'} the goal of {goal.words}."
         )
     moves = [
-        f"the {words} by {attribute} from {baseline[column]:.3f} to {chosen[column]:.3f}"
+        f"the {words} by {attribute} from {_rounded(baseline, column, goal)} to "
+        f"{_rounded(chosen, column, goal)}"
         for column, words in _named_in(goal).items()
     ]
     result = (
@@ -94,13 +96,21 @@ def _named_in(goal: Goal) -> dict[str, str]:
 
 
 def _shown(figures: Figures, goal: Goal) -> str:
-    return "; ".join(
-        f"{words} {figures[column]:.3f}, interval {figures[f'{column}_low']:.3f} to "
-        f"{figures[f'{column}_high']:.3f}"
-        if figures[column] >= 0
-        else f"{words} undefined"
-        for column, words in _named_in(goal).items()
-    )
+    parts = []
+    for column, words in _named_in(goal).items():
+        value, low, high = (_rounded(figures, column + s, goal) for s in ("", "_low", "_high"))
+        interval = "" if isnan(figures[column]) else f", interval {low} to {high}"
+        parts.append(f"{words} {value}{interval}")
+    return "; ".join(parts)
+
+
+def _rounded(figures: Figures, column: str, goal: Goal) -> str:
+    """With more digits where the usual ones would print the goal's own limit."""
+    value, is_ratio = figures[column], column.startswith("impact_ratio")
+    digits, limit = (2, goal.least_impact_ratio) if is_ratio else (3, goal.most_gap)
+    if isnan(value):
+        return "undefined"
+    return f"{value:.{digits + 2 * (round(value, digits) == limit)}f}"
 
 
 def _points(share: float) -> str:

@@ -1,7 +1,7 @@
 """Many small networks trained as one: each minimises (1 − λ) × cross-entropy + λ × a penalty.
 
 They share batches and one matrix product per layer, but no weight, so each ends as it would
-have alone.
+have alone. Unlike in the papers, the penalty starts at 0 and the step size falls along a cosine.
 """
 
 from collections.abc import Callable, Sequence
@@ -23,6 +23,9 @@ from reaudit.settings.section import Access
 
 DECAY_ROWS = 1000
 """Weight decay is this over the number of rows: a fixed prior, as in ridge regression."""
+WARM_UP = 0.3
+"""The share of steps over which the penalty grows from 0. At full strength from the start, it
+traps a network where everyone gets one decision."""
 STILL_FALLING = 0.1
 """Unconverged: the loss fell by this share of a constant model's in the last half of the steps."""
 
@@ -122,14 +125,16 @@ class Trainer:
         share = np.average(rows.label, weights=weight)
         self.constant_loss = (1 - self.fairness) * float(entr(share) + entr(1 - share))
 
-    def losses(self, weights: dict[str, Tensor], batch: Tensor | slice) -> Tensor:
+    def losses(
+        self, weights: dict[str, Tensor], batch: Tensor | slice, warmth: float = 1
+    ) -> Tensor:
         logits = logits_of(weights, self.inputs[batch])
         errors = binary_cross_entropy_with_logits(
             logits, self.label[batch].expand_as(logits), reduction="none"
         )
         cross_entropy = errors @ self.weight[batch] / logits.shape[1]
         penalty = self.penalty(logits, self.cells[batch])
-        return (1 - self.fairness) * cross_entropy + self.fairness * penalty
+        return (1 - self.fairness) * cross_entropy + warmth * self.fairness * penalty
 
     def run(
         self, hidden: int, settings: Penalised, seed: int
@@ -144,7 +149,8 @@ class Trainer:
         for step, batch in enumerate(batches):
             if step == steps // 2:
                 midway = self._settled_losses(weights)
-            loss = self.losses(weights, training.to_tensor(batch, self.device)).sum()
+            warmth = min(1, step / (WARM_UP * steps)) ** 2
+            loss = self.losses(weights, training.to_tensor(batch, self.device), warmth).sum()
             adam.step(loss, slowed_to=training.cosine_decay(step, steps))
         final = self._settled_losses(weights)
         settled = (final < self.constant_loss) & (

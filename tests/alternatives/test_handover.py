@@ -1,0 +1,211 @@
+"""Export, predict, transform and the champion, in one small audited project."""
+
+import io
+import json
+import shutil
+from contextlib import chdir
+
+import numpy as np
+import pandas as pd
+import pytest
+from small_projects import computed, deliver, new_project, set_param, shell
+from typer.testing import CliRunner
+
+from reaudit import InputError
+from reaudit.alternatives.applying import apply_to
+from reaudit.alternatives.exported import Exported
+from reaudit.classifiers.registry import load_candidates
+from reaudit.classifiers.scoring import score
+from reaudit.cli.app import app
+from reaudit.dataset import Dataset, Preparation
+from reaudit.representations.registry import load_all, represent
+
+pytestmark = pytest.mark.xdist_group("handover")
+FEATURES = ["income", "district", "=branch"]
+
+
+def loans(rows, seed):
+    rng = np.random.default_rng(seed)
+    is_man = rng.random(rows) < 0.5
+    income = rng.normal(48 + 8 * is_man, 10).round(2)
+    return pd.DataFrame(
+        {
+            "id": [f"{seed}-{row:05}" for row in range(rows)],
+            "sex": np.where(is_man, "male", "female"),
+            "income": np.where(rng.random(rows) < 0.02, np.nan, income),
+            "district": rng.normal(is_man, 0.3).round(3),
+            "=branch": rng.choice(["01", "NA", "north"], rows),
+            "repaid": np.where(income + rng.normal(0, 4, rows) > 52, "yes", "no"),
+        }
+    )
+
+
+LOANS = loans(4000, 0)
+
+
+def reaudit(folder, *arguments):
+    with chdir(folder):
+        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def read(text):
+    return pd.read_csv(io.StringIO(text), dtype={"id": str})
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    project = new_project(
+        tmp_path_factory.mktemp("handover") / "a project",
+        columns={
+            "label": {"name": "repaid", "favourable": ["yes"]},
+            "protected": ["sex"],
+            "id": "id",
+        },
+        train_fair={
+            "kde": {"enabled": False},
+            "boosted": {"folds": 0, "points": 4, "drop_proxies": 0},
+        },
+        measure={"accuracy_to_spare": 0.15, "approval_rate": 0.4},
+    )
+    deliver(project, "2026-01", LOANS)
+    computed(project)
+    reaudit(project.root, "export")
+    LOANS[["id", *FEATURES]].to_csv(project.root / "new.csv", index=False)
+    return project
+
+
+@pytest.fixture(scope="module")
+def dataset(project):
+    folder = project.work / "normalize"
+    preparation = Preparation.model_validate_json((folder / "preparation.json").read_bytes())
+    return Dataset.encode(pd.read_parquet(folder / "rows.parquet"), preparation)
+
+
+@pytest.fixture(scope="module")
+def models(project):
+    return pd.read_parquet(project.work / "measure/tables/models.parquet")
+
+
+def on_test_rows(result, dataset):
+    return result.set_index("id").loc[dataset.part("test")["id"]]
+
+
+def test_a_fresh_process_gives_the_pipelines_own_test_decisions(project, dataset, models):
+    best = models[models["recommended"]].iloc[0]
+    fit = next(f for f in load_candidates(project.work) if f.name == f"plug_in ({best.setting})")
+    expected = score(fit, dataset.test) >= best["threshold"]
+    output = shell(project.root, "reaudit", "predict", "models/2026-01-plug_in", "new.csv")
+    decisions = on_test_rows(read(output), dataset)["decision"].to_numpy()
+    np.testing.assert_array_equal(decisions, expected)
+    assert (decisions == dataset.test.label).mean() == pytest.approx(best["accuracy"], abs=1e-12)
+    assert best["threshold"] != 0.5
+
+
+def test_one_row_at_a_time_equals_all_together(project):
+    exported = Exported.load(project.root / "models/2026-01-plug_in", "model")
+    rows = pd.concat([LOANS[LOANS["income"].isna()][:3], LOANS[:20]])[FEATURES]
+    together = pd.concat(apply_to(exported, rows))
+    alone = pd.concat(next(apply_to(exported, rows[i : i + 1])) for i in range(len(rows)))
+    np.testing.assert_array_equal(alone[["score", "decision"]], together[["score", "decision"]])
+
+
+@pytest.mark.parametrize(
+    "name", [["original"], ["group_thresholds", "--setting", "demographic_parity point=2"]]
+)
+def test_an_aware_model_needs_its_protected_column(project, dataset, models, name, tmp_path):
+    reaudit(project.root, "export", *name, "--out", tmp_path / "aware")
+    with pytest.raises(InputError, match="sex"):
+        reaudit(project.root, "predict", tmp_path / "aware", "new.csv")
+    result = read(
+        reaudit(project.root, "predict", tmp_path / "aware", "data/snapshots/2026-01.csv")
+    )
+    row = models[(models["model"] == name[0]) & models["setting"].isin(["", name[-1]])].iloc[0]
+    accuracy = (on_test_rows(result, dataset)["decision"] == dataset.test.label).mean()
+    assert accuracy == pytest.approx(row["accuracy"], abs=1e-12)
+    card = (tmp_path / "aware/README.md").read_text()
+    assert "did not recommend" in card and "widely unlawful" in card
+
+
+def test_a_representation_transforms_as_in_the_pipeline(project, dataset, tmp_path):
+    reaudit(project.root, "export", "leace", "--representation", "--out", tmp_path / "z")
+    reaudit(project.root, "transform", tmp_path / "z", "new.csv", "--out", tmp_path / "z.csv")
+    found = on_test_rows(read((tmp_path / "z.csv").read_text()), dataset).drop(columns="row")
+    leace = next(fit for fit in load_all(project.work / "represent") if fit.method == "leace")
+    np.testing.assert_allclose(found, represent(leace, dataset.test), atol=1e-9)
+    with pytest.raises(InputError, match="reaudit transform"):
+        reaudit(project.root, "predict", tmp_path / "z", "new.csv")
+
+
+def test_the_card_has_the_tables_figures(project, models):
+    card = (project.root / "models/2026-01-plug_in/README.md").read_text()
+    best = models[models["recommended"]].iloc[0]
+    assert f"| Accuracy | {best.accuracy:.3f} ({best.accuracy_low:.3f} to" in card
+    assert "Inputs: income, district, =branch." in card
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["export"], "exists already"),
+        (["export", "forest"], '"plug_in"'),
+        (["export", "plug_in"], "demographic_parity point=1"),
+        (["export", "nrl", "--representation"], "fitted: leace"),
+        (["predict", "data", "new.csv"], "no readable export"),
+        (["predict", "models/2026-01-plug_in", "new.csv", "--out", "new.csv"], "overwrite"),
+    ],
+)
+def test_mistakes_are_named(project, arguments, message):
+    with pytest.raises(InputError, match=message):
+        reaudit(project.root, *arguments)
+
+
+def test_a_bad_row_leaves_the_output_as_it_was(project, tmp_path):
+    (tmp_path / "bad.csv").write_text("income,district,=branch\n50,1,01\nlots,1,01\n")
+    (tmp_path / "out.csv").write_text("kept")
+    with pytest.raises(InputError, match="income"):
+        reaudit(
+            tmp_path,
+            "predict",
+            project.root / "models/2026-01-plug_in",
+            "bad.csv",
+            "--out",
+            "out.csv",
+        )
+    assert (tmp_path / "out.csv").read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    ("file", "damage", "message"),
+    [
+        ("weights.safetensors", lambda content: content[:-1] + b"\1", "has changed"),
+        ("model.json", lambda content: content[:50], "no readable export"),
+        ("model.json", lambda _: json.dumps({"format": 2}).encode(), "format 2"),
+    ],
+)
+def test_a_damaged_or_newer_export_is_refused(project, tmp_path, file, damage, message):
+    folder = shutil.copytree(project.root / "models/2026-01-plug_in", tmp_path / "copy")
+    (folder / file).write_bytes(damage((folder / file).read_bytes()))
+    with pytest.raises(InputError, match=message):
+        Exported.load(folder, "model")
+
+
+def test_a_stale_audit_is_refused_and_the_champion_is_scored_on_a_small_month(project, tmp_path):
+    root = shutil.copytree(project.root, tmp_path / "later")
+    later = type(project)(root)
+    set_param(later, "measure.champion", "models/2026-01-plug_in")
+    with pytest.raises(InputError, match="changed since the last audit"):
+        reaudit(root, "export", "--out", "stale")
+    month = loans(120, 1)
+    deliver(later, "2026-02", month)
+    computed(later, "2026-02")
+    summary = json.loads((later.work / "measure/summary.json").read_bytes())
+    decision = read(
+        reaudit(root, "predict", "models/2026-01-plug_in", "data/snapshots/2026-02.csv")
+    )["decision"]
+    champion = summary["champion"]
+    assert (summary["verdict"], champion["rows"], champion["note"]) == ("not_searched", 120, "")
+    assert champion["accuracy"] == pytest.approx((decision == (month["repaid"] == "yes")).mean())
+    assert champion["ddp"] == pytest.approx(np.ptp(decision.groupby(month["sex"]).mean()))
+    assert "The champion on this snapshot" in (later.reports / "2026-02/report.html").read_text()
+    with pytest.raises(InputError, match="no model to export"):
+        reaudit(root, "export", "boosted")

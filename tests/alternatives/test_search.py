@@ -1,0 +1,224 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from applicants import COLUMNS, QUICK, applicants, candidates, compared, dataset_of, job_of
+
+from reaudit.alternatives.comparison import compare
+from reaudit.alternatives.goal import Goal
+from reaudit.alternatives.search import threshold_for
+from reaudit.classifiers.registry import train_fair
+from reaudit.classifiers.scoring import decide
+from reaudit.dataset import Dataset, prepare
+from reaudit.fitted import Fitted
+from reaudit.reading.snapshot import SnapshotReader
+from reaudit.report.alternatives import section
+from reaudit.report.context import Context
+from reaudit.results import Results
+from reaudit.settings.classify import Kde, Measure
+from reaudit.settings.loading import load_params
+from reaudit.settings.params import Params
+
+
+@pytest.fixture(scope="module")
+def dataset():
+    return dataset_of(applicants(8000))
+
+
+@pytest.fixture(scope="module")
+def fits(dataset):
+    return candidates(dataset)
+
+
+@pytest.fixture(scope="module")
+def found(fits, dataset):
+    return compared(fits, dataset)
+
+
+def linear(dataset, name, criterion="demographic_parity", intercept=0.0, **coefficients):
+    sources = dataset.preparation.features.sources
+    slopes = np.array(
+        [coefficients.get(source.removeprefix("feature:"), 0.0) for source in sources]
+    )
+    weights = {"coefficients": slopes, "intercept": np.array([intercept])}
+    return Fitted(name, "", "blind", weights, form="ridge", criterion=criterion)
+
+
+def with_frame(dataset, frame):
+    return Dataset.encode(frame, dataset.preparation)
+
+
+def page_of(comparison):
+    tables = {"models": comparison.models, "model_effects": comparison.effects}
+    results = Results(json.loads(comparison.summary.model_dump_json()), tables)
+    return section(results, Context("month", Params(columns=COLUMNS)))
+
+
+def test_the_recommended_model_meets_the_goal_and_its_figures_are_its_own(found, fits, dataset):
+    summary, test = found.summary, dataset.test
+    best = summary.recommended
+    assert (summary.verdict, best["access"], found.models["recommended"].sum()) == (
+        "found",
+        "inferred",
+        1,
+    )
+    decision = decide(
+        next(f for f in fits if f.name == f"{best['model']} ({best['setting']})"), test
+    )
+    rates = pd.Series(decision).groupby(test.group).mean()
+    assert best["impact_ratio"] == pytest.approx(rates.min() / rates.max())
+    assert summary.baseline["impact_ratio"] < 0.6 and best["impact_ratio"] >= 0.8
+    assert best["accuracy"] == pytest.approx((decision == test.label).mean())
+    assert best["accuracy_change"] == pytest.approx(best["accuracy"] - summary.baseline["accuracy"])
+    assert best["gap_change"] == pytest.approx(best["ddp"] - summary.baseline["ddp"])
+    assert f"{best['impact_ratio']:.2f}" in summary.headline and "infers sex" in summary.headline
+    mine = found.groups.query("setting == @best['setting'] and subject == @best['model']")
+    published = mine.query("attribute == 'sex' and metric == 'favourable_rate'")["value"]
+    np.testing.assert_allclose(published, rates)
+    assert len(found.models) == len(fits)
+
+
+def test_gains_and_losses_add_up_in_every_attribute(found):
+    effects, summary = found.effects, found.summary
+    totals = effects.groupby("attribute")[["gain", "lose"]].sum()
+    assert totals.to_numpy().tolist() == [[summary.effects.gain, summary.effects.lose]] * 2
+    np.testing.assert_allclose(
+        (effects["gain"] - effects["lose"]) / effects["n"], effects["change"]
+    )
+    assert effects.query("attribute == 'sex'")["effect"].tolist() == ["better off", "worse off"]
+    assert not summary.effects.only_by_approving_fewer and not summary.effects.widened
+
+
+def test_the_choice_leaves_a_margin_for_noise(fits, dataset):
+    models = compared(fits, dataset).models.query(
+        "model == 'plug_in' and criterion == 'demographic_parity'"
+    )
+    just_met = models.iloc[1]
+    choice = compared(fits, dataset, most_gap=just_met["validation_gap"] + 0.001).summary.chosen
+    assert choice["validation_gap"] < just_met["validation_gap"] - 0.03
+
+
+def test_test_rows_never_move_the_choice_but_can_withhold_it(found, fits, dataset):
+    frame, held_out = dataset.frame.copy(), dataset.frame["split"] == "test"
+    frame.loc[held_out, "group:sex"] = np.random.default_rng(0).permutation(
+        frame["group:sex"][held_out]
+    )
+    frame.loc[held_out, "label"] = 1 - frame["label"]
+    summary = compared(fits, with_frame(dataset, frame)).summary
+    assert summary.chosen["setting"] == found.summary.chosen["setting"]
+    assert (summary.verdict, summary.recommended) == ("too_little_data", None)
+
+
+def test_a_missed_goal_is_said_plainly(fits, dataset):
+    frame = dataset.frame.copy()
+    frame.loc[(frame["split"] == "test") & (frame["group:sex"] == "g00"), "feature:income"] -= 0.5
+    summary = compared(fits, with_frame(dataset, frame)).summary
+    assert summary.verdict == "missed" and summary.recommended["impact_ratio"] < 0.8
+    assert "did not meet the goal" in summary.headline
+
+
+def test_access_and_price_limit_the_choice(fits, dataset):
+    assert (
+        compared(fits, dataset, access=["aware"]).summary.recommended["model"] == "group_thresholds"
+    )
+    assert compared(fits, dataset, access=["blind"]).summary.verdict == "none_found"
+    summary = compared(fits, dataset, accuracy_to_spare=0).summary
+    assert summary.verdict == "none_found" and "would cost" in summary.headline
+
+
+def test_a_baseline_that_meets_the_goal_needs_no_alternative(fits, dataset):
+    summary = compared(fits, dataset, most_gap=0.6).summary
+    assert (summary.verdict, summary.chosen) == ("already_met", None)
+
+
+def test_a_fixed_approval_rate_holds_for_the_choice(dataset):
+    fits = candidates(dataset, approval_rate=0.3)
+    summary = compared(fits, dataset, approval_rate=0.3).summary
+    assert summary.verdict == "found"
+    for model in (summary.baseline, summary.recommended):
+        assert model["approval_rate"] == pytest.approx(0.3, abs=0.04)
+    assert threshold_for(np.array([0.1, 0.2, 0.2, 0.8]), np.array([1, 1, 1, 3]), 0.45) == 0.5
+
+
+def test_the_deployed_decision_is_the_baseline_on_the_rows_that_have_one(fits, dataset):
+    frame = dataset.frame.assign(decision=(dataset.frame["feature:income"] > 0.5).astype(float))
+    frame.loc[::10, "decision"] = np.nan
+    comparison = compared(fits, with_frame(dataset, frame))
+    baseline, test = comparison.summary.baseline, frame.query("split == 'test'").dropna()
+    assert (baseline["model"], baseline["n"]) == ("deployed", len(test))
+    assert baseline["accuracy"] == pytest.approx((test["decision"] == test["label"]).mean())
+    assert "no deployed decision" in comparison.summary.notes[0]
+    assert ">Deployed<" in page_of(comparison) and ">Recommended<" in page_of(comparison)
+
+
+def test_levelling_down_and_harm_to_another_attribute_are_reported():
+    frame = applicants(8000)
+    frame["feature:young"] = (frame["group:age"] == "young") * (frame["group:sex"] == "g01") * 1.0
+    dataset = dataset_of(frame)
+    plain = linear(dataset, "plain", "", income=3)
+    harsh = linear(dataset, "harsh", income=3, young=-20, intercept=-12)
+    effects = compared([plain, harsh], dataset, accuracy_to_spare=0.3).summary.effects
+    assert effects.only_by_approving_fewer and effects.widened == ["age"] and effects.gain == 0
+
+
+def test_collapsed_and_unconverged_models_are_never_chosen(fits, found, dataset):
+    constant = linear(dataset, "constant", intercept=1)
+    marked = [replace(fit, flaw="did not converge") if fit.criterion else fit for fit in fits]
+    widening = linear(dataset, "widening", income=1, district=1)
+    comparison = compared([*marked, constant, widening], dataset, accuracy_to_spare=1)
+    notes = comparison.models.set_index("model")["note"]
+    assert comparison.summary.verdict == "none_found"
+    assert notes["constant"].startswith("collapsed")
+    assert notes["widening"] == "widens the baseline's DDP on test rows"
+
+
+def test_defaults_beat_the_majority_and_a_huge_fairness_weight_is_marked():
+    frame = applicants(400, head_start=0).drop(columns=["feature:district", "feature:colour"])
+    frame["label"] = (frame["feature:income"].rank() > 120).astype(float)
+    dataset = dataset_of(frame)
+    settings = Kde(lambdas=[0, 0.5, 1], criteria=["demographic_parity"])
+    fits = candidates(dataset) + train_fair("kde", job_of(dataset), settings)
+    models = compared(fits, dataset).models
+    huge = models["setting"].str.endswith("lambda=1")
+    assert (models[~huge]["accuracy"] > 0.8).all()
+    assert (models[huge]["flaw"] != "").all() and not models[huge]["chosen"].any()
+
+
+@pytest.mark.parametrize("shape", ["forty groups", "one label in a group", "no signal"])
+def test_awkward_data_gives_reasons_and_a_page_but_no_claim(shape):
+    frame = applicants(2400, groups=40) if shape == "forty groups" else applicants(300)
+    if shape == "one label in a group":
+        frame.loc[frame["group:sex"] == "g00", "label"] = 0.0
+    if shape == "no signal":
+        frame = frame.assign(**{name: 1.0 for name in frame if name.startswith("feature:")})
+    frame["weight"] = np.arange(len(frame)) % 3 * 1.0
+    dataset = dataset_of(frame)
+    fits = candidates(
+        dataset, QUICK.model_copy(update={"points": 2, "folds": 2, "kde_head": False})
+    )
+    comparison = compared(fits, dataset, criterion="equalised_odds", most_gap=0.05)
+    assert comparison.summary.recommended is None
+    for table in (comparison.models, comparison.groups.drop(columns=["low", "high"])):
+        numbers = table.select_dtypes(float)
+        assert not np.isinf(numbers).any(axis=None)
+        assert (table["note"][numbers.isna().any(axis=1)] != "").all()
+    assert "nan" not in page_of(comparison).replace("dominant", "")
+
+
+def test_german_credit_supports_no_claim_beyond_its_intervals(public_data):
+    params = load_params(Path(__file__).parents[2] / "examples/german/params.yaml")
+    frame = SnapshotReader(
+        public_data / "german/german.data", params.columns, params.ingest
+    ).frame()
+    verdicts = []
+    for seed in range(3):
+        dataset = Dataset.encode(*prepare(frame, params.columns, params.normalize, seed=seed))
+        goal = Goal.of(Measure(), params.policy)
+        fits = candidates(dataset, QUICK.model_copy(update={"trees": 100}))
+        summary = compare(fits, dataset, goal, params.columns, params.policy, seed).summary
+        assert summary.recommended is None or summary.recommended["gap_change_high"] < 0
+        verdicts.append(summary.verdict)
+    assert "too_little_data" in verdicts
