@@ -107,9 +107,9 @@ def test_test_rows_never_move_the_choice_but_can_withhold_it(found, fits, datase
         frame["group:sex"][held_out]
     )
     frame.loc[held_out, "label"] = 1 - frame["label"]
-    summary = compared(fits, with_frame(dataset, frame)).summary
-    assert summary.chosen["setting"] == found.summary.chosen["setting"]
-    assert (summary.verdict, summary.recommended) == ("too_little_data", None)
+    comparison = compared(fits, with_frame(dataset, frame))
+    assert comparison.models["chosen"].tolist() == found.models["chosen"].tolist()
+    assert comparison.summary.recommended is None
 
 
 def test_a_missed_goal_is_said_plainly(fits, dataset):
@@ -152,6 +152,16 @@ def test_the_deployed_decision_is_the_baseline_on_the_rows_that_have_one(fits, d
     assert baseline["accuracy"] == pytest.approx((test["decision"] == test["label"]).mean())
     assert "no deployed decision" in comparison.summary.notes[0]
     assert ">Deployed<" in page_of(comparison) and ">Recommended<" in page_of(comparison)
+
+
+def test_whether_the_deployed_decision_meets_the_goal_is_judged_on_all_its_rows(fits, dataset):
+    lot = np.random.default_rng(0).random(len(dataset.frame)) < 0.5
+    fair = compared(fits, with_frame(dataset, dataset.frame.assign(decision=lot))).summary
+    assert (fair.verdict, fair.recommended) == ("already_met", None)
+    assert "on 8,000 rows" in fair.headline
+    refused = (dataset.frame["split"] == "train") & (dataset.frame["group:sex"] == "g00")
+    unfair = with_frame(dataset, dataset.frame.assign(decision=lot & ~refused))
+    assert compared(fits, unfair).summary.verdict == "too_little_data"
 
 
 def test_levelling_down_and_harm_to_another_attribute_are_reported():

@@ -1,6 +1,7 @@
 """Scores an exported model on a later snapshot, so that its decay shows."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 
 from reaudit import rows as schema
 from reaudit.alternatives.exported import Exported
-from reaudit.metrics.cells import Cells, label_problem
+from reaudit.metrics.cells import cells_in, label_problem
 from reaudit.metrics.counting import Tally, counts_table, merge, tally_part
 from reaudit.metrics.groups import group_figures
 from reaudit.metrics.performance import assessable, performance
@@ -98,8 +99,10 @@ def _figures(counts: pd.DataFrame, policy: Policy) -> tuple[dict[str, Any], list
     """Gaps are over the groups large enough to assess, as they are for the deployed decision."""
     sizes = counts[counts["group"] != ""].groupby("group")["n"].sum()
     groups = list(sizes.index[assessable(sizes.to_numpy(), policy.least_group_size)])
-    named = counts.assign(group=counts["group"].where(counts["group"].isin(groups), ""))
-    cells = Cells.of(named, "", "", [*groups, ""])
+    # `cells_in` drops rows of no group, which still count toward accuracy: they go under "0".
+    position = pd.Index(groups, dtype="str").get_indexer(counts["group"]) + 1
+    (cells,) = cells_in(counts.assign(group=position.astype(str)))
+    cells = replace(cells, groups=["" if group == "0" else group for group in cells.groups])
     figures = performance(cells, policy.level, policy.least_group_size)
     notes = []
     if problem := label_problem(counts):

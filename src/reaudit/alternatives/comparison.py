@@ -1,6 +1,6 @@
 """The search for a fairer model, from candidates to answer."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +19,7 @@ from reaudit.classifiers.scoring import Scorer
 from reaudit.dataset import Dataset, Rows
 from reaudit.fitted import Fitted
 from reaudit.metrics.figures import figure_table
-from reaudit.metrics.performance import assessable
+from reaudit.metrics.performance import assessable, cells_of, performance
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 
@@ -36,7 +36,7 @@ class Summary(BaseModel):
     baseline: dict[str, Any] | None = None
     """Its row of models.csv, as are the next two."""
     chosen: dict[str, Any] | None = None
-    """Chosen on validation rows."""
+    """Chosen on validation rows. None too where the baseline already meets the goal."""
     recommended: dict[str, Any] | None = None
     """The chosen model, if the test rows confirm that it is fairer."""
     effects: Effects | None = None
@@ -79,9 +79,10 @@ def compare(
     models = model_table.measure_models(choice, scores, test, preparation.groups, goal, seed)
     baseline = _marked(models, "baseline")
     assert baseline is not None
-    verdict, headline = judge(
-        choice, baseline, _marked(models, "chosen"), goal, preparation.attribute
-    )
+    chosen, whole = _marked(models, "chosen"), _deployed(dataset, goal) if decided else None
+    verdict, headline = judge(choice, baseline, chosen, goal, preparation.attribute, whole)
+    if verdict == "already_met":
+        chosen = None
     models["recommended"] = models["chosen"] & (verdict in RECOMMENDED)
     summary = Summary(
         verdict=verdict,
@@ -90,7 +91,7 @@ def compare(
         attribute=preparation.attribute,
         validation_rows=len(validation),
         baseline=baseline,
-        chosen=_marked(models, "chosen"),
+        chosen=chosen,
         recommended=_marked(models, "recommended"),
         notes=notes + _groups_left_out(dataset, test, goal),
     )
@@ -101,7 +102,7 @@ def compare(
         for figure in rates_by_group(trial.fit, decision, test, groupings, columns, policy)
     ]
     groups = figure_table(rates, policy)
-    if choice.chosen is None:
+    if chosen is None:
         return Comparison(summary, models, groups)
     summary.effects, table = effects.effects_of(
         decisions[models["chosen"].argmax()],
@@ -130,6 +131,18 @@ def _part(dataset: Dataset, split: str, decided: bool) -> tuple[Rows, pd.DataFra
     rows, frame = getattr(dataset, split), dataset.part(split)
     kept = frame[schema.DECISION].notna().to_numpy() if decided else np.ones(len(frame), bool)
     return rows.take(kept), frame[kept]
+
+
+def _deployed(dataset: Dataset, goal: Goal) -> dict[str, float]:
+    """The deployed decision's figures on every row that has one."""
+    groups, parts = dataset.preparation.groups, []
+    for split in ("train", "validation", "test"):
+        rows, frame = _part(dataset, split, decided=True)
+        decision = frame[schema.DECISION].to_numpy(bool)
+        parts.append(cells_of(decision, rows.label, rows.group, rows.weight, groups))
+    cells = replace(parts[0], sums=np.sum([part.sums for part in parts], axis=0))
+    figures = performance(cells, goal.level, goal.least_group_size)
+    return figures | {"n": int(cells.sums[..., 0].sum())}
 
 
 def _marked(models: pd.DataFrame, mark: str) -> dict[str, Any] | None:

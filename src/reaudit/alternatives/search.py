@@ -40,7 +40,6 @@ class Choice:
     """The deployed decision first, if there is one."""
     baseline: Trial
     chosen: Trial | None
-    baseline_meets_goal: bool
     too_costly: Trial | None
     """The most accurate candidate that meets the goal, where none does so at the price allowed."""
     goal_is_measurable: bool
@@ -80,20 +79,16 @@ def search(
         if not trial.fit.flaw
         and trial.fit.access in goal.access
         and goal.is_met(trial.gap, trial.impact_ratio)
-        and trial.gap < baseline.gap
+        and trial is not baseline
     ]
     meeting.sort(key=lambda trial: -trial.accuracy)
     affordable = [t for t in meeting if goal.can_spare(t.accuracy - baseline.accuracy)]
-    baseline_meets_goal = bool(goal.is_met(baseline.gap, baseline.impact_ratio))
-    chosen = None
-    if not (baseline_meets_goal and chance(baseline) >= LIKELY):
-        chosen = max(affordable, key=lambda trial: min(chance(trial), LIKELY), default=None)
+    chosen = max(affordable, key=lambda trial: min(chance(trial), LIKELY), default=None)
     fair = _chance_of_meeting(_without_disparity(baseline.sums), goal, 1.0, seed)
     return Choice(
         trials,
         baseline,
         chosen,
-        baseline_meets_goal,
         too_costly=meeting[0] if meeting and not affordable else None,
         goal_is_measurable=bool(np.isfinite(baseline.gap) and fair >= 0.5),
     )

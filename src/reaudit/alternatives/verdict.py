@@ -20,23 +20,39 @@ _ACCESS = {
 
 
 def judge(
-    choice: Choice, baseline: Figures, chosen: Figures | None, goal: Goal, attribute: str
+    choice: Choice,
+    baseline: Figures,
+    chosen: Figures | None,
+    goal: Goal,
+    attribute: str,
+    deployed: Figures | None,
 ) -> tuple[Verdict, str]:
-    """The test rows can withhold a recommendation, but never move it to another model."""
-    name = "the deployed decision" if baseline["model"] == "deployed" else "the most accurate model"
-    rows = f"{baseline['n']:,} test rows"
-    aim = f"{goal.words} by {attribute}"
-    if goal.is_confirmed(baseline) and chosen is None:
+    """The test rows can withhold a recommendation, but never move it to another model.
+
+    `deployed` is the deployed decision on all rows, since it needs none held out.
+    """
+    name = "the deployed decision" if deployed else "the most accurate model"
+    standing, aim = deployed or baseline, f"{goal.words} by {attribute}"
+    rows = f"{standing['n']:,} {'rows' if deployed else 'test rows'}"
+    if goal.is_confirmed(standing):
         return "already_met", (
             f"No fairer model is called for: on {rows}, {name} already has {aim} "
-            f"({_shown(baseline, goal)})."
+            f"({_shown(standing, goal)})."
         )
-    if chosen is not None:
-        return _of_chosen(baseline, chosen, goal, attribute, name)
-    if choice.baseline_meets_goal:
+    if chosen is not None and _is_fairer(chosen, baseline, goal):
+        return _of_fairer(baseline, chosen, goal, attribute, name)
+    if goal.is_met(standing[goal.gap], standing["impact_ratio"]):
         return "too_little_data", (
-            f"Too little data to tell whether a fairer model is needed: {name} has {aim} on "
-            f"validation rows, but {rows} do not confirm it ({_shown(baseline, goal)})."
+            f"Too little data to tell whether a fairer model is needed: {rows} neither confirm "
+            f"nor rule out that {name} has {aim}."
+        )
+    rows = f"{baseline['n']:,} test rows"
+    if chosen is not None:
+        meets = goal.is_met(chosen[goal.gap], chosen["impact_ratio"])
+        return "too_little_data", (
+            f"Too little data to tell whether a fairer model exists: {rows} do not confirm that "
+            f"the one chosen is fairer by {attribute} than {name}."
+            + ("" if meets else f" On them it did not meet the goal of {goal.words}.")
         )
     if not choice.goal_is_measurable:
         return "too_little_data", (
@@ -54,18 +70,17 @@ def judge(
     return "none_found", sentence
 
 
-def _of_chosen(
+def _is_fairer(chosen: Figures, baseline: Figures, goal: Goal) -> bool:
+    """Beyond noise. Favouring fewer can narrow a gap while the ratio falls, which is no gain."""
+    floor = goal.least_impact_ratio or 0
+    ratio_fell = chosen["impact_ratio"] < min(baseline["impact_ratio"], floor)
+    return chosen["gap_change_high"] < 0 and not ratio_fell
+
+
+def _of_fairer(
     baseline: Figures, chosen: Figures, goal: Goal, attribute: str, name: str
 ) -> tuple[Verdict, str]:
     rows = f"{chosen['n']:,} test rows"
-    ratio_fell = goal.least_impact_ratio and chosen["impact_ratio"] < baseline["impact_ratio"]
-    meets = goal.is_met(chosen[goal.gap], chosen["impact_ratio"])
-    if not chosen["gap_change_high"] < 0 or (ratio_fell and not meets):
-        return "too_little_data", (
-            f"Too little data to tell whether a fairer model exists: one looked fairer by "
-            f"{attribute} than {name} on validation rows, but {rows} do not confirm it. There it "
-            f"{'meets' if meets else 'does not meet'} the goal of {goal.words}."
-        )
     moves = [
         f"the {words} by {attribute} from {_rounded(baseline, column, goal)} to "
         f"{_rounded(chosen, column, goal)}"
@@ -76,7 +91,7 @@ def _of_chosen(
         f"{baseline['accuracy']:.1%} to {chosen['accuracy']:.1%}."
     )
     model = "A fairer model" + _ACCESS[chosen["access"]].format(attribute)
-    if not meets:
+    if not goal.is_met(chosen[goal.gap], chosen["impact_ratio"]):
         return (
             "missed",
             f"{model} was found, but it did not meet the goal of {goal.words}. {result}",

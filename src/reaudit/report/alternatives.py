@@ -16,6 +16,8 @@ from reaudit.results import Results
 
 def section(measure: Results, context: Context) -> Markup:
     goal, models = Goal.model_validate(measure.summary["goal"]), measure.tables["models"]
+    if measure.summary["chosen"] is None:
+        models = models.assign(chosen=False)
     criteria = dict.fromkeys([goal.criterion, "demographic_parity", "equalised_odds"])
     charts = [
         frontier_chart(models, criterion, goal.most_gap if criterion == goal.criterion else None)

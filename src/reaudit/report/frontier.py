@@ -100,7 +100,7 @@ def _mark(axes: Axes, row: dict, gap: str) -> None:
         label = "Deployed" if row["model"] == "deployed" else "Baseline"
         colour, marker, size = INK, "X", 10
     else:
-        label = "Recommended" if row["recommended"] else "Chosen, not confirmed"
+        label = "Recommended" if row["recommended"] else "Chosen, not recommended"
         colour, marker, size = RED, "*", 15
     x, y = row[gap], row["accuracy"]
     axes.plot([row[f"{gap}_low"], row[f"{gap}_high"]], [y, y], color=colour, linewidth=0.8)
