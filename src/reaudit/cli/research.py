@@ -29,7 +29,7 @@ def reproduce(
     for experiment in chosen.values():
         plan.data[experiment.data].require(folder)
     out.mkdir(parents=True, exist_ok=True)
-    runs = []
+    runs: list[report.Finished] = []
     for name, experiment in chosen.items():
         print(f"[{len(runs) + 1}/{len(chosen)}] {experiment.title}", flush=True)
         frame, columns = plan.data[experiment.data].read(folder, protected=experiment.protected)

@@ -25,7 +25,8 @@ class Auc:
 
     def limits(self) -> tuple[float, float]:
         """Its 95% interval."""
-        found = auc_interval(*np.array([[self.value], [self.inside], [self.outside]]), 0.95)
+        value, inside, outside = np.array([[self.value], [self.inside], [self.outside]])
+        found = auc_interval(value, inside, outside, 0.95)
         return found[1].item(), found[2].item()
 
     @property

@@ -101,7 +101,7 @@ def _leakage_chart(methods: pd.DataFrame, attribute: str) -> Markup:
         axes, places = figure.subplots(), range(len(methods))
         axes.hlines(places, methods["boosted_probe_low"], methods["boosted_probe_high"], color=BLUE)
         axes.plot(methods["boosted_probe_auc"], places, "o", color=BLUE, label="Boosted trees")
-        hollow = {"markerfacecolor": "none", "markersize": 8}
+        hollow: dict[str, Any] = {"markerfacecolor": "none", "markersize": 8}
         axes.plot(methods["linear_probe_auc"], places, "s", c=INK, label="Linear model", **hollow)
         axes.set_yticks(places, [short(name) for name in methods["title"]])
         axes.grid(axis="y")
