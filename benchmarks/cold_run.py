@@ -25,9 +25,7 @@ for name in open(sys.argv[1]).read().split():
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="not used: the example is part of the package")
-    parser.parse_args()
+    argparse.ArgumentParser(description=__doc__).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder, demo = Path(scratch), Path(scratch, "demo")
         (folder / "sitecustomize.py").write_text(LIST_MODULES)

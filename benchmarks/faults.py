@@ -38,7 +38,6 @@ OUTCOMES = ("kills", "after the run had ended", "reports whole", "recovered unai
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="not used: the rows come from the example")
     parser.add_argument("--kills", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -45,6 +46,8 @@ def as_input_error() -> Iterator[None]:
     except DvcException as error:
         causes = [str(cause) for cause in (error, error.__cause__) if cause]
         raise InputError(f"DVC stopped: {': '.join(causes)}") from error
+    except sqlite3.OperationalError as error:
+        raise OSError(f"DVC cannot write its database: {error}. Is the disk full?") from error
 
 
 @contextmanager

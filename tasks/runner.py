@@ -21,6 +21,7 @@ from reaudit.records.storage import locked
 from reaudit.settings.params import Params
 from reaudit.settings.stages import STAGE_PARAMS, restricted
 from reaudit.tasks import publish, select
+from reaudit.tasks.aftercare import start_aftercare
 from reaudit.tasks.stage import Stage
 from reaudit.workers import Workers
 
@@ -28,6 +29,8 @@ BAD_INPUT = 2
 
 
 def run_stage(project: Project, name: str, item: str = "") -> None:
+    if name == "select":
+        start_aftercare(project.root)
     # A stage outlives a killed `dvc`. The next run's select waits here for any such orphan.
     with locked(
         project.state / "stages.lock",

@@ -83,12 +83,12 @@ class Cluster(Workers):
     def _result(self, future: "Future") -> Any:
         from concurrent.futures import CancelledError
 
-        from distributed import KilledWorker, wait
+        from distributed import KilledWorker
 
         try:
             while not future.done():
                 try:
-                    wait([future], timeout=self.patience)
+                    future.exception(timeout=self.patience)
                 except TimeoutError:
                     self._wait_for_a_worker()
             return future.result()

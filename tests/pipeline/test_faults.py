@@ -3,11 +3,22 @@
 import errno
 import json
 import os
+import signal
 import threading
 
 import psutil
 import pytest
-from small_projects import computed, contents, deliver, loans, published, set_param, shell, start
+from small_projects import (
+    computed,
+    contents,
+    deliver,
+    loans,
+    published,
+    run_by_dvc,
+    set_param,
+    shell,
+    start,
+)
 
 from reaudit.errors import InputError
 from reaudit.flows.audit import audit, on_threads
@@ -89,12 +100,13 @@ def test_a_snapshot_that_grows_during_the_run_is_not_published(project):
     assert published(project, "2026-03", "record.json")["rows_read"] == 400
 
 
-def test_a_disk_that_takes_no_more_gives_a_message_and_loses_nothing(project):
+@pytest.mark.parametrize(("kilobytes", "cause"), [(20, "disk full"), (1000, "File too large")])
+def test_a_full_disk_gives_a_message_and_loses_nothing(project, kilobytes, cause):
     reports = contents(project.reports, "*/*")
-    deliver(project, "2026-03", loans(3, rows=20_000))
-    # Writes past 100 kB fail as on a full disk.
-    output = shell(project.root, "bash", "-c", f"ulimit -f 100; {' '.join(RUN)}", status=2)
-    assert "File too large" in output
+    deliver(project, "2026-03", loans(3, rows=100_000))
+    # Larger writes fail as on a full disk: first DVC's own database, then a stage's rows.
+    output = shell(project.root, "bash", "-c", f"ulimit -f {kilobytes}; {' '.join(RUN)}", status=2)
+    assert cause in output
     assert contents(project.reports, "*/*") == reports
     deliver(project, "2026-03", loans(3))
     assert list(computed(project)) == ["2026-03"]
@@ -130,6 +142,18 @@ def test_a_stage_whose_inputs_change_meanwhile_leaves_no_output(project, monkeyp
 def test_lock_files_cut_short_by_a_kill_are_mended(project, name, text):
     (project.root / name).write_text(text)
     assert computed(project) == {"2026-02": set()}
+
+
+def test_dvc_killed_while_it_writes_its_lock_files_recovers_unaided(project):
+    dvc = start(project.root, "dvc", "repro")
+    while not dvc.stdout.readline().startswith("Stage 'ingest'"):
+        assert dvc.poll() is None
+    dvc.send_signal(signal.SIGSTOP)
+    for name in ("dvc.lock", ".dvc/tmp/rwlock"):
+        (project.root / name).write_text("")
+    dvc.kill()
+    dvc.communicate()
+    assert run_by_dvc(shell(project.root, "dvc", "repro")) == set()
 
 
 def test_a_dead_runs_claim_does_not_block_though_its_pid_was_reused(project):

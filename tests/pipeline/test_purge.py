@@ -42,7 +42,7 @@ def test_it_reaches_training_windows_and_every_version_added_to_dvc(project):
     assert (project.snapshots / "2026-02.csv").read_bytes() in contents(
         project.root / ".dvc/cache"
     ).values()
-    assert "ingest" in computed(project)["2026-02"]
+    assert "normalize" in computed(project)["2026-02"]
 
 
 def test_a_purged_month_is_computed_again_not_restored(project):

@@ -1,15 +1,17 @@
 """What identifies the code that computes an audit."""
 
 import hashlib
+import re
 import sys
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from importlib.metadata import version
+from importlib.metadata import distribution
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from reaudit.records.hashing import digest, files_in
+from reaudit.records.hashing import digest
 
 PACKAGES = ("reaudit", "reaudit.flows", "reaudit.tasks")
 LIBRARIES = (
@@ -39,16 +41,31 @@ def installed_code() -> Code:
     files = {}
     for package in PACKAGES:
         folder = Path(import_module(package).__path__[0])
-        for path in files_in(folder):
-            if "__pycache__" not in path.parts:
-                name = f"{package.replace('.', '/')}/{path.relative_to(folder).as_posix()}"
-                files[name] = hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+        for name, content in _sources(folder, package.replace(".", "/")):
+            files[name] = hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
-    versions = {"reaudit": version("reaudit"), "python": python}
+    versions = {"reaudit": _version("reaudit"), "python": python}
     return Code(
         sha256=digest(sorted(files.items())),
-        versions=versions | {name: version(name) for name in LIBRARIES},
+        versions=versions | {name: _version(name) for name in LIBRARIES},
     )
+
+
+def _sources(folder: Path, prefix: str) -> Iterator[tuple[str, bytes]]:
+    for path in folder.iterdir():
+        if path.name.startswith(".") or path.name == "__pycache__":
+            continue
+        if path.is_dir():
+            yield from _sources(path, f"{prefix}/{path.name}")
+        else:
+            yield f"{prefix}/{path.name}", path.read_bytes()
+
+
+def _version(name: str) -> str:
+    """Every stage asks, and `importlib.metadata.version` would parse each library's licence."""
+    installed = distribution(name)
+    line = re.search(r"^Version: (.+)$", installed.read_text("METADATA") or "", re.MULTILINE)
+    return line[1] if line else installed.version
 
 
 @cache
