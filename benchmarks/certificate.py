@@ -7,7 +7,6 @@ variation. The hardest case for the bound is one set of cells that stands out an
 import argparse
 from dataclasses import dataclass
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 
@@ -53,7 +52,6 @@ def simulate(world: World, trials: int, rng: np.random.Generator) -> tuple[float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Not needed.")
     parser.add_argument("--trials", type=int, default=1000)
     trials, rng = parser.parse_args().trials, np.random.default_rng(0)
     print("| world | true gap | mean bound | exceeded | refused |\n" + "|---" * 5 + "|")

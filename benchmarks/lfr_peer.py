@@ -25,7 +25,6 @@ PEER_WEIGHTS = (1, 5)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Not needed: Adult is in the repository.")
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="The peers' Python.")
     peers = parser.parse_args().peers
     frame, params = model_data.read("adult", None)

@@ -3,9 +3,7 @@
 The objective is MSE + alpha × the critic's value, with the best decoder for either encoder.
 """
 
-import argparse
 import time
-from pathlib import Path
 
 from benchmarks import model_data
 from reaudit.dataset import Dataset, prepare
@@ -26,9 +24,6 @@ CASES = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Not needed: Adult is in the repository.")
-    parser.parse_args()
     frame, params = model_data.read("adult", None)
     print(
         "| setting | solver | MSE | objective | CPU seconds | × closed form |\n" + "|---" * 6 + "|"

@@ -1,7 +1,6 @@
 """The representations at their defaults on Adult, on test rows: mean ± standard deviation."""
 
 import argparse
-from pathlib import Path
 
 import pandas as pd
 
@@ -46,7 +45,6 @@ def report(attribute: str, methods: list[str], metrics: list[str], splits: int) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Not needed: Adult is in the repository.")
     parser.add_argument("--splits", type=int, default=3)
     splits = parser.parse_args().splits
     report("sex", ["original_p", "lfr", "nrl", "leace", "sealed"], BY_SEX, splits)

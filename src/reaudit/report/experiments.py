@@ -1,5 +1,6 @@
 """The NRL paper's pictures, drawn from aggregates."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ RANKINGS = {
     "score_gain": "fair less original",
     "s_d": "the paper's s_d",
 }
+_CAPITALS = {"ae", "ddp", "deo", "f1", "kde", "lae", "lfr", "mae", "mse", "nrl", "w1"}
 _BARS = {
     "score_parity": "Score parity (1 is even)",
     "critic_value": "Critic's value",
@@ -30,6 +32,12 @@ _SWEPT = {
     "alpha": {"mse": "MSE", "critic_value": "Critic's value"},
     "c": {"f1": "F1", "score_parity": "Score parity"},
 }
+
+
+def words(name: str) -> str:
+    """A method's or a metric's name as a page spells it: ae_p is AE-P."""
+    spelt = (part.upper() if part in _CAPITALS else part for part in name.split("_"))
+    return re.sub(" p$", "-P", " ".join(spelt))
 
 
 def section(study: Results, context: Context) -> Markup:
@@ -113,7 +121,9 @@ def weight_chart(weights: pd.DataFrame, group: str) -> Markup:
 
 def metric_bars(summary: pd.DataFrame) -> Markup:
     overall = summary[summary["group"] == ""].set_index(["metric", "method"])
-    names = {m: getattr(REPRESENTATIONS.get(m), "title", m) for m in summary["method"].unique()}
+    names = {
+        m: getattr(REPRESENTATIONS.get(m), "title", words(m)) for m in summary["method"].unique()
+    }
 
     def draw(figure: Figure) -> None:
         for axes, metric in zip(figure.subplots(2, 2, sharey=True).flat, _BARS, strict=True):
@@ -162,9 +172,9 @@ def flipping_chart(curves: pd.DataFrame, areas: dict[str, float]) -> Markup:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         axes.plot([0, 100], [0, 100], ":", color=GREY, label="chance")
-        for (name, words), marker, colour in zip(RANKINGS.items(), MARKERS, COLOURS, strict=False):
+        for (name, phrase), marker, colour in zip(RANKINGS.items(), MARKERS, COLOURS, strict=False):
             shares = 100 * curves.loc[curves["ranking"] == name, ["share_reviewed", "share_found"]]
-            label = f"{words}, AUC {areas[name]:.2f}"
+            label = f"{phrase}, AUC {areas[name]:.2f}"
             axes.plot(*shares.T.to_numpy(), marker=marker, markevery=3, c=colour, label=label)
         axes.set(xlabel="Unfavourable labels reviewed, %", ylabel="Flipped labels found, %")
         figure.legend(loc="outside lower center", ncols=2)

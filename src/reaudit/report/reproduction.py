@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from reaudit.report import experiments
 from reaudit.report.charts import COLOURS, MARKERS, chart
+from reaudit.report.experiments import words
 from reaudit.report.page import document, is_defined, number, render
 from reaudit.studies.plan import Experiment
 from reaudit.studies.reproduction import Outcome
@@ -66,10 +67,6 @@ def _markdown_table(headings: list[str], rows: list[list[str]]) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in (headings, ["---"] * len(headings), *rows)]
 
 
-def _words(name: str) -> str:
-    return name.replace("_", " ")
-
-
 def _with_spread(mean: float, spread: float) -> str:
     text = number(mean, 0 if mean >= 50 else 3)
     return f"{text} ± {number(spread, 3)}" if is_defined(spread) and spread >= 0.0005 else text
@@ -79,7 +76,7 @@ def _compared(comparison: pd.DataFrame) -> dict[str, Any]:
     reasons = [note for note in comparison["note"].unique() if note]
     rows = [
         [
-            ", ".join(filter(None, (_words(row.method), _words(row.metric), row.group))),
+            ", ".join(filter(None, (words(row.method), words(row.metric), row.group))),
             row.source,
             row.status + (f" ({reasons.index(row.note) + 1})" if row.note else ""),
             f"{row.published:,g}",
@@ -100,9 +97,9 @@ def _ours(figures: pd.DataFrame) -> dict[str, Any]:
         flaws = [
             note for note in found["note"].unique() if note.startswith(("collapsed", "did not"))
         ]
-        name = _words(str(method)) + "".join(f" (in some run, {flaw})" for flaw in flaws)
+        name = words(str(method)) + "".join(f" (in some run, {flaw})" for flaw in flaws)
         rows.append([name, *map(_with_spread, found["mean"], found["spread"])])
-    return {"headings": ["Ours", *map(_words, metrics)], "rows": rows}
+    return {"headings": ["Ours", *map(words, metrics)], "rows": rows}
 
 
 def _charts(outcome: Outcome) -> Iterator[Markup]:
@@ -130,7 +127,7 @@ def _curve_chart(curves: pd.DataFrame, criterion: str) -> Markup:
         axes = figure.subplots()
         lines = curves.groupby(["method", "access"])
         for ((method, access), rows), marker, colour in zip(lines, MARKERS, COLOURS, strict=False):
-            label = f"{_words(method)}, {access}"
+            label = f"{words(method)}, {access}"
             axes.plot(rows[gap], rows["accuracy"], marker=marker, color=colour, label=label)
         axes.set(xlabel=gap.upper(), ylabel="Accuracy", xlim=0)
         axes.legend()

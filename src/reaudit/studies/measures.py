@@ -168,7 +168,9 @@ def _probes(
         inputs = represent(fitted, pool.take(chosen))
         for kind in KINDS:
             probe = leakage.fit_probe(kind, inputs, pool.amount[chosen], seed=seed)
-            guess = leakage.probe_scores(probe, latent[held])
+            # One wild guess, on a row with a rare category, would hide all that the probe reads.
+            seen = pool.amount[chosen]
+            guess = leakage.probe_scores(probe, latent[held]).clip(seen.min(), seen.max())
             explained = leakage.r_squared(guess, test.amount[held], test.weight[held])
             regression[f"{kind}_probe_r2"] = explained
     return found, regression

@@ -9,7 +9,7 @@ tolerances:
   favourable_share: 0.005
   mse: 0.01
   score_parity: 0.15
-  score_parity_all_rows: 0.15
+  score_parity_all_rows: 0.05
   f1: 0.03
   mean_score: 0.01
   flipped: 10
@@ -154,15 +154,15 @@ experiments:
       - {source: Section 6.2, method: original, metric: f1, value: 0.64}
       - {source: Section 6.2, method: mae, metric: f1, value: 0.53, why: &unconverged
           "The paper says that its three-layer autoencoder was hard to converge."}
-      - {source: Section 6.2, method: nrl, metric: f1, value: 0.42, why: &unstable
-          "Three narrow layers end in different places from different seeds: see the spread."}
+      - {source: Section 6.2, method: nrl, metric: f1, value: 0.42, why: &less_even
+          "Ours keeps more signal and is less even. Equal means of Z need not give equal mean scores unless the classifier is timid."}
       - {source: Section 6.2, method: mae, metric: mse, value: 1.9, why: *unconverged}
       - {source: Section 6.2, method: original, metric: score_parity_all_rows, value: 1.70, why: &unexplained
           "Not explained. Neither coding of the categories gives the paper's scores for the small groups."}
       - {source: Section 6.2, method: mae, metric: score_parity_all_rows, value: 1.77, why: *unconverged}
       - {source: Section 6.2, method: lae, metric: score_parity_all_rows, value: 2.18, why: &misprint
           "The paper's LAE scores average over 0.3 where 0.24 are favourable, so that row looks misprinted."}
-      - {source: Section 6.2, method: nrl, metric: score_parity_all_rows, value: 1.01, why: *unstable}
+      - {source: Section 6.2, method: nrl, metric: score_parity_all_rows, value: 1.01, why: *less_even}
       - source: Table 3
         method: original
         metric: mean_score
@@ -182,7 +182,7 @@ experiments:
         method: nrl
         metric: mean_score
         value: {Amer-Indian-Eskimo: 0.239, Asian-Pac-Islander: 0.240, Black: 0.238, Other: 0.237, White: 0.239}
-        why: *unstable
+        why: *less_even
       - source: Table 3
         method: original
         metric: w1
@@ -222,7 +222,7 @@ experiments:
         metric: f1
         value: 0.42
         why: Evening five groups' means takes four of only 14 columns, and much of the signal with them.
-      - {source: Section 6.2, method: nrl, metric: score_parity_all_rows, value: 1.01, why: *unstable}
+      - {source: Section 6.2, method: nrl, metric: score_parity_all_rows, value: 1.01, why: *less_even}
 
   statlog:
     title: Statlog German credit
@@ -321,7 +321,7 @@ experiments:
         settings: {lambdas: [0.1, 0.2, 0.3, 0.5, 0.7, 0.9]}
     published:
       - {source: Slides, method: unconstrained_aware, metric: accuracy, value: 0.6829, why: &splits
-          "The slides do not give their splits, and one split's noise is about this large."}
+          "Not explained. The slides give neither their splits nor their inputs and training length."}
       - {source: Slides, method: unconstrained_aware, metric: ddp, value: 0.2263, why: *splits}
       - {source: Slides, method: kde_aware, metric: accuracy, value: 0.6700, why: *splits}
       - {source: Slides, method: kde_aware, metric: ddp, value: 0.0374, why: *splits}
