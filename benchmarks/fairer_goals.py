@@ -1,7 +1,6 @@
 """What the search delivers on all of Adult by sex, with no protected column when deciding."""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
@@ -25,7 +24,6 @@ GOALS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Not needed: Adult is in the repository.")
     parser.add_argument("--splits", type=int, default=5)
     arguments = parser.parse_args()
     frame, params = model_data.read("adult", None)

@@ -2,7 +2,6 @@
 
 import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -19,7 +18,6 @@ SEEDS = 5
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Not needed: Adult is in the repository.")
     parser.add_argument("--batches", type=int, nargs="+", default=[Kde().batch])
     arguments = parser.parse_args()
     torch.set_num_threads(1)

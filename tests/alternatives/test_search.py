@@ -120,6 +120,14 @@ def test_a_missed_goal_is_said_plainly(fits, dataset):
     assert "did not meet the goal" in summary.headline
 
 
+def test_a_model_that_clearly_costs_too_much_on_test_rows_is_not_recommended(fits, dataset):
+    frame = dataset.frame.copy()
+    frame.loc[frame["split"] == "test", "label"] = (frame["group:sex"] == "g01") * 1.0
+    summary = compared(fits, with_frame(dataset, frame)).summary
+    assert summary.chosen["gap_change_high"] < 0 and summary.chosen["accuracy_change_high"] < -0.1
+    assert (summary.verdict, summary.recommended) == ("none_found", None)
+
+
 def test_access_and_price_limit_the_choice(fits, dataset):
     assert (
         compared(fits, dataset, access=["aware"]).summary.recommended["model"] == "group_thresholds"

@@ -10,7 +10,7 @@ from reaudit.alternatives.search import DEPLOYED, Choice, Trial
 from reaudit.dataset import Rows
 from reaudit.metrics import gaps, quality
 from reaudit.metrics.paired import gap_change, paired_sums, rate_change
-from reaudit.metrics.performance import cell_sums, cells_of, performance
+from reaudit.metrics.performance import cell_sums, cells_of, performance, with_limits
 
 _WITH_INTERVALS = ["accuracy", "ddp", "deo", "opportunity_gap", "impact_ratio", "approval_rate"]
 _WITH_INTERVALS += ["accuracy_change", "gap_change"]
@@ -56,6 +56,8 @@ def measure_models(
         cells = cells_of(decision, rows.label, rows.group, rows.weight, groups)
         row = _described(trial, choice) | performance(cells, goal.level, goal.least_group_size)
         row |= _changes(decision, baseline, rows, goal, seed) | {"n": len(rows)}
+        if trial is choice.baseline:
+            row |= with_limits(accuracy_change=(0, 0, 0), gap_change=(0, 0, 0))
         if trial.fit is DEPLOYED:
             row |= {"access": "", "threshold": np.nan}
         else:
@@ -89,15 +91,10 @@ def _changes(
 ) -> dict[str, float]:
     right = cell_sums((decision == rows.label, baseline == rows.label), (2, 2), rows.weight)
     sums = paired_sums(decision, baseline, rows.label, rows.group, rows.weight)
-    estimates = {
-        "accuracy_change": rate_change(right, goal.level),
-        "gap_change": gap_change(sums, goal.criterion, goal.level, np.random.default_rng(seed)),
-    }
-    return {
-        name + suffix: float(number)
-        for name, estimate in estimates.items()
-        for suffix, number in zip(("", "_low", "_high"), estimate, strict=True)
-    }
+    return with_limits(
+        accuracy_change=rate_change(right, goal.level),
+        gap_change=gap_change(sums, goal.criterion, goal.level, np.random.default_rng(seed)),
+    )
 
 
 def _notes(row: dict[str, Any], goal: Goal) -> list[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from reaudit.alternatives.goal import Goal
 from reaudit.classifiers.scoring import Scorer
@@ -13,7 +14,7 @@ from reaudit.metrics.performance import assessable, cell_sums
 from reaudit.metrics.proportions import divide
 
 LIKELY = 0.9
-"""A candidate is safe when it has this chance of meeting the goal again on the test rows."""
+"""A candidate is safe when it has this chance of meeting the goal, price included, again."""
 RARE_DECISION = 0.1
 """Collapsed: it gives one outcome under this share as often as the labels do."""
 LEAST_SKILL = 0.02
@@ -29,6 +30,8 @@ class Trial:
     fit: Fitted
     sums: np.ndarray
     """[group, label, decision, (rows, Σw, Σw²)], for known groups."""
+    right: np.ndarray
+    """1 for each row that it decides as labelled, else 0."""
     accuracy: float
     gap: float
     impact_ratio: float
@@ -71,7 +74,11 @@ def search(
     noise = 1 + len(rows) / test_size
 
     def chance(trial: Trial) -> float:
-        return _chance_of_meeting(trial.sums, goal, noise, seed)
+        change = trial.right - baseline.right
+        room = trial.accuracy - baseline.accuracy + goal.accuracy_to_spare
+        error = np.linalg.norm(rows.weight * (change - change.mean())) / rows.weight.sum()
+        affords = ndtr(room / (error * np.sqrt(noise))) if error else 1.0
+        return float(affords) * _chance_of_meeting(trial.sums, goal, noise, seed)
 
     meeting = [
         trial
@@ -134,8 +141,9 @@ def _trial(fit: Fitted, decision: np.ndarray, rows: Rows, goal: Goal) -> Trial:
     sums = cell_sums((rows.group, rows.label, decision), shape, rows.weight)[:-1]
     sums = sums[sums[..., 1].sum(axis=(1, 2)) > 0]
     gap, impact_ratio = _disparity(sums[..., 1], sums, goal)
-    accuracy = np.average(decision == rows.label, weights=rows.weight)
-    return Trial(fit, sums, float(accuracy), float(gap), float(impact_ratio))
+    right = (decision == rows.label).astype(np.int8)
+    accuracy = np.average(right, weights=rows.weight)
+    return Trial(fit, sums, right, float(accuracy), float(gap), float(impact_ratio))
 
 
 def _disparity(table: np.ndarray, sums: np.ndarray, goal: Goal) -> tuple[np.ndarray, np.ndarray]:

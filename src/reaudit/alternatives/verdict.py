@@ -90,6 +90,11 @@ def _of_fairer(
         f"Against {name}, on {rows}, it takes {', '.join(moves)} and accuracy from "
         f"{baseline['accuracy']:.1%} to {chosen['accuracy']:.1%}."
     )
+    if not goal.can_spare(chosen["accuracy_change_high"]):
+        return "none_found", (
+            f"No fairer model is recommended: the one chosen clearly did not meet the goal of "
+            f"losing at most {_points(goal.accuracy_to_spare)} of accuracy. {result}"
+        )
     model = "A fairer model" + _ACCESS[chosen["access"]].format(attribute)
     if not goal.is_met(chosen[goal.gap], chosen["impact_ratio"]):
         return (

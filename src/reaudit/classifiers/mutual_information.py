@@ -46,9 +46,8 @@ class Discriminator:
     def __init__(self, members: Sequence[Member], groups: int, device: torch.device) -> None:
         counted = [BLOCKS[m.criterion or "demographic_parity"] for m in members]
         self.counted = training.to_tensor(np.array(counted), device)
-        self.slope, self.offset = training.trainable(
-            np.zeros((2, len(members), 3, groups, 1)), device
-        )
+        start = np.zeros((len(members), 3, groups, 1))
+        self.slope, self.offset = training.trainable([start, start], device)
         self.adam = training.Adam([self.slope, self.offset], DISCRIMINATOR_RATE)
 
     def __call__(self, logits: Tensor, cells: Tensor) -> Tensor:

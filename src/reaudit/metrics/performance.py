@@ -1,5 +1,8 @@
 """A model's accuracy and disparity, with intervals, from its cell counts."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 
 from reaudit.metrics.cells import Cells
@@ -57,19 +60,23 @@ def performance(cells: Cells, level: float, least_group_size: int) -> dict[str, 
     right, wrong = counts[0, 0] + counts[1, 1], counts[0, 1] + counts[1, 0]
     named = named_groups(cells)
     rates = named.share("decision")
-    estimates = {
-        "accuracy": rate_interval(Proportion.of_sums(right, wrong), level),
-        "approval_rate": rate_interval(cells.overall("decision"), level),
+    figures = with_limits(
+        accuracy=rate_interval(Proportion.of_sums(right, wrong), level),
+        approval_rate=rate_interval(cells.overall("decision"), level),
         **{name: summed_gaps(named, parts, level) for name, parts in RATES_IN_GAP.items()},
-        "impact_ratio": lowest_ratio(rates[assessable(rates.rows, least_group_size)], level),
-    }
-    figures = {
+        impact_ratio=lowest_ratio(rates[assessable(rates.rows, least_group_size)], level),
+    )
+    hits = 2 * counts[1, 1, 1]
+    return figures | {"f1": float(divide(hits, hits + wrong[1]))}
+
+
+def with_limits(**estimates: Iterable[Any]) -> dict[str, float]:
+    """Each (value, low, high) as three columns: name, name_low and name_high."""
+    return {
         name + suffix: float(number)
         for name, estimate in estimates.items()
         for suffix, number in zip(("", "_low", "_high"), estimate, strict=True)
     }
-    hits = 2 * counts[1, 1, 1]
-    return figures | {"f1": float(divide(hits, hits + wrong[1]))}
 
 
 def lowest_ratio(rates: Proportion, level: float) -> tuple[float, float, float]:
