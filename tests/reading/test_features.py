@@ -51,11 +51,25 @@ def test_cells_mean_what_was_written(feature, written, settings, meant):
 
 @pytest.mark.parametrize(
     ("written", "separator"),
-    [(["1,234", "5"], ","), (["12,5", "3"], ";"), (["1.234", "980"], ";"), (["1,234.5"], ",")],
+    [(["1,234", "5"], ","), (["12,5", "3.5"], ";"), (["1.234", "980"], ";"), (["1,234"], ";")],
 )
 def test_an_unclear_number_is_never_guessed(feature, written, separator):
     with pytest.raises(InputError, match=r"row 1 of 'x'.*ingest\.decimal"):
         feature(written, separator=separator)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (["12,5", "3", "1,234", "1.234"], [12.5, 3, 1.234, 1234]),
+        (["0,125", "NA"], [0.125, None]),
+        (["1,234.5", "1,234"], [1234.5, 1234]),
+    ],
+)
+def test_commas_that_can_mean_only_one_thing_are_read_with_a_note(feature, written, meant):
+    values, account = feature(written, separator=";")
+    assert values == meant
+    assert "written with commas" in account.notes[0]
 
 
 def test_plain_decimals_beside_semicolons_need_no_setting(feature, read):

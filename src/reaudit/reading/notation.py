@@ -42,10 +42,22 @@ class Parsed:
 
 
 def parse_numbers(texts: pa.Array, decimal: str | None, missing: frozenset[str]) -> Parsed:
+    """With no mark given, commas are read only where one mark alone fits every text.
+
+    So 12,5 and 1,234.5 are read, and 1,234 is left stray.
+    """
     texts = _plain(texts)
-    values = _numbers(texts, decimal)
-    declared = np.isin(values, numeric_markers(missing))
-    return _parsed(texts, np.where(declared, np.nan, values), missing, declared)
+
+    def read(mark: str | None) -> Parsed:
+        values = _numbers(texts, mark)
+        declared = np.isin(values, numeric_markers(missing))
+        return _parsed(texts, np.where(declared, np.nan, values), missing, declared)
+
+    parsed = read(decimal)
+    if decimal is None and parsed.stray.any() and parsed.match(r"\d,\d").any():
+        fitting = [option for option in map(read, ",.") if not option.stray.any()]
+        return fitting[0] if len(fitting) == 1 else parsed
+    return parsed
 
 
 def numeric_markers(missing: frozenset[str]) -> list[float]:
@@ -58,7 +70,7 @@ def needs_decimal_mark(parsed: Parsed, *, doubts_points: bool) -> np.ndarray:
         if not np.isnan(_numbers(parsed.texts.filter(parsed.stray), ",")).any():
             return parsed.stray
         return parsed.stray & ~np.isnan(_numbers(parsed.texts.filter(parsed.stray), ".")).any()
-    pointed = parsed.match(r"\d\.") & doubts_points
+    pointed = parsed.match(r"\d\.") & (doubts_points and not parsed.match(",").any())
     return pointed & parsed.match(r"^-?[1-9]\d{0,2}\.\d{3}$")[pointed].all()
 
 

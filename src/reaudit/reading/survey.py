@@ -31,6 +31,7 @@ class Survey:
     """Why it is no feature unless params list it."""
     doubt: str = ""
     assumed_missing: int = 0
+    has_commas: bool = False
 
     def see(self, cells: Cells) -> None:
         is_first = self.type is None
@@ -54,6 +55,7 @@ class Survey:
             return
         cells.refuse_unclear_notation()
         if self._accepts(cells, parsed, "number"):
+            self.has_commas |= cells.conventions.decimal is None and bool(parsed.match(",").any())
             return
         if self.type is None and np.isnan(parsed.values).all():
             self._see_dates(cells)
@@ -103,6 +105,11 @@ class Survey:
         )
 
     def report(self, account: Account) -> None:
+        if self.has_commas and self.type == "number":
+            account.note(
+                f"{self.name!r} was read as numbers written with commas. "
+                "If they are codes, say so in ingest.types."
+            )
         if self.doubt:
             account.warn(f"{self.doubt} It was read as categories.")
         elif self.assumed_missing and self.type in ("number", "date"):

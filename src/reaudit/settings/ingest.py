@@ -42,7 +42,7 @@ class Ingest(Section):
     separator: str | None = Field(None, min_length=1, max_length=1)
     """The character between fields. Default: the one that gives the columns you named."""
     decimal: Literal[".", ","] | None = None
-    """The decimal mark, "." or ",". Needed where numbers hold a comma, as in 12,5 or 1,234."""
+    """The decimal mark, "." or ",". Needed only where numbers could mean both, as 1,234 could."""
     date_format: str | None = None
     """How dates are written, such as "%d/%m/%Y". Year-first dates need none."""
     encoding: str = "utf-8"
