@@ -73,13 +73,11 @@ def main() -> None:
     shared = shared[shared["metric"].str.fullmatch(".*(favourable|positive)_rate|precision")]
     if abs(shared["value"].sum() - total) > 1e-9:
         raise SystemExit("The two disagree on the rates.")
+    work = f"{len(figures)} figures with score intervals, {len(rows):,} rows"
+    peer_work = f"{len(shared)} of them, {arguments.resamples:,} resamples"
     print("| work | CPU s | ratio |\n|---|---|---|")
-    print(
-        f"| reaudit: {len(figures)} figures with score intervals, {len(rows):,} rows | {seconds:.3f} | |"
-    )
-    print(
-        f"| MetricFrame: {len(shared)} of them, {arguments.resamples:,} resamples | {theirs:.0f} | {theirs / seconds:,.0f} × |"
-    )
+    print(f"| reaudit: {work} | {seconds:.3f} | |")
+    print(f"| MetricFrame: {peer_work} | {theirs:.0f} | {theirs / seconds:,.0f} × |")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,13 @@ def rows(section: type[BaseModel], defaults: dict[str, Any], prefix: str) -> Ite
         key, inner = prefix + name, section_type(field.annotation)
         default = None if field.is_required() else field.get_default(call_default_factory=True)
         default = defaults.get(name, to_jsonable_python(default))
-        shown = "required" if field.is_required() else "" if inner and default else f"`{inline(default)}`"
+        shown = (
+            "required"
+            if field.is_required()
+            else ""
+            if inner and default
+            else f"`{inline(default)}`"
+        )
         if field.description and (prefix or not inner):
             yield f"| `{key}` | {shown} | {field.description.replace('|', '&#124;')} |"
         if inner:
@@ -53,7 +59,9 @@ def files() -> dict[Path, str]:
     heading = "| key | default | meaning |\n|---|---|---|"
     lines += [heading, *(row for row in every_row if "." not in row.split("`")[1])]
     for name, field in Params.model_fields.items():
-        if own := [row.replace(f"{name}.", "", 1) for row in every_row if row.startswith(f"| `{name}.")]:
+        if own := [
+            row.replace(f"{name}.", "", 1) for row in every_row if row.startswith(f"| `{name}.")
+        ]:
             lines += [f"\n## `{name}`\n\n{field.description}\n", heading, *own]
     example = yaml.safe_load((PACKAGED / "example.yaml").read_bytes())
     return {

@@ -17,7 +17,11 @@ from reaudit.cli.app import app
 from reaudit.settings.loading import parse_params
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md")), CHECKOUT / "examples/README.md"]
+PAGES = [
+    CHECKOUT / "README.md",
+    *sorted(CHECKOUT.glob("docs/*.md")),
+    CHECKOUT / "examples/README.md",
+]
 
 pytestmark = pytest.mark.xdist_group("docs")
 
@@ -28,14 +32,18 @@ def blocks(page, language):
 
 def pages_with(language):
     pages = [page for page in PAGES if blocks(page, language)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: f"{page.parent.name}/{page.name}")
+    return pytest.mark.parametrize(
+        "page", pages, ids=lambda page: f"{page.parent.name}/{page.name}"
+    )
 
 
 @pytest.fixture(scope="module")
 def audited(tmp_path_factory):
     project = new_project(tmp_path_factory.mktemp("docs"), months=(1, 2))
     computed(project)
-    applicants = loans(3, ratio=0.6).assign(date=["2026-03-05", "2026-03-09", "2026-04-01", "2026-04-02"] * 100)
+    applicants = loans(3, ratio=0.6).assign(
+        date=["2026-03-05", "2026-03-09", "2026-04-01", "2026-04-02"] * 100
+    )
     applicants.to_csv(project.root / "applicants.csv", index=False)
     commit_all(project.root)
     return project.root

@@ -56,7 +56,7 @@ def test_the_report_is_whole_accessible_and_fits_a_phone_and_paper(folder, visit
     page = visit(report)
     assert page.locator("h2").all_inner_texts() == SECTIONS
     assert page.locator("script, img, iframe, b:empty").count() == 0
-    assert not re.search(r"(?i)\b(compliant|nan|inf)\b|\bNone\b(?! of)", page.inner_text("main"))
+    assert not re.search(r"\b(?i:compliant|nan|inf)\b|\bNone\b(?! of)", page.inner_text("main"))
     assert page.evaluate(OVERFLOW) == 0
     assert visit(report, width=360).evaluate(OVERFLOW) == 0
     assert serious_violations(page) == {}

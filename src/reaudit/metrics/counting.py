@@ -50,7 +50,7 @@ def attributes_of(columns: Columns) -> dict[str, list[str]]:
 def tally_part(part: pa.Table) -> Tally:
     keys = [name for name in part.column_names if name.startswith((schema.GROUP, schema.STRATUM))]
     keys += [name for name in (schema.LABEL, schema.DECISION) if name in part.column_names]
-    cell = np.zeros(len(part), np.int32)
+    cell: np.ndarray = np.zeros(len(part), np.int32)
     levels: dict[str, np.ndarray] = {}
     size = 1
     for key in keys:

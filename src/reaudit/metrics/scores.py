@@ -144,7 +144,8 @@ def _auc_figures(
 ) -> Iterator[Figure]:
     rows, weight, squares = np.moveaxis(scores.bands.sum(axis=2), -1, 0)
     value = scores.auc if direction > 0 else 1 - scores.auc
-    estimate = auc_interval(value, *divide(weight**2, squares).T, policy.level)
+    unfavourable, favourable = divide(weight**2, squares).T
+    estimate = auc_interval(value, unfavourable, favourable, policy.level)
     reason = problem or "needs a favourable and an unfavourable label in this group"
     return figures(cells, "auc", estimate, rows.sum(axis=1), reason)
 

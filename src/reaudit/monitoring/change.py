@@ -176,7 +176,7 @@ def _trends(
     Where months scatter more than their sizes explain, the error grows to match.
     """
     months = np.arange(max(len(names) - monitor.trend_months, 0), len(names))
-    shares = [track.share(month, month + 1) for month in months]
+    shares = [track.share(month, month + 1) for month in months.tolist()]
     values, variances = np.stack([_log_ratio(track, share, policy) for share in shares], axis=1)
     for index, key in track.others(np.isfinite(values).sum(0) >= LEAST_TREND_MONTHS):
         kept = np.isfinite(values[:, index])

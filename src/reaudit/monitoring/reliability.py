@@ -43,7 +43,7 @@ def reliability(
         breach.append(breach_p(group, reference, policy.floor) * comparison.looks)
         warning.append(warning_p(group, reference, policy.floor) * comparison.looks)
 
-        rate = share.rate[comparison.reference]
+        rate = float(share.rate[comparison.reference])
         fair = _drawn(share, rate, draws, random)[:, [comparison.reference]]
         for part in PLANTED_SHARES_OF_FLOOR:
             planted = round(part * policy.floor, 4)

@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from reaudit.report.page import render
 
@@ -30,7 +31,7 @@ _STYLE: Any = {
     "axes.edgecolor": GREY,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "axes.titlesize": 9.5,
     "grid.color": "#e6e9ee",
     "axes.axisbelow": True,

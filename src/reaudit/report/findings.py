@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from reaudit.metrics.cells import audited_subject
 from reaudit.metrics.counting import JOINT, attributes_of
 from reaudit.monitoring.findings import STATUSES
 from reaudit.monitoring.timeline import span_name
@@ -80,11 +81,12 @@ def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
     """For each pair of attributes, the rate in every combination, over the longest window."""
     findings, window = results.monitor.tables["findings"], list(results.review.periods)[-1]
     groups = results.monitor.tables["window_groups"] if window else results.count.tables["groups"]
-    subject = "decision" if context.params.columns.decision else "label"
-    rates = groups.query(
-        "subject == @subject and window == @window and stratum == '' and metric == 'favourable_rate'",
-        local_dict={"subject": subject, "window": window},
-    )
+    rates = groups[
+        (groups["subject"] == audited_subject(context.params.columns))
+        & (groups["window"] == window)
+        & (groups["stratum"] == "")
+        & (groups["metric"] == "favourable_rate")
+    ]
     judged = findings[(findings["window"] == window) & (findings["metric"] == "impact_ratio")]
     statuses = judged[judged["stratum"] == ""].set_index(["attribute", "group"])["status"].to_dict()
     grids = []

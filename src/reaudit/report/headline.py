@@ -12,7 +12,7 @@ from reaudit.monitoring.review import Review
 from reaudit.monitoring.timeline import span_name
 from reaudit.report.context import Context
 from reaudit.report.page import count, percent
-from reaudit.report.words import chance, listed, plural, rate_words, who
+from reaudit.report.words import chance, listed, named, plural, rate_words, who
 
 Row = dict[str, Any]
 CAUTIONS = "Keep in mind"
@@ -81,7 +81,10 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
             "the reference by more than chance. No breach is confirmed."
         )
     if review.verdict == "inconclusive":
-        return f"Inconclusive: no breach is confirmed, but not every group is shown to be above {floor}. This is not a pass."
+        return (
+            "Inconclusive: no breach is confirmed, but not every group is shown to be above "
+            f"{floor}. This is not a pass."
+        )
     if review.verdict == "cleared":
         return f"Cleared under your policy: every group large enough to assess is above {floor}."
     return "Not assessable: no group could be compared with a reference. This is not a pass."
@@ -90,7 +93,7 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
 def _for_whom(lead: Row, rows: list[Row], review: Review, context: Context) -> str:
     text = (
         f"{who(lead)}: {percent(lead['rate'])} {rate_words(lead['metric'], context)}, against "
-        f"{percent(lead['reference_rate'])} for {lead['reference']}, a ratio of "
+        f"{percent(lead['reference_rate'])} for {named(lead, 'reference')}, a ratio of "
         f"{context.ratio(lead['value'])} in {span_name(review.periods[lead['window']])}."
     )
     for name, others in (
@@ -107,7 +110,7 @@ def _how_many(lead: Row, context: Context) -> str:
         people = f"Weighted, about {count(lead['people_short'])} more people in that group"
     else:
         people = f"About {count(lead['people_short'])} more of those {count(lead['n'])} people"
-    return f"{people} would have been {context.audited} at the rate for {lead['reference']}."
+    return f"{people} would have been {context.audited} at the rate for {named(lead, 'reference')}."
 
 
 def _how_sure(lead: Row, review: Review, reliability: pd.DataFrame, context: Context) -> str:
@@ -118,7 +121,8 @@ def _how_sure(lead: Row, review: Review, reliability: pd.DataFrame, context: Con
         "inconclusive": f"so it may lie on either side of {floor}",
         "cleared": f"wholly above the floor of {floor}",
     }[lead["status"]]
-    text = f"The ratio's limits are {context.ratio(lead['low'])} to {context.ratio(lead['high'])}, {meaning}."
+    low, high = context.ratio(lead["low"]), context.ratio(lead["high"])
+    text = f"The ratio's limits are {low} to {high}, {meaning}."
     key = Finding(**{name: lead[name] for name in _KEY}).key
     entry = next((e for e in review.open_findings if e.finding.key == key), None)
     if entry and entry.since != context.snapshot:
@@ -189,8 +193,8 @@ def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, contex
         row, least = recent[0], recent[0]["smallest_detectable"]
         unseen = f"a move of under {least:.2f}" if least < 1 else "even a large move"
         sentences.append(
-            f"Since {row['then']}, no ratio has changed detectably, though for {row['group']} "
-            f"{unseen} could go unseen."
+            f"Since {row['then']}, no ratio has changed detectably, though for "
+            f"{named(row, 'group')} {unseen} could go unseen."
         )
     return " ".join([*sentences, *review.notes])
 

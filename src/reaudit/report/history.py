@@ -113,10 +113,11 @@ def _trend(
         axes.set_xticks(inside, [short(months[x], 14) for x in inside])
         figure.legend(loc="outside upper center", ncols=4, columnspacing=1)
 
+    start, end = context.ratio(first["value"]), context.ratio(last["value"])
     called = any(change["changed"] for change in changes.values())
     return chart(
         draw,
-        title=f"{who(first)}: the ratio went from {context.ratio(first['value'])} to {context.ratio(last['value'])}; "
+        title=f"{who(first)}: the ratio went from {start} to {end}; "
         + ("it has moved by more than noise" if called else "noise could explain that"),
         caption=f"The share who were {context.audited}, over the share for {first['reference']}, "
         + (

@@ -7,12 +7,13 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from reaudit.metrics.cells import audited_subject
 from reaudit.report.charts import COLOURS, MARKERS, chart, short
 from reaudit.report.context import Context
 from reaudit.report.findings import MOST_ROWS
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import percent, render
-from reaudit.report.words import who
+from reaudit.report.words import named, who
 
 Blocks = dict[str, dict[str, dict[str, Any]]]
 """Figures by attribute, group and metric."""
@@ -21,7 +22,7 @@ _CALIBRATED_GROUPS = 3
 
 def section(results: AuditResults, context: Context) -> Markup:
     columns, review = context.params.columns, results.review
-    subject = "decision" if columns.decision else "label"
+    subject = audited_subject(columns)
     groups = results.count.tables["groups"]
     plain = groups[groups["attribute"].isin(columns.protected) & (groups["stratum"] == "")]
     labelled = results.monitor.tables["matured_groups"] if review.matured else plain
@@ -107,8 +108,9 @@ def _error_lead(figures: pd.DataFrame, context: Context) -> str:
             one, other = (1 - rate[row["attribute"], row[side]] for side in ("group", "reference"))
             return (
                 f"Among people who were {context.deserving}, the decision went against "
-                f"{percent(one)} for {who(row)} and {percent(other)} for {row['reference']}: "
-                "more than chance would explain, before any correction for the number of groups."
+                f"{percent(one)} for {who(row)} and {percent(other)} for "
+                f"{named(row, 'reference')}: more than chance would explain, before any "
+                "correction for the number of groups."
             )
     return ""
 
@@ -151,7 +153,9 @@ def _calibration(table: pd.DataFrame, context: Context) -> Markup:
 
     return chart(
         draw,
-        title=f"At the same score, the largest groups' outcomes are clearly apart in {apart or 'none'} of {bands.ngroups} bands",
-        caption=f"Calibration by {attribute}: the share of people who were {context.deserving} in each band of the score, "
-        "with its interval. Lines that lie together mean that a score means the same for each group.",
+        title="At the same score, the largest groups' outcomes are clearly apart in "
+        f"{apart or 'none'} of {bands.ngroups} bands",
+        caption=f"Calibration by {attribute}: the share of people who were {context.deserving} in "
+        "each band of the score, with its interval. Lines that lie together mean that a score "
+        "means the same for each group.",
     )

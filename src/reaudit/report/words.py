@@ -19,9 +19,17 @@ def plural(amount: int, one: str, many: str) -> str:
 
 
 def who(row: Mapping[str, Any]) -> str:
-    """A group with its attribute, since a group may be a bare code."""
-    within = f", within {row['stratum']}" if row.get("stratum") else ""
-    return f"{row['group']} ({row['attribute']}{within})"
+    """A group with its attribute: "Female (sex)", or "sex 2" where the file has bare codes."""
+    within = [f"within {row['stratum']}"] if row.get("stratum") else []
+    name = named(row, "group")
+    details = [row["attribute"]] * (name == row["group"]) + within
+    return f"{name} ({', '.join(details)})" if details else name
+
+
+def named(row: Mapping[str, Any], side: str) -> str:
+    """The row's group or reference. A bare code in a sentence would read as a figure."""
+    name: str = row[side]
+    return name if any(map(str.isalpha, name)) else f"{row['attribute']} {name}"
 
 
 def rate_words(metric: str, context: Context) -> str:
@@ -36,5 +44,5 @@ def rate_words(metric: str, context: Context) -> str:
 def chance(share: float, draws: int) -> str:
     """A simulated rate, which is never known to be exactly 0 or 1."""
     if share <= 3 / draws:
-        return f"under {max(10 / draws, 0.001):.1%}"
+        return f"under {100 * max(10 / draws, 0.001):.2g}%"
     return "over 99%" if share > 0.99 else f"{share:.1%}" if share < 0.1 else f"{share:.0%}"
