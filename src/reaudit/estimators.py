@@ -23,7 +23,7 @@ from reaudit.alternatives.search import flaw_of
 from reaudit.classifiers import scoring
 from reaudit.classifiers.boosted import fit_within_gap
 from reaudit.classifiers.registry import Job
-from reaudit.dataset import UNKNOWN, CannotApply, Rows
+from reaudit.dataset import LEAST_ROWS_PER_LABEL, UNKNOWN, CannotApply, Rows
 from reaudit.errors import InputError
 from reaudit.fitted import Fitted
 from reaudit.representations import registry as representations
@@ -119,6 +119,9 @@ class PlugInClassifier(_Classifier):
     def _learn(self, rows: Rows) -> Fitted:
         goal = _checked(Measure, criterion=self.criterion, most_gap=self.most_gap)
         settings = _checked(Boosted, trees=self.trees, points=40)
+        sizes = [*np.bincount(rows.label), *np.bincount(rows.group[rows.group >= 0])]
+        if min(sizes) < LEAST_ROWS_PER_LABEL:
+            raise InputError(f"Each class and each group needs {LEAST_ROWS_PER_LABEL} rows.")
         job = Job(rows, rows.take(np.arange(0)), len(self.groups_), [], self.random_state)
         model, self.gap_ = fit_within_gap(job, settings, goal.criterion, goal.most_gap)
         if not self.gap_ <= goal.most_gap:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 from contextlib import chdir
 
@@ -157,6 +158,15 @@ def test_the_card_has_the_tables_figures(project, models):
 def test_mistakes_are_named(project, arguments, message):
     with pytest.raises(InputError, match=message):
         reaudit(project.root, *arguments)
+
+
+def test_values_that_training_never_saw_are_counted_aloud(project, tmp_path):
+    (tmp_path / "odd.csv").write_text("income,district,=branch\n,1,west\n50,,west\n50,1,NORTH\n")
+    arguments = ["predict", str(project.root / "models/2026-01-plug_in"), str(tmp_path / "odd.csv")]
+    result = CliRunner().invoke(app, arguments)
+    assert len(read(result.stdout)) == 3
+    counts = re.findall(r"'(.*)' .* in (\d) of the rows", result.stderr)
+    assert counts == [("district", "1"), ("=branch", "2")]
 
 
 def test_a_bad_row_leaves_the_output_as_it_was(project, tmp_path):

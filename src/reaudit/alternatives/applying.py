@@ -1,5 +1,6 @@
 """Applies an export to a new file, a batch at a time."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,15 +14,23 @@ from reaudit.settings.ingest import Ingest
 
 
 def apply_to(
-    exported: Exported, data: Data, ingest: Ingest | None = None
+    exported: Exported,
+    data: Data,
+    ingest: Ingest | None = None,
+    unfamiliar: Counter[str] | None = None,
 ) -> Iterator[pd.DataFrame]:
-    """Each row's position and id, then its score and decision, or its coordinates z1, z2, ..."""
+    """Each row's position and id, then its score and decision, or its coordinates z1, z2, ...
+
+    `unfamiliar` gathers the counts of `Exported.unfamiliar`.
+    """
     manifest = exported.manifest
     tables = read_features(
         data, exported.types, ingest or manifest.ingest, id=manifest.id, groups=exported.groups
     )
     for batch in (batch for table in tables for batch in table.to_batches(BATCH_ROWS)):
         frame = batch.to_pandas()
+        if unfamiliar is not None:
+            unfamiliar.update(exported.unfamiliar(frame))
         keys, values = frame.filter([schema.ROW, schema.ID]), exported.apply(frame)
         if manifest.kind == "model":
             yield keys.assign(

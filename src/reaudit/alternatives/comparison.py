@@ -93,7 +93,7 @@ def compare(
         baseline=baseline,
         chosen=chosen,
         recommended=_marked(models, "recommended"),
-        notes=notes + _groups_left_out(dataset, test, goal),
+        notes=notes + _notes_on_rows(dataset, test, goal),
     )
     groupings = groupings_of(test_frame, columns)
     rates = [
@@ -149,8 +149,10 @@ def _marked(models: pd.DataFrame, mark: str) -> dict[str, Any] | None:
     return next(iter(models[models[mark]].to_dict("records")), None)
 
 
-def _groups_left_out(dataset: Dataset, test: Rows, goal: Goal) -> list[str]:
+def _notes_on_rows(dataset: Dataset, test: Rows, goal: Goal) -> list[str]:
     attribute, notes = dataset.preparation.attribute, []
+    if np.ptp(test.weight):
+        notes.append("Rates are weighted; counts of people are counts of rows.")
     if outside := int((test.group < 0).sum()):
         notes.append(
             f"Test rows whose {attribute} is unknown, or in a group too small to train on "

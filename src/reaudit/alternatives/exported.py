@@ -1,6 +1,7 @@
 """An exported model or representation: a folder of JSON and safetensors, with no code in it."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -105,6 +106,17 @@ class Exported:
             if self.reads_group
             else {}
         )
+
+    def unfamiliar(self, frame: pd.DataFrame) -> Counter[str]:
+        """By column, the rows with a gap or a category of a kind that training never saw."""
+        found: Counter[str] = Counter()
+        for part in self.manifest.preparation.features.parts:
+            values, name = frame[part.column], schema.source_name(part.column)
+            if part.kind == "number":
+                found[name] = 0 if part.flags_missing else int(values.isna().sum())
+            elif not part.has_other:
+                found[name] = int((positions_among(part.categories, values) < 0).sum())
+        return +found
 
     def apply(self, frame: pd.DataFrame) -> np.ndarray:
         """A model's scores, or a representation's coordinates, for ingested rows."""

@@ -3,6 +3,7 @@
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -82,8 +83,9 @@ def _apply(kind: str, folder: Path, file: Path, out: Path | None, params: Path |
     if out and out.exists() and file.exists() and out.samefile(file):
         raise InputError(f"--out would overwrite {file}. Give another file.")
     exported = Exported.load(folder, kind)
+    unfamiliar: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
-        for frame in apply_to(exported, file, load_ingest(params) if params else None):
+        for frame in apply_to(exported, file, load_ingest(params) if params else None, unfamiliar):
             text = to_csv(frame)
             spool.write((text.partition("\n")[2] if spool.tell() else text).encode())
         if not spool.tell():
@@ -91,3 +93,9 @@ def _apply(kind: str, folder: Path, file: Path, out: Path | None, params: Path |
         spool.seek(0)
         with out.open("wb") if out else nullcontext(sys.stdout.buffer) as target:
             shutil.copyfileobj(spool, target)
+    for column, rows in unfamiliar.items():
+        print(
+            f"warning: '{column}' has a gap or a category that training never saw, in {rows:,} "
+            "of the rows. Their results are less sure.",
+            file=sys.stderr,
+        )
