@@ -20,6 +20,7 @@ from reaudit.classifiers.scoring import score
 from reaudit.cli.app import app
 from reaudit.dataset import Dataset, Preparation
 from reaudit.representations.registry import load_all, represent
+from reaudit.settings.ingest import Ingest
 
 pytestmark = pytest.mark.xdist_group("handover")
 FEATURES = ["income", "district", "=branch"]
@@ -167,6 +168,18 @@ def test_values_that_training_never_saw_are_counted_aloud(project, tmp_path):
     assert len(read(result.stdout)) == 3
     counts = re.findall(r"'(.*)' .* in (\d) of the rows", result.stderr)
     assert counts == [("district", "1"), ("=branch", "2")]
+
+
+@pytest.mark.parametrize("headed", [True, False])
+def test_a_model_trained_on_a_headerless_file_reads_either_layout(project, tmp_path, headed):
+    exported = Exported.load(project.root / "models/2026-01-plug_in", "model")
+    expected = next(apply_to(exported, LOANS[:30]))["score"]
+    exported.manifest.ingest = Ingest(names=list(LOANS), separator=" ", missing=["?"])
+    if headed:
+        LOANS[:30][FEATURES[::-1]].to_csv(tmp_path / "new.csv", index=False, na_rep="?")
+    else:
+        LOANS[:30].to_csv(tmp_path / "new.csv", index=False, na_rep="?", header=False, sep=" ")
+    np.testing.assert_array_equal(next(apply_to(exported, tmp_path / "new.csv"))["score"], expected)
 
 
 def test_a_bad_row_leaves_the_output_as_it_was(project, tmp_path):

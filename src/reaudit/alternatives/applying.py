@@ -8,9 +8,13 @@ import pandas as pd
 
 from reaudit import rows as schema
 from reaudit.alternatives.exported import BATCH_ROWS, Exported
+from reaudit.errors import InputError
+from reaudit.reading.account import Account
 from reaudit.reading.features import read_features
-from reaudit.reading.source import Data
+from reaudit.reading.source import Data, Source
 from reaudit.settings.ingest import Ingest
+
+_PLAIN_LAYOUT = {"names": None, "separator": None, "skip_lines": 0}
 
 
 def apply_to(
@@ -25,7 +29,11 @@ def apply_to(
     """
     manifest = exported.manifest
     tables = read_features(
-        data, exported.types, ingest or manifest.ingest, id=manifest.id, groups=exported.groups
+        data,
+        exported.types,
+        ingest or _reading_of(exported, data),
+        id=manifest.id,
+        groups=exported.groups,
     )
     for batch in (batch for table in tables for batch in table.to_batches(BATCH_ROWS)):
         frame = batch.to_pandas()
@@ -39,3 +47,16 @@ def apply_to(
         else:
             names = [f"z{index + 1}" for index in range(values.shape[1])]
             yield keys.join(pd.DataFrame(values, columns=names))
+
+
+def _reading_of(exported: Exported, data: Data) -> Ingest:
+    """Values are read as in training. So is the layout, unless a header names every input."""
+    trained = exported.manifest.ingest
+    headed = trained.model_copy(update=_PLAIN_LAYOUT)
+    if headed == trained:
+        return trained
+    try:
+        header = Source(data, headed, exported.inputs, Account()).header
+        return headed if all(map(header.find, exported.inputs)) else trained
+    except InputError:
+        return trained

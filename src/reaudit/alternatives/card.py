@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from reaudit import rows as schema
 from reaudit.alternatives.exported import FORMAT, Exported
 from reaudit.classifiers.titles import title_of
 from reaudit.report.page import is_defined, number
@@ -82,7 +81,6 @@ def _card(
     exported: Exported, title: str, purpose: str, figures: list[str], note: str, command: str
 ) -> str:
     fit, manifest = exported.fit, exported.manifest
-    inputs = [*map(schema.source_name, exported.types), *exported.groups]
     lines = [
         f"# {title}" + (f" ({_text(fit.setting)})" if fit.setting else ""),
         "",
@@ -93,7 +91,7 @@ def _card(
         "",
         f"    reaudit {command} THIS_FOLDER FILE --out RESULT.csv",
         "",
-        f"- Inputs: {_text(', '.join(inputs))}.",
+        f"- Inputs: {_text(', '.join(exported.inputs))}.",
         f"- Access: {fit.access}. {_ACCESS[fit.access]}",
         "- A missing number is filled with the training median, and an unseen category is treated "
         "as a rare one.",

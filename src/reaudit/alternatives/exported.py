@@ -107,6 +107,11 @@ class Exported:
             else {}
         )
 
+    @property
+    def inputs(self) -> list[str]:
+        """The columns it needs, as the user's file names them."""
+        return [*map(schema.source_name, self.types), *self.groups]
+
     def unfamiliar(self, frame: pd.DataFrame) -> Counter[str]:
         """By column, the rows with a gap or a category of a kind that training never saw."""
         found: Counter[str] = Counter()
