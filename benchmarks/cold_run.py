@@ -19,7 +19,7 @@ IMPORT_MODULES = """
 import contextlib, importlib, sys
 
 for name in open(sys.argv[1]).read().split():
-    with contextlib.suppress(ImportError):
+    with contextlib.suppress(Exception):
         importlib.import_module(name)
 """
 

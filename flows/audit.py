@@ -17,7 +17,7 @@ from reaudit.flows.pool import WORKERS, StageFailed
 from reaudit.project import Project
 from reaudit.records.backlog import Backlog
 from reaudit.settings.loading import load_params
-from reaudit.tasks.publish import report_failure
+from reaudit.tasks.publish import ending, report_failure
 from reaudit.tasks.select import SNAPSHOT_VARIABLE
 
 STAGE_COMMAND = ["python", "-m", "reaudit.tasks"]
@@ -79,6 +79,13 @@ def audit(project: Project, only: str | None = None, execute: Execute = on_threa
         WORKERS.stop_busy()
 
 
+def print_outcome(project: Project, outcome: Outcome) -> None:
+    for name, failure in outcome.failures.items():
+        print(f"reaudit: {name} stopped at {failure.stage}. {failure.detail}", file=sys.stderr)
+    if outcome.last in outcome.audited:
+        _say(ending(Backlog(project), outcome.last))
+
+
 def snapshots_due(project: Project, only: str | None) -> list[str]:
     """Also checks params, whose faults would otherwise be reported once for each snapshot."""
     try:
@@ -101,10 +108,8 @@ def _run_step(project: Project, graph: Graph, snapshot: str, step: Step) -> str:
                 for command in step.commands:
                     _run_command(project, snapshot, step, command)
                 graph.end(step.name)
-        except InputError as error:
-            raise StageFailed(step.name, str(error), "input") from None
-        except OSError as error:
-            raise StageFailed(step.name, str(error), "machine") from None
+        except (InputError, OSError) as error:
+            raise StageFailed.of(step.name, error) from None
     result = f"ran in {time.monotonic() - started:.1f} s" if state == "due" else state
     if state != "unchanged":
         _say(f"  {step.name}: {result}")

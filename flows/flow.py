@@ -1,5 +1,6 @@
 """The Prefect flow: one task for each stage of each snapshot."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ from prefect.logging.handlers import APILogWorker
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
+from reaudit.errors import InputError
 from reaudit.flows.announce import announce_breaches, leave_summary
-from reaudit.flows.audit import Outcome, audit
+from reaudit.flows.audit import Outcome, audit, print_outcome
 from reaudit.flows.graph import Step
 from reaudit.flows.pool import StageFailed
 from reaudit.project import Project
@@ -31,18 +33,24 @@ TASK_THREADS = 64
 def audit_flow(root: str, snapshot: str | None = None) -> State[Any]:
     """Audit every waiting snapshot of the project at `root`, or the one named."""
     project = Project(Path(root))
-    outcome = audit(project, snapshot, as_tasks)
+    # Tasks still log to Prefect. On the terminal, their tracebacks would bury the plain cause.
+    logging.getLogger("prefect.task_runs").propagate = False
+    try:
+        outcome = audit(project, snapshot, as_tasks)
+    except (InputError, OSError) as error:
+        outcome = Outcome("", failures={"the run": StageFailed.of("select", error)})
+    print_outcome(project, outcome)
     leave_summary(project, outcome)
     announce_breaches(project, outcome)
     if outcome.failures:
-        causes = "; ".join(f"{name}: {failure}" for name, failure in outcome.failures.items())
-        return Failed(message=causes, data=AuditFailed(outcome))
+        failed = AuditFailed(outcome)
+        return Failed(message=str(failed), data=failed)
     return Completed(message=f"Audited {', '.join(outcome.audited)}.", data=outcome)
 
 
 class AuditFailed(Exception):
     def __init__(self, outcome: Outcome) -> None:
-        super().__init__(f"No current audit of {', '.join(outcome.failures)}.")
+        super().__init__("; ".join(f"{name}: {why}" for name, why in outcome.failures.items()))
         self.outcome = outcome
 
 

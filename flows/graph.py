@@ -6,7 +6,7 @@ This is DVC's internal API. tests/pipeline alternates the two runners to hold it
 import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, chdir, contextmanager
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -125,10 +125,5 @@ class Graph:
 @contextmanager
 def open_graph(project: Project) -> Iterator[Graph]:
     """Waits until no other run is using the project."""
-    with ThreadPoolExecutor(1, "dvc") as thread:
-        stack = ExitStack()
-        try:
-            repo = thread.submit(stack.enter_context, open_repository(project)).result()
-            yield Graph(project, repo, thread)
-        finally:
-            thread.submit(stack.close).result()
+    with open_repository(project) as repo, ThreadPoolExecutor(1, "dvc") as thread:
+        yield Graph(project, repo, thread)

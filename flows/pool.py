@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Literal
 
 from reaudit.environment import NO_TELEMETRY, ONE_THREAD
+from reaudit.errors import InputError
 from reaudit.flows.child import start_child, stop_child
 from reaudit.project import Project
 
@@ -22,6 +23,10 @@ class StageFailed(Exception):
     def __init__(self, stage: str, detail: str, cause: Literal["input", "machine", "fault"]):
         super().__init__(stage, "", cause)
         self.stage, self.detail, self.cause = stage, detail, cause
+
+    @classmethod
+    def of(cls, stage: str, error: InputError | OSError) -> "StageFailed":
+        return cls(stage, str(error), "input" if isinstance(error, InputError) else "machine")
 
     def __str__(self) -> str:
         causes = {"input": "bad input", "machine": "a fault of the machine", "fault": "a bug"}

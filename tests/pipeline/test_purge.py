@@ -45,6 +45,18 @@ def test_it_reaches_training_windows_and_every_version_added_to_dvc(project):
     assert "normalize" in computed(project)["2026-02"]
 
 
+def test_it_finds_a_folder_of_parts_and_spares_another_folders_file_of_that_name(project):
+    (project.snapshots / "2026-03").mkdir()
+    loans(3).to_parquet(project.snapshots / "2026-03" / "part-0.parquet")
+    (project.root / "sales").mkdir()
+    (project.root / "sales" / "2026-03.csv").write_text("unrelated")
+    shell(project.root, "dvc", "add", "data/snapshots", "sales")
+    assert len(files_with_people_of(project, 3)) == 2
+    purge(project, "2026-03")
+    assert files_with_people_of(project, 3) == ["data/snapshots/2026-03/part-0.parquet"]
+    assert b"unrelated" in contents(project.root / ".dvc/cache").values()
+
+
 def test_a_purged_month_is_computed_again_not_restored(project):
     purge(project, "2026-02")
     assert files_with_people_of(project, 2) == ["data/snapshots/2026-02.csv"]

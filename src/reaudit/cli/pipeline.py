@@ -1,7 +1,6 @@
 """Commands that run and keep audits."""
 
 import os
-import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,20 +45,14 @@ def run(
     ] = True,
 ) -> None:
     """Audit every waiting snapshot, oldest first, and end on the newest."""
-    from reaudit.records.backlog import Backlog
-    from reaudit.tasks.publish import ending
+    from reaudit.records.archive import Archive
 
     project = _project()
     outcome = _audit(project, snapshot, server, prefect)
-    for name, failure in outcome.failures.items():
-        print(f"reaudit: {name} stopped at {failure.stage}. {failure.detail}", file=sys.stderr)
-    backlog = Backlog(project)
-    if outcome.last in outcome.audited:
-        print(ending(backlog, outcome.last))
     if outcome.failures:
         is_bug = any(failure.cause == "fault" for failure in outcome.failures.values())
         raise typer.Exit(FAULT if is_bug else BAD_INPUT)
-    if fail_on and backlog.archive.summary(outcome.last)["open_findings"]:
+    if fail_on and Archive(project).summary(outcome.last)["open_findings"]:
         raise typer.Exit(OPEN_BREACH)
 
 
@@ -131,16 +124,18 @@ def _project() -> Project:
 
 
 def _audit(project: Project, snapshot: str | None, server: str | None, prefect: bool) -> "Outcome":
-    from reaudit.flows.audit import audit, snapshots_due
+    from reaudit.flows.audit import audit, print_outcome, snapshots_due
     from reaudit.flows.pool import WORKERS
     from reaudit.flows.server import prefect_server
     from reaudit.records.backlog import Backlog
 
     if not prefect:
-        return audit(project, snapshot)
+        outcome = audit(project, snapshot)
+        print_outcome(project, outcome)
+        return outcome
     # Bad params should not have to wait for a server.
     snapshots_due(project, snapshot)
-    # Failures are printed plainly at the end, which Prefect's tracebacks would bury.
+    # The report's path must be the last line.
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
     with prefect_server(project, url=server) as ready:
         print("Starting Prefect", flush=True)
