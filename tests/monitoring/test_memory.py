@@ -90,6 +90,32 @@ def test_a_month_with_one_class_lends_a_window_its_decisions_but_not_its_labels(
     assert (review.matured, review.label_problem[:15]) == ("m1", "unusable labels")
 
 
+@pytest.mark.parametrize("labels", [None, 0, 1])
+def test_earlier_months_cannot_clear_a_month_whose_labels_say_nothing(labels):
+    months = Months({"label": DECIDED["decision"], "protected": DECIDED["protected"]})
+    assert [months.audit(FAIR)[0].verdict for _ in range(2)] == ["cleared"] * 2
+    review, tables = months.audit(FAIR.assign(decided=labels))
+    assert (review.verdict, len(tables["changes"])) == ("not_assessable", 0)
+
+
+def test_a_policy_on_error_rates_is_not_cleared_while_labels_are_awaited():
+    columns = {**DECIDED, "label": {"name": "truth", "favourable": [1]}}
+    metrics = ["impact_ratio", "true_positive_rate_ratio"]
+    months = Months(columns, policy={"windows": [2], "metrics": metrics})
+    assert months.audit(FAIR.assign(truth=FAIR["decided"]))[0].verdict == "cleared"
+    assert months.audit(FAIR)[0].verdict == "inconclusive"
+
+
+def test_a_cleared_window_does_not_hide_a_month_under_the_floor():
+    months = Months(policy={"windows": [2]})
+    months.audit(FAIR)
+    assert months.audit(UNCLEAR)[0].verdict == "cleared"
+    months.audit(FAIR)
+    assert months.audit(people(A=(28, 40), B=(21, 40)))[0].verdict == "inconclusive"
+    months.audit(FAIR)
+    assert months.audit(people(A=(0, 40), B=(0, 40)))[0].verdict == "not_assessable"
+
+
 def test_edited_history_is_refused_by_name():
     months = Months()
     months.audit(FAIR)

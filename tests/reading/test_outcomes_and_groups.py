@@ -173,3 +173,8 @@ def test_order_names_and_coding_leave_each_groups_counts_alone(read, small_batch
     rows, _ = read(data.to_csv(index=False), label(favourable=[str(coding[1])]), features=False)
     counts = pd.crosstab(np.array(rows["group:sex"]), np.array(rows["label"])).loc[names]
     assert counts.to_numpy().tolist() == pd.crosstab(group, hired).to_numpy().tolist()
+
+
+def test_a_protected_number_without_bins_draws_a_warning(read):
+    data = "sex,hired\n" + "".join(f"{age},{'yes' if age % 2 else 'no'}\n" for age in range(18, 60))
+    assert "Each of the 42 numbers in 'sex'" in read(data)[1].warnings[0]

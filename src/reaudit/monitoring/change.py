@@ -51,7 +51,7 @@ def tracks(timeline: Timeline, columns: Columns, policy: Policy) -> list[Track]:
     """An unnamed reference is picked on all months pooled, so that it is the same in each."""
     subject, found = audited_subject(columns), []
     months = [
-        {cells.attribute: cells for cells in cells_in(month.counts) if not cells.stratum}
+        {cells.attribute: cells for cells in cells_in(month.usable_counts) if not cells.stratum}
         for month in timeline.months
     ]
     for attribute in months[-1]:

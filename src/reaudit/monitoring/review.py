@@ -1,7 +1,7 @@
 """This month's findings, in the light of the months before."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 from pydantic import BaseModel
@@ -22,9 +22,8 @@ from reaudit.monitoring.memory import (
 from reaudit.monitoring.reliability import reliability
 from reaudit.monitoring.rule import comparisons
 from reaudit.monitoring.timeline import Period, Timeline
+from reaudit.monitoring.verdict import Verdict, gravest_first, verdict_of
 from reaudit.settings.params import Params
-
-Verdict = Literal["action", "warning", "inconclusive", "cleared", "not_assessable"]
 
 
 class Review(BaseModel):
@@ -55,7 +54,9 @@ class Reviewed:
 
 def review_month(timeline: Timeline, definitions: Definitions, params: Params) -> Reviewed:
     columns, policy, month = params.columns, params.policy, timeline.months[-1]
-    periods = _periods(timeline, policy.windows)
+    problem = label_problem(month.counts) if columns.label else ""
+    # A window with nothing from this month would pass off earlier months' result as today's.
+    periods = _periods(timeline, [] if problem and not columns.decision else policy.windows)
     before, lapsed = _carried(timeline, params)
     findings = pd.concat(
         [
@@ -77,10 +78,10 @@ def review_month(timeline: Timeline, definitions: Definitions, params: Params) -
     after = replay([(month.name, memory)], before)
     findings["open_since"] = [after[f.key].since if f.key in after else "" for f in named]
 
-    problem = label_problem(month.counts) if columns.label else ""
+    awaits_labels = bool(problem) and set(policy.metrics) != {"impact_ratio"}
     matured = last_matured(timeline) if problem and columns.decision else None
     review = Review(
-        verdict=_verdict(findings, named, is_open=bool(after)),
+        verdict=verdict_of(gravest_first(findings, policy.floor), awaits_labels=awaits_labels),
         periods={window: period.snapshots for window, period in periods.items()},
         compared=[period.name for period in timeline.months],
         open_findings=list(after.values()),
@@ -134,30 +135,6 @@ def _with_absent_groups(findings: pd.DataFrame, still_open: OpenFindings) -> pd.
         if key not in present
     ]
     return pd.concat([findings, findings_table(absent)], ignore_index=True)
-
-
-def _verdict(findings: pd.DataFrame, named: list[Finding], *, is_open: bool) -> Verdict:
-    """Cleared takes every assessed group to be cleared in some window, and each attribute to be
-    assessed at all: silence is no pass."""
-    if is_open:
-        return "action"
-    statuses: dict[Finding, set[str]] = {}
-    for finding, status in zip(named, findings["status"], strict=True):
-        statuses.setdefault(finding, set()).add(status)
-    assessed = {f: found for f, found in statuses.items() if found != {"not_assessable"}}
-    if not assessed:
-        return "not_assessable"
-    if any("warning" in found for found in assessed.values()):
-        return "warning"
-    unassessed = {(f.attribute, f.metric) for f in statuses} - {
-        (f.attribute, f.metric) for f in assessed
-    }
-    overlooked = any(
-        found == {"not_assessable"} and needed == 0
-        for found, needed in zip(map(statuses.get, named), findings["rows_needed"], strict=True)
-    )
-    every_one_cleared = all("cleared" in found for found in assessed.values())
-    return "cleared" if every_one_cleared and not unassessed and not overlooked else "inconclusive"
 
 
 def _reliability(periods: dict[str, Period], params: Params) -> pd.DataFrame:

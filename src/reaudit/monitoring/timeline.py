@@ -24,6 +24,11 @@ class Period:
     def name(self) -> str:
         return span_name(self.snapshots)
 
+    @property
+    def usable_counts(self) -> pd.DataFrame:
+        """A month whose labels are all alike lends its decisions but not its labels."""
+        return self.counts.assign(label="") if label_problem(self.counts) else self.counts
+
 
 def span_name(snapshots: list[str]) -> str:
     return " to ".join(dict.fromkeys([snapshots[0], snapshots[-1]]))
@@ -72,18 +77,13 @@ class Timeline:
         return cls(months, memories, notes)
 
     def pooled(self, length: int) -> Period | None:
-        """The last `length` months, on the attributes that all of them have.
-
-        A month whose labels are all alike lends its decisions but not its labels.
-        """
+        """The last `length` months, on the attributes that all of them have."""
         if length > len(self.months):
             return None
         months = self.months[-length:]
         if length == 1:
             return months[0]
-        counts = pool(
-            [m.counts.assign(label="") if label_problem(m.counts) else m.counts for m in months]
-        )
+        counts = pool([month.usable_counts for month in months])
         shared = set.intersection(*(set(month.counts["attribute"]) for month in months))
         order = {name: index for index, name in enumerate(months[-1].counts["attribute"].unique())}
         counts = counts[counts["attribute"].isin(shared)]

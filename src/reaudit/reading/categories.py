@@ -14,6 +14,7 @@ from reaudit.settings.columns import Protected
 
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 _MISSING = -1
+_MOST_UNBINNED_NUMBERS = 20
 _ROWS_THAT_HOLD_A_REFERENCE = 500
 
 
@@ -90,6 +91,14 @@ class Groups(Categories):
         return cells.numbers(
             "Its bins need numbers. If it means no value, list it in ingest.missing"
         )
+
+    def check_bins(self, column: str, account: Account) -> None:
+        is_numeric = all(name.replace(".", "", 1).isdigit() for name in self.names)
+        if is_numeric and len(self.names) > _MOST_UNBINNED_NUMBERS:
+            account.warn(
+                f"Each of the {len(self.names)} numbers in {column!r} is a group of its own. "
+                f"Unless they are codes, set columns.protected.{column}.bins, such as [25, 46]."
+            )
 
     def check_reference(self, column: str, account: Account) -> None:
         """A small month can lack the reference group. Otherwise its name is wrong."""

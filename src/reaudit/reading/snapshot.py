@@ -173,6 +173,7 @@ class SnapshotReader:
         for name, categories in {**self._groups, **self._strata, **features}.items():
             categories.report(name, account)
         for name, groups in self._groups.items():
+            groups.check_bins(name, account)
             groups.check_reference(name, account)
 
 

@@ -9,8 +9,8 @@ from reaudit.metrics.cells import audited_subject
 from reaudit.metrics.counting import JOINT, attributes_of
 from reaudit.monitoring.findings import STATUSES
 from reaudit.monitoring.timeline import span_name
+from reaudit.monitoring.verdict import gravest_first
 from reaudit.report.context import Context
-from reaudit.report.headline import gravest_first
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import render
 from reaudit.report.words import chance, listed, plural, rate_words, who
@@ -29,7 +29,8 @@ def section(results: AuditResults, context: Context) -> Markup:
         _ratio_table(rows, metric, span_name(periods[window]), reliability, context)
         for (window, metric), rows in assessed.groupby(["window", "metric"], sort=False)
     ]
-    missed = [row for row in gravest_first(findings) if row["status"] == "not_assessable"]
+    ranked = gravest_first(findings, context.params.policy.floor)
+    missed = [row for row in ranked if row["status"] == "not_assessable"]
     missed.sort(key=lambda row: (not row["open_since"], -row["n"]))
     alarms = reliability[reliability["figure"] != "power"].to_dict("records")
     return render(

@@ -1,23 +1,19 @@
 """The first screen, in sentences: is action needed, for whom, how many, how sure, what changed."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
 from reaudit.metrics.counting import JOINT
-from reaudit.monitoring.findings import STATUSES
 from reaudit.monitoring.memory import Finding
 from reaudit.monitoring.review import Review
 from reaudit.monitoring.timeline import span_name
+from reaudit.monitoring.verdict import FINDING_KEY, Row, gravest_first
 from reaudit.report.context import Context
 from reaudit.report.page import count, percent
 from reaudit.report.words import chance, listed, named, plural, rate_words, who
 
-Row = dict[str, Any]
 CAUTIONS = "Keep in mind"
-_KEY = list(Finding.model_fields)
-_MOST_TELLING = ["breach", "warning", "cleared", "inconclusive", "not_assessable"]
 
 
 @dataclass(frozen=True)
@@ -32,12 +28,18 @@ class Headline:
 
 
 def headline(review: Review, tables: dict[str, pd.DataFrame], context: Context) -> Headline:
-    rows = gravest_first(tables["findings"])
+    rows = gravest_first(tables["findings"], context.params.policy.floor)
     answers = {}
     lead = next((row for row in rows if _can_lead(row, context)), None)
     if lead is not None:
-        answers["For whom"] = _for_whom(lead, rows, review, context)
-        if lead["value"] < 1 and lead["metric"] != "precision_ratio":
+        answers["For example" if review.verdict == "cleared" else "For whom"] = _for_whom(
+            lead, rows, review, context
+        )
+        if (
+            lead["value"] < 1
+            and lead["status"] != "cleared"
+            and lead["metric"] != "precision_ratio"
+        ):
             answers["How many people"] = _how_many(lead, context)
         answers["How sure"] = _how_sure(lead, review, tables["reliability"], context)
     if "changes" in tables:
@@ -45,22 +47,6 @@ def headline(review: Review, tables: dict[str, pd.DataFrame], context: Context) 
     if unknown := _cautions(rows, review):
         answers[CAUTIONS] = unknown
     return Headline(_verdict(review, rows, context), answers)
-
-
-def gravest_first(findings: pd.DataFrame) -> list[Row]:
-    """One row for each group: its most telling window. Single attributes come before joint ones."""
-    ranked = findings.assign(
-        closed=findings["open_since"] == "",
-        rank=findings["status"].map(STATUSES.index),
-        telling=findings["status"].map(_MOST_TELLING.index),
-        joint=findings["attribute"].str.contains(JOINT, regex=False) | (findings["stratum"] != ""),
-    )
-    ranked = ranked.sort_values(["telling", "n"], ascending=[True, False]).drop_duplicates(_KEY)
-    order = ["closed", "rank", "joint", "people_short", *_KEY]
-    rows: list[Row] = ranked.sort_values(
-        order, ascending=[name != "people_short" for name in order]
-    ).to_dict("records")
-    return rows
 
 
 def _can_lead(row: Row, context: Context) -> bool:
@@ -123,7 +109,7 @@ def _how_sure(lead: Row, review: Review, reliability: pd.DataFrame, context: Con
     }[lead["status"]]
     low, high = context.ratio(lead["low"]), context.ratio(lead["high"])
     text = f"The ratio's limits are {low} to {high}, {meaning}."
-    key = Finding(**{name: lead[name] for name in _KEY}).key
+    key = Finding(**{name: lead[name] for name in FINDING_KEY}).key
     entry = next((e for e in review.open_findings if e.finding.key == key), None)
     if entry and entry.since != context.snapshot:
         text += f" The finding has been open since {entry.since}"
@@ -138,7 +124,9 @@ def _how_sure(lead: Row, review: Review, reliability: pd.DataFrame, context: Con
             " At these group sizes the rule raises a false breach in "
             f"{chance(row['value'], row['n'])} of audits"
         )
-        own = simulated[(simulated[_KEY[1:]] == [lead[name] for name in _KEY[1:]]).all(axis=1)]
+        own = simulated[
+            (simulated[FINDING_KEY[1:]] == [lead[name] for name in FINDING_KEY[1:]]).all(axis=1)
+        ]
         for power in own.head(1).to_dict("records"):
             text += (
                 f", and catches a true ratio of {power['true_ratio']:.2f} in "
@@ -185,7 +173,7 @@ def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, contex
     recent = [row for row in shown if row["against"] == "previous"]
     if not recent:
         sentences.append(
-            "No group can be compared with the snapshot before: none is large in both."
+            "There is too little to compare with the snapshot before."
             if len(review.compared) > 1
             else "There is no earlier snapshot to compare with."
         )

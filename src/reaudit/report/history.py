@@ -8,10 +8,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from reaudit.monitoring.verdict import gravest_first
 from reaudit.records.history import History
 from reaudit.report.charts import BLUE, GREY, PALE, RED, chart, short
 from reaudit.report.context import Context
-from reaudit.report.headline import gravest_first
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import render
 from reaudit.report.words import who
@@ -28,7 +28,8 @@ _GROUP = ["attribute", "group"]
 
 def section(results: AuditResults, earlier: History, context: Context) -> Markup:
     tables, least = results.monitor.tables, context.params.report.suppress_below
-    ranked = [tuple(row[k] for k in _GROUP) for row in gravest_first(tables["findings"])]
+    gravest = gravest_first(tables["findings"], context.params.policy.floor)
+    ranked = [(row["attribute"], row["group"]) for row in gravest]
     order = {key: index for index, key in enumerate(dict.fromkeys(ranked))}
     changes = tables["changes"][tables["changes"]["n"] >= least]
     moved = {tuple(key) for key in changes.loc[changes["changed"].astype(bool), _GROUP].to_numpy()}

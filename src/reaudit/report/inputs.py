@@ -38,11 +38,10 @@ class AuditResults:
         found = headline(self.review, self.monitor.tables, context)
         answers = dict(found.answers)
         cautions = answers.pop(CAUTIONS, "")
-        for question, stage in (
-            ("A fairer model", self.measure),
-            ("Dropping the column", self.probe),
-        ):
-            answers[question] = stage.summary.get("headline") or f"Not examined: {stage.skipped}."
+        answers["A fairer model"] = self.measure.summary["headline"]
+        answers["Dropping the column"] = self.probe.summary.get("headline") or (
+            f"The effect of dropping a protected column was not examined: {self.probe.skipped}."
+        )
         if warnings := len(self.validate.summary["warnings"]):
             cautions += f" The data checks raised {warnings} warning{'s' * (warnings > 1)}."
         if cautions:
