@@ -35,14 +35,16 @@ def loss(
     are each set against the rest, and the gaps averaged. `inputs` has one column per row.
     """
     scaled = prototypes * log_scales.exp()
-    along_scaled, along_plain = (torch.cat([scaled, prototypes]) @ inputs).chunk(2)
-    membership = (2 * along_scaled - (scaled * prototypes).sum(1, keepdim=True)).softmax(0)
-    error = (membership * (prototypes @ prototypes.T @ membership - 2 * along_plain)).sum(0)
+    closeness = torch.addmm(-(scaled * prototypes).sum(1, keepdim=True), 2 * scaled, inputs)
+    # The floor keeps out subnormal numbers, which slow the products down.
+    membership = closeness.softmax(0) + 1e-12
+    weighted = membership * share
+    error = (prototypes * (weighted @ membership.T @ prototypes - 2 * (weighted @ inputs.T))).sum()
     prediction = (logits.sigmoid() @ membership).clamp(1e-6, 1 - 1e-6)
-    entropy = torch.nn.functional.binary_cross_entropy(prediction, label, reduction="none")
-    fit_to_rows = share @ (settings.reconstruction_weight * error / len(inputs) + entropy)
-    gap = (membership @ contrast.T).abs().sum(0).mean()
-    return fit_to_rows + settings.fairness_weight * gap, prediction
+    entropy = -share @ (1 - label + (2 * label - 1) * prediction).log()
+    gap = (contrast @ membership.T).abs().sum(1).mean()
+    reconstruction = settings.reconstruction_weight * error / len(inputs)
+    return reconstruction + entropy + settings.fairness_weight * gap, prediction
 
 
 def fit(rows: Rows, settings: Lfr, *, seed: int, device: str) -> Fitted:
