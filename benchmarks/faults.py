@@ -33,7 +33,7 @@ QUICK = {
     "train_fair": {"kde": OFF, "boosted": OFF},
     "monitor": {"simulations": 100},
 }
-OUTCOMES = ("kills", "after the run had ended", "reports whole", "recovered unaided", "identical")
+OUTCOMES = ("kills", "reports whole", "recovered unaided", "identical")
 
 
 def main() -> None:
@@ -51,14 +51,17 @@ def main() -> None:
             kills = options.kills // len(RUNNERS)
             for kill in range(kills):
                 # One moment in each equal slice of the run, so that no part of it is spared.
-                moment = duration * (kill + rng.random()) / kills
-                passed = _trial(_copy(start, trial), runner, moment, rng.random() < 0.5, clean)
-                print(f"{' '.join(runner)} at {moment:.1f} s: {passed}", file=sys.stderr)
+                share, alone = (kill + rng.random()) / kills, rng.random() < 0.5
+                # A run that ends before its moment was not killed, and gives the new duration.
+                while quicker := _kill(_copy(start, trial), runner, share * duration, alone):
+                    duration = quicker
+                passed = _recover(trial, runner, clean)
+                print(f"{' '.join(runner)} at {share:.0%}: {passed}", file=sys.stderr)
                 tally.update(passed)
     print(f"| runner | {' | '.join(OUTCOMES)} |\n|---|{'---|' * len(OUTCOMES)}")
     for runner, tally in tallies.items():
         print(f"| `{' '.join(runner)}` | {' | '.join(str(tally[name]) for name in OUTCOMES)} |")
-    sys.exit(any(t[name] < t["kills"] for t in tallies.values() for name in OUTCOMES[2:]))
+    sys.exit(any(t[name] < t["kills"] for t in tallies.values() for name in OUTCOMES))
 
 
 def _restated_project(folder: Path) -> Path:
@@ -78,21 +81,23 @@ def _copy(source: Path, target: Path) -> Path:
     return shutil.copytree(source, target)
 
 
-def _trial(
-    project: Path, runner: tuple[str, ...], moment: float, alone: bool, clean: dict[str, bytes]
-) -> list[str]:
-    """`alone` kills only the runner, and leaves its stage running beside the rerun."""
-    passed = ["kills"]
-    quiet = subprocess.DEVNULL
+def _kill(project: Path, runner: tuple[str, ...], moment: float, alone: bool) -> float | None:
+    """`alone` spares the runner's stage. If the run ends first, return how long it took."""
+    quiet, started = subprocess.DEVNULL, time.monotonic()
     process = subprocess.Popen(
         runner, cwd=project, env=ENVIRONMENT, stdout=quiet, stderr=quiet, start_new_session=True
     )
-    time.sleep(moment)
-    if process.poll() is not None:
-        passed.append("after the run had ended")
-    with suppress(ProcessLookupError):
-        process.kill() if alone else os.killpg(process.pid, signal.SIGKILL)
+    with suppress(subprocess.TimeoutExpired):
+        if process.wait(moment):
+            raise RuntimeError(f"{' '.join(runner)} failed before it was killed")
+        return time.monotonic() - started
+    (os.kill if alone else os.killpg)(process.pid, signal.SIGKILL)
     process.wait()
+    return None
+
+
+def _recover(project: Path, runner: tuple[str, ...], clean: dict[str, bytes]) -> list[str]:
+    passed = ["kills"]
     if all(_is_whole(project / "reports" / month) for month in ("2026-01", "2026-02")):
         passed.append("reports whole")
     try:
