@@ -18,6 +18,7 @@ from reaudit.cli.check import Format, check
 
 DECISIONS = {
     "a yes-or-no decision": {"name": "approved", "favourable": ["yes"]},
+    "a score from 1 to 10": {"name": "decile", "at_least": 6},
     "a continuous score, with exact median and AUC": large_file.COLUMNS["decision"],
 }
 

@@ -15,7 +15,7 @@ COLUMNS = {
         "age": {"bins": [25, 46]},
     },
     "intersections": [["race", "sex"]],
-    "ignore": ["approved"],
+    "ignore": ["approved", "decile"],
 }
 _PART = 1_000_000
 
@@ -36,7 +36,7 @@ def _part(rows: int, random: np.random.Generator) -> pa.Table:
 
     is_woman = random.integers(0, 2, rows)
     numbers = {
-        f"amount_{i}": (random.normal(0, 1, rows) - 0.3 * is_woman).round(2) for i in range(9)
+        f"amount_{i}": (random.normal(0, 1, rows) - 0.3 * is_woman).round(2) for i in range(8)
     }
     merit = sum(numbers[f"amount_{i}"] for i in range(3)) / 2
     score = 1 / (1 + np.exp(-merit - random.normal(0, 0.3, rows)))
@@ -49,6 +49,7 @@ def _part(rows: int, random: np.random.Generator) -> pa.Table:
             "repaid": (merit + random.normal(0, 1, rows) > 0).astype(np.int8),
             "score": score,
             "approved": named(["no", "yes"], (score >= 0.5).astype(np.int8)),
+            "decile": np.ceil(10 * score).astype(np.int64),
             **numbers,
             **{f"kind_{i}": named(list("abcdefgh"), random.integers(0, 8, rows)) for i in range(5)},
         }

@@ -239,6 +239,20 @@ def test_counting_in_parts_gives_the_same_tables(monkeypatch, most_dense_cells):
     assert to_csv(whole["counts"]).count("\n") == 1 + 4 * (3 + 2 + 6)
 
 
+@pytest.mark.parametrize("weight", [None, "w"])
+def test_repeated_scores_are_merged_without_changing_a_figure(weight):
+    params = parse_params({"columns": SCORED | {"weight": weight}}, source="test")
+    rows = random_rows(0, size=3000)
+    rows.loc[::7, "score"] = np.nan
+    table = pa.concat_tables(SnapshotReader(rows, params.columns, params.ingest))
+    small = [table[start : start + 500] for start in range(0, 3000, 500)]
+    mixed = [table[:2500], table[2500:]]
+    merged = [counting.tally_part(part).scores[0].merged is not None for part in (*mixed, small[0])]
+    assert merged == [True, False, False]
+    for name, expected in measured(small, params).items():
+        pd.testing.assert_frame_equal(measured(mixed, params)[name], expected)
+
+
 def test_strata_undo_simpsons_paradox():
     easy, hard = people(A=(720, 900), B=(80, 100)), people(A=(20, 100), B=(180, 900))
     rows = pd.concat([easy.assign(job="easy"), hard.assign(job="hard")])

@@ -1,13 +1,14 @@
 """From ingested rows to cell counts, one part at a time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from reaudit import rows as schema
+from reaudit.metrics.held_scores import Scores, summed
 from reaudit.settings.columns import Columns
 
 COUNTS_FORMAT = 1
@@ -17,15 +18,6 @@ KEY = ["attribute", "group", "stratum", "label", "decision"]
 JOINT = " × "
 
 _MOST_DENSE_CELLS = 1 << 20
-
-
-@dataclass(frozen=True)
-class Scores:
-    """Every scored row, since medians and ranks cannot be summed over parts."""
-
-    cell: np.ndarray
-    value: np.ndarray
-    weight: np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -65,17 +57,17 @@ def tally_part(part: pa.Table) -> Tally:
         levels[key], size = names[used % len(names)], len(used)
 
     weight = part[schema.WEIGHT].to_numpy() if schema.WEIGHT in part.column_names else None
-    rows = np.bincount(cell, minlength=size)
-    sums = [rows if weight is None else np.bincount(cell, weight**p, size) for p in (1, 2)]
-    columns = {**levels, **dict(zip(SUMS, [rows, *sums], strict=True))}
-    cells = pd.DataFrame({name: values[rows > 0] for name, values in columns.items()})
+    sums = summed(cell, weight, size)
+    occurs = sums[:, 0] > 0
+    columns = {**levels, **dict(zip(SUMS, sums.T, strict=True))}
+    cells = pd.DataFrame({name: values[occurs] for name, values in columns.items()}).astype(
+        {"n": int}
+    )
     if schema.SCORE not in part.column_names:
         return Tally(cells, [])
-    score = part[schema.SCORE].to_numpy()
-    scored = ~np.isnan(score) if part[schema.SCORE].null_count else slice(None)
-    position = (np.cumsum(rows > 0) - 1).astype(np.int32)[cell[scored]]
+    scores = Scores.of(part[schema.SCORE].combine_chunks(), cell, weight)
     return Tally(
-        cells, [Scores(position, score[scored], weight if weight is None else weight[scored])]
+        cells, [replace(scores, cell=(np.cumsum(occurs) - 1).astype(np.int32)[scores.cell])]
     )
 
 

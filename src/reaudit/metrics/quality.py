@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from reaudit.metrics.held_scores import Scores
 from reaudit.metrics.ranks import Ranked
 
 MOST_QUERIES = 4000
@@ -10,9 +11,9 @@ QUERIES_AT_ONCE = 250
 
 def auc(score: np.ndarray, label: np.ndarray, weight: np.ndarray) -> float:
     """The chance that a favourable row outscores an unfavourable one. Ties count half."""
-    order = np.argsort(score)
-    high, low = (order[label[order] == value] for value in (1, 0))
-    return Ranked(score[high], weight[high]).chance_above(Ranked(score[low], weight[low]))
+    scores = Scores(label, score, weight)
+    high, low = (Ranked.of([(scores, label == value)]) for value in (1, 0))
+    return high.chance_above(low)
 
 
 def nearest_neighbours(features: np.ndarray, *, seed: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Figures of a deployed score: its mean, its ranking of people, and its calibration."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,6 @@ from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 
 BANDS = 10
-_MOST_ROWS_FOR_BAND_EDGES = 100_000
 
 
 @dataclass(frozen=True)
@@ -62,14 +61,13 @@ def score_figures(
 
 def _median_and_band_edges(tally: Tally) -> tuple[float, np.ndarray]:
     """Bands start at each score if there are few, else at round numbers near the deciles."""
-    values = np.concatenate([part.value for part in tally.scores])
-    values.sort()
-    median = (values[(len(values) - 1) // 2] + values[len(values) // 2]) / 2
-    distinct = np.unique(values[:: 1 + len(values) // _MOST_ROWS_FOR_BAND_EDGES])
+    ranked = Ranked.of([(replace(part, weight=None), slice(None)) for part in tally.scores])
+    rows, values = int(ranked.sums()[0]), ranked.value
+    median = ranked.at([(rows - 1) // 2, rows // 2]).mean()
+    distinct = values[np.append(True, values[1:] != values[:-1])]
     if len(distinct) > BANDS + 1:
-        digits = 2 - int(np.floor(np.log10(distinct[-1] - distinct[0])))
-        deciles = values[np.arange(BANDS) * len(values) // BANDS]
-        distinct = np.unique(np.round(deciles, digits))
+        digits = 2 - int(np.floor(np.log10(values[-1] - values[0])))
+        distinct = np.unique(np.round(ranked.at(np.arange(BANDS) * rows // BANDS), digits))
         distinct[0] = np.floor(values[0] * 10.0**digits) / 10.0**digits
     return float(median), distinct
 
@@ -97,12 +95,11 @@ def _by_group(
             size,
             mean,
             spread * divide(size, size - 1),
-            rows - sum(np.searchsorted(part.value, median, "right") for part in parts),
-            sum(np.searchsorted(part.value, median, "left") for part in parts),
+            *np.sum([part.rows_beside(median) for part in parts], axis=0),
             parts[1].chance_above(parts[0]),
         )
         bands[index] = [part.sums_by_band(edges) for part in parts[:2]]
-    rows, size, mean, variance, above, below, auc = figures
+    rows, size, mean, variance, below, above, auc = figures
     return GroupScores(rows, size, mean, variance, above, below, auc, bands)
 
 
