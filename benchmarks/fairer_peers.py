@@ -131,7 +131,8 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=list(SPLITS), choices=list(SPLITS))
     arguments = parser.parse_args()
     print(
-        "| data (splits) | gap | peer | our access | peer | ours | lead, points | result | our curve / peer's point, CPU s |"
+        "| data (splits) | gap | peer | our access | peer | ours | lead, points | result | "
+        "our curve / peer's point, CPU s |"
     )
     print("|---" * 9 + "|")
     for name in arguments.sets:
