@@ -55,7 +55,7 @@ ingest:
   names: null
   # The character between fields. Default: the one that gives the columns you named.
   separator: null
-  # The decimal mark, "." or ",". Needed where numbers hold a comma, as in 12,5 or 1,234.
+  # The decimal mark, "." or ",". Needed only where numbers could mean both, as 1,234 could.
   decimal: null
   # How dates are written, such as "%d/%m/%Y". Year-first dates need none.
   date_format: null
