@@ -68,11 +68,11 @@ def decision_only(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def long_names(tmp_path_factory):
-    """Forty long names, markup in a name, a feature and the title, and a group of seven."""
+    """A yes-or-no decision, forty long names, a group of seven, and markup wherever it can be."""
     names = [f"Community {i} of the very long and {'unbroken' * (i % 9)} name" for i in range(38)]
     columns = {
         "label": {"name": "repaid", "favourable": ["yes"], "words": MARKUP},
-        "decision": {"name": "score", "at_least": 0.3},
+        "decision": {"name": "approved", "favourable": [True]},
         "protected": {"community": {}, "sex": {}},
         "intersections": [["community", "sex"]],
         "id": "id",
@@ -87,7 +87,7 @@ def long_names(tmp_path_factory):
         rows = loans(month, rows=4000)
         community = np.array([MARKUP, *names, "Seven"])[np.minimum(rows.index // 90, 38)]
         community[-7:] = "Seven"
-        rows["score"] -= 0.5 * (community == MARKUP)
+        rows["approved"] = rows.pop("score") >= np.where(community == MARKUP, 0.8, 0.3)
         rows = rows.assign(community=community, **{MARKUP: rows["debt"] + (community == MARKUP)})
         deliver(project, f"month #{month} <b>", rows)
     computed(project)

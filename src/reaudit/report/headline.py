@@ -162,12 +162,7 @@ def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, contex
     for row in shown:
         if row["changed"]:
             called.setdefault(who(row), row)
-    for name, row in list(called.items())[:1]:
-        what = "The trend line of the ratio" if row["against"] == "trend" else "The ratio"
-        sentences.append(
-            f"{what} for {name} moved from {context.ratio(row['before'])} ({row['then']}) to "
-            f"{context.ratio(row['after'])} ({row['now']}), by more than noise."
-        )
+    sentences += [_move(row, context) for row in list(called.values())[:1]]
     if len(called) > 1:
         sentences.append(f"Also moved: {listed(list(called)[1:], 3)}.")
     recent = [row for row in shown if row["against"] == "previous"]
@@ -185,6 +180,20 @@ def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, contex
             f"{named(row, 'group')} {unseen} could go unseen."
         )
     return " ".join([*sentences, *review.notes])
+
+
+def _move(row: Row, context: Context) -> str:
+    if row["against"] == "trend":
+        # The line's ends are fitted, and would be mistaken for ratios that were seen.
+        how = "risen" if row["factor"] > 1 else "fallen"
+        return (
+            f"On the whole, the ratio for {who(row)} has {how} since {row['then']}, "
+            "by more than noise."
+        )
+    return (
+        f"The ratio for {who(row)} moved from {context.ratio(row['before'])} ({row['then']}) to "
+        f"{context.ratio(row['after'])} ({row['now']}), by more than noise."
+    )
 
 
 def _cautions(rows: list[Row], review: Review) -> str:

@@ -21,7 +21,7 @@ _MOST_ROWS = 10
 _COMPARISONS = {
     "previous": "Since the last snapshot",
     "baseline": "Since the baseline",
-    "trend": "Trend line",
+    "trend": "Trend",
 }
 _GROUP = ["attribute", "group"]
 
