@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from reaudit.environment import ONE_THREAD
 from reaudit.flows.audit import audit, on_threads
 from reaudit.scaffold.project import create_project
 from reaudit.settings.template import render_params
@@ -92,7 +93,8 @@ def computed(project, only=None):
 
 
 def environment(**variables):
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "GIT_"))}
+    ours = ("PREFECT_", "GIT_", *ONE_THREAD)
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     git = {f"GIT_{who}_{k}": "test" for who in ("AUTHOR", "COMMITTER") for k in ("NAME", "EMAIL")}
     given = {name: str(value) for name, value in variables.items()}
