@@ -1,9 +1,12 @@
 """The command that reruns the papers."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from reaudit.environment import ONE_THREAD
 
 app = typer.Typer()
 
@@ -16,6 +19,7 @@ def reproduce(
     seed: Annotated[int, typer.Option(min=0, max=2**30, help="Seeds every split and fit.")] = 0,
 ) -> None:
     """Rerun both papers' experiments, and write one page with their figures beside ours."""
+    os.environ.update(ONE_THREAD)
     import pandas as pd
 
     from reaudit.report import reproduction as report
