@@ -1,0 +1,33 @@
+import pandas as pd
+from small_projects import computed, contents, deliver, loans, new_project
+
+FEW_STEPS = {"steps": 20}
+EVERY_METHOD = {
+    "represent": {"lfr": FEW_STEPS, "sealed": FEW_STEPS},
+    "train_fair": {
+        "kde": FEW_STEPS,
+        "mutual_information": {"enabled": True, **FEW_STEPS},
+        "boosted": {"trees": 10, "points": 2},
+    },
+}
+
+
+def test_no_test_row_affects_a_fitted_weight_but_a_training_row_does(tmp_path):
+    project, rows = new_project(tmp_path, **EVERY_METHOD), loans(1)
+
+    def weights(changed_ids):
+        shift = 25 * rows["id"].isin(changed_ids)
+        deliver(
+            project,
+            "2026-01",
+            rows.assign(income=rows["income"] + shift, debt=rows["debt"] - shift),
+        )
+        computed(project)
+        return contents(project.work, "**/weights.safetensors")
+
+    fitted = weights([])
+    ids = pd.read_parquet(project.work / "normalize/rows.parquet").groupby("split")["id"]
+    assert {path.split("/")[0] for path in fitted} >= {"represent", "train_fair", "classify"}
+    assert weights(ids.get_group("test")) == fitted
+    retrained = weights(ids.get_group("train")[::2])
+    assert [path for path in fitted if retrained[path] == fitted[path]] == []
