@@ -6,15 +6,18 @@ where we sum, so its Az of 5 is our 0.5; a lighter Az is run too.
 """
 
 import argparse
+import os
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from benchmarks import model_data
 from reaudit.dataset import Dataset, prepare
+from reaudit.environment import ONE_THREAD
 from reaudit.representations import registry
 from reaudit.settings.normalize import Normalize
 from reaudit.settings.represent import Lfr
@@ -27,6 +30,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", default=".venv-peers/bin/python", help="The peers' Python.")
     peers = parser.parse_args().peers
+    os.environ.update(ONE_THREAD)  # For the peer, and for torch, which is not yet imported.
+    threadpool_limits(1)
     frame, params = model_data.read("adult", None)
     coding = Normalize(categories="integer")
     dataset = Dataset.encode(*prepare(frame, params.columns, coding, seed=0))

@@ -3,10 +3,14 @@
 The objective is MSE + alpha × the critic's value, with the best decoder for either encoder.
 """
 
+import os
 import time
+
+from threadpoolctl import threadpool_limits
 
 from benchmarks import model_data
 from reaudit.dataset import Dataset, prepare
+from reaudit.environment import ONE_THREAD
 from reaudit.representations import registry
 from reaudit.representations.nrl import critic_value
 from reaudit.representations.reconstruction import reconstruction_error
@@ -24,6 +28,8 @@ CASES = {
 
 
 def main() -> None:
+    os.environ.update(ONE_THREAD)  # For torch, which is not yet imported.
+    threadpool_limits(1)
     frame, params = model_data.read("adult", None)
     print(
         "| setting | solver | MSE | objective | CPU seconds | × closed form |\n" + "|---" * 6 + "|"
