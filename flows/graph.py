@@ -69,7 +69,9 @@ class Graph:
     def _load(self) -> list[Step]:
         self._repo._reset()
         graph = self._repo.index.graph
-        self._stages = {stage.addressing: stage for stage in dfs_postorder_nodes(graph)}
+        # As under `dvc repro`: this dvc.yaml and what it needs, not pipelines in other folders.
+        needed = (s for own in graph if self._is_ours(own) for s in dfs_postorder_nodes(graph, own))
+        self._stages = {stage.addressing: stage for stage in needed}
         return [
             Step(
                 name=name,
@@ -79,6 +81,9 @@ class Graph:
             )
             for name, stage in self._stages.items()
         ]
+
+    def _is_ours(self, stage: Any) -> bool:
+        return bool(stage.path == str(self._project.root / "dvc.yaml"))
 
     def _begin(self, stage: Any) -> Literal["unchanged", "restored", "due"]:
         if not stage.changed():
@@ -106,11 +111,7 @@ class Graph:
 
     def _record(self) -> None:
         stages, self._unrecorded = self._unrecorded, []
-        ours = [
-            stage
-            for stage in self._stages.values()
-            if stage in stages and stage.path == str(self._project.root / "dvc.yaml")
-        ]
+        ours = [s for s in self._stages.values() if s in stages and self._is_ours(s)]
         for stage in set(stages) - set(ours):
             stage.dump(**({"update_pipeline": False} if isinstance(stage, PipelineStage) else {}))
         if ours:

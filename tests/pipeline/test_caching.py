@@ -112,3 +112,9 @@ def test_stale_work_is_not_handed_over(project, spoil, message):
     spoil(project)
     with pytest.raises(InputError, match=message), current_audit(project):
         pass
+
+
+def test_a_pipeline_in_another_folder_is_left_alone(project):
+    (project.root / "other").mkdir()
+    (project.root / "other/dvc.yaml").write_text("stages: {fail: {cmd: exit 1}}")
+    assert computed(project) == {"2026-02": set()}

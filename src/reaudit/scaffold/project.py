@@ -62,7 +62,8 @@ def write_graph(project: Project) -> None:
 
 
 def packaged_graph() -> str:
-    return (PACKAGED / "dvc.yaml").read_text(encoding="utf-8")
+    # Under its real name, DVC would take it for a pipeline of any project that holds the package.
+    return (PACKAGED / "graph.yaml").read_text(encoding="utf-8")
 
 
 def add_support_files(project: Project) -> None:
