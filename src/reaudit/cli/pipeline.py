@@ -1,6 +1,7 @@
 """Commands that run and keep audits."""
 
 import os
+import signal
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -69,6 +70,8 @@ def serve(
 
     project = _project()
     schedule = load_params(project.params).schedule
+    # Started in the background by a script, it inherits "ignore", and could not be stopped cleanly.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "WARNING")
     with prefect_server(project, url=server, port=port) as ready:
         from reaudit.flows.schedule import serve_project
