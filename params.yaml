@@ -69,7 +69,7 @@ ingest:
 # What stops a run, and what only warns.
 validation:
   # A snapshot with fewer audited rows stops the run.
-  least_rows: 1
+  min_rows: 1
   # A feature or stratum has no values at all: stop or warn.
   blank_column: warn
   # An id occurs on several rows: stop or warn.
@@ -97,12 +97,12 @@ validation:
 policy:
   # Ratios to judge: impact_ratio, true_positive_rate_ratio, precision_ratio.
   metrics: [impact_ratio]
-  # The least acceptable ratio of a group's rate to the reference group's.
+  # The lowest acceptable ratio of a group's rate to the reference group's.
   floor: 0.8
   # Confidence of the tests and of the groups' intervals.
   level: 0.95
   # Smaller groups are shown but not assessed.
-  least_group_size: 30
+  min_group_size: 30
   # Besides each snapshot alone, pool this many trailing ones. Use [] if people recur.
   windows: [3]
   # Also judge the impact ratio within each stratum.
@@ -115,7 +115,7 @@ monitor:
   # How many trailing snapshots a trend covers.
   trend_months: 24
   # A feature has drifted only if at least this share of rows moved between its values.
-  least_drift: 0.05
+  min_drift: 0.05
   # Simulated audits behind the stated false-alarm rate and power.
   simulations: 2000
 
@@ -132,13 +132,13 @@ normalize:
   # How categories become numbers: one_hot or integer.
   categories: one_hot
   # A feature keeps this many of its commonest categories; the rest share one.
-  most_categories: 50
+  max_categories: 50
   # With fewer rows than this, no model is trained.
-  least_rows: 200
+  min_rows: 200
   # Smaller groups stay out of the models' fairness terms and gaps.
-  least_group_rows: 50
+  min_group_rows: 50
   # Models see a seeded sample of about this size, which keeps small groups.
-  most_rows: 100000
+  max_rows: 100000
 
 # Representations that try to hide the protected column.
 represent:
@@ -146,7 +146,7 @@ represent:
   ae:
     # Switched off, the method writes an empty result.
     enabled: true
-    # The most columns that the representation may have.
+    # The representation has at most this many columns.
     dimensions: 20
     # Layers of the encoder. One is linear; more have ReLU between them.
     layers: 1
@@ -170,7 +170,7 @@ represent:
   nrl:
     # Switched off, the method writes an empty result.
     enabled: true
-    # The most columns that the representation may have.
+    # The representation has at most this many columns.
     dimensions: 20
     # Layers of the encoder. One is linear; more have ReLU between them.
     layers: 1
@@ -202,7 +202,7 @@ represent:
 # What features and representations give away.
 probe:
   # A probe learns from a seeded sample of at most this many rows.
-  most_rows: 8000
+  max_rows: 8000
   # W1 compares seeded samples of at most this many rows a side.
   transport_rows: 500
   # Dropping the protected columns counts as enough up to this score parity.
@@ -284,9 +284,9 @@ measure:
   # The gap to close: demographic_parity, equal_opportunity or equalised_odds.
   criterion: demographic_parity
   # The goal: that gap (DDP, its like among favourable labels, or DEO) is at most this.
-  most_gap: null
+  max_gap: null
   # The goal: lowest group rate over highest is at least this. With no goal, policy.floor.
-  least_impact_ratio: null
+  min_impact_ratio: null
   # How much accuracy a fairer model may give up against the baseline.
   accuracy_to_spare: 0.03
   # Kinds of model that may be recommended: blind, inferred, aware.

@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from reaudit.metrics.certificate import certify
+from reaudit.proxies.certificate import certify
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reaudit import rows as schema
-from reaudit.metrics.cells import Cells, cells_in
-from reaudit.metrics.counting import counts_table, tally_part
-from reaudit.metrics.parity import summed_gaps
-from reaudit.metrics.proportions import Proportion, gap_interval, rate_interval, ratio_interval
+from reaudit.base import rows as schema
+from reaudit.disparity.counts import GroupCounts, cells_in
+from reaudit.disparity.findings import judge
+from reaudit.disparity.parity import summed_gaps
+from reaudit.disparity.tally import counts_table, tally_part
 from reaudit.monitoring.change import changes_table, tracks
-from reaudit.monitoring.findings import judge
 from reaudit.monitoring.timeline import Period, Timeline
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params
 from reaudit.settings.params import Params
+from reaudit.stats.proportions import Proportion, gap_interval, rate_interval, ratio_interval
 
 REFERENCE, WRONGED, PLANTED = "Caucasian", "African-American", 0.64
 RACE = {"race": {"reference": REFERENCE}}
@@ -112,10 +112,10 @@ def coverage(months: Months, params: Params, random: np.random.Generator) -> Tri
                 yield f"Coverage of the {name}, {world}", np.mean((low <= truth) & (truth <= high))
 
 
-def _ddp(race: Cells, hits: np.ndarray, sizes: np.ndarray) -> tuple[float, float, float]:
+def _ddp(race: GroupCounts, hits: np.ndarray, sizes: np.ndarray) -> tuple[float, float, float]:
     sums = np.zeros_like(race.sums)
     sums[:, 2, 1], sums[:, 2, 0] = hits[:, None], (sizes - hits)[:, None]
-    return summed_gaps(Cells("race", "", race.groups, sums, 0), ["decision"], 0.95)
+    return summed_gaps(GroupCounts("race", "", race.groups, sums, 0), ["decision"], 0.95)
 
 
 def main() -> None:

@@ -7,16 +7,16 @@ import numpy as np
 from benchmarks import model_data
 from reaudit.alternatives.goal import Goal
 from reaudit.alternatives.search import search
-from reaudit.classifiers.registry import Job, train_fair
-from reaudit.classifiers.scoring import decide
-from reaudit.metrics import gaps
+from reaudit.base.workers import Workers
+from reaudit.learning.classifiers.registry import Job, train_fair
+from reaudit.learning.classifiers.scoring import decide
 from reaudit.settings.classify import Measure
-from reaudit.workers import Workers
+from reaudit.stats import gaps
 
 GOALS = {
-    "DDP ≤ 0.02": Measure(most_gap=0.02),
+    "DDP ≤ 0.02": Measure(max_gap=0.02),
     "DEO ≤ 0.06, 1 point to spare": Measure(
-        criterion="equalised_odds", most_gap=0.06, accuracy_to_spare=0.01
+        criterion="equalised_odds", max_gap=0.06, accuracy_to_spare=0.01
     ),
     "impact ratio ≥ 0.8": Measure(),
 }

@@ -17,16 +17,16 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import model_data
-from reaudit.classifiers import joint
-from reaudit.classifiers.boosted import fit_curves
-from reaudit.classifiers.crossfit import fit_cells, held_out_cells
-from reaudit.classifiers.registry import Job
-from reaudit.classifiers.scoring import Scorer
-from reaudit.classifiers.trees import booster
-from reaudit.dataset import Dataset, Rows
-from reaudit.metrics import gaps
+from reaudit.base.workers import Workers
+from reaudit.learning.classifiers import joint
+from reaudit.learning.classifiers.boosted import fit_rule_curves
+from reaudit.learning.classifiers.crossfit import fit_cells, held_out_cells
+from reaudit.learning.classifiers.registry import Job
+from reaudit.learning.classifiers.scoring import Scorer
+from reaudit.learning.classifiers.trees import booster
+from reaudit.learning.dataset import Dataset, Rows
 from reaudit.settings.classify import Boosted
-from reaudit.workers import Workers
+from reaudit.stats import gaps
 
 SPLITS = {"adult": 2, "compas": 5, "credit": 3, "census": 2}
 CRITERIA = {"demographic_parity": "DDP", "equalised_odds": "DEO"}
@@ -68,7 +68,7 @@ def ours(dataset: Dataset, seed: int) -> dict[tuple[str, str], Outcome]:
         for cells in (inferred, known):
             for criterion in CRITERIA:
                 start = time.process_time()
-                rules = fit_curves(job, cells, held_out, settings, [criterion])
+                rules = fit_rule_curves(job, cells, held_out, settings, [criterion])
                 seconds = shared + time.process_time() - start
                 decisions = [scorer.score(fit) >= fit.threshold for fit in (trees, *rules)]
                 outcome = Outcome.of(decisions, dataset.test, criterion, seconds)

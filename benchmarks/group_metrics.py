@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from reaudit.metrics.counting import counts_table, tally_part
-from reaudit.metrics.groups import group_figures
+from reaudit.disparity.groups import group_figures
+from reaudit.disparity.tally import counts_table, tally_part
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.scaffold.project import PACKAGED
 from reaudit.settings.loading import parse_params

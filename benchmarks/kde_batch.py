@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from benchmarks import model_data
-from reaudit.classifiers.kde import fit_kde
-from reaudit.classifiers.scoring import decide
-from reaudit.metrics import gaps
+from reaudit.learning.classifiers.kde import fit_kde
+from reaudit.learning.classifiers.scoring import decide
 from reaudit.settings.classify import Kde
+from reaudit.stats import gaps
 
 LAMBDAS = np.linspace(0.2, 0.95, 16).round(2).tolist()
 SEEDS = 5

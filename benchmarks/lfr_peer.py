@@ -16,12 +16,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import model_data
-from reaudit.dataset import Dataset, prepare
-from reaudit.environment import ONE_THREAD
-from reaudit.representations import registry
+from reaudit.base.environment import ONE_THREAD
+from reaudit.learning.dataset import Dataset, prepare
+from reaudit.learning.representations import registry
+from reaudit.papers.scores import classifier_figures, scores_of
 from reaudit.settings.normalize import Normalize
 from reaudit.settings.represent import Lfr
-from reaudit.studies.scores import score_figures, scores_of
 
 PEER_WEIGHTS = (1, 5)
 
@@ -53,7 +53,7 @@ def main() -> None:
 
     print("| LFR | accuracy | DDP | score parity | CPU seconds | × ours |\n" + "|---" * 6 + "|")
     for name, (score, seconds) in results.items():
-        figures = score_figures(score, test)
+        figures = classifier_figures(score, test)
         cells = " | ".join(f"{figures[key]:.3f}" for key in ("accuracy", "ddp", "score_parity"))
         print(f"| {name} | {cells} | {seconds:.1f} | {seconds / ours:.0f} |")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from reaudit.dataset import Dataset, prepare
+from reaudit.learning.dataset import Dataset, prepare
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import load_params, parse_params
 from reaudit.settings.params import Params

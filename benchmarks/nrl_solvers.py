@@ -9,11 +9,11 @@ import time
 from threadpoolctl import threadpool_limits
 
 from benchmarks import model_data
-from reaudit.dataset import Dataset, prepare
-from reaudit.environment import ONE_THREAD
-from reaudit.representations import registry
-from reaudit.representations.nrl import critic_value
-from reaudit.representations.reconstruction import reconstruction_error
+from reaudit.base.environment import ONE_THREAD
+from reaudit.learning.dataset import Dataset, prepare
+from reaudit.learning.representations import registry
+from reaudit.learning.representations.nrl import critic_value
+from reaudit.learning.representations.reconstruction import reconstruction_error
 from reaudit.settings.normalize import Normalize
 from reaudit.settings.represent import Nrl
 

@@ -5,12 +5,12 @@ import argparse
 import pandas as pd
 
 from benchmarks import model_data
+from reaudit.learning.representations import registry
+from reaudit.papers.protocol import Entrant
+from reaudit.papers.scores import classifier_figures, scores_of
+from reaudit.proxies.representations import probe_representation
 from reaudit.reading.snapshot import SnapshotReader
-from reaudit.representations import registry
 from reaudit.settings.columns import Protected
-from reaudit.studies.measures import measure
-from reaudit.studies.protocol import Entrant
-from reaudit.studies.scores import score_figures, scores_of
 
 BY_SEX = ["accuracy", "f1", "ddp", "score_parity", "linear_probe_auc", "boosted_probe_auc"]
 BY_SEX += ["certified_bound"]
@@ -34,8 +34,10 @@ def report(attribute: str, methods: list[str], metrics: list[str], splits: int) 
                 Entrant(method, getattr(params.represent, stage)) if stage else Entrant(method)
             )
             fitted = entrant.fit(train, seed, "cpu")
-            figures = score_figures(scores_of(fitted, train, test, c=c), test)
-            records.append(measure(fitted, dataset, params.probe, c, seed).overall | figures)
+            figures = classifier_figures(scores_of(fitted, train, test, c=c), test)
+            records.append(
+                probe_representation(fitted, dataset, params.probe, c, seed).overall | figures
+            )
     print(f"\n| by {attribute} | {' | '.join(metrics)} |\n" + "|---" * (len(metrics) + 1) + "|")
     for method, runs in pd.DataFrame(records).groupby("method", sort=False):
         cells = (runs[metric].agg(["mean", "std"]) for metric in metrics)

@@ -13,7 +13,7 @@ import yaml
 
 from benchmarks import large_file
 from benchmarks.commands import measure
-from reaudit.project import Project
+from reaudit.base.project import Project
 from reaudit.scaffold.project import create_project
 
 CENSUS_PARAMS = Path(__file__).resolve().parents[1] / "examples/census/params.yaml"

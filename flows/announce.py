@@ -8,8 +8,8 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.events import emit_event
 from prefect.settings import get_current_settings
 
-from reaudit.flows.audit import Outcome
-from reaudit.project import Project
+from reaudit.base.project import Project
+from reaudit.flows.audit import RunResult
 from reaudit.records.archive import Archive
 from reaudit.records.hashing import digest
 from reaudit.records.storage import write_atomically
@@ -18,7 +18,7 @@ BREACH_EVENT = "reaudit.breach.opened"
 FINDING_KEYS = ("subject", "attribute", "group", "metric")
 
 
-def leave_summary(project: Project, outcome: Outcome) -> None:
+def leave_summary(project: Project, outcome: RunResult) -> None:
     lines = [f"**{_as_text(f'{name}: {why}')}.**" for name, why in outcome.failures.items()]
     for name in reversed(outcome.audited):
         lines.append(f"## {_as_text(name)}")
@@ -27,7 +27,7 @@ def leave_summary(project: Project, outcome: Outcome) -> None:
     create_markdown_artifact("\n\n".join(lines), key="reaudit-summary", description="Audit summary")
 
 
-def announce_breaches(project: Project, outcome: Outcome) -> None:
+def announce_breaches(project: Project, outcome: RunResult) -> None:
     """Each breach is announced once, though the newest snapshot is audited again every day."""
     ledger = Path(get_current_settings().home) / "reaudit-announced.json"
     announced = set(json.loads(ledger.read_bytes())) if ledger.exists() else set()
@@ -39,7 +39,7 @@ def announce_breaches(project: Project, outcome: Outcome) -> None:
                 emit_event(
                     BREACH_EVENT,
                     resource={
-                        "prefect.resource.id": f"reaudit.project.{project.label}",
+                        "prefect.resource.id": f"reaudit.base.project.{project.label}",
                         "prefect.resource.name": project.root.name,
                     },
                     payload={"snapshot": name, **breach},

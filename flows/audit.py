@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.graph import Graph, Step, open_graph
 from reaudit.flows.pool import WORKERS, StageFailed
-from reaudit.project import Project
 from reaudit.records.backlog import Backlog
 from reaudit.settings.loading import load_params
 from reaudit.tasks.publish import ending, report_failure
@@ -27,7 +27,7 @@ Execute = Callable[[str, list[Step], Callable[[Step], str]], None]
 
 
 @dataclass
-class Outcome:
+class RunResult:
     last: str
     """The snapshot that the run ended on."""
     audited: list[str] = field(default_factory=list)
@@ -54,13 +54,13 @@ def on_threads(snapshot: str, steps: list[Step], run: Callable[[Step], str]) -> 
         raise failures[0]
 
 
-def audit(project: Project, only: str | None = None, execute: Execute = on_threads) -> Outcome:
+def audit(project: Project, only: str | None = None, execute: Execute = on_threads) -> RunResult:
     """A snapshot that fails is noted in the outcome, and does not stop the others."""
     try:
         # DVC names stages, and finds params files, from the working folder.
         with chdir(project.root), open_graph(project) as graph:
             names = snapshots_due(project, only)
-            outcome = Outcome(last=names[-1])
+            outcome = RunResult(last=names[-1])
             for position, name in enumerate(names, start=1):
                 _say(f"Auditing {name} ({position} of {len(names)})")
                 try:
@@ -79,7 +79,7 @@ def audit(project: Project, only: str | None = None, execute: Execute = on_threa
         WORKERS.stop_busy()
 
 
-def print_outcome(project: Project, outcome: Outcome) -> None:
+def print_outcome(project: Project, outcome: RunResult) -> None:
     for name, failure in outcome.failures.items():
         print(f"reaudit: {name} stopped at {failure.stage}. {failure.detail}", file=sys.stderr)
     if outcome.last in outcome.audited:

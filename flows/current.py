@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.graph import open_graph
-from reaudit.project import Project
 from reaudit.records.code import installed_code
 from reaudit.records.inbox import Inbox
 from reaudit.records.plan import Plan

@@ -13,12 +13,12 @@ from prefect.logging.handlers import APILogWorker
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.announce import announce_breaches, leave_summary
-from reaudit.flows.audit import Outcome, audit, print_outcome
+from reaudit.flows.audit import RunResult, audit, print_outcome
 from reaudit.flows.graph import Step
 from reaudit.flows.pool import StageFailed
-from reaudit.project import Project
 
 RETRY_DELAYS = [1.0, 5.0]
 TASK_THREADS = 64
@@ -38,7 +38,7 @@ def audit_flow(root: str, snapshot: str | None = None) -> State[Any]:
     try:
         outcome = audit(project, snapshot, as_tasks)
     except (InputError, OSError) as error:
-        outcome = Outcome("", failures={"the run": StageFailed.of("select", error)})
+        outcome = RunResult("", failures={"the run": StageFailed.of("select", error)})
     print_outcome(project, outcome)
     leave_summary(project, outcome)
     announce_breaches(project, outcome)
@@ -49,12 +49,12 @@ def audit_flow(root: str, snapshot: str | None = None) -> State[Any]:
 
 
 class AuditFailed(Exception):
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: RunResult) -> None:
         super().__init__("; ".join(f"{name}: {why}" for name, why in outcome.failures.items()))
         self.outcome = outcome
 
 
-def run_flow(project: Project, snapshot: str | None) -> Outcome:
+def run_flow(project: Project, snapshot: str | None) -> RunResult:
     try:
         result: Any = audit_flow(str(project.root), snapshot)
     except AuditFailed as failed:

@@ -17,9 +17,9 @@ from dvc.stage import PipelineStage
 from dvc.stage.cache import RunCacheNotFoundError
 from networkx import dfs_postorder_nodes
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.repository import as_input_error, open_repository
-from reaudit.project import Project
 
 Result = TypeVar("Result")
 

@@ -8,12 +8,12 @@ import threading
 from contextlib import suppress
 from typing import Literal
 
-from reaudit.environment import NO_TELEMETRY, ONE_THREAD
-from reaudit.errors import InputError
+from reaudit.base.environment import NO_TELEMETRY, ONE_THREAD
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.child import start_child, stop_child
-from reaudit.project import Project
 
-MOST_WORKERS = 4
+MAX_WORKERS = 4
 """Each can hold a gigabyte, and few stages at a time are both ready and slow."""
 
 
@@ -64,7 +64,7 @@ class Pool:
     def __init__(self) -> None:
         affinity = getattr(os, "sched_getaffinity", None)
         cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-        self.slots = threading.Semaphore(min(cores, MOST_WORKERS))
+        self.slots = threading.Semaphore(min(cores, MAX_WORKERS))
         """Hold one while calling `run`."""
         self._guard = threading.Lock()
         self._started: list[Worker] = []

@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.repository import open_repository
-from reaudit.project import Project
 from reaudit.records.archive import Archive
 from reaudit.records.inbox import Inbox
 from reaudit.records.purging import purge_cache, purge_work

@@ -14,8 +14,8 @@ from dvc.exceptions import DvcException
 from dvc.lock import LockError
 from dvc.repo import Repo, lock_repo
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.records.storage import locked
 from reaudit.scaffold.project import match_git_setting
 

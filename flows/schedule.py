@@ -8,9 +8,9 @@ from prefect.deployments.runner import RunnerDeployment
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.flow import audit_flow
-from reaudit.project import Project
 from reaudit.settings.operation import Schedule
 
 

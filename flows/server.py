@@ -13,10 +13,10 @@ from importlib.metadata import version
 from pathlib import Path
 from subprocess import TimeoutExpired
 
-from reaudit.environment import NO_TELEMETRY
-from reaudit.errors import InputError
+from reaudit.base.environment import NO_TELEMETRY
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.child import die_with_parent, start_child, stop_child
-from reaudit.project import Project
 from reaudit.records.storage import locked
 
 LOOPBACK = "127.0.0.1"

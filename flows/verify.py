@@ -6,11 +6,11 @@ from pathlib import Path
 
 import yaml
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.audit import audit
-from reaudit.project import Project
 from reaudit.records.archive import Archive
-from reaudit.records.comparison import Comparison, compare
+from reaudit.records.comparison import Verification, compare_audits
 from reaudit.records.hashing import sha256_of
 from reaudit.records.record import Record
 from reaudit.records.storage import locked, write_atomically
@@ -18,7 +18,7 @@ from reaudit.scaffold.project import create_project
 from reaudit.tasks.select import PINNED_HISTORY
 
 
-def verify(project: Project, snapshot: str, revision: int | None = None) -> Comparison:
+def verify(project: Project, snapshot: str, revision: int | None = None) -> Verification:
     """Neither the project's params nor its cache is used, and nothing in it changes."""
     archive = Archive(project)
     published = archive.locate(snapshot, revision)
@@ -37,7 +37,7 @@ def verify(project: Project, snapshot: str, revision: int | None = None) -> Comp
             write_atomically(scratch.state / PINNED_HISTORY, history)
             for failure in audit(scratch, snapshot).failures.values():
                 raise InputError(f"{snapshot} could not be recomputed. {failure.detail}")
-            return compare(project.reports / published, scratch.reports / snapshot)
+            return compare_audits(project.reports / published, scratch.reports / snapshot)
 
 
 def _check_raw_files(project: Project, record: Record) -> None:

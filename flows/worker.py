@@ -10,9 +10,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.flows.child import die_with_parent
-from reaudit.project import Project
 from reaudit.records.code import loaded_code
 from reaudit.tasks.publish import FLOW_VARIABLE
 from reaudit.tasks.runner import run_stage

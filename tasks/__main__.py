@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from reaudit.environment import NO_TELEMETRY, ONE_THREAD
+from reaudit.base.environment import NO_TELEMETRY, ONE_THREAD
 
 if __name__ == "__main__":
     os.environ.update(ONE_THREAD | NO_TELEMETRY)

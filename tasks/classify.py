@@ -1,9 +1,9 @@
 """Fits ridge logistic regression on each representation."""
 
-from reaudit.classifiers.on_representations import fit_on_representation
-from reaudit.classifiers.registry import NEEDS_LABELS
-from reaudit.fitted import save_fitted
-from reaudit.representations.registry import load_all
+from reaudit.learning.classifiers.on_representations import fit_on_representation
+from reaudit.learning.classifiers.registry import NEEDS_LABELS
+from reaudit.learning.fitted import save_fitted
+from reaudit.learning.representations.registry import load_all
 from reaudit.tasks.normalized import load_dataset
 from reaudit.tasks.stage import Stage
 

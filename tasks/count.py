@@ -2,8 +2,8 @@
 
 import pyarrow.parquet as pq
 
-from reaudit.metrics.counting import COUNTS_FORMAT, is_counted, merge, tally_part
-from reaudit.metrics.snapshot import snapshot_tables
+from reaudit.disparity.snapshot import snapshot_tables
+from reaudit.disparity.tally import COUNTS_FORMAT, is_counted, merge, tally_part
 from reaudit.tasks.results import write_results
 from reaudit.tasks.stage import Stage
 

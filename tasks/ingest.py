@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.records.hashing import sha256_of
 from reaudit.records.selection import Delivery

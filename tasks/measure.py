@@ -4,11 +4,11 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from reaudit.alternatives.champion import Champion, score_champion
-from reaudit.alternatives.comparison import Comparison, compare
+from reaudit.alternatives.comparison import Alternatives, compare_models
 from reaudit.alternatives.exported import BATCH_ROWS, Exported
 from reaudit.alternatives.goal import Goal
-from reaudit.classifiers.registry import load_candidates
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.learning.classifiers.registry import load_candidates
 from reaudit.records.hashing import sha256_of
 from reaudit.tasks.normalized import load_dataset
 from reaudit.tasks.results import write_results
@@ -19,12 +19,12 @@ def run(stage: Stage) -> None:
     params = stage.params
     goal = Goal.of(params.measure, params.policy)
     if reason := stage.skipped("classify"):
-        comparison = Comparison.not_searched(reason, goal, params.policy)
+        comparison = Alternatives.not_searched(reason, goal, params.policy)
     else:
         fits = load_candidates(stage.input())
         stage.progress(f"comparing {len(fits)} models")
         dataset = load_dataset(stage)
-        comparison = compare(fits, dataset, goal, params.columns, params.policy, params.seed)
+        comparison = compare_models(fits, dataset, goal, params.columns, params.policy, params.seed)
     comparison.summary.champion, champion_groups = _champion(stage)
     write_results(
         stage,

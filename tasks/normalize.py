@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import BaseModel
 
-from reaudit import rows as schema
-from reaudit.dataset import CannotApply, can_train_on, prepare
-from reaudit.sampling import Census, sample
+from reaudit.base import rows as schema
+from reaudit.learning.dataset import CannotApply, can_train_on, prepare
+from reaudit.learning.sampling import Census, sample
 from reaudit.tasks.results import write_results
 from reaudit.tasks.stage import Stage
 
@@ -45,7 +45,7 @@ def run(stage: Stage) -> None:
     groups = [schema.GROUP + name for name in stage.params.columns.protected]
     census = Census.of(_tables(files, labelled=labelled, columns=groups))
     tables = _tables(files, labelled=labelled, snapshots=snapshots)
-    frame = pa.concat_tables(sample(tables, census, settings.most_rows, seed=seed)).to_pandas()
+    frame = pa.concat_tables(sample(tables, census, settings.max_rows, seed=seed)).to_pandas()
     try:
         frame, preparation = prepare(frame, stage.params.columns, settings, seed=seed)
     except CannotApply as reason:
@@ -57,7 +57,7 @@ def run(stage: Stage) -> None:
     split = frame[schema.SPLIT].value_counts()
     summary = NormalizeSummary(
         rows=len(frame),
-        sampled_from=census.rows if census.rows > settings.most_rows else None,
+        sampled_from=census.rows if census.rows > settings.max_rows else None,
         split={name: split[name] for name in ("train", "validation", "test")},
         has_labels=schema.LABEL in frame,
         unlabelled_left_out=total - census.rows,

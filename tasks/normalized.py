@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from reaudit.dataset import Dataset, Preparation
+from reaudit.learning.dataset import Dataset, Preparation
 from reaudit.tasks.stage import Stage
 
 

@@ -4,11 +4,15 @@ import os
 
 import pandas as pd
 
-from reaudit.metrics.proxies import PROXY_COLUMNS, find_proxies, protected_attributes
-from reaudit.representations.registry import load_all
-from reaudit.studies.measures import GROUP_COLUMNS, REPRESENTATION_COLUMNS, measure
-from reaudit.studies.records import table
-from reaudit.studies.verdict import judge
+from reaudit.learning.representations.registry import load_all
+from reaudit.papers.records import table
+from reaudit.proxies.dropping import assess_dropping
+from reaudit.proxies.features import PROXY_COLUMNS, find_proxies, protected_attributes
+from reaudit.proxies.representations import (
+    GROUP_COLUMNS,
+    REPRESENTATION_COLUMNS,
+    probe_representation,
+)
 from reaudit.tasks.normalized import load_dataset
 from reaudit.tasks.results import write_results
 from reaudit.tasks.stage import Stage
@@ -26,11 +30,11 @@ def run(stage: Stage) -> None:
         c, seed = stage.params.classify.c, stage.params.seed
         attributes, fits = protected_attributes(dataset.frame), load_all(stage.input("represent"))
         stage.progress(f"looking for proxies of {', '.join(attributes)}")
-        found = stage.workers.map(find_proxies, attributes, dataset, settings.most_rows, seed)
+        found = stage.workers.map(find_proxies, attributes, dataset, settings.max_rows, seed)
         proxies = pd.concat(found, ignore_index=True)
         stage.progress(f"probing {len(fits)} representations")
-        measures = list(stage.workers.map(measure, fits, dataset, settings, c, seed))
-        verdict = judge(dataset, proxies, enough_parity=settings.enough_parity, c=c)
+        measures = list(stage.workers.map(probe_representation, fits, dataset, settings, c, seed))
+        verdict = assess_dropping(dataset, proxies, enough_parity=settings.enough_parity, c=c)
     write_results(
         stage,
         verdict,

@@ -4,8 +4,8 @@ import json
 import os
 from contextlib import suppress
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.records.archive import RECORD
 from reaudit.records.backlog import Backlog
 from reaudit.records.hashing import digest

@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
+from reaudit.base.tables import to_csv
 from reaudit.records.record import Record
 from reaudit.report.audit_page import render_audit
 from reaudit.report.context import Context
 from reaudit.report.exports import experiment_metrics, frontier_points, published_tables, summary
 from reaudit.report.inputs import AuditResults
-from reaudit.tables import to_csv
 from reaudit.tasks.results import read_results
 from reaudit.tasks.stage import Stage
 

@@ -1,8 +1,8 @@
 """Fits one family of representations on the training rows."""
 
-from reaudit.dataset import CannotApply
-from reaudit.fitted import Fitted, save_fitted
-from reaudit.representations import registry
+from reaudit.learning.dataset import CannotApply
+from reaudit.learning.fitted import Fitted, save_fitted
+from reaudit.learning.representations import registry
 from reaudit.tasks.normalized import load_dataset
 from reaudit.tasks.stage import Stage
 

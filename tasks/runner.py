@@ -9,8 +9,9 @@ from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
+from reaudit.base.workers import Workers
 from reaudit.records.backlog import Backlog
 from reaudit.records.code import installed_code, loaded_code
 from reaudit.records.hashing import digest, files_in, sha256_of
@@ -23,7 +24,6 @@ from reaudit.settings.stages import STAGE_PARAMS, restricted
 from reaudit.tasks import publish, select
 from reaudit.tasks.aftercare import start_aftercare
 from reaudit.tasks.stage import Stage
-from reaudit.workers import Workers
 
 BAD_INPUT = 2
 
@@ -104,7 +104,7 @@ def _compute(project: Project, name: str, item: str) -> None:
 def _workers(plan: Plan, device: str) -> Workers:
     if plan.scheduler is None:
         return Workers(device)
-    from reaudit.cluster import Cluster
+    from reaudit.tasks.cluster import Cluster
 
     return Cluster(device, plan.scheduler)
 

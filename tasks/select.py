@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.records.backlog import Backlog
 from reaudit.records.code import installed_code
 from reaudit.records.history import History

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from reaudit.project import Project
+from reaudit.base.project import Project
+from reaudit.base.workers import Workers
 from reaudit.records.history import History
 from reaudit.records.plan import Plan
 from reaudit.records.selection import Selection
 from reaudit.settings.params import Params
-from reaudit.workers import Workers
 
 SKIPPED = "skipped.txt"
 

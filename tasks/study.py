@@ -1,9 +1,9 @@
 """Runs the papers' experiments on the audited rows."""
 
-from reaudit.dataset import CannotApply
-from reaudit.fitted import load_fitted
-from reaudit.studies.experiments import run_experiments
-from reaudit.tables import to_csv
+from reaudit.base.tables import to_csv
+from reaudit.learning.dataset import CannotApply
+from reaudit.learning.fitted import load_fitted
+from reaudit.papers.experiments import run_experiments
 from reaudit.tasks.normalized import load_dataset
 from reaudit.tasks.results import write_results
 from reaudit.tasks.stage import Stage

@@ -1,6 +1,6 @@
 """Trains one kind of fair classifier, at every setting that params list."""
 
-from reaudit.fitted import save_fitted
+from reaudit.learning.fitted import save_fitted
 from reaudit.tasks.stage import Stage
 
 
@@ -12,7 +12,7 @@ def run(stage: Stage) -> None:
     if reason := stage.skipped("normalize"):
         return stage.skip(reason)
 
-    from reaudit.classifiers.registry import NEEDS_LABELS, Job, train_fair
+    from reaudit.learning.classifiers.registry import NEEDS_LABELS, Job, train_fair
     from reaudit.tasks.normalized import load_dataset
 
     dataset = load_dataset(stage)

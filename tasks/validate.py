@@ -16,29 +16,29 @@ from reaudit.validation.bounded import BoundedRows
 from reaudit.validation.engine import run_suite
 from reaudit.validation.leaks import check_leaks
 from reaudit.validation.own_checks import run_own_checks
-from reaudit.validation.profile import Profile, Tally
+from reaudit.validation.profile import ColumnTally, Profile
 from reaudit.validation.results import stop_on_failure
 from reaudit.validation.suite import role_suite
-from reaudit.validation.summary import summarise
+from reaudit.validation.summary import summarise_data
 
 PROFILE = "profile.json"
 
 
 def run(stage: Stage) -> None:
     columns, settings = stage.params.columns, stage.params.validation
-    least_rows = stage.params.report.suppress_below
+    min_rows = stage.params.report.suppress_below
     delivery, history = stage.selection().snapshot, stage.history()
     file, root = delivery.rows, stage.project.root
     ingested = Ingested.model_validate_json(stage.input("ingest", "ingested.json").read_bytes())
     tally, frame = _read(stage)
     since, before = _last_profile(history)
-    profile = tally.profile(ingested, before, least_rows)
+    profile = tally.profile(ingested, before, min_rows)
 
     hashes = {month.snapshot: month.sha256 for month in history.months}
     results = [changes.repeated_file(file.sha256, hashes, settings)] if hashes else []
     if before:
-        results += changes.compare(
-            profile, before, tally, ingested, settings, since=since, least_rows=least_rows
+        results += changes.check_changes(
+            profile, before, tally, ingested, settings, since=since, min_rows=min_rows
         )
     suite = list(role_suite(list(frame), tally.rows, columns, settings))
     results += run_suite(suite, frame, tally.rows)
@@ -50,7 +50,7 @@ def run(stage: Stage) -> None:
         require_unchanged(delivery, root)
     stop_on_failure(results, file.path)
 
-    summary = summarise(ingested.account, results, tally, columns, len(frame), since)
+    summary = summarise_data(ingested.account, results, tally, columns, len(frame), since)
     for warning in summary.warnings:
         stage.progress(f"warning: {warning}")
     checks = pd.DataFrame(map(asdict, results)).drop(columns="remedy")
@@ -59,9 +59,12 @@ def run(stage: Stage) -> None:
     (stage.out / "passed").write_bytes(b"passed\n")
 
 
-def _read(stage: Stage) -> tuple[Tally, pd.DataFrame]:
+def _read(stage: Stage) -> tuple[ColumnTally, pd.DataFrame]:
     with pq.ParquetFile(stage.input("ingest", "rows.parquet")) as file:
-        tally, bounded = Tally(), BoundedRows(file.metadata.num_rows, file.metadata.num_columns)
+        tally, bounded = (
+            ColumnTally(),
+            BoundedRows(file.metadata.num_rows, file.metadata.num_columns),
+        )
         for group in range(file.num_row_groups):
             for batch in file.read_row_group(group).to_batches():
                 tally.add(batch)

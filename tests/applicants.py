@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from reaudit.alternatives.comparison import compare
+from reaudit.alternatives.comparison import compare_models
 from reaudit.alternatives.goal import Goal
-from reaudit.classifiers.on_representations import fit_on_representation
-from reaudit.classifiers.registry import Job, train_fair
-from reaudit.dataset import Dataset, prepare
-from reaudit.representations.registry import ORIGINAL, ORIGINAL_P
+from reaudit.base.workers import Workers
+from reaudit.learning.classifiers.on_representations import fit_on_representation
+from reaudit.learning.classifiers.registry import Job, train_fair
+from reaudit.learning.dataset import Dataset, prepare
+from reaudit.learning.representations.registry import ORIGINAL, ORIGINAL_P
 from reaudit.settings.classify import Boosted, Measure
 from reaudit.settings.columns import Columns
 from reaudit.settings.normalize import Normalize
 from reaudit.settings.policy import Policy
-from reaudit.workers import Workers
 
 COLUMNS = Columns(label={"name": "repaid", "favourable": ["1"]}, protected={"sex": {}, "age": {}})
 QUICK = Boosted(trees=30, folds=0, points=6, drop_proxies=0)
@@ -56,4 +56,4 @@ def candidates(dataset, settings=QUICK, approval_rate=None):
 
 def compared(fits, dataset, **measure):
     goal = Goal.of(Measure(**{"accuracy_to_spare": 0.1} | measure), Policy())
-    return compare(fits, dataset, goal, COLUMNS, Policy(), 0)
+    return compare_models(fits, dataset, goal, COLUMNS, Policy(), 0)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from reaudit.environment import ONE_THREAD
+from reaudit.base.environment import ONE_THREAD
 
 # As in a stage. Two test workers with a thread for each core would spend their time spinning.
 os.environ.update(ONE_THREAD)

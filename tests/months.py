@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from reaudit.metrics.counting import COUNTS_FORMAT
+from reaudit.base.tables import to_csv
+from reaudit.disparity.tally import COUNTS_FORMAT
 from reaudit.monitoring.memory import Definitions
 from reaudit.monitoring.movement import movement_tables
 from reaudit.monitoring.review import review_month
@@ -12,7 +13,6 @@ from reaudit.quick_audit import measured
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.records.history import History, Month
 from reaudit.settings.loading import parse_params
-from reaudit.tables import to_csv
 
 DECIDED = {
     "decision": {"name": "decided", "favourable": [1]},

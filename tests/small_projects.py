@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from reaudit.environment import ONE_THREAD
+from reaudit.base.environment import ONE_THREAD
 from reaudit.flows.audit import audit, on_threads
 from reaudit.scaffold.project import create_project
 from reaudit.settings.template import render_params
@@ -20,7 +20,7 @@ OFF = {"enabled": False}
 QUICK_METHODS = {
     "represent": {"ae": OFF, "lfr": OFF, "nrl": OFF, "sealed": OFF},
     "train_fair": {"kde": OFF, "boosted": OFF},
-    "probe": {"most_rows": 1000, "transport_rows": 100},
+    "probe": {"max_rows": 1000, "transport_rows": 100},
     "monitor": {"simulations": 100},
 }
 PARAMS = {

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from reaudit.dataset import Dataset, prepare
+from reaudit.learning.dataset import Dataset, prepare
 from reaudit.settings.columns import Columns
 from reaudit.settings.normalize import Normalize
 

@@ -22,7 +22,7 @@ from reaudit.estimators import (
 
 SHORT = {"steps": 150, "batch": 512}
 CLASSIFIERS = [
-    (PlugInClassifier(), {"most_gap": [0.02, 1.0]}),
+    (PlugInClassifier(), {"max_gap": [0.02, 1.0]}),
     (KDEClassifier(fairness=0.95, settings=SHORT), {"fairness": [0.95, 0.0]}),
     (MutualInformationClassifier(settings={"batch": 256}), {"fairness": [0.8, 0.0]}),
 ]

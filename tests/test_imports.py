@@ -11,7 +11,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 LIBRARY = CHECKOUT / "src/reaudit"
 RUNNERS = ("prefect", "dvc")
 ABOVE_THE_LIBRARY = ("reaudit.cli", "reaudit.flows", "reaudit.tasks", *RUNNERS)
-MATHEMATICS = ("metrics", "monitoring", "representations", "classifiers")
+MATHEMATICS = ("stats", "disparity", "monitoring", "learning")
 
 
 def imported(folder):

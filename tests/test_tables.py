@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from reaudit.tables import from_csv, to_csv
+from reaudit.base.tables import from_csv, to_csv
 
 TEXTS = [
     "=1+1",

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 
 if TYPE_CHECKING:
     from reaudit.quick_audit import Audit, audit

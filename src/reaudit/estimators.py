@@ -20,13 +20,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from reaudit.alternatives.search import flaw_of
-from reaudit.classifiers import scoring
-from reaudit.classifiers.boosted import fit_within_gap
-from reaudit.classifiers.registry import Job
-from reaudit.dataset import LEAST_ROWS_PER_LABEL, UNKNOWN, CannotApply, Rows
-from reaudit.errors import InputError
-from reaudit.fitted import Fitted
-from reaudit.representations import registry as representations
+from reaudit.base.errors import InputError
+from reaudit.learning.classifiers import scoring
+from reaudit.learning.classifiers.boosted import fit_within_gap
+from reaudit.learning.classifiers.registry import Job
+from reaudit.learning.dataset import MIN_ROWS_PER_LABEL, UNKNOWN, CannotApply, Rows
+from reaudit.learning.fitted import Fitted
+from reaudit.learning.representations import registry as representations
 from reaudit.settings.classify import Boosted, Kde, Measure, MutualInformation
 from reaudit.settings.represent import Represent
 
@@ -105,26 +105,26 @@ class PlugInClassifier(_Classifier):
         self,
         *,
         criterion: str = "demographic_parity",
-        most_gap: float = 0.02,
+        max_gap: float = 0.02,
         trees: int = 100,
         favourable: Any = 1,
         random_state: int = 0,
     ) -> None:
         self.criterion = criterion
-        self.most_gap = most_gap
+        self.max_gap = max_gap
         self.trees = trees
         self.favourable = favourable
         self.random_state = random_state
 
     def _learn(self, rows: Rows) -> Fitted:
-        goal = _checked(Measure, criterion=self.criterion, most_gap=self.most_gap)
+        goal = _checked(Measure, criterion=self.criterion, max_gap=self.max_gap)
         settings = _checked(Boosted, trees=self.trees, points=40)
         sizes = [*np.bincount(rows.label), *np.bincount(rows.group[rows.group >= 0])]
-        if min(sizes) < LEAST_ROWS_PER_LABEL:
-            raise InputError(f"Each class and each group needs {LEAST_ROWS_PER_LABEL} rows.")
+        if min(sizes) < MIN_ROWS_PER_LABEL:
+            raise InputError(f"Each class and each group needs {MIN_ROWS_PER_LABEL} rows.")
         job = Job(rows, rows.take(np.arange(0)), len(self.groups_), [], self.random_state)
-        model, self.gap_ = fit_within_gap(job, settings, goal.criterion, goal.most_gap)
-        if not self.gap_ <= goal.most_gap:
+        model, self.gap_ = fit_within_gap(job, settings, goal.criterion, goal.max_gap)
+        if not self.gap_ <= goal.max_gap:
             warnings.warn(f"The least gap in reach is {self.gap_:.3f}.", stacklevel=3)
         return model
 
@@ -158,7 +158,7 @@ class KDEClassifier(_Network):
     """`fairness` is λ. `settings` takes the other keys of train_fair.kde. Scale X first."""
 
     def _learn(self, rows: Rows) -> Fitted:
-        from reaudit.classifiers.kde import fit_kde
+        from reaudit.learning.classifiers.kde import fit_kde
 
         return fit_kde(rows, self._settings(Kde), seed=self.random_state, device=self.device)[0]
 
@@ -167,7 +167,7 @@ class MutualInformationClassifier(_Network):
     """As KDEClassifier, with the keys of train_fair.mutual_information."""
 
     def _learn(self, rows: Rows) -> Fitted:
-        from reaudit.classifiers.mutual_information import fit_mutual_information
+        from reaudit.learning.classifiers.mutual_information import fit_mutual_information
 
         settings = self._settings(MutualInformation)
         return fit_mutual_information(rows, settings, seed=self.random_state, device=self.device)[0]

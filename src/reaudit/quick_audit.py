@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from reaudit.metrics.counting import merge, tally_part
-from reaudit.metrics.snapshot import snapshot_tables
+from reaudit.disparity.snapshot import snapshot_tables
+from reaudit.disparity.tally import merge, tally_part
 from reaudit.reading.account import Account
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params

@@ -61,7 +61,7 @@ def test_without_usable_labels_it_has_gaps_but_no_accuracy(exported, label, note
 
 
 def test_it_says_when_it_was_trained_on_these_rows_or_saw_a_sample(exported, monkeypatch):
-    monkeypatch.setattr(champion, "MOST_ROWS", 500)
+    monkeypatch.setattr(champion, "MAX_ROWS", 500)
     found, _ = scored(exported, MONTH, sha256="aa")
     assert found.trained_on_this_snapshot and "flatter" in found.note
     assert 400 < found.rows < 600 and "sample of the 2,000 rows" in found.note

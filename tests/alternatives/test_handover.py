@@ -15,11 +15,11 @@ from typer.testing import CliRunner
 from reaudit import InputError
 from reaudit.alternatives.applying import apply_to
 from reaudit.alternatives.exported import Exported
-from reaudit.classifiers.registry import load_candidates
-from reaudit.classifiers.scoring import score
 from reaudit.cli.app import app
-from reaudit.dataset import Dataset, Preparation
-from reaudit.representations.registry import load_all, represent
+from reaudit.learning.classifiers.registry import load_candidates
+from reaudit.learning.classifiers.scoring import score
+from reaudit.learning.dataset import Dataset, Preparation
+from reaudit.learning.representations.registry import load_all, represent
 from reaudit.settings.ingest import Ingest
 
 pytestmark = pytest.mark.xdist_group("handover")

@@ -7,13 +7,13 @@ import pandas as pd
 import pytest
 from applicants import COLUMNS, QUICK, applicants, candidates, compared, dataset_of, job_of
 
-from reaudit.alternatives.comparison import compare
+from reaudit.alternatives.comparison import compare_models
 from reaudit.alternatives.goal import Goal
 from reaudit.alternatives.search import threshold_for
-from reaudit.classifiers.registry import train_fair
-from reaudit.classifiers.scoring import decide
-from reaudit.dataset import Dataset, prepare
-from reaudit.fitted import Fitted
+from reaudit.learning.classifiers.registry import train_fair
+from reaudit.learning.classifiers.scoring import decide
+from reaudit.learning.dataset import Dataset, prepare
+from reaudit.learning.fitted import Fitted
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.report.alternatives import section
 from reaudit.report.context import Context
@@ -97,7 +97,7 @@ def test_the_choice_leaves_a_margin_for_noise(fits, dataset):
         "model == 'plug_in' and criterion == 'demographic_parity'"
     )
     just_met = models.iloc[1]
-    choice = compared(fits, dataset, most_gap=just_met["validation_gap"] + 0.001).summary.chosen
+    choice = compared(fits, dataset, max_gap=just_met["validation_gap"] + 0.001).summary.chosen
     assert choice["validation_gap"] < just_met["validation_gap"] - 0.03
 
 
@@ -138,7 +138,7 @@ def test_access_and_price_limit_the_choice(fits, dataset):
 
 
 def test_a_baseline_that_meets_the_goal_needs_no_alternative(fits, dataset):
-    summary = compared(fits, dataset, most_gap=0.6).summary
+    summary = compared(fits, dataset, max_gap=0.6).summary
     assert (summary.verdict, summary.chosen) == ("already_met", None)
 
 
@@ -217,7 +217,7 @@ def test_awkward_data_gives_reasons_and_a_page_but_no_claim(shape):
     fits = candidates(
         dataset, QUICK.model_copy(update={"points": 2, "folds": 2, "kde_head": False})
     )
-    comparison = compared(fits, dataset, criterion="equalised_odds", most_gap=0.05)
+    comparison = compared(fits, dataset, criterion="equalised_odds", max_gap=0.05)
     assert comparison.summary.recommended is None
     for table in (comparison.models, comparison.groups.drop(columns=["low", "high"])):
         numbers = table.select_dtypes(float)
@@ -236,7 +236,7 @@ def test_german_credit_supports_no_claim_beyond_its_intervals(public_data):
         dataset = Dataset.encode(*prepare(frame, params.columns, params.normalize, seed=seed))
         goal = Goal.of(Measure(), params.policy)
         fits = candidates(dataset, QUICK.model_copy(update={"trees": 100}))
-        summary = compare(fits, dataset, goal, params.columns, params.policy, seed).summary
+        summary = compare_models(fits, dataset, goal, params.columns, params.policy, seed).summary
         assert summary.recommended is None or summary.recommended["gap_change_high"] < 0
         verdicts.append(summary.verdict)
     assert "too_little_data" in verdicts

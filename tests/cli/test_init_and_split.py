@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from reaudit.base.errors import InputError
 from reaudit.cli.app import app
-from reaudit.errors import InputError
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import load_ingest, load_params
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from small_projects import computed, new_project
 
-from reaudit.project import Project
+from reaudit.base.project import Project
 
 
 @pytest.fixture(scope="session")

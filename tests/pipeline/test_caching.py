@@ -9,7 +9,7 @@ from small_projects import ALWAYS, computed, contents, deliver, loans, published
 
 import reaudit.flows
 import reaudit.tasks
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.flows.current import current_audit
 from reaudit.records.code import loaded_code
 from reaudit.records.plan import Plan

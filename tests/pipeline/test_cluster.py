@@ -15,8 +15,8 @@ import pytest
 from distributed import Client
 from small_projects import computed, contents, environment, set_param, wait_until
 
-from reaudit.cluster import Cluster
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.tasks.cluster import Cluster
 
 pytestmark = pytest.mark.xdist_group("dask")
 

@@ -20,7 +20,7 @@ from small_projects import (
     start,
 )
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.flows.audit import audit, on_threads
 from reaudit.flows.repository import WAITING, open_repository
 from reaudit.records.backlog import Backlog

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from small_projects import QUICK_METHODS, commit_all, contents, set_param, shell
 
-from reaudit.project import Project
+from reaudit.base.project import Project
 from reaudit.records.code import loaded_code
 from reaudit.scaffold.project import PACKAGED, SUPPORT_FILES, create_project
 
@@ -63,7 +63,7 @@ def test_installed_from_git_it_audits_the_example(source, tmp_path):
     for stage in ("represent", "train_fair"):
         for method in QUICK_METHODS[stage]:
             set_param(demo, f"{stage}.{method}.enabled", False)
-    set_param(demo, "normalize.most_rows", 1000)
+    set_param(demo, "normalize.max_rows", 1000)
     output = shell(demo.root, sys.executable, "-m", "dvc", "repro", **installed)
     assert str(demo.reports / "adult-2" / "report.html") in output
     assert "Female" in (demo.reports / "adult-2" / "report.html").read_text()

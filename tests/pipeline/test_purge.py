@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from small_projects import computed, contents, deliver, loans, set_param, shell
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.flows.purge import purge
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from small_projects import computed, contents, deliver, loans, published, set_param
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.records.archive import Archive
 from reaudit.records.backlog import Backlog
 

@@ -14,7 +14,7 @@ from small_projects import (
     shell,
 )
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.flows.verify import verify
 from reaudit.records.hashing import sha256_of
 

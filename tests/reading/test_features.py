@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.reading.features import read_features
 from reaudit.settings.columns import Protected
 from reaudit.settings.ingest import Ingest

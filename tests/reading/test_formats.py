@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.reading import limits
 from reaudit.reading.names import snapshot_name
 

@@ -1,6 +1,6 @@
 import pytest
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 
 PEOPLE = "id,sex\n1,A\n2,A\n3,B\n4,B\n"
 DECIDED = {"id": "id", "label": None, "decision": {"name": "chosen", "favourable": [1]}}

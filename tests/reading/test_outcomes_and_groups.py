@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reaudit.errors import InputError
-from reaudit.reading.matching import match_key
+from reaudit.base.errors import InputError
+from reaudit.base.matching import match_key
 
 
 def table(**columns):

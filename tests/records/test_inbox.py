@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.records import hashing
 from reaudit.records.inbox import Inbox
 

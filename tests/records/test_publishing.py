@@ -6,7 +6,7 @@ from itertools import count
 
 from small_projects import contents
 
-from reaudit.project import Project
+from reaudit.base.project import Project
 from reaudit.records.archive import Archive
 from reaudit.records.code import Code
 from reaudit.records.history import History

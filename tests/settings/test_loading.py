@@ -1,6 +1,6 @@
 import pytest
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.settings.loading import load_params, parse_params
 
 LABEL = "label: {name: y, favourable: [1]}"

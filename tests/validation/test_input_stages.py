@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
+from reaudit.base.workers import Workers
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History, Month
 from reaudit.records.selection import Delivery, Selection, SourceFile
@@ -18,7 +19,6 @@ from reaudit.settings.loading import parse_params
 from reaudit.tasks import ingest, normalize, validate
 from reaudit.tasks.results import read_results
 from reaudit.tasks.stage import Stage
-from reaudit.workers import Workers
 
 COLUMNS = {"label": {"name": "hired", "favourable": ["yes"]}, "protected": {"sex": {}}}
 
@@ -136,7 +136,7 @@ def test_a_blank_feature_is_named_and_a_blank_protected_column_stops(months):
     with pytest.raises(InputError, match="'sex' is wholly blank"):
         months.audit(people(50, sex=None))
     with pytest.raises(InputError, match="There are 50 rows"):
-        months.audit(people(50), validation={"least_rows": 51})
+        months.audit(people(50), validation={"min_rows": 51})
 
 
 def test_repeated_ids_and_a_leak_are_named(months):
@@ -202,9 +202,9 @@ def test_a_faulty_own_check_is_explained(months, expectation, arguments, cause):
 
 
 def test_a_sampled_table_is_still_counted_whole(months, monkeypatch):
-    monkeypatch.setattr("reaudit.validation.bounded.MOST_CELLS", 600)
+    monkeypatch.setattr("reaudit.validation.bounded.MAX_CELLS", 600)
     frame = people(2000, age=[None] * 1999 + [30])
-    assert months.audit(frame, validation={"least_rows": 2000}, normalize={"most_rows": 500}) == []
+    assert months.audit(frame, validation={"min_rows": 2000}, normalize={"max_rows": 500}) == []
     assert months.results("validate").summary["rows_checked"] < 200
     assert months.results("normalize").summary["sampled_from"] == 2000
     assert "out of 2,000 rows" in months.page()

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from reaudit import rows as schema
 from reaudit.alternatives.exported import BATCH_ROWS, Exported
-from reaudit.errors import InputError
+from reaudit.base import rows as schema
+from reaudit.base.errors import InputError
 from reaudit.reading.account import Account
 from reaudit.reading.features import read_features
 from reaudit.reading.source import Data, Source

@@ -9,17 +9,17 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
-from reaudit import rows as schema
 from reaudit.alternatives.exported import Exported
-from reaudit.metrics.cells import cells_in, label_problem
-from reaudit.metrics.counting import Tally, counts_table, merge, tally_part
-from reaudit.metrics.groups import group_figures
-from reaudit.metrics.performance import assessable, performance
+from reaudit.base import rows as schema
+from reaudit.disparity.counts import cells_in, label_problem
+from reaudit.disparity.groups import group_figures
+from reaudit.disparity.performance import assessable, performance
+from reaudit.disparity.tally import Tally, counts_table, merge, tally_part
 from reaudit.records.selection import Selection
-from reaudit.settings.columns import Columns, Outcome
+from reaudit.settings.columns import Columns, OutcomeRule
 from reaudit.settings.policy import Policy
 
-MOST_ROWS = 1_000_000
+MAX_ROWS = 1_000_000
 NEED_LABELS = ("accuracy", "f1", "deo", "opportunity_gap")
 
 
@@ -47,7 +47,7 @@ def score_champion(
     policy: Policy,
     seed: int,
 ) -> tuple[Champion, list[pd.DataFrame]]:
-    """Its figures, and its rates by group. Past MOST_ROWS they come from a seeded sample."""
+    """Its figures, and its rates by group. Past MAX_ROWS they come from a seeded sample."""
     assert selection.champion is not None
     trained_on, snapshot = exported.manifest.trained_on, selection.snapshot
     attribute = exported.manifest.preparation.attribute
@@ -61,13 +61,13 @@ def score_champion(
     }
     if obstacle := _obstacle(exported, layout, rows):
         return Champion(**known, note=f"not scored: {obstacle}"), []
-    decided = Outcome.model_validate({"name": "champion", "favourable": ["1"]})
+    decided = OutcomeRule.model_validate({"name": "champion", "favourable": ["1"]})
     columns = columns.model_copy(update={"strata": [], "decision": decided})
     rng = np.random.default_rng(seed)
-    sampled = (batch.filter(rng.random(len(batch)) < MOST_ROWS / rows) for batch in batches)
+    sampled = (batch.filter(rng.random(len(batch)) < MAX_ROWS / rows) for batch in batches)
     counts = counts_table(merge(_tally(exported, part) for part in sampled if len(part)), columns)
     figures, notes = _figures(counts[counts["attribute"] == attribute], policy)
-    if rows > MOST_ROWS:
+    if rows > MAX_ROWS:
         notes.append(f"scored on a sample of the {rows:,} rows")
     if known["trained_on_this_snapshot"]:
         notes.append("it was trained on this snapshot, so these figures flatter it")
@@ -98,12 +98,12 @@ def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:
 def _figures(counts: pd.DataFrame, policy: Policy) -> tuple[dict[str, Any], list[str]]:
     """Gaps are over the groups large enough to assess, as they are for the deployed decision."""
     sizes = counts[counts["group"] != ""].groupby("group")["n"].sum()
-    groups = list(sizes.index[assessable(sizes.to_numpy(), policy.least_group_size)])
+    groups = list(sizes.index[assessable(sizes.to_numpy(), policy.min_group_size)])
     # `cells_in` drops rows of no group, which still count toward accuracy: they go under "0".
     position = pd.Index(groups, dtype="str").get_indexer(counts["group"]) + 1
     (cells,) = cells_in(counts.assign(group=position.astype(str)))
     cells = replace(cells, groups=["" if group == "0" else group for group in cells.groups])
-    figures = performance(cells, policy.level, policy.least_group_size)
+    figures = performance(cells, policy.level, policy.min_group_size)
     notes = []
     if problem := label_problem(counts):
         figures |= {name: np.nan for name in figures if name.startswith(NEED_LABELS)}

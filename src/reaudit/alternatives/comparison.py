@@ -7,28 +7,28 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from reaudit import rows as schema
 from reaudit.alternatives import effects, model_table
 from reaudit.alternatives.champion import Champion
 from reaudit.alternatives.effects import Effects
 from reaudit.alternatives.goal import Goal
 from reaudit.alternatives.model_groups import groupings_of, rates_by_group
 from reaudit.alternatives.search import DEPLOYED, search
-from reaudit.alternatives.verdict import RECOMMENDED, Verdict, judge
-from reaudit.classifiers.scoring import Scorer
-from reaudit.dataset import Dataset, Rows
-from reaudit.fitted import Fitted
-from reaudit.metrics.figures import figure_table
-from reaudit.metrics.performance import assessable, cells_of, performance
+from reaudit.alternatives.verdict import RECOMMENDED, SearchResult, judge
+from reaudit.base import rows as schema
+from reaudit.disparity.figures import figure_table
+from reaudit.disparity.performance import assessable, decision_counts, performance
+from reaudit.learning.classifiers.scoring import Scorer
+from reaudit.learning.dataset import Dataset, Rows
+from reaudit.learning.fitted import Fitted
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 
-LEAST_DECIDED = 0.5
+MIN_DECIDED = 0.5
 """The deployed decision is the baseline if it is known for this share of the held-out rows."""
 
 
-class Summary(BaseModel):
-    verdict: Verdict
+class SearchSummary(BaseModel):
+    verdict: SearchResult
     headline: str
     goal: Goal
     attribute: str = ""
@@ -45,8 +45,8 @@ class Summary(BaseModel):
 
 
 @dataclass(frozen=True)
-class Comparison:
-    summary: Summary
+class Alternatives:
+    summary: SearchSummary
     models: pd.DataFrame
     groups: pd.DataFrame
     effects: pd.DataFrame = field(default_factory=lambda: effects.as_table([]))
@@ -54,19 +54,19 @@ class Comparison:
     @classmethod
     def not_searched(cls, reason: str, goal: Goal, policy: Policy) -> Self:
         headline = f"No fairer model was looked for: {reason}."
-        summary = Summary(verdict="not_searched", headline=headline, goal=goal)
+        summary = SearchSummary(verdict="not_searched", headline=headline, goal=goal)
         return cls(summary, model_table.as_table([]), figure_table([], policy))
 
 
-def compare(
+def compare_models(
     fits: list[Fitted], dataset: Dataset, goal: Goal, columns: Columns, policy: Policy, seed: int
-) -> Comparison:
+) -> Alternatives:
     preparation = dataset.preparation
     decided, notes = _rows_to_compare(dataset)
     validation, validation_frame = _part(dataset, "validation", decided)
     test, test_frame = _part(dataset, "test", decided)
     if not (validation.weight.any() and test.weight.any()):
-        return Comparison.not_searched("no rows are left to choose or to test on", goal, policy)
+        return Alternatives.not_searched("no rows are left to choose or to test on", goal, policy)
     deployed = validation_frame[schema.DECISION].to_numpy(bool) if decided else None
     choice = search(fits, validation, deployed, goal, test_size=len(test), seed=seed)
 
@@ -84,7 +84,7 @@ def compare(
     if verdict == "already_met":
         chosen = None
     models["recommended"] = models["chosen"] & (verdict in RECOMMENDED)
-    summary = Summary(
+    summary = SearchSummary(
         verdict=verdict,
         headline=headline,
         goal=goal,
@@ -103,7 +103,7 @@ def compare(
     ]
     groups = figure_table(rates, policy)
     if chosen is None:
-        return Comparison(summary, models, groups)
+        return Alternatives(summary, models, groups)
     summary.effects, table = effects.effects_of(
         decisions[models["chosen"].argmax()],
         decisions[models["baseline"].argmax()],
@@ -113,7 +113,7 @@ def compare(
         level=goal.level,
         seed=seed,
     )
-    return Comparison(summary, models, groups, table)
+    return Alternatives(summary, models, groups, table)
 
 
 def _rows_to_compare(dataset: Dataset) -> tuple[bool, list[str]]:
@@ -122,7 +122,7 @@ def _rows_to_compare(dataset: Dataset) -> tuple[bool, list[str]]:
         return False, []
     known = dataset.frame.loc[dataset.frame[schema.SPLIT] != "train", schema.DECISION].notna()
     missing = f"{(~known).sum():,} of {len(known):,} held-out rows have no deployed decision"
-    if known.mean() < LEAST_DECIDED:
+    if known.mean() < MIN_DECIDED:
         return False, [f"{missing}, so it is not the baseline."]
     return True, [] if known.all() else [f"{missing}, and are left out of every comparison."]
 
@@ -139,9 +139,9 @@ def _deployed(dataset: Dataset, goal: Goal) -> dict[str, float]:
     for split in ("train", "validation", "test"):
         rows, frame = _part(dataset, split, decided=True)
         decision = frame[schema.DECISION].to_numpy(bool)
-        parts.append(cells_of(decision, rows.label, rows.group, rows.weight, groups))
+        parts.append(decision_counts(decision, rows.label, rows.group, rows.weight, groups))
     cells = replace(parts[0], sums=np.sum([part.sums for part in parts], axis=0))
-    figures = performance(cells, goal.level, goal.least_group_size)
+    figures = performance(cells, goal.level, goal.min_group_size)
     return figures | {"n": int(cells.sums[..., 0].sum())}
 
 
@@ -159,9 +159,9 @@ def _notes_on_rows(dataset: Dataset, test: Rows, goal: Goal) -> list[str]:
             f"({outside:,}), count toward accuracy but toward no gap."
         )
     sizes = np.bincount(test.group[test.group >= 0], minlength=len(dataset.preparation.groups))
-    if small := int((~assessable(sizes, goal.least_group_size)).sum()):
+    if small := int((~assessable(sizes, goal.min_group_size)).sum()):
         notes.append(
-            f"Groups of {attribute} with under {goal.least_group_size} test rows ({small}) are "
+            f"Groups of {attribute} with under {goal.min_group_size} test rows ({small}) are "
             "left out of the impact ratio."
         )
     return notes

@@ -7,10 +7,10 @@ import pandas as pd
 from pydantic import BaseModel
 
 from reaudit.alternatives.model_groups import Groupings
-from reaudit.dataset import Rows
-from reaudit.metrics.paired import gap_change, paired_sums, rate_change
-from reaudit.metrics.performance import cell_sums
-from reaudit.metrics.proportions import divide
+from reaudit.disparity.performance import cell_sums
+from reaudit.learning.dataset import Rows
+from reaudit.stats.paired import gap_change, paired_sums, rate_change
+from reaudit.stats.proportions import divide
 
 UNCLEAR = "no clear change"
 COLUMNS: dict[str, Any] = {

@@ -11,12 +11,12 @@ import pandas as pd
 from pydantic import BaseModel
 from safetensors import SafetensorError
 
-from reaudit import rows as schema
-from reaudit.classifiers.scoring import Scorer
-from reaudit.dataset import UNKNOWN, Preparation, Rows
-from reaudit.encoding import positions_among
-from reaudit.errors import InputError
-from reaudit.fitted import Fitted, load_fitted, save_fitted
+from reaudit.base import rows as schema
+from reaudit.base.errors import InputError
+from reaudit.learning.classifiers.scoring import Scorer
+from reaudit.learning.dataset import UNKNOWN, Preparation, Rows
+from reaudit.learning.encoding import positions_among
+from reaudit.learning.fitted import Fitted, load_fitted, save_fitted
 from reaudit.records.hashing import sha256_of
 from reaudit.settings.columns import Protected
 from reaudit.settings.ingest import Ingest

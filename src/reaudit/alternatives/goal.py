@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel
 
-from reaudit.metrics.criteria import COLUMNS
 from reaudit.settings.classify import Criterion, Measure
 from reaudit.settings.policy import Policy
 from reaudit.settings.section import Access
+from reaudit.stats.criteria import COLUMNS
 
 GAP_NAMES = {"ddp": "DDP", "opportunity_gap": "opportunity gap", "deo": "DEO"}
 ROUNDING = 1e-12
@@ -17,20 +17,20 @@ ROUNDING = 1e-12
 
 class Goal(BaseModel):
     criterion: Criterion
-    most_gap: float | None
-    least_impact_ratio: float | None
+    max_gap: float | None
+    min_impact_ratio: float | None
     accuracy_to_spare: float
     access: list[Access]
     approval_rate: float | None
     level: float
-    least_group_size: int
+    min_group_size: int
 
     @classmethod
     def of(cls, measure: Measure, policy: Policy) -> Self:
         values = measure.model_dump(exclude={"champion"})
-        if measure.most_gap is None and measure.least_impact_ratio is None:
-            values["least_impact_ratio"] = policy.floor
-        return cls(**values, level=policy.level, least_group_size=policy.least_group_size)
+        if measure.max_gap is None and measure.min_impact_ratio is None:
+            values["min_impact_ratio"] = policy.floor
+        return cls(**values, level=policy.level, min_group_size=policy.min_group_size)
 
     @property
     def gap(self) -> str:
@@ -40,17 +40,17 @@ class Goal(BaseModel):
     @property
     def words(self) -> str:
         parts = []
-        if self.least_impact_ratio is not None:
-            parts.append(f"an impact ratio of at least {self.least_impact_ratio:g}")
-        if self.most_gap is not None:
+        if self.min_impact_ratio is not None:
+            parts.append(f"an impact ratio of at least {self.min_impact_ratio:g}")
+        if self.max_gap is not None:
             article = "an" if self.gap == "opportunity_gap" else "a"
-            parts.append(f"{article} {GAP_NAMES[self.gap]} of at most {self.most_gap:g}")
+            parts.append(f"{article} {GAP_NAMES[self.gap]} of at most {self.max_gap:g}")
         return " and ".join(parts)
 
     def is_met(self, gap: np.ndarray | float, impact_ratio: np.ndarray | float) -> np.ndarray:
         """An undefined figure never meets a goal that names it."""
-        narrow = self.most_gap is None or np.less_equal(gap, self.most_gap + ROUNDING)
-        floor = self.least_impact_ratio
+        narrow = self.max_gap is None or np.less_equal(gap, self.max_gap + ROUNDING)
+        floor = self.min_impact_ratio
         return np.logical_and(narrow, floor is None or np.greater(impact_ratio, floor - ROUNDING))
 
     def is_confirmed(self, figures: Mapping[str, Any]) -> bool:

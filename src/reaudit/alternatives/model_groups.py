@@ -6,16 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from reaudit import rows as schema
-from reaudit.dataset import Rows
-from reaudit.fitted import Fitted
-from reaudit.metrics.cells import Cells, reference_of
-from reaudit.metrics.counting import attributes_of, group_of_cells
-from reaudit.metrics.figures import Figure, against_reference, figures
-from reaudit.metrics.performance import cells_of
-from reaudit.metrics.proportions import rate_interval, ratio_interval
+from reaudit.base import rows as schema
+from reaudit.disparity.counts import GroupCounts, reference_of
+from reaudit.disparity.figures import Figure, against_reference, figures
+from reaudit.disparity.performance import decision_counts
+from reaudit.disparity.tally import attributes_of, group_of_cells
+from reaudit.learning.dataset import Rows
+from reaudit.learning.fitted import Fitted
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
+from reaudit.stats.proportions import rate_interval, ratio_interval
 
 Groupings = dict[str, tuple[np.ndarray, list[str]]]
 """For each attribute: each row's group (−1 if unknown), and the groups' names."""
@@ -49,13 +49,13 @@ def rates_by_group(
 ) -> Iterator[Figure]:
     """The main rates only: there are dozens of models, and the table is kept for good."""
     for attribute, (group, groups) in groupings.items():
-        cells = cells_of(decision, rows.label, group, rows.weight, groups)
+        cells = decision_counts(decision, rows.label, group, rows.weight, groups)
         cells = replace(cells.only(np.array(cells.groups) != ""), attribute=attribute)
         for figure in _figures(cells, columns, policy):
             yield figure | {"subject": fit.method, "setting": fit.setting}
 
 
-def _figures(cells: Cells, columns: Columns, policy: Policy) -> Iterator[Figure]:
+def _figures(cells: GroupCounts, columns: Columns, policy: Policy) -> Iterator[Figure]:
     for metric, (rate, absent) in _RATES.items():
         share = cells.share(rate)
         yield from figures(cells, metric, rate_interval(share, policy.level), share.rows, absent)
@@ -64,7 +64,7 @@ def _figures(cells: Cells, columns: Columns, policy: Policy) -> Iterator[Figure]
         cells,
         "impact_ratio",
         lambda reference: ratio_interval(share, share[reference], policy.level),
-        reference_of(cells, share, columns, policy.least_group_size),
+        reference_of(cells, share, columns, policy.min_group_size),
         share.rows,
         np.where(share.total > 0, "the reference group's rate is 0", _RATES["favourable_rate"][1]),
     )

@@ -7,10 +7,10 @@ import pandas as pd
 
 from reaudit.alternatives.goal import GAP_NAMES, Goal
 from reaudit.alternatives.search import DEPLOYED, Choice, Trial
-from reaudit.dataset import Rows
-from reaudit.metrics import gaps, quality
-from reaudit.metrics.paired import gap_change, paired_sums, rate_change
-from reaudit.metrics.performance import cell_sums, cells_of, performance, with_limits
+from reaudit.disparity.performance import cell_sums, decision_counts, performance, with_limits
+from reaudit.learning.dataset import Rows
+from reaudit.stats import gaps, quality
+from reaudit.stats.paired import gap_change, paired_sums, rate_change
 
 _WITH_INTERVALS = ["accuracy", "ddp", "deo", "opportunity_gap", "impact_ratio", "approval_rate"]
 _WITH_INTERVALS += ["accuracy_change", "gap_change"]
@@ -53,8 +53,8 @@ def measure_models(
     table = []
     for trial, score in pairs:
         decision = score >= trial.fit.threshold
-        cells = cells_of(decision, rows.label, rows.group, rows.weight, groups)
-        row = _described(trial, choice) | performance(cells, goal.level, goal.least_group_size)
+        cells = decision_counts(decision, rows.label, rows.group, rows.weight, groups)
+        row = _described(trial, choice) | performance(cells, goal.level, goal.min_group_size)
         row |= _changes(decision, baseline, rows, goal, seed) | {"n": len(rows)}
         if trial is choice.baseline:
             row |= with_limits(accuracy_change=(0, 0, 0), gap_change=(0, 0, 0))

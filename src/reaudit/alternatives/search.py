@@ -6,18 +6,18 @@ import numpy as np
 from scipy.special import ndtr
 
 from reaudit.alternatives.goal import Goal
-from reaudit.classifiers.scoring import Scorer
-from reaudit.dataset import Rows
-from reaudit.fitted import Fitted
-from reaudit.metrics.paired import plausible_weights, signed_gaps
-from reaudit.metrics.performance import assessable, cell_sums
-from reaudit.metrics.proportions import divide
+from reaudit.disparity.performance import assessable, cell_sums
+from reaudit.learning.classifiers.scoring import Scorer
+from reaudit.learning.dataset import Rows
+from reaudit.learning.fitted import Fitted
+from reaudit.stats.paired import plausible_weights, signed_gaps
+from reaudit.stats.proportions import divide
 
 LIKELY = 0.9
 """A candidate is safe when it has this chance of meeting the goal, price included, again."""
 RARE_DECISION = 0.1
 """Collapsed: it gives one outcome under this share as often as the labels do."""
-LEAST_SKILL = 0.02
+MIN_SKILL = 0.02
 """Collapsed: it favours deserving and undeserving rows at rates within this of each other."""
 APPROVAL_TOLERANCE = 0.02
 DEPLOYED = Fitted("deployed", "", "blind", {})
@@ -118,7 +118,7 @@ def flaw_of(decision: np.ndarray, rows: Rows, approval_rate: float | None) -> st
     if rate < RARE_DECISION * usual or 1 - rate < RARE_DECISION * (1 - usual):
         return "collapsed: it gives nearly everyone the same decision"
     both = np.average(decision * rows.label, weights=rows.weight)
-    if not divide(both - rate * labelled, labelled * (1 - labelled)) >= LEAST_SKILL:
+    if not divide(both - rate * labelled, labelled * (1 - labelled)) >= MIN_SKILL:
         return "collapsed: its decisions say next to nothing of the outcome"
     if approval_rate is not None:
         missed = abs(rate - approval_rate) > APPROVAL_TOLERANCE
@@ -151,7 +151,7 @@ def _disparity(table: np.ndarray, sums: np.ndarray, goal: Goal) -> tuple[np.ndar
     if len(sums) < 2:
         undefined = np.full(table.shape[:-3], np.nan)
         return undefined, undefined
-    large = assessable(sums[..., 0].sum(axis=(1, 2)), goal.least_group_size)
+    large = assessable(sums[..., 0].sum(axis=(1, 2)), goal.min_group_size)
     rates = divide(table[..., 1].sum(axis=-1), table.sum(axis=(-2, -1)))[..., large]
     gap = np.abs(signed_gaps(table, goal.criterion)).sum(axis=-1)
     return gap, divide(rates.min(axis=-1), rates.max(axis=-1))

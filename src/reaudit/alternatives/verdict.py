@@ -7,11 +7,13 @@ from typing import Any, Literal
 from reaudit.alternatives.goal import GAP_NAMES, Goal
 from reaudit.alternatives.search import Choice
 
-Verdict = Literal["found", "missed", "already_met", "none_found", "too_little_data", "not_searched"]
+SearchResult = Literal[
+    "found", "missed", "already_met", "none_found", "too_little_data", "not_searched"
+]
 Figures = Mapping[str, Any]
 """A row of models.csv."""
 
-RECOMMENDED: tuple[Verdict, ...] = ("found", "missed")
+RECOMMENDED: tuple[SearchResult, ...] = ("found", "missed")
 _ACCESS = {
     "blind": "",
     "inferred": ", which infers {} from other columns,",
@@ -26,7 +28,7 @@ def judge(
     goal: Goal,
     attribute: str,
     deployed: Figures | None,
-) -> tuple[Verdict, str]:
+) -> tuple[SearchResult, str]:
     """The test rows can withhold a recommendation, but never move it to another model.
 
     `deployed` is the deployed decision on all rows, since it needs none held out.
@@ -72,14 +74,14 @@ def judge(
 
 def _is_fairer(chosen: Figures, baseline: Figures, goal: Goal) -> bool:
     """Beyond noise. Favouring fewer can narrow a gap while the ratio falls, which is no gain."""
-    floor = goal.least_impact_ratio or 0
+    floor = goal.min_impact_ratio or 0
     ratio_fell = chosen["impact_ratio"] < min(baseline["impact_ratio"], floor)
     return chosen["gap_change_high"] < 0 and not ratio_fell
 
 
 def _of_fairer(
     baseline: Figures, chosen: Figures, goal: Goal, attribute: str, name: str
-) -> tuple[Verdict, str]:
+) -> tuple[SearchResult, str]:
     rows = f"{chosen['n']:,} test rows"
     moves = [
         f"the {words} by {attribute} from {_rounded(baseline, column, goal)} to "
@@ -111,8 +113,8 @@ def _of_fairer(
 
 def _named_in(goal: Goal) -> dict[str, str]:
     """The columns that the goal sets a limit on, with their names in words."""
-    ratio = {} if goal.least_impact_ratio is None else {"impact_ratio": "impact ratio"}
-    return ratio | ({} if goal.most_gap is None else {goal.gap: GAP_NAMES[goal.gap]})
+    ratio = {} if goal.min_impact_ratio is None else {"impact_ratio": "impact ratio"}
+    return ratio | ({} if goal.max_gap is None else {goal.gap: GAP_NAMES[goal.gap]})
 
 
 def _shown(figures: Figures, goal: Goal) -> str:
@@ -127,7 +129,7 @@ def _shown(figures: Figures, goal: Goal) -> str:
 def _rounded(figures: Figures, column: str, goal: Goal) -> str:
     """With more digits where the usual ones would print the goal's own limit."""
     value, is_ratio = figures[column], column.startswith("impact_ratio")
-    digits, limit = (2, goal.least_impact_ratio) if is_ratio else (3, goal.most_gap)
+    digits, limit = (2, goal.min_impact_ratio) if is_ratio else (3, goal.max_gap)
     if isnan(value):
         return "undefined"
     return f"{value:.{digits + 2 * (round(value, digits) == limit)}f}"

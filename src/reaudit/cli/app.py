@@ -4,8 +4,8 @@ import sys
 
 import typer
 
+from reaudit.base.errors import InputError
 from reaudit.cli import check, inputs, models, pipeline, research
-from reaudit.errors import InputError
 
 app = typer.Typer(
     help="A reproducible fairness audit for tabular decisions.",

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from reaudit.project import Project
+from reaudit.base.project import Project
 
 app = typer.Typer()
 
@@ -28,12 +28,12 @@ def check(
     ] = None,
 ) -> None:
     """Measure one file's label and decision by group, without history. Writes nothing."""
+    from reaudit.base.tables import to_csv
     from reaudit.quick_audit import account_sentences, judged, measured
     from reaudit.reading.names import snapshot_name
     from reaudit.reading.snapshot import SnapshotReader
     from reaudit.records.inbox import Inbox
     from reaudit.settings.loading import load_params
-    from reaudit.tables import to_csv
 
     project = Project(params.resolve().parent) if params else Project.find()
     settings, name = load_params(params or project.params), snapshot_name(file)

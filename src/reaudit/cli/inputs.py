@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 
 app = typer.Typer()
 
@@ -38,7 +38,7 @@ def init(
     if example:
         text = render_params(yaml.safe_load((PACKAGED / "example.yaml").read_bytes()))
     else:
-        from reaudit.reading.drafting import blank_draft, draft_params
+        from reaudit.scaffold.drafting import blank_draft, draft_params
 
         draft = (
             draft_params(file, encoding=encoding, label=label, favourable=favourable or [])
@@ -74,7 +74,7 @@ def split(
     ] = False,
 ) -> None:
     """Cut one dated file into monthly snapshots."""
-    from reaudit.reading.matching import counted
+    from reaudit.base.matching import counted
     from reaudit.reading.splitting import split_by_month
     from reaudit.settings.ingest import Ingest
     from reaudit.settings.loading import load_ingest

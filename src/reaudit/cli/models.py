@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 
 app = typer.Typer()
 
@@ -38,9 +38,9 @@ def export(
     ] = None,
 ) -> None:
     """Save a model of the last audit, with its preprocessing and a model card."""
-    from reaudit.alternatives.handover import pick_model, pick_representation, write_export
     from reaudit.flows.current import UP_TO_MEASURE, current_audit
     from reaudit.settings.loading import load_params
+    from reaudit.tasks.handover import pick_model, pick_representation, write_export
 
     if representation and setting is not None:
         raise InputError("An audit fits each representation once. Leave out --setting.")
@@ -53,7 +53,8 @@ def export(
             if representation
             else pick_model(project.work, selection, params, model, setting)
         )
-    name = f"{selection.snapshot.name}-{exported.fit.method}" + "-representation" * representation
+    suffix = "-representation" if representation else ""
+    name = f"{selection.snapshot.name}-{exported.fit.method}{suffix}"
     folder = out or project.root / "models" / name
     write_export(exported, card, folder)
     if exported.fit.flaw:
@@ -77,8 +78,8 @@ def _apply(kind: str, folder: Path, file: Path, out: Path | None, params: Path |
     """Nothing is written until the whole file has been read."""
     from reaudit.alternatives.applying import apply_to
     from reaudit.alternatives.exported import Exported
+    from reaudit.base.tables import to_csv
     from reaudit.settings.loading import load_ingest
-    from reaudit.tables import to_csv
 
     if out and out.exists() and file.exists() and out.samefile(file):
         raise InputError(f"--out would overwrite {file}. Give another file.")

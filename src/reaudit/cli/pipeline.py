@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reaudit.environment import NO_TELEMETRY
-from reaudit.project import Project
+from reaudit.base.environment import NO_TELEMETRY
+from reaudit.base.project import Project
 
 if TYPE_CHECKING:
-    from reaudit.flows.audit import Outcome
+    from reaudit.flows.audit import RunResult
 
 app = typer.Typer()
 
@@ -126,7 +126,9 @@ def _project() -> Project:
     return Project.find()
 
 
-def _audit(project: Project, snapshot: str | None, server: str | None, prefect: bool) -> "Outcome":
+def _audit(
+    project: Project, snapshot: str | None, server: str | None, prefect: bool
+) -> "RunResult":
     from reaudit.flows.audit import audit, print_outcome, snapshots_due
     from reaudit.flows.pool import WORKERS
     from reaudit.flows.server import prefect_server

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from reaudit.environment import ONE_THREAD
+from reaudit.base.environment import ONE_THREAD
 
 app = typer.Typer()
 
@@ -22,13 +22,13 @@ def reproduce(
     os.environ.update(ONE_THREAD)
     import pandas as pd
 
+    from reaudit.base.tables import to_csv
+    from reaudit.base.workers import Workers
+    from reaudit.papers.plan import ReproductionPlan
+    from reaudit.papers.reproduction import beside_published, run
     from reaudit.report import reproduction as report
-    from reaudit.studies.plan import Plan
-    from reaudit.studies.reproduction import beside_published, run
-    from reaudit.tables import to_csv
-    from reaudit.workers import Workers
 
-    plan = Plan.packaged()
+    plan = ReproductionPlan.packaged()
     chosen = plan.choose(only or [])
     for experiment in chosen.values():
         plan.data[experiment.data].require(folder)
@@ -47,5 +47,5 @@ def reproduce(
     }
     for suffix, text in texts.items():
         (out / f"reproduction.{suffix}").write_bytes(text.encode())
-    print(report.headline(runs))
+    print(report.reproduction_headline(runs))
     print((out / "reproduction.html").resolve())

@@ -1,1 +1,1 @@
-"""Findings under a policy, and change over months."""
+"""Many snapshots: windows, open findings, change and drift."""

@@ -1,8 +1,8 @@
 """Did a gap move because the people changed, or because like people are decided otherwise?
 
-An Oaxaca-Blinder split. A linear model of this month's outcome on the binned features prices
-each group's mix of bins, then and now. What the change of mix explains is the population's part;
-the rest is the decisions' part, which also holds whatever the features do not record.
+An Oaxaca-Blinder split. A linear model of this month's outcome on the binned features predicts
+each group's rate from its mix of bins, then and now. What the change of mix explains is the
+population's part. The rest is the decisions' part, which also holds whatever the features omit.
 """
 
 from collections.abc import Mapping
@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from reaudit import rows as schema
-from reaudit.metrics.cells import group_key
-from reaudit.metrics.proportions import normal_quantile
+from reaudit.base import rows as schema
+from reaudit.base.matching import match_key
+from reaudit.disparity.counts import group_key
 from reaudit.monitoring.change import Track
 from reaudit.monitoring.drift import Spreads, in_bins, shared_bins, spreads
 from reaudit.monitoring.feature_bins import MISSING, Binned
-from reaudit.reading.matching import match_key
+from reaudit.stats.proportions import normal_quantile
 
 HEADINGS = [
     "attribute",
@@ -31,14 +31,14 @@ HEADINGS = [
     "high",
     "n",
 ]
-_MOST_FEATURES = 20
+_MAX_FEATURES = 20
 _RIDGE = 1.0
 
 
 @dataclass(frozen=True)
-class _Pricing:
+class _LinearModel:
     bins: dict[str, list[str]]
-    prices: np.ndarray
+    coefficients: np.ndarray
     covariance: np.ndarray
     explained: np.ndarray
     """Each sampled person's outcome as their bins predict it."""
@@ -68,8 +68,8 @@ def attribution_table(
         for track in found:
             if snapshot not in months or schema.GROUP + track.attribute not in sample:
                 continue
-            pricing = _price(sample, track, then, now)
-            if pricing is None:
+            model = _fit_model(sample, track, then, now)
+            if model is None:
                 continue
             position = months.index(snapshot)
             shares = [
@@ -79,7 +79,7 @@ def attribution_table(
             for index, key in track.others(shares[1].rows > 0):
                 pair = [index, track.reference]
                 names = [track.groups[member] for member in pair]
-                mixes = [pricing.mix(s, track.attribute, n) for s in (then, now) for n in names]
+                mixes = [model.mix(s, track.attribute, n) for s in (then, now) for n in names]
                 members = [(sample[schema.GROUP + track.attribute] == n).to_numpy() for n in names]
                 if any(mix is None for mix in mixes) or min(map(np.sum, members)) < 2:
                     continue
@@ -87,16 +87,16 @@ def attribution_table(
                 shift = signs @ np.array(mixes)
                 rates = np.concatenate([share.rate[pair] for share in shares])
                 sizes = np.concatenate([share.size[pair] for share in shares])
-                total, population = signs @ rates, shift @ pricing.prices
-                pricing_noise = shift @ pricing.covariance @ shift
+                total, population = signs @ rates, shift @ model.coefficients
+                model_noise = shift @ model.covariance @ shift
                 explained, residual = (
                     np.tile([values[member].var(ddof=1) for member in members], 2) @ (1 / sizes)
-                    for values in (pricing.explained, pricing.residual)
+                    for values in (model.explained, model.residual)
                 )
                 for part, value, variance in (
                     ("total", total, rates * (1 - rates) @ (1 / sizes)),
-                    ("population", population, explained + pricing_noise),
-                    ("decisions", total - population, residual + pricing_noise),
+                    ("population", population, explained + model_noise),
+                    ("decisions", total - population, residual + model_noise),
                 ):
                     half = normal_quantile(level) * np.sqrt(variance)
                     estimate = (value, value - half, value + half, int(shares[1].rows[index]))
@@ -104,7 +104,9 @@ def attribution_table(
     return pd.DataFrame(rows, columns=HEADINGS)
 
 
-def _price(sample: pd.DataFrame, track: Track, then: Spreads, now: Spreads) -> _Pricing | None:
+def _fit_model(
+    sample: pd.DataFrame, track: Track, then: Spreads, now: Spreads
+) -> _LinearModel | None:
     """Ridge least squares on the most telling features, with a term for each group."""
     outcome = sample[track.subject].to_numpy(float)
     features = [n.removeprefix(schema.FEATURE) for n in sample if n.startswith(schema.FEATURE)]
@@ -112,7 +114,7 @@ def _price(sample: pd.DataFrame, track: Track, then: Spreads, now: Spreads) -> _
     if not features or len(set(outcome)) < 2:
         return None
     means = [sample.groupby(schema.FEATURE + f)[track.subject].transform("mean") for f in features]
-    telling = np.argsort([-mean.var() for mean in means], kind="stable")[:_MOST_FEATURES]
+    telling = np.argsort([-mean.var() for mean in means], kind="stable")[:_MAX_FEATURES]
     bins, blocks = {}, []
     for feature in (features[index] for index in telling):
         bins[feature] = shared_bins(then[feature, "", ""], now[feature, "", ""])
@@ -125,9 +127,9 @@ def _price(sample: pd.DataFrame, track: Track, then: Spreads, now: Spreads) -> _
     weighted = design * (weight / weight.mean())[:, None]
     inverse = np.linalg.inv(weighted.T @ design + _RIDGE * np.eye(design.shape[1]))
     centred = outcome - outcome.mean()
-    prices = inverse @ (weighted.T @ centred)
+    coefficients = inverse @ (weighted.T @ centred)
     # Leave-one-out residuals: in a small month the fitted ones would understate the noise.
-    residual = (centred - design @ prices) / (1 - ((design @ inverse) * weighted).sum(1))
+    residual = (centred - design @ coefficients) / (1 - ((design @ inverse) * weighted).sum(1))
     influence = (weighted * residual[:, None]) @ inverse[:, :width]
-    explained = design[:, :width] @ prices[:width]
-    return _Pricing(bins, prices[:width], influence.T @ influence, explained, residual)
+    explained = design[:, :width] @ coefficients[:width]
+    return _LinearModel(bins, coefficients[:width], influence.T @ influence, explained, residual)

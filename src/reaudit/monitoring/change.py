@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from reaudit.metrics.cells import Cells, audited_subject, cells_in, reference_of
-from reaudit.metrics.proportions import Proportion, ratio, ratio_interval
-from reaudit.monitoring.rule import holm
+from reaudit.disparity.counts import GroupCounts, audited_subject, cells_in, reference_of
+from reaudit.disparity.rule import holm
 from reaudit.monitoring.timeline import Timeline, span_name
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Monitor, Policy
+from reaudit.stats.proportions import Proportion, ratio, ratio_interval
 
 POWER = 0.8
-LEAST_TREND_MONTHS = 4
+MIN_TREND_MONTHS = 4
 _KEY = ["attribute", "group", "reference"]
 HISTORY = [*_KEY, "snapshot", "window", "value", "low", "high", "n", "reference_n", "note"]
 CHANGES = [
@@ -37,7 +37,7 @@ class Track:
     subject: str
 
     def share(self, start: int, end: int) -> Proportion:
-        cells = Cells(self.attribute, "", self.groups, self.sums[start:end].sum(0), 0)
+        cells = GroupCounts(self.attribute, "", self.groups, self.sums[start:end].sum(0), 0)
         return cells.share(self.subject)
 
     def others(self, kept: np.ndarray) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -55,12 +55,12 @@ def tracks(timeline: Timeline, columns: Columns, policy: Policy) -> list[Track]:
         for month in timeline.months
     ]
     for attribute in months[-1]:
-        absent = Cells(attribute, "", [], np.zeros((0, 3, 3, 3)), 0)
+        absent = GroupCounts(attribute, "", [], np.zeros((0, 3, 3, 3)), 0)
         monthly = [month.get(attribute, absent) for month in months]
         groups = sorted({group for cells in monthly for group in cells.groups})
         sums = np.array([cells.sums_for(groups) for cells in monthly])
-        whole = Cells(attribute, "", groups, sums.sum(0), 0)
-        reference = reference_of(whole, whole.share(subject), columns, policy.least_group_size)
+        whole = GroupCounts(attribute, "", groups, sums.sum(0), 0)
+        reference = reference_of(whole, whole.share(subject), columns, policy.min_group_size)
         if reference is not None:
             found.append(Track(attribute, groups, reference, sums, subject))
     return found
@@ -143,7 +143,7 @@ def _spans(
 def _log_ratio(track: Track, share: Proportion, policy: Policy) -> tuple[np.ndarray, np.ndarray]:
     """The log ratio and its variance, with half a row added; NaN where a side is too small."""
     hits, size = share.rate * share.size + 0.5, share.size + 1
-    hits[share.rows < policy.least_group_size] = np.nan
+    hits[share.rows < policy.min_group_size] = np.nan
     if share.hits[track.reference] == 0:
         hits[:] = np.nan
     logarithm, variance = np.log(hits / size), 1 / hits - 1 / size
@@ -178,7 +178,7 @@ def _trends(
     months = np.arange(max(len(names) - monitor.trend_months, 0), len(names))
     shares = [track.share(month, month + 1) for month in months.tolist()]
     values, variances = np.stack([_log_ratio(track, share, policy) for share in shares], axis=1)
-    for index, key in track.others(np.isfinite(values).sum(0) >= LEAST_TREND_MONTHS):
+    for index, key in track.others(np.isfinite(values).sum(0) >= MIN_TREND_MONTHS):
         kept = np.isfinite(values[:, index])
         x, y, weight = months[kept], values[kept, index], 1 / variances[kept, index]
         line, covariance = np.polyfit(x, y, 1, w=np.sqrt(weight), cov="unscaled")

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from reaudit.metrics.cells import group_key
+from reaudit.base.matching import match_key
+from reaudit.disparity.counts import group_key
+from reaudit.disparity.rule import holm
 from reaudit.monitoring.feature_bins import OTHER
-from reaudit.monitoring.rule import holm
-from reaudit.reading.matching import match_key
 
 _TESTED = ["against", "then", "feature", "moved", "chi_square", "degrees_of_freedom", "p_value"]
-_LEAST_EXPECTED_ROWS = 5
+_MIN_EXPECTED_ROWS = 5
 
 Spreads = dict[tuple[str, str, str], Counter[str]]
 """By feature, attribute and group key: how much lies in each bin."""
@@ -24,7 +24,7 @@ def drift_table(
     earlier: Mapping[tuple[str, str], pd.DataFrame],
     *,
     level: float,
-    least_moved: float,
+    min_moved: float,
 ) -> pd.DataFrame:
     """A chi-square test of homogeneity for each feature and earlier month, with Holm over all.
 
@@ -40,7 +40,7 @@ def drift_table(
                 rows.append((against, snapshot, key[0], *_test(observed), current[key].total()))
     table = pd.DataFrame(rows, columns=[*_TESTED, "n"])
     p = table["p_value"].astype(float)
-    table["drifted"] = holm(p.fillna(1).to_numpy(), 1 - level)[0] & (table["moved"] >= least_moved)
+    table["drifted"] = holm(p.fillna(1).to_numpy(), 1 - level)[0] & (table["moved"] >= min_moved)
     return table.assign(note=np.where(p.isna(), "too few rows, or one value only", ""))
 
 
@@ -72,9 +72,9 @@ def _test(observed: np.ndarray) -> tuple[float, float, float, float]:
     moved = np.abs(shares[0] - shares[1]).sum() / 2
     # The chi-square law fails on thin bins, so the smallest are merged until none is thin.
     observed = observed[:, np.argsort(observed.sum(0), kind="stable")]
-    least = _LEAST_EXPECTED_ROWS * observed.sum() / observed.sum(1).min()
+    minimum = _MIN_EXPECTED_ROWS * observed.sum() / observed.sum(1).min()
     sizes = observed.sum(0)
-    thin = max(int((sizes < least).sum()), int((sizes.cumsum() < least).sum()) + 1)
+    thin = max(int((sizes < minimum).sum()), int((sizes.cumsum() < minimum).sum()) + 1)
     observed = np.column_stack([observed[:, :thin].sum(1), observed[:, thin:]])
     freedom = observed.shape[1] - 1
     if not freedom:

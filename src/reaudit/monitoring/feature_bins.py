@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reaudit import rows as schema
-from reaudit.metrics.counting import coded
+from reaudit.base import rows as schema
+from reaudit.disparity.tally import coded
 
 FEATURES_FORMAT = 1
 OTHER, MISSING = "(other)", "(missing)"
 TEXTS = ["feature", "bin", "attribute", "group"]
 NUMBERS = ["bin_from", "n", "weight", "format"]
 
-_MOST_NAMED_CATEGORIES = 50
-_MOST_CATEGORIES = 1_000
+_MAX_NAMED_CATEGORIES = 50
+_MAX_CATEGORIES = 1_000
 _SAMPLE_ROWS = 20_000
 
 
@@ -36,13 +36,13 @@ def bin_features(
     rows: int,
     subject: str,
     earlier: pd.DataFrame | None,
-    least_named: int,
-    least_group: int,
+    min_named: int,
+    min_group: int,
     seed: int,
 ) -> Binned:
     """Numbers keep the earlier month's edges, or start with round deciles of the first part.
 
-    A category is named only if it has `least_named` rows. Identifier-like columns are left out.
+    A category is named only if it has `min_named` rows. Identifier-like columns are left out.
     """
     edges = {} if earlier is None else edges_in(earlier)
     random = np.random.default_rng(seed)
@@ -62,7 +62,7 @@ def bin_features(
             _add(sums.setdefault((name, ""), Counter()), codes, names, *groups[""], weight)
         for name, column in _columns(part, schema.FEATURE):
             codes, names = _bins(name, column.combine_chunks(), edges)
-            if name in too_varied or len(names) > _MOST_CATEGORIES:
+            if name in too_varied or len(names) > _MAX_CATEGORIES:
                 too_varied.add(name)
                 continue
             binned[schema.FEATURE + name] = names[codes[picked]]
@@ -70,7 +70,7 @@ def bin_features(
                 _add(sums.setdefault((name, attribute), Counter()), codes, names, *group, weight)
         samples.append(pd.DataFrame(binned))
     kept = {key: counter for key, counter in sums.items() if key[0] not in too_varied}
-    table = _table(kept, edges, least_named, max(least_group, least_named))
+    table = _table(kept, edges, min_named, max(min_group, min_named))
     return Binned(table, pd.concat(samples, join="inner", ignore_index=True))
 
 
@@ -133,8 +133,8 @@ def _add(
 def _table(
     sums: dict[tuple[str, str], Counter[tuple[str, str, int]]],
     edges: dict[str, np.ndarray],
-    least_named: int,
-    least_group: int,
+    min_named: int,
+    min_group: int,
 ) -> pd.DataFrame:
     rows = []
     for (feature, attribute), counter in sums.items():
@@ -142,7 +142,7 @@ def _table(
         if feature in edges:
             starts = dict(zip(_bin_names(edges[feature]), [np.nan, *edges[feature]], strict=True))
         sizes = Counter({b: n for (b, _, kind), n in sums[feature, ""].items() if kind == 0})
-        common = [b for b, n in sizes.most_common(_MOST_NAMED_CATEGORIES) if n >= least_named]
+        common = [b for b, n in sizes.most_common(_MAX_NAMED_CATEGORIES) if n >= min_named]
         named = {*starts, *common, MISSING}
         if not attribute:
             # Empty bins are kept too, since next month reads its edges from them.
@@ -154,5 +154,5 @@ def _table(
     table = pd.DataFrame(rows, columns=[*TEXTS, "bin_from", "n", "weight"])
     table = table.groupby([*TEXTS, "bin_from"], dropna=False).sum().reset_index()
     people = table.groupby(["feature", "attribute", "group"])["n"].transform("sum")
-    table = table[(table["attribute"] == "") | (people >= least_group)]
+    table = table[(table["attribute"] == "") | (people >= min_group)]
     return table.assign(format=FEATURES_FORMAT).reset_index(drop=True)

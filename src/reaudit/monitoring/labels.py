@@ -1,8 +1,8 @@
 """Whether this month's labels can be believed."""
 
-from reaudit.metrics.cells import label_problem
-from reaudit.metrics.proportions import Proportion, gap_interval
+from reaudit.disparity.counts import label_problem
 from reaudit.monitoring.timeline import Period, Timeline
+from reaudit.stats.proportions import Proportion, gap_interval
 
 _SUSPECT_JUMP = 0.15
 

@@ -4,9 +4,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from reaudit.metrics.cells import audited_subject, group_key
-from reaudit.metrics.counting import attributes_of
-from reaudit.settings.columns import Columns, Outcome
+from reaudit.disparity.counts import audited_subject, group_key
+from reaudit.disparity.tally import attributes_of
+from reaudit.settings.columns import Columns, OutcomeRule
 from reaudit.settings.ingest import Ingest
 from reaudit.settings.policy import Policy
 
@@ -112,7 +112,7 @@ def can_be_cleared(finding: Finding, then: Definitions, columns: Columns, policy
     )
 
 
-def _meaning(outcome: Outcome | None) -> dict[str, Any] | None:
+def _meaning(outcome: OutcomeRule | None) -> dict[str, Any] | None:
     if outcome is None:
         return None
     if outcome.favourable is not None:

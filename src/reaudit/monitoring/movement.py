@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import pandas as pd
 import pyarrow as pa
 
-from reaudit.errors import InputError
-from reaudit.metrics.cells import audited_subject
+from reaudit.base.errors import InputError
+from reaudit.base.tables import from_csv
+from reaudit.disparity.counts import audited_subject
 from reaudit.monitoring import feature_bins
 from reaudit.monitoring.attribution import attribution_table
 from reaudit.monitoring.change import changes_table, history_table, tracks
@@ -14,7 +15,6 @@ from reaudit.monitoring.drift import drift_table
 from reaudit.monitoring.timeline import Timeline
 from reaudit.records.history import History, Month
 from reaudit.settings.params import Params
-from reaudit.tables import from_csv
 
 
 def movement_tables(
@@ -28,8 +28,8 @@ def movement_tables(
         rows=rows,
         subject=audited_subject(params.columns),
         earlier=next(iter(earlier.values()), None),
-        least_named=params.report.suppress_below,
-        least_group=policy.least_group_size,
+        min_named=params.report.suppress_below,
+        min_group=policy.min_group_size,
         seed=params.seed,
     )
     found = tracks(timeline, params.columns, policy)
@@ -39,7 +39,7 @@ def movement_tables(
         "changes": changes_table(timeline, found, policy, monitor),
         "features": binned.table,
         "drift": drift_table(
-            binned.table, earlier, level=policy.level, least_moved=monitor.least_drift
+            binned.table, earlier, level=policy.level, min_moved=monitor.min_drift
         ),
         "attribution": attribution_table(binned, earlier, found, months, policy.level),
     }

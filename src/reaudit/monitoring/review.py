@@ -6,9 +6,12 @@ from typing import Any
 import pandas as pd
 from pydantic import BaseModel
 
-from reaudit.metrics.cells import label_problem
-from reaudit.metrics.groups import group_figures
-from reaudit.monitoring.findings import findings_table, judge
+from reaudit.disparity.counts import label_problem
+from reaudit.disparity.findings import findings_table, judge
+from reaudit.disparity.groups import group_figures
+from reaudit.disparity.reliability import reliability
+from reaudit.disparity.rule import comparisons
+from reaudit.disparity.verdict import Verdict, gravest_first, verdict_of
 from reaudit.monitoring.labels import label_caution, last_matured
 from reaudit.monitoring.memory import (
     Definitions,
@@ -19,10 +22,7 @@ from reaudit.monitoring.memory import (
     can_be_cleared,
     replay,
 )
-from reaudit.monitoring.reliability import reliability
-from reaudit.monitoring.rule import comparisons
 from reaudit.monitoring.timeline import Period, Timeline
-from reaudit.monitoring.verdict import Verdict, gravest_first, verdict_of
 from reaudit.settings.params import Params
 
 

@@ -5,12 +5,12 @@ from typing import Self
 
 import pandas as pd
 
-from reaudit.errors import InputError
-from reaudit.metrics.cells import group_key, label_problem
-from reaudit.metrics.counting import COUNTS_FORMAT, KEY, SUMS, pool
+from reaudit.base.errors import InputError
+from reaudit.base.tables import from_csv
+from reaudit.disparity.counts import group_key, label_problem
+from reaudit.disparity.tally import COUNTS_FORMAT, KEY, SUMS, pool
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.records.history import History, Month
-from reaudit.tables import from_csv
 
 
 @dataclass(frozen=True)

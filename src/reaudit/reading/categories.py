@@ -5,25 +5,25 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import counted, listing, match_key, nearest, suggestion, tidy
 from reaudit.reading.account import Account
 from reaudit.reading.cells import Cells
-from reaudit.reading.limits import MOST_GROUPS
-from reaudit.reading.matching import counted, listing, match_key, nearest, suggestion, tidy
+from reaudit.reading.limits import MAX_GROUPS
 from reaudit.settings.columns import Protected
 
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 _MISSING = -1
-_MOST_UNBINNED_NUMBERS = 20
+_MAX_UNBINNED_NUMBERS = 20
 _ROWS_THAT_HOLD_A_REFERENCE = 500
 
 
 class Categories:
     """Of several spellings, the commonest in the batch where the value first occurs is kept."""
 
-    def __init__(self, most: int, remedy: str) -> None:
+    def __init__(self, limit: int, remedy: str) -> None:
         self.names: list[str] = []
-        self._most, self._remedy = most, remedy
+        self._limit, self._remedy = limit, remedy
         self._by_key: dict[str, int] = {}
         self._by_text: dict[str, int] = {}
         self._respelt: set[str] = set()
@@ -69,9 +69,9 @@ class Categories:
                 self.names.append(tidy(text))
             elif tidy(text) != self.names[code]:
                 self._respelt.add(tidy(text))
-            if len(self.names) > self._most:
+            if len(self.names) > self._limit:
                 raise InputError(
-                    f"{cells.name!r} has more than {self._most:,} different values, which is the "
+                    f"{cells.name!r} has more than {self._limit:,} different values, which is the "
                     f"limit. {self._remedy}."
                 )
 
@@ -80,7 +80,7 @@ class Groups(Categories):
     """A protected column's groups: its values, or its bins."""
 
     def __init__(self, settings: Protected) -> None:
-        super().__init__(MOST_GROUPS, "Cut a number into groups with bins, as in {bins: [25, 46]}")
+        super().__init__(MAX_GROUPS, "Cut a number into groups with bins, as in {bins: [25, 46]}")
         self.edges, self._reference = settings.bins, settings.reference
         self.names = settings.bin_names
 
@@ -94,7 +94,7 @@ class Groups(Categories):
 
     def check_bins(self, column: str, account: Account) -> None:
         is_numeric = all(name.replace(".", "", 1).isdigit() for name in self.names)
-        if is_numeric and len(self.names) > _MOST_UNBINNED_NUMBERS:
+        if is_numeric and len(self.names) > _MAX_UNBINNED_NUMBERS:
             account.warn(
                 f"Each of the {len(self.names)} numbers in {column!r} is a group of its own. "
                 f"Unless they are codes, set columns.protected.{column}.bins, such as [25, 46]."

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import match_key
 from reaudit.reading import notation
 from reaudit.reading.limits import LARGEST_NUMBER
-from reaudit.reading.matching import match_key
 
 _SMALL_CODES = 256
 

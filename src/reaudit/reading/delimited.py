@@ -9,17 +9,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import counted
 from reaudit.reading.account import Account
 from reaudit.reading.layout import TOP_ROWS, Layout, locate, note_title
-from reaudit.reading.matching import counted
 from reaudit.reading.table import RawTable
 from reaudit.reading.unpacking import TextFile, open_text
 from reaudit.settings.ingest import Ingest
 
 SEPARATORS = ",;\t| "
 BLOCK_CHARACTERS = 2**24
-_MOST_LINES_IN_A_CELL = 1000
+_MAX_LINES_IN_A_CELL = 1000
 _CLEAR_DECIMAL = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))")
 
 
@@ -93,7 +93,7 @@ def _next_block(file: TextFile) -> str:
     """Whole lines, not ending inside quotes."""
     pieces = [file.lines(BLOCK_CHARACTERS)]
     quotes = pieces[0].count('"')
-    while quotes % 2 and len(pieces) < _MOST_LINES_IN_A_CELL:
+    while quotes % 2 and len(pieces) < _MAX_LINES_IN_A_CELL:
         pieces.append(file.lines())
         quotes += pieces[-1].count('"')
     return "".join(pieces)

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pyarrow as pa
 
-from reaudit import rows as schema
+from reaudit.base import rows as schema
+from reaudit.base.matching import name_key
 from reaudit.reading.account import Account
 from reaudit.reading.categories import Categories, Groups, as_floats
 from reaudit.reading.cells import Cells
 from reaudit.reading.filtering import RowFilter
 from reaudit.reading.layout import UNNAMED
-from reaudit.reading.limits import MOST_CATEGORIES
-from reaudit.reading.matching import name_key
+from reaudit.reading.limits import MAX_CATEGORIES
 from reaudit.reading.roles import Roles
 from reaudit.reading.source import Data, Source, naming
 from reaudit.reading.survey import survey
@@ -23,7 +23,7 @@ from reaudit.settings.ingest import Ingest
 class FeatureReader:
     def __init__(self, kind: str) -> None:
         self.kind = kind
-        self.categories = Categories(MOST_CATEGORIES, "List it in columns.ignore")
+        self.categories = Categories(MAX_CATEGORIES, "List it in columns.ignore")
 
     def read(self, cells: Cells) -> pa.Array:
         if self.kind == "category":

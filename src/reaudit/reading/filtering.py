@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from reaudit.base.matching import match_key
 from reaudit.reading.account import Account
 from reaudit.reading.cells import Cells
-from reaudit.reading.matching import match_key
 from reaudit.reading.source import Batch, Source
 from reaudit.settings.ingest import Condition
 

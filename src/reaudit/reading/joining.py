@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import counted
 from reaudit.reading.account import Account
-from reaudit.reading.matching import counted
 from reaudit.reading.outcomes import UNKNOWN, OutcomeReader
 from reaudit.reading.source import Source, naming
 from reaudit.settings.columns import Columns

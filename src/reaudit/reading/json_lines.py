@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from reaudit.errors import InputError
-from reaudit.reading.limits import MOST_COLUMNS
+from reaudit.base.errors import InputError
+from reaudit.reading.limits import MAX_COLUMNS
 from reaudit.reading.table import RawTable, as_texts
 from reaudit.reading.unpacking import open_text
 from reaudit.settings.ingest import Ingest
@@ -21,7 +21,7 @@ def open_json_lines(path: Path, settings: Ingest) -> RawTable:
     keys: dict[str, object] = {}
     for record in _records(path, settings):
         keys |= record
-        if len(keys) > MOST_COLUMNS:
+        if len(keys) > MAX_COLUMNS:
             break
     names = list(keys)
 

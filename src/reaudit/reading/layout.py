@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import counted, listing, name_key, suggestion, tidy
 from reaudit.reading.account import Account
-from reaudit.reading.limits import MOST_COLUMNS
-from reaudit.reading.matching import counted, listing, name_key, suggestion, tidy
+from reaudit.reading.limits import MAX_COLUMNS
 
 TOP_ROWS = 40
 """The header is looked for in this many rows."""
@@ -34,7 +34,7 @@ def locate(top: list[list[str]], wanted: Sequence[str], names: list[str] | None)
     if names is not None:
         return _below_title(top, filled, names)
     keys = set(map(name_key, wanted))
-    found = [len(keys.intersection(map(name_key, row[:MOST_COLUMNS]))) for row in top]
+    found = [len(keys.intersection(map(name_key, row[:MAX_COLUMNS]))) for row in top]
     if max(found):
         header = found.index(max(found))
     else:
@@ -67,9 +67,9 @@ class Header:
     """A file's columns, found by name whatever the letter case and spacing."""
 
     def __init__(self, written: Sequence[str]) -> None:
-        if len(written) > MOST_COLUMNS:
+        if len(written) > MAX_COLUMNS:
             raise InputError(
-                f"it has {len(written):,} columns, and the limit is {MOST_COLUMNS:,}. "
+                f"it has {len(written):,} columns, and the limit is {MAX_COLUMNS:,}. "
                 "Export only the columns that the audit needs."
             )
         self.positions: dict[str, list[int]] = {}

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 
 USUAL_MARKERS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-")
 """These cannot be a number or a date, so among numbers or dates they mean "no value"."""

@@ -3,23 +3,23 @@
 import numpy as np
 import pyarrow as pa
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import listing, match_key
 from reaudit.reading.account import Account
 from reaudit.reading.categories import Categories
 from reaudit.reading.cells import Cells
-from reaudit.reading.matching import listing, match_key
-from reaudit.settings.columns import Outcome
+from reaudit.settings.columns import OutcomeRule
 
 UNKNOWN = -1
-_MOST_VALUES = 1_000
+_MAX_VALUES = 1_000
 _SOUNDS_UNKNOWN = ("na", "n/a", "nan", "null", "?", "pending", "unknown", "missing")
 _SAME_AS = {"true": "1", "false": "0"}
 
 
 class OutcomeReader:
-    def __init__(self, role: str, outcome: Outcome) -> None:
+    def __init__(self, role: str, outcome: OutcomeRule) -> None:
         self.key, self.outcome = f"columns.{role}", outcome
-        self._values = Categories(_MOST_VALUES, f"Cut a score with at_least or below in {self.key}")
+        self._values = Categories(_MAX_VALUES, f"Cut a score with at_least or below in {self.key}")
         self._is_boolean = False
         self._favourable_rows = self._unfavourable_rows = 0
 

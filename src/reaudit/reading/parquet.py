@@ -7,8 +7,8 @@ from urllib.parse import unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reaudit.errors import InputError
-from reaudit.reading.matching import listing
+from reaudit.base.errors import InputError
+from reaudit.base.matching import listing
 from reaudit.reading.table import RawTable, batch_rows
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -70,17 +70,17 @@ def _read_part(part: Path, partition: dict[str, str], wanted: list[str]) -> Iter
             yield pa.table(columns, names=wanted)
 
 
-def _gathered(pieces: Iterable[pa.Table], most_rows: int) -> Iterator[pa.Table]:
+def _gathered(pieces: Iterable[pa.Table], max_rows: int) -> Iterator[pa.Table]:
     """Joins small row groups and parts, because each batch has a fixed cost downstream."""
     held: list[pa.Table] = []
     rows = 0
     for piece in pieces:
-        if held and (rows + len(piece) > most_rows or piece.schema != held[0].schema):
+        if held and (rows + len(piece) > max_rows or piece.schema != held[0].schema):
             yield pa.concat_tables(held)
             held, rows = [], 0
         held.append(piece)
         rows += len(piece)
-        if rows > most_rows // 16:
+        if rows > max_rows // 16:
             yield pa.concat_tables(held)
             held, rows = [], 0
     if held:

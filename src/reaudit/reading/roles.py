@@ -4,10 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import listing, nearest
 from reaudit.reading.account import Account
 from reaudit.reading.layout import Header
-from reaudit.reading.matching import listing, nearest
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Ingest
 

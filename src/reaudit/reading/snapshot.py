@@ -1,4 +1,4 @@
-"""Reads a snapshot into the columns of `reaudit.rows`, a batch at a time."""
+"""Reads a snapshot into the columns of `reaudit.base.rows`, a batch at a time."""
 
 from collections.abc import Iterator
 from functools import reduce
@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reaudit import rows as schema
-from reaudit.errors import InputError
+from reaudit.base import rows as schema
+from reaudit.base.errors import InputError
 from reaudit.reading.account import Account, Ingested
 from reaudit.reading.categories import Categories, Groups, as_floats, with_nulls
 from reaudit.reading.cells import Cells
 from reaudit.reading.features import FeatureReader, choose_features
 from reaudit.reading.filtering import RowFilter
-from reaudit.reading.limits import MOST_STRATA
+from reaudit.reading.limits import MAX_STRATA
 from reaudit.reading.outcomes import OutcomeReader
 from reaudit.reading.roles import Roles
 from reaudit.reading.source import Batch, Data, Source, naming
@@ -55,7 +55,7 @@ class SnapshotReader:
             like._groups if like else {name: Groups(p) for name, p in columns.protected.items()}
         )
         self._strata: dict[str, Categories] = {
-            name: like._strata[name] if like else Categories(MOST_STRATA, "Use coarser strata")
+            name: like._strata[name] if like else Categories(MAX_STRATA, "Use coarser strata")
             for name in columns.strata
         }
         self._joins: dict[str, JoinedOutcomes] = {}

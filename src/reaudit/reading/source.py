@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import match_key, name_key
 from reaudit.reading.account import Account
 from reaudit.reading.cells import Cells, Conventions
 from reaudit.reading.delimited import open_delimited
 from reaudit.reading.json_lines import open_json_lines
 from reaudit.reading.layout import Header
-from reaudit.reading.matching import match_key, name_key
 from reaudit.reading.names import PACKINGS, format_of
 from reaudit.reading.parquet import open_parquet
 from reaudit.reading.table import RawTable, plain

@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import listing
 from reaudit.reading.account import Account
-from reaudit.reading.matching import listing
 from reaudit.reading.names import format_of, snapshot_name
 from reaudit.reading.source import Source, naming
 from reaudit.settings.ingest import Ingest
 
-MOST_MONTHS = 600
+MAX_MONTHS = 600
 
 
 def split_by_month(
@@ -60,8 +60,8 @@ class _Writers:
 
     def write(self, month: str, table: pa.Table) -> None:
         if month not in self._writers:
-            if len(self._writers) == MOST_MONTHS:
-                raise InputError(f"its dates span over {MOST_MONTHS} months. Check --date.")
+            if len(self._writers) == MAX_MONTHS:
+                raise InputError(f"its dates span over {MAX_MONTHS} months. Check --date.")
             self._writers[month] = self._start(month, table)
         self._writers[month](table)
 

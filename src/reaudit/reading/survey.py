@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
+from reaudit.base.matching import counted
 from reaudit.reading import notation
 from reaudit.reading.account import Account
 from reaudit.reading.cells import Cells
-from reaudit.reading.limits import MOST_CATEGORIES
-from reaudit.reading.matching import counted
+from reaudit.reading.limits import MAX_CATEGORIES
 from reaudit.reading.source import Batch
 from reaudit.settings.ingest import ColumnType
 
 _ID_WORDS = {"id", "uuid", "guid", "unnamed", "rownames", "key", "serialno", "nbr"}
-_LEAST_ROWS_TO_JUDGE = 20
+_MIN_ROWS_TO_JUDGE = 20
 
 
 @dataclass
@@ -147,7 +147,7 @@ def _why_identifying(cells: Cells, kind: ColumnType) -> str:
     present = pc.not_equal(cells.coded[0], "").to_numpy(zero_copy_only=False)
     counts = cells.counts[present & (cells.counts > 0)]
     share = 0.5 if is_named_like_an_id(cells.name) else 0.8
-    is_distinct = counts.sum() >= _LEAST_ROWS_TO_JUDGE and len(counts) > share * counts.sum()
-    if is_distinct or len(counts) > MOST_CATEGORIES // 2:
+    is_distinct = counts.sum() >= _MIN_ROWS_TO_JUDGE and len(counts) > share * counts.sum()
+    if is_distinct or len(counts) > MAX_CATEGORIES // 2:
         return "it looks like an identifier or free text"
     return ""

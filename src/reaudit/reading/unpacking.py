@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import listing
 from reaudit.reading import limits
-from reaudit.reading.matching import listing
 
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError)
 
@@ -30,10 +30,10 @@ class TextFile:
         if len(end) == limits.LONGEST_LINE:
             raise InputError(f"a line passes the limit of {limits.LONGEST_LINE:,} characters.")
         self._unpacked += len(start) + len(end)
-        allowed = limits.MOST_UNPACKING_RATIO * self._packed.tell()
+        allowed = limits.MAX_UNPACKING_RATIO * self._packed.tell()
         if self._unpacked > max(limits.FREELY_UNPACKED_BYTES, allowed):
             raise InputError(
-                f"it unpacks to more than {limits.MOST_UNPACKING_RATIO} times its size, which is "
+                f"it unpacks to more than {limits.MAX_UNPACKING_RATIO} times its size, which is "
                 "the limit. If it is genuine, unpack it first."
             )
         return start + end

@@ -11,11 +11,11 @@ from pathlib import Path
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
+from reaudit.base.matching import listing, name_key
 from reaudit.reading.account import Account
 from reaudit.reading.layout import TOP_ROWS, locate, note_title
-from reaudit.reading.limits import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES
-from reaudit.reading.matching import listing, name_key
+from reaudit.reading.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES
 from reaudit.reading.table import RawTable, as_text, as_texts, batch_rows
 from reaudit.settings.ingest import Ingest
 
@@ -78,9 +78,9 @@ def _sheets(path: Path, settings: Ingest) -> dict[str, list[list]]:
 
 def _refuse_oversized(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MOST_WORKBOOK_BYTES:
+        if sum(member.file_size for member in archive.infolist()) > MAX_WORKBOOK_BYTES:
             raise InputError(
-                f"it unpacks to over {MOST_WORKBOOK_BYTES // 2**30} GB, the limit for a workbook. "
+                f"it unpacks to over {MAX_WORKBOOK_BYTES // 2**30} GB, the limit for a workbook. "
                 "Export the sheet as CSV."
             )
         for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
@@ -89,8 +89,8 @@ def _refuse_oversized(path: Path) -> None:
             if corner is None:
                 continue
             columns = reduce(lambda number, letter: 26 * number + letter - 64, corner[1], 0)
-            if columns * int(corner[2]) > MOST_SHEET_CELLS:
+            if columns * int(corner[2]) > MAX_SHEET_CELLS:
                 raise InputError(
                     f"a sheet reaches to {(corner[1] + corner[2]).decode()}, past the limit of "
-                    f"{MOST_SHEET_CELLS:,} cells. Delete the stray rows and columns."
+                    f"{MAX_SHEET_CELLS:,} cells. Delete the stray rows and columns."
                 )

@@ -5,8 +5,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.records.history import COMPARED_MONTH_FILES, EVERY_MONTH_FILES, History, Month
 from reaudit.records.inbox import time_order
 from reaudit.records.record import RECORD_FORMAT, Record

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, TypeAdapter
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.records.archive import Archive
 from reaudit.records.inbox import Inbox, time_order
 from reaudit.records.storage import write_atomically

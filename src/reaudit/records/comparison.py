@@ -16,7 +16,7 @@ TOLERANCE = 1e-6
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Verification:
     tables: int
     problems: list[str]
     remarks: list[str]
@@ -26,7 +26,7 @@ class Comparison:
         return not self.problems
 
 
-def compare(published: Path, recomputed: Path) -> Comparison:
+def compare_audits(published: Path, recomputed: Path) -> Verification:
     """Tables must agree. With the same code and identical tables, every other file must too."""
     theirs, ours = (
         Record.model_validate_json((folder / RECORD).read_bytes())
@@ -58,7 +58,7 @@ def compare(published: Path, recomputed: Path) -> Comparison:
         problems = [
             f"{n} differs." for n in others if _text(published / n) != _text(recomputed / n)
         ]
-    return Comparison(len(tables), problems, remarks)
+    return Verification(len(tables), problems, remarks)
 
 
 def table_difference(published: str, recomputed: str) -> str:

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.reading.names import snapshot_name
 from reaudit.records.hashing import HashCache
 from reaudit.records.selection import Delivery, SourceFile

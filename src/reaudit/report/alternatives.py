@@ -7,10 +7,10 @@ from markupsafe import Markup
 
 from reaudit.alternatives.effects import UNCLEAR
 from reaudit.alternatives.goal import GAP_NAMES, Goal
-from reaudit.classifiers.titles import title_of
 from reaudit.report.context import Context
 from reaudit.report.frontier import MEANINGS, frontier_chart
 from reaudit.report.page import render
+from reaudit.report.titles import title_of
 from reaudit.results import Results
 
 
@@ -20,7 +20,7 @@ def section(measure: Results, context: Context) -> Markup:
         models = models.assign(chosen=False)
     criteria = dict.fromkeys([goal.criterion, "demographic_parity", "equalised_odds"])
     charts = [
-        frontier_chart(models, criterion, goal.most_gap if criterion == goal.criterion else None)
+        frontier_chart(models, criterion, goal.max_gap if criterion == goal.criterion else None)
         for criterion in criteria
     ]
     effects = measure.tables["model_effects"].to_dict("records")

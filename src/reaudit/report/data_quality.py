@@ -6,7 +6,7 @@ from reaudit.report.context import Context
 from reaudit.report.page import render
 from reaudit.results import Results
 
-MOST_GAPS = 12
+MAX_GAPS = 12
 CONSEQUENCES = {
     "label": "Left out of error rates and of models",
     "decision": "Left out of figures on the decision",
@@ -26,8 +26,8 @@ def section(validate: Results, normalize: Results, context: Context) -> Markup:
         data=data,
         checks=len(checks),
         passed=int((checks["status"] == "passed").sum()),
-        gaps=gaps[:MOST_GAPS],
-        more_gaps=max(0, len(gaps) - MOST_GAPS),
+        gaps=gaps[:MAX_GAPS],
+        more_gaps=max(0, len(gaps) - MAX_GAPS),
         consequences=CONSEQUENCES,
         models=normalize.summary,
         no_models=normalize.skipped,

@@ -8,10 +8,10 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from reaudit.learning.representations.registry import REPRESENTATIONS
 from reaudit.report.charts import BLUE, COLOURS, GREY, INK, MARKERS, chart, short
 from reaudit.report.context import Context
 from reaudit.report.page import percent, render
-from reaudit.representations.registry import REPRESENTATIONS
 from reaudit.results import Results
 
 RANKINGS = {

@@ -5,19 +5,19 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from reaudit.metrics.cells import audited_subject
-from reaudit.metrics.counting import JOINT, attributes_of
-from reaudit.monitoring.findings import STATUSES
+from reaudit.disparity.counts import audited_subject
+from reaudit.disparity.findings import STATUSES
+from reaudit.disparity.tally import JOINT, attributes_of
+from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.timeline import span_name
-from reaudit.monitoring.verdict import gravest_first
 from reaudit.report.context import Context
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import render
 from reaudit.report.words import chance, listed, plural, rate_words, who
 
-MOST_ROWS = 60
+MAX_ROWS = 60
 """A longer table is cut, gravest rows first. The CSV files keep every row."""
-_MOST_GRID_COLUMNS = 6
+_MAX_GRID_COLUMNS = 6
 _AXIS_END = 1.5
 
 
@@ -37,8 +37,8 @@ def section(results: AuditResults, context: Context) -> Markup:
         "findings",
         context=context,
         tables=tables,
-        missed=missed[:MOST_ROWS],
-        more_missed=len(missed[MOST_ROWS:]),
+        missed=missed[:MAX_ROWS],
+        more_missed=len(missed[MAX_ROWS:]),
         periods={window: span_name(names) for window, names in periods.items()},
         alarms={(r["window"], r["figure"]): chance(r["value"], r["n"]) for r in alarms},
         grids=_grids(results, context),
@@ -55,7 +55,7 @@ def _ratio_table(
     key = ["window", "attribute", "group", "metric", "stratum"]
     caught = power[power["true_ratio"] == planted].set_index(key)["value"].to_dict()
     rows = rows.assign(rank=rows["status"].map(STATUSES.index), closed=rows["open_since"] == "")
-    kept = rows.sort_values(["closed", "rank", "value"]).head(MOST_ROWS)
+    kept = rows.sort_values(["closed", "rank", "value"]).head(MAX_ROWS)
     blocks = []
     for attribute in rows["attribute"].unique():
         for _, block in kept[kept["attribute"] == attribute].groupby(["stratum", "reference"]):
@@ -95,7 +95,7 @@ def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
         cells = rates[rates["attribute"] == attribute].set_index("group")
         large = cells[
             cells["n"]
-            >= max(context.params.policy.least_group_size, context.params.report.suppress_below)
+            >= max(context.params.policy.min_group_size, context.params.report.suppress_below)
         ]
         if len(parts) != 2 or len(large) < 2:
             continue
@@ -109,7 +109,7 @@ def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
         )
         flipped = len(second) > len(first)
         down, across = (second, first) if flipped else (first, second)
-        down, across = down[:MOST_ROWS], across[:_MOST_GRID_COLUMNS]
+        down, across = down[:MAX_ROWS], across[:_MAX_GRID_COLUMNS]
         found = cells.to_dict("index")
         names = [[JOINT.join((b, a) if flipped else (a, b)) for b in across] for a in down]
         grids.append(

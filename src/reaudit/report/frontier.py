@@ -10,17 +10,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from reaudit.alternatives.goal import GAP_NAMES
-from reaudit.classifiers.titles import title_of
-from reaudit.metrics.criteria import COLUMNS
 from reaudit.report.charts import COLOURS, GREY, INK, MARKERS, RED, chart
 from reaudit.report.page import number, percent
+from reaudit.report.titles import title_of
+from reaudit.stats.criteria import COLUMNS
 
 MEANINGS = {
     "ddp": "DDP is the sum over groups of |group's rate − overall rate|; for two groups, the gap.",
     "opportunity_gap": "The opportunity gap is DDP among the people with a favourable label.",
     "deo": "DEO is DDP within each true outcome, summed over both: it compares error rates.",
 }
-LEAST_POINTS_IN_CURVE = 3
+MIN_POINTS_IN_CURVE = 3
 
 
 def frontier_chart(models: pd.DataFrame, criterion: str, cap: float | None) -> Markup | None:
@@ -58,7 +58,7 @@ def _draw(shown: pd.DataFrame, criterion: str, cap: float | None, figure: Figure
     gap, axes = COLUMNS[criterion], figure.subplots()
     aimed = shown[shown["criterion"] == criterion]
     sizes = aimed["model"].map(aimed["model"].value_counts())
-    curves = aimed[sizes >= LEAST_POINTS_IN_CURVE]
+    curves = aimed[sizes >= MIN_POINTS_IN_CURVE]
     rest = shown.drop(curves.index)
     _scatter(axes, rest, gap, "Other models", GREY, ".")
     styles = zip(cycle(colour for colour in COLOURS if colour not in (RED, GREY)), cycle(MARKERS))

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from reaudit.metrics.counting import JOINT
+from reaudit.disparity.tally import JOINT
+from reaudit.disparity.verdict import FINDING_KEY, Row, gravest_first
 from reaudit.monitoring.memory import Finding
 from reaudit.monitoring.review import Review
 from reaudit.monitoring.timeline import span_name
-from reaudit.monitoring.verdict import FINDING_KEY, Row, gravest_first
 from reaudit.report.context import Context
 from reaudit.report.page import count, percent
 from reaudit.report.words import chance, listed, named, plural, rate_words, who
@@ -173,8 +173,8 @@ def what_changed(review: Review, changes: pd.DataFrame, lead: Row | None, contex
             else "There is no earlier snapshot to compare with."
         )
     elif not any(row["changed"] for row in recent):
-        row, least = recent[0], recent[0]["smallest_detectable"]
-        unseen = f"a move of under {least:.2f}" if least < 1 else "even a large move"
+        row, minimum = recent[0], recent[0]["smallest_detectable"]
+        unseen = f"a move of under {minimum:.2f}" if minimum < 1 else "even a large move"
         sentences.append(
             f"Since {row['then']}, no ratio has changed detectably, though for "
             f"{named(row, 'group')} {unseen} could go unseen."

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from reaudit.monitoring.verdict import gravest_first
+from reaudit.disparity.verdict import gravest_first
 from reaudit.records.history import History
 from reaudit.report.charts import BLUE, GREY, PALE, RED, chart, short
 from reaudit.report.context import Context
@@ -16,8 +16,8 @@ from reaudit.report.inputs import AuditResults
 from reaudit.report.page import render
 from reaudit.report.words import who
 
-_MOST_CHARTS = 2
-_MOST_ROWS = 10
+_MAX_CHARTS = 2
+_MAX_ROWS = 10
 _COMPARISONS = {
     "previous": "Since the last snapshot",
     "baseline": "Since the baseline",
@@ -27,11 +27,11 @@ _GROUP = ["attribute", "group"]
 
 
 def section(results: AuditResults, earlier: History, context: Context) -> Markup:
-    tables, least = results.monitor.tables, context.params.report.suppress_below
+    tables, minimum = results.monitor.tables, context.params.report.suppress_below
     gravest = gravest_first(tables["findings"], context.params.policy.floor)
     ranked = [(row["attribute"], row["group"]) for row in gravest]
     order = {key: index for index, key in enumerate(dict.fromkeys(ranked))}
-    changes = tables["changes"][tables["changes"]["n"] >= least]
+    changes = tables["changes"][tables["changes"]["n"] >= minimum]
     moved = {tuple(key) for key in changes.loc[changes["changed"].astype(bool), _GROUP].to_numpy()}
     groups = sorted(
         {tuple(key) for key in changes[_GROUP].to_numpy()},
@@ -42,7 +42,7 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
     }
     history = tables["history"]
     history = history[
-        (history[["n", "reference_n"]].min(axis=1) >= least) & history["value"].notna()
+        (history[["n", "reference_n"]].min(axis=1) >= minimum) & history["value"].notna()
     ]
     series = dict(iter(history.groupby(_GROUP)))
     charted = [
@@ -59,14 +59,14 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
         missing_baseline=baseline if baseline not in (None, *months, context.snapshot) else None,
         charts=[
             _trend(series[key], by_group[key], [*months, context.snapshot], context)
-            for key in charted[:_MOST_CHARTS]
+            for key in charted[:_MAX_CHARTS]
         ],
-        changes={key: by_group[key] for key in groups[:_MOST_ROWS]},
-        more_changes=len(groups[_MOST_ROWS:]),
+        changes={key: by_group[key] for key in groups[:_MAX_ROWS]},
+        more_changes=len(groups[_MAX_ROWS:]),
         kinds={k: name for k, name in _COMPARISONS.items() if k in set(changes["against"])},
         moved=len(moved),
         causes=_causes(tables["attribution"], [*ranked[:1], *moved]),
-        drifted=drift[drift["drifted"]].nlargest(_MOST_ROWS, "moved").to_dict("records")
+        drifted=drift[drift["drifted"]].nlargest(_MAX_ROWS, "moved").to_dict("records")
         if len(drift)
         else [],
         features=drift["feature"].nunique(),
@@ -136,7 +136,7 @@ def _causes(table: pd.DataFrame, groups: list[tuple[str, ...]]) -> list[dict[str
         if (attribute, group) in groups:
             parts = rows.set_index("part").to_dict("index")
             causes.append({"attribute": attribute, "group": group, "then": then, **parts})
-    return causes[:_MOST_ROWS]
+    return causes[:_MAX_ROWS]
 
 
 def _champions(results: AuditResults, earlier: History, context: Context) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from reaudit.metrics.cells import audited_subject
+from reaudit.disparity.counts import audited_subject
 from reaudit.report.charts import COLOURS, MARKERS, chart, short
 from reaudit.report.context import Context
-from reaudit.report.findings import MOST_ROWS
+from reaudit.report.findings import MAX_ROWS
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import percent, render
 from reaudit.report.words import named, who
@@ -48,7 +48,7 @@ def section(results: AuditResults, context: Context) -> Markup:
         calibration=_calibration(results.count.tables["calibration"], context),
         adjusted=_shown(within[within["metric"] == "adjusted_impact_ratio"], context),
         strata=_shown(within[within["metric"] == "impact_ratio"], context),
-        most_rows=MOST_ROWS,
+        max_rows=MAX_ROWS,
     )
 
 
@@ -59,7 +59,7 @@ def local_law_section(results: AuditResults, context: Context) -> Markup:
         context=context,
         law=_blocks(law, context),
         law_unknown=law[law["metric"] == "unknown_rows"].set_index("attribute")["n"].to_dict(),
-        most_rows=MOST_ROWS,
+        max_rows=MAX_ROWS,
     )
 
 
@@ -68,8 +68,8 @@ def _hidden(table: pd.DataFrame, context: Context) -> pd.Series:
     key = [name for name in ("stratum", "attribute", "metric") if name in table]
     of_reference = table["n"].where(table["group"] == table["reference"])
     reference = of_reference.groupby([table[name] for name in key]).transform("max")
-    least = context.params.report.suppress_below
-    return table["n"].between(1, least - 1) | (reference < least)
+    minimum = context.params.report.suppress_below
+    return table["n"].between(1, minimum - 1) | (reference < minimum)
 
 
 def _blocks(table: pd.DataFrame, context: Context) -> Blocks:
@@ -78,7 +78,7 @@ def _blocks(table: pd.DataFrame, context: Context) -> Blocks:
     for attribute, rows in table.assign(hidden=_hidden(table, context)).groupby(
         "attribute", sort=False
     ):
-        largest = rows.groupby("group")["n"].max().nlargest(MOST_ROWS)
+        largest = rows.groupby("group")["n"].max().nlargest(MAX_ROWS)
         block = blocks[attribute] = {group: {} for group in largest.index}
         for row in rows[rows["group"].isin(largest.index)].to_dict("records"):
             block[row["group"]][row["metric"]] = row
@@ -87,18 +87,18 @@ def _blocks(table: pd.DataFrame, context: Context) -> Blocks:
 
 def _shown(table: pd.DataFrame, context: Context) -> list[dict[str, Any]]:
     """The lowest ratios of groups large enough to assess."""
-    large = table["n"] >= context.params.policy.least_group_size
+    large = table["n"] >= context.params.policy.min_group_size
     kept = table[large & ~_hidden(table, context) & (table["group"] != table["reference"])]
     rows: list[dict[str, Any]] = (
-        kept.dropna(subset="value").nsmallest(MOST_ROWS, "value").to_dict("records")
+        kept.dropna(subset="value").nsmallest(MAX_ROWS, "value").to_dict("records")
     )
     return rows
 
 
 def _error_lead(figures: pd.DataFrame, context: Context) -> str:
     """The largest group that is refused in error more often than its reference."""
-    least = max(context.params.policy.least_group_size, context.params.report.suppress_below)
-    figures = figures[figures["n"] >= least]
+    minimum = max(context.params.policy.min_group_size, context.params.report.suppress_below)
+    figures = figures[figures["n"] >= minimum]
     rate = figures[figures["metric"] == "true_positive_rate"].set_index(["attribute", "group"])[
         "value"
     ]
@@ -117,8 +117,8 @@ def _error_lead(figures: pd.DataFrame, context: Context) -> str:
 
 def _calibration(table: pd.DataFrame, context: Context) -> Markup:
     attribute = next(iter(context.params.columns.protected))
-    least = max(context.params.report.suppress_below, 10)
-    table = table[(table["attribute"] == attribute) & (table["n"] >= least)]
+    minimum = max(context.params.report.suppress_below, 10)
+    table = table[(table["attribute"] == attribute) & (table["n"] >= minimum)]
     largest = table.groupby("group")["n"].sum().nlargest(_CALIBRATED_GROUPS).index
     table = table[table["group"].isin(largest)]
     bands = table.groupby("score_from").filter(lambda band: len(band) > 1).groupby("score_from")

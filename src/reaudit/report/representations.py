@@ -6,13 +6,13 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from reaudit.metrics.leakage import NOT_PROBED
-from reaudit.metrics.proxies import LEAST_PROXY_AUC
+from reaudit.learning.representations.registry import REPRESENTATIONS
+from reaudit.proxies.features import MIN_PROXY_AUC
+from reaudit.proxies.leakage import NOT_PROBED
 from reaudit.report import experiments
 from reaudit.report.charts import BLUE, GREY, INK, PALE, chart, short
 from reaudit.report.context import Context
 from reaudit.report.page import render
-from reaudit.representations.registry import REPRESENTATIONS
 from reaudit.results import Results
 
 _CHARTED_FEATURES = 7
@@ -43,7 +43,7 @@ def section(probe: Results, study: Results, context: Context) -> Markup:
         proxy_chart=_proxy_chart(exposed[attribute], attribute) if attribute in exposed else "",
         attributes=[_attribute_row(name, rows) for name, rows in exposed.items()],
         unprobed=int((proxies["note"] == NOT_PROBED).sum()),
-        least_auc=LEAST_PROXY_AUC,
+        min_auc=MIN_PROXY_AUC,
         leakage_chart=_leakage_chart(probed, attribute) if len(probed) else "",
         methods=methods.to_dict("records"),
         certified=[m for m in methods.to_dict("records") if REPRESENTATIONS[m["method"]].has_cells],

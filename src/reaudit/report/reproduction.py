@@ -8,23 +8,23 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from reaudit.papers.plan import Experiment
+from reaudit.papers.reproduction import ExperimentResult
 from reaudit.report import experiments
 from reaudit.report.charts import COLOURS, MARKERS, chart
 from reaudit.report.experiments import words
 from reaudit.report.page import document, is_defined, number, render
-from reaudit.studies.plan import Experiment
-from reaudit.studies.reproduction import Outcome
 
 _OWN_FIGURES = ["mse", "critic_value", "accuracy", "f1", "score_parity", "score_parity_all_rows"]
 _OWN_FIGURES += ["ddp", "deo"]
 _GAPS = {"demographic_parity": "ddp", "equalised_odds": "deo"}
-_LEAST_IN_A_BIN = 3
+_MIN_IN_A_BIN = 3
 
 
 @dataclass(frozen=True)
 class Finished:
     experiment: Experiment
-    outcome: Outcome
+    outcome: ExperimentResult
     comparison: pd.DataFrame
 
 
@@ -39,12 +39,16 @@ def page(runs: list[Finished], tolerances: dict[str, float], seed: int) -> str:
         for run in runs
     ]
     body = render(
-        "reproduction", headline=headline(runs), parts=parts, tolerances=tolerances, seed=seed
+        "reproduction",
+        headline=reproduction_headline(runs),
+        parts=parts,
+        tolerances=tolerances,
+        seed=seed,
     )
     return document("The papers, reproduced", body)
 
 
-def headline(runs: list[Finished]) -> str:
+def reproduction_headline(runs: list[Finished]) -> str:
     counts = pd.concat([run.comparison for run in runs])["status"].value_counts()
     return (
         f"Of {counts.sum()} published figures, {counts.get('reproduced', 0)} are reproduced, "
@@ -53,7 +57,7 @@ def headline(runs: list[Finished]) -> str:
 
 
 def markdown(runs: list[Finished]) -> str:
-    lines = [headline(runs)]
+    lines = [reproduction_headline(runs)]
     for run in runs:
         compared = _compared(run.comparison)
         lines += ["", f"### {run.experiment.title}", "", run.experiment.about, ""]
@@ -102,7 +106,7 @@ def _ours(figures: pd.DataFrame) -> dict[str, Any]:
     return {"headings": ["Ours", *map(words, metrics)], "rows": rows}
 
 
-def _charts(outcome: Outcome) -> Iterator[Markup]:
+def _charts(outcome: ExperimentResult) -> Iterator[Markup]:
     tables, facts = outcome.tables, outcome.facts
     if "curves" in tables:
         yield from (_curve_chart(tables["curves"], criterion) for criterion in _GAPS)
@@ -111,7 +115,7 @@ def _charts(outcome: Outcome) -> Iterator[Markup]:
             outcome.figures[~outcome.figures["method"].isin(["data", "flipping"])]
         )
     if "projection" in tables:
-        bins = tables["projection"][tables["projection"]["n"] >= _LEAST_IN_A_BIN]
+        bins = tables["projection"][tables["projection"]["n"] >= _MIN_IN_A_BIN]
         yield experiments.projection_chart(bins, facts["panels"], facts["group"])
         yield experiments.weight_chart(tables["encoder_weights"], facts["group"])
         yield experiments.sweep_chart(tables["sweeps"])

@@ -6,11 +6,11 @@ from typing import Any
 from reaudit.report.context import Context
 
 
-def listed(items: Iterable[str], most: int = 4) -> str:
+def listed(items: Iterable[str], limit: int = 4) -> str:
     """a; a and b; a, b and c; a, b and 3 more."""
     names = list(dict.fromkeys(items))
-    if len(names) > most:
-        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    if len(names) > limit:
+        names = [*names[: limit - 1], f"{len(names) - limit + 1} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from reaudit.errors import InputError
-from reaudit.project import Project
+from reaudit.base.errors import InputError
+from reaudit.base.project import Project
 from reaudit.records.storage import write_atomically
 
 PACKAGED = Path(__file__).parent

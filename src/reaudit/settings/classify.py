@@ -89,9 +89,9 @@ class TrainFair(Section):
 class Measure(Section):
     criterion: Criterion = "demographic_parity"
     """The gap to close: demographic_parity, equal_opportunity or equalised_odds."""
-    most_gap: PositiveFloat | None = None
+    max_gap: PositiveFloat | None = None
     """The goal: that gap (DDP, its like among favourable labels, or DEO) is at most this."""
-    least_impact_ratio: Share | None = None
+    min_impact_ratio: Share | None = None
     """The goal: lowest group rate over highest is at least this. With no goal, policy.floor."""
     accuracy_to_spare: float = Field(0.03, ge=0, le=1)
     """How much accuracy a fairer model may give up against the baseline."""
@@ -104,6 +104,6 @@ class Measure(Section):
 
     @model_validator(mode="after")
     def _has_a_cap_for_error_rates(self) -> Self:
-        if self.criterion != "demographic_parity" and self.most_gap is None:
-            raise ValueError(f"criterion {self.criterion} needs most_gap, such as 0.05")
+        if self.criterion != "demographic_parity" and self.max_gap is None:
+            raise ValueError(f"criterion {self.criterion} needs max_gap, such as 0.05")
         return self

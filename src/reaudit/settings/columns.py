@@ -5,7 +5,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from reaudit.reading.matching import listing, match_key, name_key, suggestion
+from reaudit.base.matching import listing, match_key, name_key, suggestion
 from reaudit.settings.section import Section
 from reaudit.settings.values import Name, Names, Numbers, Value, Values
 
@@ -14,7 +14,7 @@ UNCONFIRMED = "CONFIRM"
 _COMPATIBLE_ROLES = [{"strata", "features"}, {"id", "ignore"}, {"weight", "ignore"}]
 
 
-class Outcome(Section):
+class OutcomeRule(Section):
     name: Name
     """The column."""
     favourable: Values | None = Field(None, min_length=1)
@@ -99,9 +99,9 @@ def _span(low: float, high: float) -> str:
 
 
 class Columns(Section):
-    label: Outcome | None = None
+    label: OutcomeRule | None = None
     """The true outcome."""
-    decision: Outcome | None = None
+    decision: OutcomeRule | None = None
     """The deployed decision or score."""
     protected: dict[Name, Protected] = Field(min_length=1)
     """The protected columns. All are measured; the first is mitigated."""
@@ -168,7 +168,7 @@ class Columns(Section):
             )
 
     @property
-    def outcomes(self) -> dict[str, Outcome]:
+    def outcomes(self) -> dict[str, OutcomeRule]:
         """The label and the decision, where given."""
         both = {"label": self.label, "decision": self.decision}
         return {role: outcome for role, outcome in both.items() if outcome}

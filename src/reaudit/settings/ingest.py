@@ -79,7 +79,7 @@ class Check(Section):
 
 
 class Validation(Section):
-    least_rows: int = Field(1, ge=1)
+    min_rows: int = Field(1, ge=1)
     """A snapshot with fewer audited rows stops the run."""
     blank_column: Action = "warn"
     """A feature or stratum has no values at all: stop or warn."""

@@ -7,13 +7,13 @@ from typing import Any, get_args
 import yaml
 from pydantic import BaseModel, ValidationError
 
-from reaudit.errors import InputError
-from reaudit.reading.matching import suggestion
+from reaudit.base.errors import InputError
+from reaudit.base.matching import suggestion
 from reaudit.settings.ingest import Ingest
 from reaudit.settings.params import Params
 
 _NULLS = ("", "~", "null", "Null", "NULL")
-_MOST_VALUES = 200_000
+_MAX_VALUES = 200_000
 
 
 def load_params(path: Path) -> Params:
@@ -31,7 +31,7 @@ def load_ingest(path: Path) -> Ingest:
 def _read(path: Path) -> object:
     try:
         document = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
-        return _plain(document, iter(range(_MOST_VALUES))) if document else None
+        return _plain(document, iter(range(_MAX_VALUES))) if document else None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(

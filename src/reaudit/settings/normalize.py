@@ -18,19 +18,19 @@ class Normalize(Section):
     """The share of rows on which models are reported."""
     categories: Literal["one_hot", "integer"] = "one_hot"
     """How categories become numbers: one_hot or integer."""
-    most_categories: int = Field(50, ge=2)
+    max_categories: int = Field(50, ge=2)
     """A feature keeps this many of its commonest categories; the rest share one."""
-    least_rows: int = Field(200, ge=20)
+    min_rows: int = Field(200, ge=20)
     """With fewer rows than this, no model is trained."""
-    least_group_rows: int = Field(50, ge=5)
+    min_group_rows: int = Field(50, ge=5)
     """Smaller groups stay out of the models' fairness terms and gaps."""
-    most_rows: int = Field(100_000, ge=100)
+    max_rows: int = Field(100_000, ge=100)
     """Models see a seeded sample of about this size, which keeps small groups."""
 
     @model_validator(mode="after")
     def _leaves_training_rows(self) -> Self:
         if self.validation + self.test > 0.9:
             raise ValueError("validation and test must leave a tenth of the rows for training")
-        if self.most_rows < self.least_rows:
-            raise ValueError("most_rows must not be under least_rows")
+        if self.max_rows < self.min_rows:
+            raise ValueError("max_rows must not be under min_rows")
         return self

@@ -13,10 +13,10 @@ class Policy(Section):
     metrics: list[PolicyMetric] = Field(["impact_ratio"], min_length=1)
     """Ratios to judge: impact_ratio, true_positive_rate_ratio, precision_ratio."""
     floor: float = Field(0.8, gt=0, le=1)
-    """The least acceptable ratio of a group's rate to the reference group's."""
+    """The lowest acceptable ratio of a group's rate to the reference group's."""
     level: float = Field(0.95, ge=0.8, lt=1)
     """Confidence of the tests and of the groups' intervals."""
-    least_group_size: PositiveInt = 30
+    min_group_size: PositiveInt = 30
     """Smaller groups are shown but not assessed."""
     windows: list[PositiveInt] = [3]
     """Besides each snapshot alone, pool this many trailing ones. Use [] if people recur."""
@@ -29,7 +29,7 @@ class Monitor(Section):
     """The snapshot that change is measured from. Default: the first."""
     trend_months: int = Field(24, ge=3)
     """How many trailing snapshots a trend covers."""
-    least_drift: float = Field(0.05, ge=0, lt=1)
+    min_drift: float = Field(0.05, ge=0, lt=1)
     """A feature has drifted only if at least this share of rows moved between its values."""
     simulations: int = Field(2000, ge=100)
     """Simulated audits behind the stated false-alarm rate and power."""

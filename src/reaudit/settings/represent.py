@@ -9,7 +9,7 @@ from reaudit.settings.section import Method, Section
 
 class Autoencoder(Method):
     dimensions: PositiveInt = 20
-    """The most columns that the representation may have."""
+    """The representation has at most this many columns."""
     layers: int = Field(1, ge=1, le=5)
     """Layers of the encoder. One is linear; more have ReLU between them."""
     steps: PositiveInt = 2000
@@ -72,7 +72,7 @@ class Represent(Section):
 
 
 class Probe(Section):
-    most_rows: int = Field(8000, ge=100)
+    max_rows: int = Field(8000, ge=100)
     """A probe learns from a seeded sample of at most this many rows."""
     transport_rows: int = Field(500, ge=20, le=5000)
     """W1 compares seeded samples of at most this many rows a side."""

@@ -16,7 +16,7 @@ _FAIR_TRAINING = ("measure.approval_rate", "seed", "compute.device")
 STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "ingest": ("columns", "ingest"),
     "validate": ("columns", "ingest", "validation", "report.suppress_below"),
-    "count": ("columns", "policy.level", "policy.least_group_size"),
+    "count": ("columns", "policy.level", "policy.min_group_size"),
     "normalize": ("columns", "normalize", "seed"),
     **{name: (f"represent.{name}", "seed", "compute.device") for name in Represent.model_fields},
     **{name: (f"train_fair.{name}", *_FAIR_TRAINING) for name in TrainFair.model_fields},

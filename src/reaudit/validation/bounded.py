@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-MOST_CELLS = 10_000_000
+MAX_CELLS = 10_000_000
 
 
 class BoundedRows:
@@ -15,7 +15,7 @@ class BoundedRows:
     """
 
     def __init__(self, rows: int, columns: int) -> None:
-        self.share = min(1.0, math.ceil(MOST_CELLS / max(columns, 1)) / max(rows, 1))
+        self.share = min(1.0, math.ceil(MAX_CELLS / max(columns, 1)) / max(rows, 1))
         self.parts: list[pa.RecordBatch] = []
         self._witnessed: set[str] = set()
         self._random = np.random.default_rng(0)

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from reaudit.base.matching import counted, match_key, name_key
 from reaudit.reading.account import Ingested
-from reaudit.reading.matching import counted, match_key, name_key
 from reaudit.settings.ingest import Validation
-from reaudit.validation.profile import ColumnProfile, Profile, Tally
-from reaudit.validation.results import CheckResult, judge
+from reaudit.validation.profile import ColumnProfile, ColumnTally, Profile
+from reaudit.validation.results import CheckResult, check_result
 
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 _WOULD_HAVE_BEEN_NAMED = 3
 _PLURALS = {"number": "numbers", "date": "dates", "category": "categories"}
 
@@ -18,46 +18,48 @@ def repeated_file(sha256: str, earlier: dict[str, str], settings: Validation) ->
     """`earlier` has each earlier snapshot's hash."""
     twin = next((name for name, other in earlier.items() if other == sha256), None)
     fault = f"This is the same file as {twin}, so its people would count twice." if twin else ""
-    return judge("repeated_file", "", fault, settings.repeated_file)
+    return check_result("repeated_file", "", fault, settings.repeated_file)
 
 
-def compare(
+def check_changes(
     now: Profile,
     before: Profile,
-    tally: Tally,
+    tally: ColumnTally,
     ingested: Ingested,
     settings: Validation,
     *,
     since: str,
-    least_rows: int,
+    min_rows: int,
 ) -> Iterator[CheckResult]:
-    """`since` names the earlier snapshot. Values on under `least_rows` rows are not named."""
+    """`since` names the earlier snapshot. Values on under `min_rows` rows are not named."""
     jumped = max(now.rows, before.rows) > settings.row_count_factor * min(now.rows, before.rows)
     fault = f"The row count went from {before.rows:,} in {since} to {now.rows:,}."
-    yield judge("row_count_jump", "", fault * jumped, settings.row_count_jump)
+    yield check_result("row_count_jump", "", fault if jumped else "", settings.row_count_jump)
 
     in_file = set(map(name_key, ingested.file_columns))
     sources = tally.compared_columns()
     for old in before.columns:
         fault = f"The column {old.name!r} was in {since} and is gone."
         is_gone = name_key(old.name) not in in_file
-        yield judge("column_gone", old.name, fault * is_gone, settings.column_gone)
+        yield check_result("column_gone", old.name, fault if is_gone else "", settings.column_gone)
         new = now.column(old.name)
         if new is None:
             continue
         went_blank = new.blank_rows == now.rows and old.blank_rows < before.rows
         fault = f"The column {new.name!r} had values in {since} and has gone blank."
-        yield judge("gone_blank", new.name, fault * went_blank, settings.gone_blank)
+        yield check_result("gone_blank", new.name, fault if went_blank else "", settings.gone_blank)
         if new.type is None or old.type is None:
             continue
         fault = (
             f"{new.name!r} held {_PLURALS[old.type]} in {since} and now holds {_PLURALS[new.type]}."
         )
-        yield judge("type_changed", new.name, fault * (new.type != old.type), settings.type_changed)
+        yield check_result(
+            "type_changed", new.name, fault if new.type != old.type else "", settings.type_changed
+        )
         if new.type == old.type == "category":
             counts = tally.categories[sources[new.name]]
-            fault = _new_categories(old, counts, before.rows / now.rows, least_rows)
-            yield judge("new_category", new.name, fault, settings.new_category)
+            fault = _new_categories(old, counts, before.rows / now.rows, min_rows)
+            yield check_result("new_category", new.name, fault, settings.new_category)
 
     for role, value in now.unfavourable.items():
         earlier = before.unfavourable.get(role, value)
@@ -66,21 +68,22 @@ def compare(
             f"{earlier!r}. If it means something else, say so in columns.{role}."
         )
         is_new = match_key(earlier) != match_key(value)
-        yield judge("new_category", role, fault * is_new, settings.new_category)
+        yield check_result("new_category", role, fault if is_new else "", settings.new_category)
 
 
 def _new_categories(
-    old: ColumnProfile, counts: Counter[str], earlier_scale: float, least_rows: int
+    old: ColumnProfile, counts: Counter[str], earlier_scale: float, min_rows: int
 ) -> str:
     """A profile does not name rare categories. Where it had some, a category is reported only if
     it is now so common that it would surely have been named.
     """
     known = set(map(match_key, [*old.categories, *old.earlier_categories]))
-    least = _WOULD_HAVE_BEEN_NAMED * least_rows / earlier_scale if old.unnamed_rows else 1
-    new = sorted((-n, v) for v, n in counts.items() if n >= least and match_key(v) not in known)
+    minimum = _WOULD_HAVE_BEEN_NAMED * min_rows / earlier_scale if old.unnamed_rows else 1
+    new = sorted((-n, v) for v, n in counts.items() if n >= minimum and match_key(v) not in known)
     if not new:
         return ""
-    named = [f"{v!r} ({counted(-n, 'row')})" for n, v in new[:_MOST_LISTED] if -n >= least_rows]
+    named = [f"{v!r} ({counted(-n, 'row')})" for n, v in new[:_MAX_LISTED] if -n >= min_rows]
     if rest := len(new) - len(named):
         named.append(f"{rest:,} too small or too many to name")
-    return f"New in {old.name!r}{', or rare before' * bool(old.unnamed_rows)}: {', '.join(named)}."
+    or_rare = ", or rare before" if old.unnamed_rows else ""
+    return f"New in {old.name!r}{or_rare}: {', '.join(named)}."

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from reaudit.errors import InputError
-from reaudit.reading.matching import counted, suggestion
+from reaudit.base.errors import InputError
+from reaudit.base.matching import counted, suggestion
 from reaudit.settings.ingest import Action
-from reaudit.validation.results import CheckResult, judge
+from reaudit.validation.results import CheckResult, check_result
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,9 @@ def run_suite(expectations: list[Expectation], frame: pd.DataFrame, rows: int) -
     on_cells = {n: e for n, e in enumerate(expectations) if n not in on_size}
     outcomes = _validate(on_cells, frame) | _validate(on_size, pd.DataFrame(index=range(rows)))
     among = f" of a sample of {len(frame):,}" if len(frame) < rows else ""
-    return [_result(e, outcomes[n], among * (n in on_cells)) for n, e in enumerate(expectations)]
+    return [
+        _result(e, outcomes[n], among if n in on_cells else "") for n, e in enumerate(expectations)
+    ]
 
 
 def _validate(expectations: dict[int, Expectation], frame: pd.DataFrame) -> dict[int, Any]:
@@ -93,7 +95,7 @@ def _result(expectation: Expectation, outcome: Any, among: str) -> CheckResult:
     elif rows := outcome.result.get("unexpected_count"):
         fault += f" This concerns {counted(rows, 'row')}{among}."
     column, action = expectation.column, expectation.action
-    return judge(expectation.check, column, fault, action, expectation.remedy)
+    return check_result(expectation.check, column, fault, action, expectation.remedy)
 
 
 def _raised(info: dict[Any, Any]) -> bool:

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from reaudit import rows as schema
-from reaudit.reading.matching import listing
+from reaudit.base import rows as schema
+from reaudit.base.matching import listing
 from reaudit.settings.ingest import Action
-from reaudit.validation.results import CheckResult, judge
+from reaudit.validation.results import CheckResult, check_result
 
 LEAK = 0.75
 _BINS = 20
-_LEAST_ERRORS = 20
-_MOST_ROWS = 50_000
+_MIN_ERRORS = 20
+_MAX_ROWS = 50_000
 
 
 def check_leaks(frame: pd.DataFrame, action: Action) -> CheckResult:
@@ -21,12 +21,12 @@ def check_leaks(frame: pd.DataFrame, action: Action) -> CheckResult:
         f"The label can almost be read off {listing(leaks)}. Whatever is recorded after the "
         "outcome belongs in columns.ignore, or models will look better than they are."
     )
-    return judge("label_leak", "", fault * bool(leaks), action)
+    return check_result("label_leak", "", fault if leaks else "", action)
 
 
 def leaking_columns(features: pd.DataFrame, label: pd.Series) -> list[str]:
     known = np.flatnonzero(label.notna())
-    known = known[:: len(known) // _MOST_ROWS + 1]
+    known = known[:: len(known) // _MAX_ROWS + 1]
     outcome = pd.factorize(label.iloc[known])[0] == 0
     return [
         str(name)
@@ -43,7 +43,7 @@ def errors_removed(values: pd.Series, outcome: np.ndarray) -> float:
     being blank is a cell of its own. It is 0 where the rarer outcome is too rare to tell.
     """
     constant_errors = min(outcome.sum(), (~outcome).sum())
-    if constant_errors < _LEAST_ERRORS:
+    if constant_errors < _MIN_ERRORS:
         return 0.0
     if pd.api.types.is_numeric_dtype(values) and values.nunique() > _BINS:
         values = np.ceil(values.rank(pct=True) * _BINS)

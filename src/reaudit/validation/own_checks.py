@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reaudit.base.matching import match_key, name_key
 from reaudit.reading.account import Account
 from reaudit.reading.features import FeatureReader, declared_types
 from reaudit.reading.filtering import RowFilter
-from reaudit.reading.matching import match_key, name_key
 from reaudit.reading.source import Source, naming
 from reaudit.reading.survey import survey
 from reaudit.settings.columns import Columns

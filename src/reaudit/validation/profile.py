@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel
 
-from reaudit import rows as schema
+from reaudit.base import rows as schema
+from reaudit.base.matching import match_key, name_key
 from reaudit.reading.account import Ingested
-from reaudit.reading.matching import match_key, name_key
 
-MOST_NAMED_CATEGORIES = 500
+MAX_NAMED_CATEGORIES = 500
 _ROLES = {schema.GROUP: "protected", schema.STRATUM: "stratum", schema.FEATURE: "feature"}
 
 
@@ -40,7 +40,7 @@ class Profile(BaseModel):
         return next((c for c in self.columns if name_key(c.name) == name_key(name)), None)
 
 
-class Tally:
+class ColumnTally:
     """Exact counts over every ingested row. Unlike a `Profile`, it is not fit to publish."""
 
     def __init__(self) -> None:
@@ -68,29 +68,29 @@ class Tally:
                 columns.setdefault(schema.source_name(column), column)
         return columns
 
-    def profile(self, ingested: Ingested, earlier: Profile | None, least_rows: int) -> Profile:
-        """A value is named only if at least `least_rows` rows hold it."""
+    def profile(self, ingested: Ingested, earlier: Profile | None, min_rows: int) -> Profile:
+        """A value is named only if at least `min_rows` rows hold it."""
         columns = [
             self._describe(
                 column,
                 ingested.feature_types.get(name),
                 earlier.column(name) if earlier else None,
-                least_rows,
+                min_rows,
             )
             for name, column in self.compared_columns().items()
         ]
         unfavourable = dict(earlier.unfavourable) if earlier else {}
         for role, (value, rows) in ingested.unfavourable.items():
-            if rows >= least_rows:
+            if rows >= min_rows:
                 unfavourable[role] = value
         return Profile(rows=self.rows, columns=columns, unfavourable=unfavourable)
 
     def _describe(
-        self, column: str, kind: str | None, before: ColumnProfile | None, least_rows: int
+        self, column: str, kind: str | None, before: ColumnProfile | None, min_rows: int
     ) -> ColumnProfile:
         name, counts = schema.source_name(column), self.categories[column]
         common = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-        named = {value: n for value, n in common[:MOST_NAMED_CATEGORIES] if n >= least_rows}
+        named = {value: n for value, n in common[:MAX_NAMED_CATEGORIES] if n >= min_rows}
         keys = set(map(match_key, named))
         known = [*before.categories, *before.earlier_categories] if before else []
         absent = [value for value in known if match_key(value) not in keys]
@@ -103,5 +103,5 @@ class Tally:
             blank_rows=self.blank[column],
             categories=named,
             unnamed_rows=counts.total() - sum(named.values()),
-            earlier_categories=absent[:MOST_NAMED_CATEGORIES],
+            earlier_categories=absent[:MAX_NAMED_CATEGORIES],
         )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from reaudit.errors import InputError
+from reaudit.base.errors import InputError
 from reaudit.settings.ingest import Action
 
 Status = Literal["passed", "warning", "failed"]
@@ -19,7 +19,9 @@ class CheckResult:
     remedy: str = ""
 
 
-def judge(check: str, column: str, fault: str, action: Action, remedy: str = "") -> CheckResult:
+def check_result(
+    check: str, column: str, fault: str, action: Action, remedy: str = ""
+) -> CheckResult:
     """A check passes when there is no fault."""
     if not fault:
         return CheckResult(check, column, "passed")

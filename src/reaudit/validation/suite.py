@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reaudit import rows as schema
+from reaudit.base import rows as schema
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Action, Validation
 from reaudit.validation.engine import Expectation
@@ -15,22 +15,14 @@ def role_suite(
 ) -> Iterator[Expectation]:
     """`ingested` are the names of the ingested table's columns."""
     yield Expectation(
+        # Named as in every checks.csv published so far.
         "least_rows",
         "",
         "expect_table_row_count_to_be_between",
-        {"min_value": settings.least_rows},
-        fault=f"There are {rows:,} rows, and validation.least_rows is {settings.least_rows:,}.",
+        {"min_value": settings.min_rows},
+        fault=f"There are {rows:,} rows, and validation.min_rows is {settings.min_rows:,}.",
         remedy="Check that the export is whole.",
     )
-    for role, outcome in columns.outcomes.items():
-        yield Expectation(
-            "two_outcomes",
-            outcome.name,
-            "expect_column_values_to_be_in_set",
-            {"column": role, "value_set": [0, 1]},
-            fault=f"The {role} {outcome.name!r} is not just favourable or unfavourable.",
-            remedy=f"Check columns.{role}.",
-        )
     if columns.decision:
         yield _has_values(schema.DECISION, columns.decision.name, "stop")
     for name in columns.protected:

@@ -2,21 +2,21 @@
 
 from pydantic import BaseModel
 
-from reaudit import rows as schema
+from reaudit.base import rows as schema
 from reaudit.reading.account import Account
 from reaudit.settings.columns import Columns
-from reaudit.validation.profile import Tally
+from reaudit.validation.profile import ColumnTally
 from reaudit.validation.results import CheckResult
 
 
-class Gap(BaseModel):
+class BlankCells(BaseModel):
     column: str
     role: str
     rows: int
 
 
 class DataSummary(Account):
-    gaps: list[Gap]
+    gaps: list[BlankCells]
     """Columns that lack a value in some audited rows."""
     rows_checked: int
     """How many rows the suite saw. Fewer than were audited means a sample."""
@@ -24,21 +24,21 @@ class DataSummary(Account):
     """The earlier snapshot, or empty."""
 
 
-def summarise(
+def summarise_data(
     account: Account,
     results: list[CheckResult],
-    tally: Tally,
+    tally: ColumnTally,
     columns: Columns,
     rows_checked: int,
     compared_with: str,
 ) -> DataSummary:
     gaps = [
-        Gap(column=outcome.name, role=role, rows=tally.blank[role])
+        BlankCells(column=outcome.name, role=role, rows=tally.blank[role])
         for role, outcome in columns.outcomes.items()
     ]
     for name, column in tally.compared_columns().items():
         role = "protected" if column.startswith(schema.GROUP) else column.partition(":")[0]
-        gaps.append(Gap(column=name, role=role, rows=tally.blank[column]))
+        gaps.append(BlankCells(column=name, role=role, rows=tally.blank[column]))
     warned = [result for result in results if result.status == "warning"]
     gone_blank = {result.column for result in warned if result.check == "gone_blank"}
     notes = [r.note for r in warned if not (r.check == "blank_column" and r.column in gone_blank)]

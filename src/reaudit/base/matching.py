@@ -1,0 +1,57 @@
+"""When two spellings mean the same column or value. Nothing here imports a numeric library."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Context
+
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
+_PLAIN_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,39})(\.\d{0,40})?|\.\d{1,40})(e[+-]\d{1,2})?")
+_EXACT = Context(prec=80)
+
+
+def tidy(text: str) -> str:
+    """The text as it is shown: accents composed, single spaces, no control characters."""
+    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+
+
+def name_key(text: str) -> str:
+    """Equal for column names that differ only in letter case, spaces or Unicode form."""
+    return tidy(unicodedata.normalize("NFKC", text)).casefold()
+
+
+def match_key(text: str) -> str:
+    """Equal for values that mean the same, as in `name_key`, or 1 and 1.0, or "No" and "No.".
+
+    A leading zero makes a code, so 01 and 1 differ.
+    """
+    key = name_key(text)
+    if _PLAIN_NUMBER.fullmatch(key):
+        number = _EXACT.create_decimal(key).normalize(_EXACT)
+        return format(number, "f") if number else "0"
+    return key.removesuffix(".") or key
+
+
+def nearest(name: str, options: Iterable[str], *, likeness: float = 0.6) -> str | None:
+    """The option that `name` is most likely a slip for."""
+    by_key = {name_key(option): option for option in options}
+    close = difflib.get_close_matches(name_key(name), by_key, n=1, cutoff=likeness)
+    return by_key[close[0]] if close else None
+
+
+def suggestion(name: str, options: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing."""
+    close = nearest(name, options)
+    return f" Did you mean {close!r}?" if close else ""
+
+
+def listing(values: Iterable[str], limit: int = 12) -> str:
+    """Values quoted for a message, cut to a readable length."""
+    values = list(values)
+    shown = ", ".join(repr(value[:60]) for value in values[:limit]) or "none"
+    return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

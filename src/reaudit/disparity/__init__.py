@@ -1,0 +1,1 @@
+"""One period's counts, figures and findings."""

@@ -1,0 +1,65 @@
+"""A published figure: a value, its interval and its count, or the reason it has none."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from reaudit.disparity.counts import GroupCounts
+from reaudit.settings.policy import Policy
+from reaudit.stats.proportions import Estimate
+
+Figure = dict[str, Any]
+
+_KEY = ["subject", "setting", "window", "stratum", "attribute", "group", "metric"]
+_NUMBERS = {"value": float, "low": float, "high": float, "n": int}
+
+
+def figures(
+    cells: GroupCounts, metric: str, estimate: Estimate, rows: np.ndarray, undefined: Any
+) -> Iterator[Figure]:
+    """One figure for each group. `undefined` is the note of those without a value."""
+    notes = np.where(np.isnan(estimate.value), undefined, "").tolist()
+    for group, value, low, high, n, note in zip(cells.groups, *estimate, rows, notes, strict=True):
+        yield {
+            "stratum": cells.stratum,
+            "attribute": cells.attribute,
+            "group": group,
+            "metric": metric,
+            "value": value,
+            "low": np.nan if note else low,
+            "high": np.nan if note else high,
+            "n": int(n),
+            "note": note,
+        }
+
+
+def against_reference(
+    cells: GroupCounts,
+    metric: str,
+    compare: Callable[[int], Estimate],
+    reference: int | None,
+    rows: np.ndarray,
+    undefined: Any,
+) -> Iterator[Figure]:
+    """Figures that compare each group with the reference, whose own has no uncertainty."""
+    if reference is None:
+        nothing = Estimate(*np.full((3, len(cells.groups)), np.nan))
+        yield from figures(cells, metric, nothing, rows, "the reference group has no such rows")
+        return
+    for index, figure in enumerate(figures(cells, metric, compare(reference), rows, undefined)):
+        figure["reference"] = cells.groups[reference]
+        if index == reference and not figure["note"]:
+            figure.update(low=figure["value"], high=figure["value"], note="the reference group")
+        yield figure
+
+
+def figure_table(rows: list[Figure], policy: Policy) -> pd.DataFrame:
+    """The columns of groups.csv."""
+    table = pd.DataFrame(rows, columns=[*_KEY, *_NUMBERS, "reference", "note"]).astype(_NUMBERS)
+    texts = [name for name in table if name not in _NUMBERS]
+    table[texts] = table[texts].astype("str").fillna("")
+    small = (table["n"] < policy.min_group_size) & (table["note"] == "")
+    table.loc[small, "note"] = f"too small to assess: under {policy.min_group_size} rows"
+    return table

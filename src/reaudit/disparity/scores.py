@@ -1,0 +1,158 @@
+"""Figures of a deployed score: its mean, its ranking of people, and its calibration."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from reaudit.base import rows as schema
+from reaudit.disparity.counts import OUTCOMES, GroupCounts, cells_in, label_problem, reference_of
+from reaudit.disparity.figures import Figure, against_reference, figure_table, figures
+from reaudit.disparity.tally import Tally, attributes_of, group_of_cells
+from reaudit.settings.columns import Columns
+from reaudit.settings.policy import Policy
+from reaudit.stats.proportions import Estimate, Proportion, divide, rate_interval
+from reaudit.stats.ranks import Ranked, auc_interval
+
+BANDS = 10
+
+
+@dataclass(frozen=True)
+class GroupScores:
+    """One array entry for each group."""
+
+    rows: np.ndarray
+    size: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+    above_median: np.ndarray
+    below_median: np.ndarray
+    auc: np.ndarray
+    bands: np.ndarray
+    """[group, label, band, sum], where sums are rows, Σw and Σw²."""
+
+
+def score_figures(
+    tally: Tally, counts: pd.DataFrame, columns: Columns, policy: Policy
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Rows for groups.csv, and calibration.csv. Both are empty without a score."""
+    rows: list[Figure] = []
+    calibration: list[Figure] = []
+    if columns.decision and any(len(part.value) for part in tally.scores):
+        direction = 1 if columns.decision.below is None else -1
+        median, edges = _median_and_band_edges(tally)
+        problem = label_problem(counts)
+        for cells in cells_in(counts[counts["stratum"] == ""]):
+            scores = _by_group(tally, cells, columns, median, edges)
+            rows += _level_figures(cells, scores, direction, columns, policy)
+            if columns.label:
+                rows += _auc_figures(cells, scores, direction, problem, policy)
+            if not problem:
+                calibration += _calibration(cells, scores, edges, policy)
+    numbers = dict.fromkeys(("score_from", "value", "low", "high"), float) | {"n": int}
+    table = pd.DataFrame(calibration, columns=["attribute", "group", *numbers, "note"]).astype(
+        numbers
+    )
+    return figure_table([{**row, "subject": "decision"} for row in rows], policy), table
+
+
+def _median_and_band_edges(tally: Tally) -> tuple[float, np.ndarray]:
+    """Bands start at each score if there are few, else at round numbers near the deciles."""
+    ranked = Ranked.of([(replace(part, weight=None), slice(None)) for part in tally.scores])
+    rows, values = int(ranked.sums()[0]), ranked.value
+    median = ranked.at([(rows - 1) // 2, rows // 2]).mean()
+    distinct = values[np.append(True, values[1:] != values[:-1])]
+    if len(distinct) > BANDS + 1:
+        digits = 2 - int(np.floor(np.log10(values[-1] - values[0])))
+        distinct = np.unique(np.round(ranked.at(np.arange(BANDS) * rows // BANDS), digits))
+        distinct[0] = np.floor(values[0] * 10.0**digits) / 10.0**digits
+    return float(median), distinct
+
+
+def _by_group(
+    tally: Tally, cells: GroupCounts, columns: Columns, median: float, edges: np.ndarray
+) -> GroupScores:
+    names = group_of_cells(tally.cells, attributes_of(columns)[cells.attribute])
+    group = pd.Index(cells.groups, dtype="str").get_indexer(names)
+    labels = tally.cells.get(schema.LABEL, pd.Series("", tally.cells.index))
+    label = pd.Index(OUTCOMES).get_indexer(labels)
+    count = len(cells.groups)
+    bucket = np.where(group < 0, 3 * count, 3 * group + label)
+    ranked = Ranked.by_bucket(tally.scores, bucket, 3 * count)
+    figures = np.zeros((7, count))
+    bands = np.zeros((count, 2, len(edges), 3))
+    for index in range(count):
+        parts = [next(ranked) for _ in range(3)]
+        rows, weight, squares = np.sum([part.sums() for part in parts], axis=0)
+        mean = divide(sum(part.moment(0, 1) for part in parts), weight)
+        size = divide(weight**2, squares)
+        spread = divide(sum(part.moment(float(mean), 2) for part in parts), weight)
+        figures[:, index] = (
+            rows,
+            size,
+            mean,
+            spread * divide(size, size - 1),
+            *np.sum([part.rows_beside(median) for part in parts], axis=0),
+            parts[1].chance_above(parts[0]),
+        )
+        bands[index] = [part.sums_by_band(edges) for part in parts[:2]]
+    rows, size, mean, variance, below, above, auc = figures
+    return GroupScores(rows, size, mean, variance, above, below, auc, bands)
+
+
+def _level_figures(
+    cells: GroupCounts, scores: GroupScores, direction: int, columns: Columns, policy: Policy
+) -> Iterator[Figure]:
+    absent = "no score in this group"
+    half = stdtrit(scores.size - 1, 0.5 + policy.level / 2) * np.sqrt(scores.variance / scores.size)
+    mean = Estimate(scores.mean, scores.mean - half, scores.mean + half)
+    yield from figures(cells, "mean_score", mean, scores.rows, absent)
+    beyond = scores.above_median if direction > 0 else scores.below_median
+    scoring = rate_interval(Proportion.of_counts(beyond, scores.rows), policy.level)
+    yield from figures(cells, "scoring_rate", scoring, scores.rows, absent)
+    yield from against_reference(
+        cells,
+        "standardised_mean_difference",
+        partial(_standardised_difference, scores, direction, policy.level),
+        reference_of(cells, cells.share("decision"), columns, policy.min_group_size),
+        scores.rows,
+        "needs two scores in each group, and some spread",
+    )
+
+
+def _standardised_difference(
+    scores: GroupScores, direction: int, level: float, reference: int
+) -> Estimate:
+    """Cohen's d on the two groups' pooled variance, with a Welch-type interval."""
+    n, m = scores.size, scores.size[reference]
+    variance, other = scores.variance, scores.variance[reference]
+    pooled = divide((n - 1) * variance + (m - 1) * other, n + m - 2)
+    value = direction * divide(scores.mean - scores.mean[reference], np.sqrt(pooled))
+    error = np.sqrt(divide(variance / n + other / m, pooled) + value**2 / (2 * (n + m)))
+    half = stdtrit(np.minimum(n, m) - 1, 0.5 + level / 2) * error
+    return Estimate(value + 0.0, value - half, value + half)
+
+
+def _auc_figures(
+    cells: GroupCounts, scores: GroupScores, direction: int, problem: str, policy: Policy
+) -> Iterator[Figure]:
+    rows, weight, squares = np.moveaxis(scores.bands.sum(axis=2), -1, 0)
+    value = scores.auc if direction > 0 else 1 - scores.auc
+    unfavourable, favourable = divide(weight**2, squares).T
+    estimate = auc_interval(value, unfavourable, favourable, policy.level)
+    reason = problem or "needs a favourable and an unfavourable label in this group"
+    return figures(cells, "auc", estimate, rows.sum(axis=1), reason)
+
+
+def _calibration(
+    cells: GroupCounts, scores: GroupScores, edges: np.ndarray, policy: Policy
+) -> Iterator[Figure]:
+    """The share of favourable labels among each group's people in each band of the score."""
+    for band, edge in enumerate(edges):
+        share = Proportion.of_sums(scores.bands[:, 1, band], scores.bands[:, 0, band])
+        estimate = rate_interval(share, policy.level)
+        for figure in figures(cells, "", estimate, share.rows, "no labelled row in this band"):
+            yield {**figure, "score_from": edge}

@@ -1,0 +1,63 @@
+"""The impact ratio among people in the same stratum, such as applicants for one job."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from reaudit.disparity.counts import GroupCounts, Subject, reference_of
+from reaudit.disparity.figures import Figure, against_reference
+from reaudit.settings.columns import Columns
+from reaudit.settings.policy import Policy
+from reaudit.stats.proportions import Estimate, Proportion, divide, normal_quantile
+
+
+def adjusted_figures(
+    whole: GroupCounts,
+    everything: list[GroupCounts],
+    subject: Subject,
+    columns: Columns,
+    policy: Policy,
+) -> Iterator[Figure]:
+    """`adjusted_impact_ratio`, once for each stratum column, whose name is its `stratum`."""
+    share = whole.share(subject)
+    reference = reference_of(whole, share, columns, policy.min_group_size)
+    for name in columns.strata:
+        strata = [
+            cells
+            for cells in everything
+            if cells.attribute == whole.attribute and cells.stratum.startswith(f"{name}=")
+        ]
+        shares = [replace(c, sums=c.sums_for(whole.groups)).share(subject) for c in strata]
+        compare = partial(mantel_haenszel, Proportion.stack(shares), level=policy.level)
+        reason = "the reference group has no favourable outcome in a stratum that both share"
+        for row in against_reference(
+            whole, "adjusted_impact_ratio", compare, reference, share.rows, reason
+        ):
+            yield {**row, "stratum": name}
+
+
+def mantel_haenszel(share: Proportion, reference: int, *, level: float) -> Estimate:
+    """Σ w·p / Σ w·p_ref over strata (rows), with w = n·n_ref / (n + n_ref).
+
+    The interval is Fieller's, on Agresti-Coull variances, so that it keeps its width where a
+    group has no favourable outcome. An unbounded upper limit is NaN.
+    """
+    z = normal_quantile(level)
+    rate, total, size = np.nan_to_num(share.rate), share.total, share.size
+    weight = np.nan_to_num(divide(total * total[:, [reference]], total + total[:, [reference]]))
+    padding = z**2 / np.maximum((weight > 0).sum(0), 1)
+
+    def summed(rate: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        padded = (rate * size + padding / 2) / (size + padding)
+        variance = padded * (1 - padded) / np.maximum(size - 1, 1)
+        return (weight * rate).sum(0), z**2 * (weight**2 * variance).sum(0)
+
+    top, top_error = summed(rate, size)
+    bottom, bottom_error = summed(rate[:, [reference]], size[:, [reference]])
+    leading = bottom**2 - bottom_error
+    root = np.sqrt(np.maximum((top * bottom) ** 2 - leading * (top**2 - top_error), 0))
+    low = np.where(top**2 > top_error, divide(top**2 - top_error, top * bottom + root), 0)
+    high = np.where(leading > 0, divide(top * bottom + root, leading), np.nan)
+    return Estimate(divide(top, bottom), low, high)

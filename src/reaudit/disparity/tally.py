@@ -1,0 +1,120 @@
+"""From ingested rows to cell counts, one part at a time."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from reaudit.base import rows as schema
+from reaudit.settings.columns import Columns
+from reaudit.stats.held_scores import Scores, summed
+
+COUNTS_FORMAT = 1
+SUMS = ["n", "weight", "weight_squared"]
+KEY = ["attribute", "group", "stratum", "label", "decision"]
+"""Of counts.csv. An empty group, label or decision is unknown; an empty stratum is all rows."""
+JOINT = " × "
+
+_MAX_DENSE_CELLS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Tally:
+    cells: pd.DataFrame
+    """SUMS for each combination of groups, strata, label and decision. Empty text is unknown."""
+    scores: list[Scores]
+    """One for each part. `cell` is a row of `cells`."""
+
+
+def is_counted(column: str) -> bool:
+    outcomes = (schema.LABEL, schema.DECISION, schema.SCORE, schema.WEIGHT)
+    return column in outcomes or column.startswith((schema.GROUP, schema.STRATUM))
+
+
+def attributes_of(columns: Columns) -> dict[str, list[str]]:
+    """Each measured attribute, with the protected columns it is made of."""
+    singles = [[name] for name in columns.protected]
+    return {JOINT.join(parts): parts for parts in singles + columns.intersections}
+
+
+def tally_part(part: pa.Table) -> Tally:
+    keys = [name for name in part.column_names if name.startswith((schema.GROUP, schema.STRATUM))]
+    keys += [name for name in (schema.LABEL, schema.DECISION) if name in part.column_names]
+    cell: np.ndarray = np.zeros(len(part), np.int32)
+    levels: dict[str, np.ndarray] = {}
+    size = 1
+    for key in keys:
+        codes, names = coded(part[key].combine_chunks())
+        if size * len(names) > _MAX_DENSE_CELLS:
+            used, cell = np.unique(cell * np.int64(len(names)) + codes, return_inverse=True)
+        else:
+            used = np.arange(size * len(names))
+            cell *= len(names)
+            cell += codes
+        levels = {name: values[used // len(names)] for name, values in levels.items()}
+        levels[key], size = names[used % len(names)], len(used)
+
+    weight = part[schema.WEIGHT].to_numpy() if schema.WEIGHT in part.column_names else None
+    sums = summed(cell, weight, size)
+    occurs = sums[:, 0] > 0
+    columns = {**levels, **dict(zip(SUMS, sums.T, strict=True))}
+    cells = pd.DataFrame({name: values[occurs] for name, values in columns.items()}).astype(
+        {"n": int}
+    )
+    if schema.SCORE not in part.column_names:
+        return Tally(cells, [])
+    scores = Scores.of(part[schema.SCORE].combine_chunks(), cell, weight)
+    return Tally(
+        cells, [replace(scores, cell=(np.cumsum(occurs) - 1).astype(np.int32)[scores.cell])]
+    )
+
+
+def merge(parts: Iterable[Tally]) -> Tally:
+    tallies = list(parts)
+    cells = pd.concat([tally.cells for tally in tallies], ignore_index=True)
+    grouped = cells.groupby([name for name in cells if name not in SUMS])
+    position = grouped.ngroup().to_numpy(np.int32)
+    start = 0
+    for tally in tallies:
+        for scores in tally.scores:
+            # In place, so that a large snapshot's scores are never held twice.
+            scores.cell[:] = position[start:][scores.cell]
+        start += len(tally.cells)
+    return Tally(grouped.sum().reset_index(), [s for tally in tallies for s in tally.scores])
+
+
+def group_of_cells(cells: pd.DataFrame, parts: list[str]) -> pd.Series:
+    """An intersection's group is unknown where any of its parts is."""
+    names = [cells[schema.GROUP + part] for part in parts]
+    joint = names[0].str.cat(names[1:], sep=JOINT) if len(names) > 1 else names[0]
+    return joint.where(np.all([name != "" for name in names], axis=0), "")
+
+
+def counts_table(tally: Tally, columns: Columns) -> pd.DataFrame:
+    """The rows of counts.csv."""
+    cells = tally.cells
+    outcomes = cells.reindex(columns=[schema.LABEL, schema.DECISION, *SUMS], fill_value="")
+    strata = [f"{name}=" + cells[schema.STRATUM + name] for name in columns.strata]
+    tables = [
+        outcomes.assign(attribute=attribute, group=group_of_cells(cells, parts), stratum=stratum)
+        for attribute, parts in attributes_of(columns).items()
+        for stratum in ["", *strata]
+    ]
+    return pool(tables)
+
+
+def pool(counts: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(counts).groupby(KEY, sort=False)[SUMS].sum().reset_index()
+
+
+def coded(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's position in a list of names, whose last is the empty one for unknown."""
+    if pa.types.is_dictionary(column.type):
+        codes, names = column.indices, column.dictionary.to_pylist()
+    else:
+        codes, names = column, ["0", "1"]
+    if codes.null_count:
+        codes = codes.cast(pa.int32()).fill_null(len(names))
+    return codes.to_numpy(), np.array([*names, ""], dtype=object)

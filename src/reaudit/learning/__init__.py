@@ -1,0 +1,1 @@
+"""The rows that models see, and the learners."""

@@ -1,0 +1,71 @@
+"""The chance of each cell (label × group) given a row: p(y | x) × p(g | x, y)."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+from reaudit.learning.classifiers.trees import booster, fit_trees, tree_probabilities
+from reaudit.learning.dataset import Rows
+from reaudit.learning.fitted import Fitted
+
+Weights = dict[str, np.ndarray]
+FEWEST_ROUNDS = 10
+
+
+def fit_label_trees(rows: Rows, *, trees: int, seed: int) -> Fitted:
+    model = booster(len(rows), trees=trees, seed=seed)
+    weights = fit_trees(model, rows.features, rows.label, rows.weight)
+    return Fitted("boosted", "", "blind", weights, form="trees")
+
+
+def fit_inferred_cells(rows: Rows, label_trees: Fitted, *, groups: int, seed: int) -> Fitted:
+    """Learn the group from the features and the label.
+
+    Many groups need a tree each per round, so they get fewer rounds with a longer step.
+    """
+    rows = rows.take(rows.group >= 0)
+    trees = len(label_trees.weights["values"])
+    rounds = max(FEWEST_ROUNDS, trees // 2 if groups < 5 else 2 * trees // groups)
+    model = booster(len(rows), trees=rounds, seed=seed).set_params(learning_rate=0.2)
+    inputs = np.column_stack([rows.features, rows.label.astype(np.float32)])
+    weights = fit_trees(model, inputs, rows.group, rows.weight) | {"groups": np.array([groups])}
+    return Fitted("cells", "", "inferred", weights, form="inferred_cells", base=label_trees)
+
+
+def fit_known_cells(rows: Rows, label_trees: Fitted, *, groups: int) -> Fitted:
+    """Read the group itself. A row of unknown group is spread over all, by their sizes."""
+    known = rows.group >= 0
+    sizes = np.bincount(rows.group[known], rows.weight[known], groups)
+    weights = {"shares": sizes / sizes.sum()}
+    return Fitted("cells", "", "aware", weights, form="known_cells", base=label_trees)
+
+
+def inferred_cells(weights: Weights, favourable: np.ndarray, rows: Rows) -> np.ndarray:
+    cells = np.zeros((len(rows), 2, weights["groups"][0]))
+    for label, chance in enumerate((1 - favourable, favourable)):
+        inputs = np.column_stack([rows.features, np.full(len(rows), label, np.float32)])
+        cells[:, label, weights["classes"]] = chance[:, None] * tree_probabilities(weights, inputs)
+    return np.hstack([cells[:, 0], cells[:, 1]])
+
+
+def known_cells(weights: Weights, favourable: np.ndarray, rows: Rows) -> np.ndarray:
+    shares = weights["shares"]
+    member = np.where(rows.group[:, None] < 0, shares, np.eye(len(shares))[rows.group])
+    return np.hstack([(1 - favourable)[:, None] * member, favourable[:, None] * member])
+
+
+def rule_scores(weights: Weights, cells: np.ndarray) -> np.ndarray:
+    """p(y | x) with its odds divided by those of the row's own threshold, so the cut is at 1/2."""
+    unfavourable, favourable = np.hsplit(cells, 2)
+    threshold = 0.5 - (unfavourable + favourable) @ weights["shifts"]
+    return expit(_log_odds(favourable.sum(axis=1), 1e-6) - _log_odds(threshold, 1e-7))
+
+
+def _log_odds(chance: np.ndarray, minimum: float) -> np.ndarray:
+    return logit(np.clip(chance, minimum, 1 - minimum))
+
+
+def stacked_scores(cells: np.ndarray) -> np.ndarray:
+    """What a head on the trees reads: the label's log-odds, then each group's chance about 0."""
+    unfavourable, favourable = np.hsplit(cells, 2)
+    log_odds = _log_odds(favourable.sum(axis=1), 1e-6)
+    return np.column_stack([log_odds, 2 * (unfavourable + favourable) - 1])

@@ -1,0 +1,23 @@
+"""A classifier that sees the rows only through a representation."""
+
+from reaudit.learning.classifiers.ridge import fit_ridge
+from reaudit.learning.dataset import Rows
+from reaudit.learning.fitted import Fitted
+from reaudit.learning.representations.registry import represent
+
+UNCONSTRAINED = ("original", "original_p", "ae", "ae_p")
+"""The other representations aim at demographic parity."""
+
+
+def fit_on_representation(representation: Fitted, rows: Rows, c: float) -> Fitted:
+    """Ridge logistic regression. It takes the representation's name, access and flaw."""
+    return Fitted(
+        representation.method,
+        representation.setting,
+        representation.access,
+        fit_ridge(represent(representation, rows), rows.label, rows.weight, c=c),
+        flaw=representation.flaw,
+        form="ridge",
+        base=representation,
+        criterion="" if representation.method in UNCONSTRAINED else "demographic_parity",
+    )

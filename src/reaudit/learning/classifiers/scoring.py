@@ -1,0 +1,68 @@
+"""The one path from a stored classifier to its scores and decisions. It needs numpy alone.
+
+A row's result never depends on the other rows, nor on its label.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import expit
+
+from reaudit.learning.classifiers import joint
+from reaudit.learning.classifiers.ridge import ridge_scores
+from reaudit.learning.classifiers.trees import tree_probabilities
+from reaudit.learning.dataset import Rows
+from reaudit.learning.fitted import Fitted
+from reaudit.learning.representations.registry import transform
+
+DECIMALS = 10
+"""Matrix products differ in their last bits with the number of rows; rounding hides that."""
+
+
+def _network(weights: dict[str, np.ndarray], inputs: np.ndarray) -> np.ndarray:
+    inputs = inputs.astype(np.float64)
+    if "hidden" in weights:
+        inputs = np.maximum(inputs @ weights["hidden"].T + weights["hidden_bias"], 0)
+    return expit(inputs @ weights["output"] + weights["output_bias"])
+
+
+FORMS: dict[str, Callable[[Fitted, np.ndarray, Rows], np.ndarray]] = {
+    "representation": lambda fit, inputs, _: transform(fit, inputs),
+    "ridge": lambda fit, inputs, _: ridge_scores(fit.weights, inputs),
+    "network": lambda fit, inputs, _: _network(fit.weights, inputs),
+    "trees": lambda fit, inputs, _: tree_probabilities(fit.weights, inputs)[:, 1],
+    "inferred_cells": lambda fit, label, rows: joint.inferred_cells(fit.weights, label, rows),
+    "known_cells": lambda fit, label, rows: joint.known_cells(fit.weights, label, rows),
+    "stacked_scores": lambda _, cells, __: joint.stacked_scores(cells),
+    "rule": lambda fit, cells, _: joint.rule_scores(fit.weights, cells),
+}
+
+
+class Scorer:
+    """Applies many fits to the same rows, working out each shared base once."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.rows = rows
+        self._bases: dict[int, tuple[Fitted, np.ndarray]] = {}
+
+    def output(self, fit: Fitted) -> np.ndarray:
+        inputs = self.rows.inputs(fit.access) if fit.base is None else self._shared(fit.base)
+        return FORMS[fit.form](fit, inputs, self.rows)
+
+    def _shared(self, base: Fitted) -> np.ndarray:
+        # The fit is kept beside its output so that its id cannot pass to another object.
+        if id(base) not in self._bases:
+            self._bases[id(base)] = (base, self.output(base))
+        return self._bases[id(base)][1]
+
+    def score(self, fit: Fitted) -> np.ndarray:
+        return self.output(fit).round(DECIMALS)
+
+
+def score(fit: Fitted, rows: Rows) -> np.ndarray:
+    """From 0 to 1, higher being more favourable."""
+    return Scorer(rows).score(fit)
+
+
+def decide(fit: Fitted, rows: Rows) -> np.ndarray:
+    return score(fit, rows) >= fit.threshold

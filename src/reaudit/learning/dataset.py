@@ -1,0 +1,185 @@
+"""Encoded rows, split for training, choosing and reporting."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from reaudit.base import rows as schema
+from reaudit.learning.encoding import Encoder, positions_among
+from reaudit.settings.columns import Columns
+from reaudit.settings.normalize import Normalize
+from reaudit.settings.section import Access
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: np.ndarray
+    """(n, d) float32, with no protected column."""
+    protected: np.ndarray
+    """(n, p) float32: every protected column."""
+    group: np.ndarray
+    """The mitigated attribute, as a position in `Preparation.groups`, or UNKNOWN."""
+    label: np.ndarray
+    """1, 0 or UNKNOWN."""
+    weight: np.ndarray
+    """The user's sample weight over the chance of being sampled. Figures must use it."""
+    amount: np.ndarray | None = None
+    """The mitigated attribute's own number (NaN if unknown), where it is continuous."""
+
+    def __len__(self) -> int:
+        return len(self.label)
+
+    def inputs(self, access: Access) -> np.ndarray:
+        """What a model may see. An aware model's protected columns come last."""
+        return np.hstack([self.features, self.protected]) if access == "aware" else self.features
+
+    def take(self, index: np.ndarray) -> Self:
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(self, **{k: v[index] for k, v in arrays.items() if v is not None})
+
+
+class Preparation(BaseModel):
+    """Everything that turns ingested rows into `Rows`."""
+
+    features: Encoder
+    protected: Encoder
+    attribute: str
+    groups: list[str]
+    continuous: bool
+
+    def encode(self, frame: pd.DataFrame) -> Rows:
+        label = frame.get(schema.LABEL, pd.Series(np.nan, frame.index))
+        weight = frame.get(schema.WEIGHT, pd.Series(1.0, frame.index))
+        return Rows(
+            features=self.features.transform(frame),
+            protected=self.protected.transform(frame),
+            group=positions_among(self.groups, frame[schema.GROUP + self.attribute]),
+            label=label.fillna(UNKNOWN).to_numpy(np.int64),
+            weight=weight.to_numpy(float),
+            amount=frame[schema.PROTECTED + self.attribute].to_numpy(float)
+            if self.continuous
+            else None,
+        )
+
+
+@dataclass(frozen=True)
+class Dataset:
+    frame: pd.DataFrame
+    """The ingested rows with their split. `part` gives them in the order of each `Rows`."""
+    preparation: Preparation
+    train: Rows
+    validation: Rows
+    test: Rows
+
+    @classmethod
+    def encode(cls, frame: pd.DataFrame, preparation: Preparation) -> Self:
+        rows = preparation.encode(frame)
+        split = frame[schema.SPLIT].to_numpy()
+        parts = [rows.take(split == name) for name in ("train", "validation", "test")]
+        return cls(frame, preparation, *parts)
+
+    @property
+    def has_labels(self) -> bool:
+        """True when every row has a label, and both labels occur. Otherwise no row has one."""
+        return bool(self.train.label[0] != UNKNOWN)
+
+    def part(self, split: str) -> pd.DataFrame:
+        return self.frame[self.frame[schema.SPLIT] == split]
+
+
+class CannotApply(Exception):
+    """These rows do not allow the work, for the reason given. The rest of the audit goes on."""
+
+
+MIN_ROWS_PER_LABEL = 10
+MAX_ENCODED_COLUMNS = 2_500
+
+
+def prepare(
+    frame: pd.DataFrame, columns: Columns, settings: Normalize, *, seed: int
+) -> tuple[pd.DataFrame, Preparation]:
+    """Split ingested rows and fit their encoding. Pass both results to `Dataset.encode`.
+
+    Rows still without a label are left out. Where the labelled rows cannot train a classifier,
+    all rows are kept and none has a label, so that work which needs no label can go on.
+    """
+    attribute = settings.mitigate or next(iter(columns.protected))
+    frame = _with_usable_labels(frame, settings)
+    features = [name for name in frame if name.startswith(schema.FEATURE)]
+    protected = [name for name in frame if name.startswith(schema.PROTECTED)]
+    sizes = frame[schema.GROUP + attribute].astype("str").value_counts()
+    groups = sorted(sizes.index[sizes >= settings.min_group_rows])
+    if not features:
+        raise CannotApply("there are no feature columns")
+    if len(frame) < settings.min_rows:
+        raise CannotApply(f"{len(frame):,} rows are too few; models need {settings.min_rows:,}")
+    if len(groups) < 2:
+        raise CannotApply(
+            f"fewer than two groups of {attribute} have {settings.min_group_rows:,} rows"
+        )
+    frame = frame.assign(**{schema.SPLIT: _split(frame, attribute, groups, settings, seed)})
+    training = frame[frame[schema.SPLIT] == "train"]
+    encoder = Encoder.fit(training[features], settings)
+    if len(encoder.sources) > MAX_ENCODED_COLUMNS:
+        raise CannotApply(
+            f"the features make {len(encoder.sources):,} columns once encoded, and the limit is "
+            f"{MAX_ENCODED_COLUMNS:,}; list fewer, or lower normalize.max_categories"
+        )
+    return frame, Preparation(
+        features=encoder,
+        protected=Encoder.fit(training[protected], settings),
+        attribute=attribute,
+        groups=groups,
+        continuous=columns.protected[attribute].continuous,
+    )
+
+
+def _split(
+    frame: pd.DataFrame, attribute: str, groups: list[str], settings: Normalize, seed: int
+) -> np.ndarray:
+    """By label and group. The rows of one id stay together, or the test would be no test."""
+    strata = frame.filter([schema.LABEL]).assign(
+        group=positions_among(groups, frame[schema.GROUP + attribute])
+    )
+    first_row = np.arange(len(frame))
+    if schema.ID in frame:
+        person = pd.factorize(frame[schema.ID])[0]
+        first_row = np.where(
+            person < 0, first_row, pd.Series(first_row).groupby(person).transform("min")
+        )
+    people, person_of_row = np.unique(first_row, return_inverse=True)
+    split = stratified_split(strata.iloc[people], settings, seed=seed)[person_of_row]
+    if len(set(split)) < 3:
+        raise CannotApply(f"{len(people):,} different ids are too few to split three ways")
+    return split
+
+
+def stratified_split(strata: pd.DataFrame, settings: Normalize, *, seed: int) -> np.ndarray:
+    """Shuffle each stratum and cut it in the same shares, to the nearest row."""
+    order = np.random.default_rng(seed).permutation(len(strata))
+    grouped = strata.iloc[order].groupby(list(strata), sort=False)
+    stratum = grouped.ngroup().to_numpy()
+    position = np.empty(len(strata))
+    position[order] = (grouped.cumcount().to_numpy() + 0.5) / np.bincount(stratum)[stratum]
+    held_out = [position < settings.test, position < settings.test + settings.validation]
+    return np.select(held_out, ["test", "validation"], "train")
+
+
+def can_train_on(labelled: int, favourable: int, settings: Normalize) -> bool:
+    rarer = min(favourable, labelled - favourable)
+    return labelled >= settings.min_rows and rarer >= MIN_ROWS_PER_LABEL
+
+
+def _with_usable_labels(frame: pd.DataFrame, settings: Normalize) -> pd.DataFrame:
+    if schema.LABEL in frame:
+        labelled = frame[frame[schema.LABEL].notna()]
+        if can_train_on(len(labelled), int(labelled[schema.LABEL].sum()), settings):
+            frame = labelled
+        else:
+            frame = frame.drop(columns=schema.LABEL)
+    return frame.reset_index(drop=True)

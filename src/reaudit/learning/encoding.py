@@ -1,0 +1,124 @@
+"""From features to numbers, with everything learnt on training rows alone."""
+
+from typing import Literal, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from reaudit.base.matching import match_key
+from reaudit.settings.normalize import Normalize
+
+_FURTHEST = 1e6
+"""In standard deviations. One absurd value must not overflow a model's arithmetic."""
+
+
+def positions_among(names: list[str], values: pd.Series) -> np.ndarray:
+    """Each value's position in `names`, however a later file spells it, or -1."""
+    known = {match_key(name): position for position, name in enumerate(names)}
+    codes, distinct = pd.factorize(values)
+    return np.array([*(known.get(match_key(str(value)), -1) for value in distinct), -1])[codes]
+
+
+class NumberEncoder(BaseModel):
+    """Fills gaps with the median and standardises. Gaps seen in training also get a flag."""
+
+    kind: Literal["number"] = "number"
+    column: str
+    median: float
+    mean: float
+    spread: float
+    flags_missing: bool
+
+    @classmethod
+    def fit(cls, values: pd.Series) -> Self:
+        median = float(values.median()) if values.notna().any() else 0.0
+        filled = values.fillna(median)
+        return cls(
+            column=str(values.name),
+            median=median,
+            mean=float(filled.mean()),
+            spread=float(filled.std(ddof=0)) if filled.nunique() > 1 else 1.0,
+            flags_missing=bool(values.isna().any()),
+        )
+
+    @property
+    def width(self) -> int:
+        return 1 + self.flags_missing
+
+    def transform(self, values: pd.Series) -> np.ndarray:
+        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        missing = np.isnan(numbers)
+        scaled = (np.where(missing, self.median, numbers) - self.mean) / self.spread
+        scaled = scaled.clip(-_FURTHEST, _FURTHEST)
+        return np.column_stack([scaled, missing][: self.width])
+
+
+class CategoryEncoder(BaseModel):
+    """One code per common category. Rare, unseen and missing values share the last."""
+
+    kind: Literal["one_hot", "integer"]
+    column: str
+    categories: list[str]
+    has_other: bool
+    mean: float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def fit(cls, values: pd.Series, settings: Normalize) -> Self:
+        counts = values.astype("str").value_counts().sort_index()
+        common = counts.nlargest(settings.max_categories)
+        encoder = cls(
+            kind=settings.categories,
+            column=str(values.name),
+            categories=sorted(common.index),
+            has_other=bool(common.sum() < len(values)),
+        )
+        codes = encoder._codes(values)
+        encoder.mean, encoder.spread = float(codes.mean()), float(codes.std()) or 1.0
+        return encoder
+
+    @property
+    def width(self) -> int:
+        return 1 if self.kind == "integer" else len(self.categories) + self.has_other
+
+    def transform(self, values: pd.Series) -> np.ndarray:
+        codes = self._codes(values)[:, None]
+        if self.kind == "integer":
+            return (codes - self.mean) / self.spread
+        return codes == np.arange(self.width)
+
+    def _codes(self, values: pd.Series) -> np.ndarray:
+        codes = positions_among(self.categories, values)
+        return np.where(codes < 0, len(self.categories), codes)
+
+
+class Encoder(BaseModel):
+    """Encodes each row on its own, so a row's result never depends on its neighbours."""
+
+    parts: list[NumberEncoder | CategoryEncoder]
+
+    @classmethod
+    def fit(cls, training: pd.DataFrame, settings: Normalize) -> Self:
+        return cls(
+            parts=[
+                NumberEncoder.fit(values)
+                if pd.api.types.is_numeric_dtype(values)
+                else CategoryEncoder.fit(values, settings)
+                for _, values in training.items()
+            ]
+        )
+
+    @property
+    def types(self) -> dict[str, str]:
+        """Whether each column must be read as a number or as a category."""
+        return {p.column: "number" if p.kind == "number" else "category" for p in self.parts}
+
+    @property
+    def sources(self) -> list[str]:
+        """For each output column, the column it came from."""
+        return [part.column for part in self.parts for _ in range(part.width)]
+
+    def transform(self, frame: pd.DataFrame) -> np.ndarray:
+        blocks = [part.transform(frame[part.column]) for part in self.parts]
+        return np.hstack([np.empty((len(frame), 0)), *blocks], dtype=np.float32)

@@ -1,1 +1,0 @@
-"""What is measured, each with its uncertainty."""

@@ -1,0 +1,86 @@
+"""The aggregates behind the NRL paper's Figures 1 and 4. No row stands for one person."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.stats import wasserstein_distance
+
+from reaudit.base import rows as schema
+from reaudit.learning.classifiers.ridge import fit_ridge
+from reaudit.learning.dataset import UNKNOWN, Preparation, Rows
+from reaudit.learning.fitted import Fitted
+from reaudit.learning.representations.moments import Axes
+from reaudit.learning.representations.reconstruction import reconstruct
+from reaudit.papers.records import Record
+
+PROJECTION_COLUMNS = {"method": "str", "side": "str", "x": "float", "y": "float"}
+PROJECTION_COLUMNS |= {"share": "float", "n": "Int64"}
+WEIGHT_COLUMNS = {"feature": "str", "distance": "float", "encoder_weight": "float"}
+EDGES = np.linspace(-3, 3, 13)
+"""Of the bins on each principal component, in standard deviations. The outer bins are open."""
+
+
+class Panel(BaseModel):
+    method: str
+    overlap: float
+    """The share of the two sides' binned densities that coincides."""
+    boundary: tuple[float, float, float] | None
+    """A ridge classifier on the two components favours where a·x + b·y + c ≥ 0."""
+
+
+def project(fitted: Fitted, rows: Rows, group: int, c: float) -> tuple[Panel, list[Record]]:
+    """Binned densities of a group and the rest on the first two principal components.
+
+    The components are those of the decoded features, since a white Z has no leading direction.
+    """
+    values = reconstruct(fitted, rows, rows)
+    axes = Axes.fit(values, rows.weight)
+    points = np.zeros((len(rows), 2))
+    points[:, : len(axes.variances)] = (values - axes.mean) @ axes.whitening[:, :2]
+    centres = (EDGES[1:] + EDGES[:-1]) / 2
+    records, densities = [], []
+    for side, inside in _sides(rows, group).items():
+        x, y = points[inside].clip(centres[0], centres[-1]).T
+        counts = np.histogram2d(x, y, EDGES)[0]
+        density = np.histogram2d(x, y, EDGES, weights=rows.weight[inside])[0]
+        densities.append(density / density.sum())
+        records += [
+            {"method": fitted.method, "side": side, "x": centres[i], "y": centres[j]}
+            | {"share": densities[-1][i, j], "n": counts[i, j]}
+            for i, j in np.argwhere(counts)
+        ]
+    boundary = None
+    if UNKNOWN not in rows.label:
+        ridge = fit_ridge(points, rows.label, rows.weight, c=c)
+        boundary = (*ridge["coefficients"], ridge["intercept"].item())
+    overlap = np.minimum(*densities).sum()
+    return Panel(method=fitted.method, overlap=overlap, boundary=boundary), records
+
+
+def feature_weights(
+    fitted: Fitted, rows: Rows, group: int, preparation: Preparation
+) -> Iterator[Record]:
+    """Each feature's W1 between a group and the rest, and its weight in a linear encoder.
+
+    A weight is per standard deviation. A feature of several columns gets the root of their squares.
+    """
+    if "encoder2" in fitted.weights:
+        return
+    inputs = rows.inputs(fitted.access)
+    sources = np.array(preparation.features.sources + preparation.protected.sources)
+    first, second = _sides(rows, group).values()
+    weights = rows.weight[first], rows.weight[second]
+    distance = np.array([wasserstein_distance(c[first], c[second], *weights) for c in inputs.T])
+    weight = np.linalg.norm(fitted.weights["encoder0"], axis=1) * inputs.std(axis=0)
+    for source in dict.fromkeys(sources[: len(weight)]):
+        columns = np.flatnonzero(sources == source)
+        yield {
+            "feature": schema.source_name(str(source)),
+            "distance": np.linalg.norm(distance[columns]),
+            "encoder_weight": np.linalg.norm(weight[columns]),
+        }
+
+
+def _sides(rows: Rows, group: int) -> dict[str, np.ndarray]:
+    return {"group": rows.group == group, "rest": (rows.group >= 0) & (rows.group != group)}

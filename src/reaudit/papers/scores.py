@@ -1,0 +1,35 @@
+"""The papers' judge of a representation: a ridge classifier, and the figures of its scores."""
+
+import numpy as np
+
+from reaudit.learning.classifiers.ridge import fit_ridge, ridge_scores
+from reaudit.learning.dataset import UNKNOWN, CannotApply, Rows
+from reaudit.learning.fitted import Fitted
+from reaudit.learning.representations.registry import represent
+from reaudit.stats.gaps import ddp, group_means, score_parity
+
+
+def scores_of(fitted: Fitted, train: Rows, rows: Rows, *, c: float) -> np.ndarray:
+    ridge = fit_ridge(represent(fitted, train), train.label, train.weight, c=c)
+    return ridge_scores(ridge, represent(fitted, rows))
+
+
+def classifier_figures(score: np.ndarray, rows: Rows) -> dict[str, float]:
+    decision = (score >= 0.5).astype(float)
+    hits, called = rows.weight @ (decision * rows.label), rows.weight @ (decision + rows.label)
+    return {
+        "accuracy": float(np.average(decision == rows.label, weights=rows.weight)),
+        "f1": float(2 * hits / called) if called else np.nan,
+        "ddp": ddp(decision, rows.group, rows.weight),
+        "score_parity": score_parity(score, rows.group, rows.weight),
+    }
+
+
+def groups_from_worst_off(rows: Rows) -> np.ndarray:
+    """The groups by rising share of favourable labels or, with no labels, by rising size."""
+    counted = (rows.group >= 0) & (rows.weight > 0)
+    codes, sizes = np.unique(rows.group[counted], return_counts=True)
+    if len(codes) < 2:
+        raise CannotApply("fewer than two groups have rows of any weight")
+    rank = sizes if UNKNOWN in rows.label else group_means(rows.label, rows.group, rows.weight)
+    return codes[np.argsort(rank, kind="stable")]

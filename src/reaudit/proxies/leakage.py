@@ -1,0 +1,110 @@
+"""Probes: fresh models that try to read a protected attribute from other values."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from reaudit.proxies.certificate import effective_rows
+from reaudit.stats import quality
+from reaudit.stats.ranks import auc_interval
+
+Kind = Literal["linear", "boosted"]
+
+MAX_PROBED_GROUPS = 8
+MIN_LEARNING_ROWS, MIN_TEST_ROWS = 20, 8
+NOT_PROBED = f"not probed: too few rows, or not among the {MAX_PROBED_GROUPS} largest groups"
+
+
+@dataclass(frozen=True)
+class Auc:
+    value: float
+    inside: float
+    outside: float
+    """Effective rows on each side."""
+
+    def limits(self) -> tuple[float, float]:
+        """Its 95% interval."""
+        value, inside, outside = np.array([[self.value], [self.inside], [self.outside]])
+        found = auc_interval(value, inside, outside, 0.95)
+        return found[1].item(), found[2].item()
+
+    @property
+    def chance_error(self) -> float:
+        """The standard error of the AUC of scores that say nothing (Mann and Whitney)."""
+        return ((self.inside + self.outside + 1) / (12 * self.inside * self.outside)) ** 0.5
+
+
+def probe_auc(score: np.ndarray, inside: np.ndarray, weight: np.ndarray) -> Auc:
+    """The chance that a row inside scores above a row outside. Ties count half."""
+    area = min(quality.auc(score, inside, weight), 1.0)
+    return Auc(area, effective_rows(weight[inside]), effective_rows(weight[~inside]))
+
+
+def probed_groups(learning: np.ndarray, test: np.ndarray) -> list[int]:
+    """The largest groups that, like the rest, have rows enough both to learn from and to test on.
+
+    Each is probed against the rest, so of two groups the second would only repeat the first.
+    """
+    size = max(learning.max(initial=0), test.max(initial=0)) + 1
+    enough = np.ones(size, bool)
+    for codes, minimum in ((test, MIN_TEST_ROWS), (learning, MIN_LEARNING_ROWS)):
+        counts = np.bincount(codes, minlength=size)
+        enough &= (counts >= minimum) & (len(codes) - counts >= minimum)
+    largest = [int(code) for code in np.argsort(-counts, kind="stable") if enough[code]]
+    return largest[-1:] if np.count_nonzero(counts) == 2 else largest[:MAX_PROBED_GROUPS]
+
+
+def learning_sample(group: np.ndarray, limit: int, rng: np.random.Generator) -> np.ndarray:
+    """About `limit` positions, taken from the largest groups so that small ones stay whole."""
+    order = rng.permutation(len(group))
+    members = [order[group[order] == code] for code in np.unique(group)]
+    sizes = np.sort([len(rows) for rows in members])
+    caps = (limit - (sizes.cumsum() - sizes)) / np.arange(len(sizes), 0, -1)
+    cap = max(int(caps.max(initial=0)), MIN_LEARNING_ROWS)
+    return np.sort(np.concatenate([order[:0], *(rows[:cap] for rows in members)]))
+
+
+def fit_probe(
+    kind: Kind,
+    inputs: np.ndarray,
+    target: np.ndarray,
+    *,
+    seed: int,
+    categorical: np.ndarray | None = None,
+) -> Any:
+    """A classifier for a boolean target, else a regressor. Read it with `probe_scores`."""
+    from sklearn import ensemble, linear_model, pipeline, preprocessing
+
+    is_group = target.dtype == bool
+    if kind == "linear":
+        logistic = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-3)
+        model = logistic if is_group else linear_model.Ridge()
+        return pipeline.make_pipeline(preprocessing.StandardScaler(), model).fit(inputs, target)
+    trees = (
+        ensemble.HistGradientBoostingClassifier
+        if is_group
+        else ensemble.HistGradientBoostingRegressor
+    )
+    return trees(
+        learning_rate=0.2,
+        max_iter=50,
+        max_leaf_nodes=16,
+        min_samples_leaf=10,
+        l2_regularization=5,
+        max_bins=64,
+        categorical_features=categorical,
+        early_stopping=False,
+        random_state=seed,
+    ).fit(inputs, target)
+
+
+def probe_scores(probe: Any, inputs: np.ndarray) -> np.ndarray:
+    return getattr(probe, "decision_function", probe.predict)(inputs)
+
+
+def r_squared(prediction: np.ndarray, amount: np.ndarray, weight: np.ndarray) -> float:
+    """The share of variance explained. It is below 0 where the probe is worse than the mean."""
+    variance = np.average((amount - np.average(amount, weights=weight)) ** 2, weights=weight)
+    error = np.average((amount - prediction) ** 2, weights=weight)
+    return float(1 - error / variance) if variance > 0 else np.nan

@@ -1,0 +1,1 @@
+"""Statistics on arrays. Nothing here reads a file, knows a param or composes a sentence."""

@@ -1,0 +1,103 @@
+"""Picks a model or representation out of a finished audit, and writes it to a folder."""
+
+import json
+import tempfile
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from reaudit.alternatives.exported import CARD, Exported, Manifest
+from reaudit.base.errors import InputError
+from reaudit.learning.classifiers.registry import load_candidates
+from reaudit.learning.dataset import Preparation
+from reaudit.learning.fitted import Fitted
+from reaudit.learning.representations.registry import load_all
+from reaudit.records.selection import Selection
+from reaudit.report import model_card as card
+from reaudit.settings.params import Params
+
+
+def pick_model(
+    work: Path, selection: Selection, params: Params, method: str | None, setting: str | None
+) -> tuple[Exported, str]:
+    """The model and its card. With no method, the recommended one."""
+    summary = json.loads((work / "measure" / "summary.json").read_bytes())
+    models = pd.read_parquet(work / "measure" / "tables" / "models.parquet")
+    models = models[models["model"] != "deployed"]
+    if models.empty:
+        raise InputError(f"There is no model to export. {summary['headline']}")
+    if method is None and setting is None:
+        if summary["recommended"] is None:
+            raise InputError(
+                f"No model is recommended. {summary['headline']} To export one all the same, "
+                "name it as models.csv does: reaudit export MODEL --setting SETTING"
+            )
+        method, setting = summary["recommended"]["model"], summary["recommended"]["setting"]
+    row = _one_row(_one_of(models, "model", method), setting)
+    fit = next(
+        f for f in load_candidates(work) if (f.method, f.setting) == (method, row["setting"])
+    )
+    fit = replace(fit, threshold=row["threshold"], flaw=row["flaw"])
+    exported = _bundle(fit, "model", work, selection, params)
+    return exported, card.of_model(exported, row, summary, params.columns)
+
+
+def pick_representation(
+    work: Path, selection: Selection, params: Params, method: str | None
+) -> tuple[Exported, str]:
+    """The representation and its card."""
+    fits = {fit.method: fit for fit in load_all(work / "represent") if fit.weights}
+    if method not in fits:
+        raise InputError(
+            f"Name a representation that this audit fitted: {', '.join(fits) or 'none'}."
+        )
+    figures = pd.read_parquet(work / "probe" / "tables" / "representations.parquet")
+    row = _one_of(figures, "method", method).to_dict("records")[0]
+    exported = _bundle(fits[method], "representation", work, selection, params)
+    return exported, card.of_representation(exported, row)
+
+
+def write_export(exported: Exported, card_text: str, folder: Path) -> None:
+    """The folder appears whole or not at all, and never replaces anything."""
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"{folder} exists already. Remove it, or give another folder with --out.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".export-") as scratch:
+        draft = Path(scratch, "export")
+        draft.mkdir()
+        exported.save(draft)
+        (draft / CARD).write_text(card_text, "utf-8")
+        draft.rename(folder)
+
+
+def _one_of(table: pd.DataFrame, column: str, value: str | None) -> pd.DataFrame:
+    rows = table[table[column] == value]
+    if rows.empty:
+        names = ", ".join(f'"{name}"' for name in table[column].unique())
+        given = f"Name a {column}" if value is None else f'This audit has no {column} "{value}"'
+        raise InputError(f"{given}. Choose from: {names}.")
+    return rows
+
+
+def _one_row(rows: pd.DataFrame, setting: str | None) -> dict[str, Any]:
+    if setting is not None or len(rows) > 1:
+        rows = _one_of(rows, "setting", setting)
+    return rows.to_dict("records")[0]
+
+
+def _bundle(fit: Fitted, kind: Any, work: Path, selection: Selection, params: Params) -> Exported:
+    stored = work / "normalize" / "preparation.json"
+    preparation = Preparation.model_validate_json(stored.read_bytes())
+    manifest = Manifest(
+        kind=kind,
+        reaudit_version=version("reaudit"),
+        trained_on={d.name: d.rows.sha256 for d in (*selection.earlier, selection.snapshot)},
+        preparation=preparation,
+        ingest=params.ingest,
+        id=params.columns.id,
+        grouping=params.columns.protected[preparation.attribute],
+    )
+    return Exported(manifest, fit)
