@@ -22,7 +22,7 @@ lint: $(VENV)/.installed
 	cd build/typed && mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache reaudit
 
 docs: $(VENV)/.installed
-	python docs/write_params.py
+	python docs/generate.py
 
 reproduce: $(VENV)/.installed
 	reaudit reproduce "$(DATA)"

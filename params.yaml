@@ -95,17 +95,20 @@ validation:
 
 # The rule for findings. Fix it before you look at the data.
 policy:
-  # Ratios to judge: impact_ratio, true_positive_rate_ratio, precision_ratio.
+  # Ratios to judge: impact_ratio, adverse_ratio, true_positive_rate_ratio,
+  # false_positive_rate_ratio, precision_ratio.
   metrics: [impact_ratio]
-  # The lowest acceptable ratio of a group's rate to the reference group's.
+  # The lowest acceptable ratio of a group's rate to the reference's, where lower is worse.
   floor: 0.8
+  # The highest acceptable ratio where higher is worse, as it is for adverse_ratio.
+  ceiling: 1.25
   # Confidence of the tests and of the groups' intervals.
   level: 0.95
   # Smaller groups are shown but not assessed.
   min_group_size: 30
   # Besides each snapshot alone, pool this many trailing ones. Use [] if people recur.
   windows: [3]
-  # Also judge the impact ratio within each stratum.
+  # Also judge the impact ratio and the adverse ratio, if listed, within each stratum.
   within_strata: false
 
 # Change over time.

@@ -8,6 +8,7 @@ real group sizes.
 import argparse
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,11 @@ import pandas as pd
 import pyarrow as pa
 
 from reaudit.base import rows as schema
-from reaudit.disparity.counts import GroupCounts, cells_in
+from reaudit.base.outcomes import DECISION
+from reaudit.disparity.counts import Counts, GroupCounts
 from reaudit.disparity.findings import judge
 from reaudit.disparity.parity import summed_gaps
+from reaudit.disparity.rule import comparisons
 from reaudit.disparity.tally import counts_table, tally_part
 from reaudit.monitoring.change import changes_table, tracks
 from reaudit.monitoring.timeline import Period, Timeline
@@ -50,14 +53,23 @@ def read_months(data: Path, params: Params) -> Months:
     ]
 
 
+def counts_of(month: pa.Table, params: Params) -> Counts:
+    return Counts.from_table(counts_table(tally_part(month), params.columns))
+
+
+def findings_of(period: Period, params: Params) -> pd.DataFrame:
+    family = list(comparisons(period.counts, params.columns, params.policy))
+    return judge(family, params.columns, params.policy)
+
+
 def timelines(months: Months, decisions: list[np.ndarray], params: Params) -> Iterator[Timeline]:
     """The timeline as each month's audit would see it."""
     periods = []
     for index, (month, decided) in enumerate(zip(months, decisions, strict=True)):
         groups = month.select([n for n in month.column_names if n.startswith(schema.GROUP)])
         table = groups.append_column(schema.DECISION, pa.array(decided.astype(np.int8)))
-        periods.append(Period([str(index)], counts_table(tally_part(table), params.columns)))
-        yield Timeline(list(periods), memories=[], notes=[])
+        periods.append(Period([str(index)], counts_of(table, params)))
+        yield Timeline(list(periods))
 
 
 def false_alarms(months: Months, params: Params, random: np.random.Generator) -> Trials:
@@ -65,14 +77,12 @@ def false_alarms(months: Months, params: Params, random: np.random.Generator) ->
     breaches = []
     for timeline in timelines(months, shuffled, params):
         periods = filter(None, (timeline.pooled(1), timeline.pooled(3)))
-        statuses = {
-            s for p in periods for s in judge(p.counts, params.columns, params.policy)["status"]
-        }
+        statuses = {s for p in periods for s in findings_of(p, params)["status"]}
         breaches.append("breach" in statuses)
         yield "Shuffled: months with a breach, alone or pooled", breaches[-1]
         yield "Shuffled: months with a breach or a warning", bool(statuses & {"breach", "warning"})
         if len(timeline.months) > 1:
-            found = tracks(timeline, params.columns, params.policy)
+            found = tracks(timeline, params.policy.judged, params.columns, params.policy)
             changes = changes_table(timeline, found, params.policy, params.monitor)
             yield "Shuffled: months with a change called", changes["changed"].any()
         if len(breaches) >= 12:
@@ -87,7 +97,7 @@ def power(months: Months, params: Params, random: np.random.Generator) -> Trials
     drawn = [random.random(len(r)) < rate * np.where(r == WRONGED, PLANTED, 1) for r in races]
     for timeline in timelines(months, drawn, params):
         if period := timeline.pooled(3):
-            findings = judge(period.counts, params.columns, params.policy)
+            findings = findings_of(period, params)
             status = findings.loc[findings["group"] == WRONGED, "status"].item()
             yield f"Planted {PLANTED}: three-month windows in breach", status == "breach"
 
@@ -95,8 +105,8 @@ def power(months: Months, params: Params, random: np.random.Generator) -> Trials
 def coverage(months: Months, params: Params, random: np.random.Generator) -> Trials:
     """Over every race group, however small."""
     for month in months:
-        race = next(cells_in(counts_table(tally_part(month), params.columns)))
-        sizes = race.share("decision").rows.astype(int)
+        race = counts_of(month, params).overall["race"]
+        sizes = race.share(DECISION).rows.astype(int)
         others = np.array(race.groups) != REFERENCE
         for world, planted in (("no disparity", 1), (f"planted {PLANTED}", PLANTED)):
             true = 0.67 * np.where(np.array(race.groups) == WRONGED, planted, 1)
@@ -115,7 +125,7 @@ def coverage(months: Months, params: Params, random: np.random.Generator) -> Tri
 def _ddp(race: GroupCounts, hits: np.ndarray, sizes: np.ndarray) -> tuple[float, float, float]:
     sums = np.zeros_like(race.sums)
     sums[:, 2, 1], sums[:, 2, 0] = hits[:, None], (sizes - hits)[:, None]
-    return summed_gaps(GroupCounts("race", "", race.groups, sums, 0), ["decision"], 0.95)
+    return summed_gaps(replace(race, sums=sums), [DECISION], 0.95)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from reaudit.disparity.counts import Counts
 from reaudit.disparity.groups import group_figures
 from reaudit.disparity.tally import counts_table, tally_part
 from reaudit.reading.snapshot import SnapshotReader
@@ -52,7 +53,9 @@ def ours(rows: pd.DataFrame) -> tuple[float, pd.DataFrame]:
     params = parse_params({"columns": COLUMNS}, source="benchmark")
     (table,) = SnapshotReader(rows, params.columns, params.ingest, features=False)
     figures = group_figures(
-        counts_table(tally_part(table), params.columns), params.columns, params.policy
+        Counts.from_table(counts_table(tally_part(table), params.columns)),
+        params.columns,
+        params.policy,
     )
     return time.process_time() - start, figures
 

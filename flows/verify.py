@@ -10,10 +10,10 @@ from reaudit.base.errors import InputError
 from reaudit.base.project import Project
 from reaudit.flows.audit import audit
 from reaudit.records.archive import Archive
-from reaudit.records.comparison import Verification, compare_audits
 from reaudit.records.hashing import sha256_of
 from reaudit.records.record import Record
 from reaudit.records.storage import locked, write_atomically
+from reaudit.records.verification import Verification, compare_audits
 from reaudit.scaffold.project import create_project
 from reaudit.tasks.select import PINNED_HISTORY
 

@@ -1,6 +1,5 @@
 """Picks a model or representation out of a finished audit, and writes it to a folder."""
 
-import json
 import tempfile
 from dataclasses import replace
 from importlib.metadata import version
@@ -9,40 +8,45 @@ from typing import Any
 
 import pandas as pd
 
+from reaudit.alternatives.comparison import Alternatives
 from reaudit.alternatives.exported import CARD, Exported, Manifest
 from reaudit.base.errors import InputError
+from reaudit.base.tables import Row
 from reaudit.learning.classifiers.registry import load_candidates
 from reaudit.learning.dataset import Preparation
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.registry import load_all
+from reaudit.proxies.dropping import Probed
 from reaudit.records.selection import Selection
-from reaudit.report import model_card as card
+from reaudit.report import model_card
+from reaudit.report.search_words import search_sentence
 from reaudit.settings.params import Params
+from reaudit.tasks.results import read_result
 
 
 def pick_model(
     work: Path, selection: Selection, params: Params, method: str | None, setting: str | None
 ) -> tuple[Exported, str]:
     """The model and its card. With no method, the recommended one."""
-    summary = json.loads((work / "measure" / "summary.json").read_bytes())
-    models = pd.read_parquet(work / "measure" / "tables" / "models.parquet")
-    models = models[models["model"] != "deployed"]
+    found = read_result(work / "measure", Alternatives)
+    models = found.models[found.models["model"] != "deployed"]
+    headline = search_sentence(found, params.policy)
     if models.empty:
-        raise InputError(f"There is no model to export. {summary['headline']}")
+        raise InputError(f"There is no model to export. {headline}")
     if method is None and setting is None:
-        if summary["recommended"] is None:
+        if found.recommended is None:
             raise InputError(
-                f"No model is recommended. {summary['headline']} To export one all the same, "
+                f"No model is recommended. {headline} To export one all the same, "
                 "name it as models.csv does: reaudit export MODEL --setting SETTING"
             )
-        method, setting = summary["recommended"]["model"], summary["recommended"]["setting"]
+        method, setting = found.recommended["model"], found.recommended["setting"]
     row = _one_row(_one_of(models, "model", method), setting)
     fit = next(
         f for f in load_candidates(work) if (f.method, f.setting) == (method, row["setting"])
     )
     fit = replace(fit, threshold=row["threshold"], flaw=row["flaw"])
     exported = _bundle(fit, "model", work, selection, params)
-    return exported, card.of_model(exported, row, summary, params.columns)
+    return exported, model_card.of_model(exported, row, found, params)
 
 
 def pick_representation(
@@ -54,10 +58,10 @@ def pick_representation(
         raise InputError(
             f"Name a representation that this audit fitted: {', '.join(fits) or 'none'}."
         )
-    figures = pd.read_parquet(work / "probe" / "tables" / "representations.parquet")
+    figures = read_result(work / "probe", Probed).representations
     row = _one_of(figures, "method", method).to_dict("records")[0]
     exported = _bundle(fits[method], "representation", work, selection, params)
-    return exported, card.of_representation(exported, row)
+    return exported, model_card.of_representation(exported, row)
 
 
 def write_export(exported: Exported, card_text: str, folder: Path) -> None:
@@ -82,7 +86,7 @@ def _one_of(table: pd.DataFrame, column: str, value: str | None) -> pd.DataFrame
     return rows
 
 
-def _one_row(rows: pd.DataFrame, setting: str | None) -> dict[str, Any]:
+def _one_row(rows: pd.DataFrame, setting: str | None) -> Row:
     if setting is not None or len(rows) > 1:
         rows = _one_of(rows, "setting", setting)
     return rows.to_dict("records")[0]

@@ -1,5 +1,7 @@
 """Compares every model, looks for a fairer one, and scores the champion."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pyarrow.parquet as pq
 
@@ -11,7 +13,7 @@ from reaudit.base.errors import InputError
 from reaudit.learning.classifiers.registry import load_candidates
 from reaudit.records.hashing import sha256_of
 from reaudit.tasks.normalized import load_dataset
-from reaudit.tasks.results import write_results
+from reaudit.tasks.results import write_result
 from reaudit.tasks.stage import Stage
 
 
@@ -19,20 +21,15 @@ def run(stage: Stage) -> None:
     params = stage.params
     goal = Goal.of(params.measure, params.policy)
     if reason := stage.skipped("classify"):
-        comparison = Alternatives.not_searched(reason, goal, params.policy)
+        found = Alternatives(goal, obstacle=reason)
     else:
         fits = load_candidates(stage.input())
         stage.progress(f"comparing {len(fits)} models")
         dataset = load_dataset(stage)
-        comparison = compare_models(fits, dataset, goal, params.columns, params.policy, params.seed)
-    comparison.summary.champion, champion_groups = _champion(stage)
-    write_results(
-        stage,
-        comparison.summary,
-        models=comparison.models,
-        model_groups=pd.concat([comparison.groups, *champion_groups]),
-        model_effects=comparison.effects,
-    )
+        found = compare_models(fits, dataset, goal, params.columns, params.policy, params.seed)
+    champion, champion_groups = _champion(stage)
+    groups = pd.concat([found.model_groups, *champion_groups])
+    write_result(stage.out, replace(found, champion=champion, model_groups=groups))
 
 
 def _champion(stage: Stage) -> tuple[Champion | None, list[pd.DataFrame]]:

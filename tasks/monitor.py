@@ -2,22 +2,23 @@
 
 import pyarrow.parquet as pq
 
-from reaudit.monitoring.memory import Definitions
-from reaudit.monitoring.movement import movement_tables
-from reaudit.monitoring.review import review_month
-from reaudit.monitoring.timeline import Timeline
-from reaudit.tasks.results import read_results, write_results
+from reaudit.disparity.snapshot import Measured
+from reaudit.monitoring.month import audit_month
+from reaudit.monitoring.population import IngestedRows
+from reaudit.tasks.results import read_result, write_result
 from reaudit.tasks.stage import Stage
 
 
 def run(stage: Stage) -> None:
-    params, snapshot, history = stage.params, stage.selection().snapshot, stage.history()
-    counts = read_results(stage, "count").tables["counts"]
-    definitions = Definitions.of(params.columns, params.ingest)
-    timeline = Timeline.of(snapshot.name, snapshot.rows.sha256, counts, definitions, history)
-    reviewed = review_month(timeline, definitions, params)
-
+    snapshot = stage.selection().snapshot
     file = pq.ParquetFile(stage.input("ingest", "rows.parquet"))
     parts = (file.read_row_group(index) for index in range(file.num_row_groups))
-    moved = movement_tables(timeline, history, parts, file.metadata.num_rows, params)
-    write_results(stage, reviewed.review, **reviewed.tables, **moved)
+    month = audit_month(
+        snapshot.name,
+        read_result(stage.input("count"), Measured),
+        stage.params,
+        history=stage.history(),
+        sha256=snapshot.rows.sha256,
+        rows=IngestedRows(parts, file.metadata.num_rows),
+    )
+    write_result(stage.out, month)

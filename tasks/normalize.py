@@ -7,30 +7,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pydantic import BaseModel
 
 from reaudit.base import rows as schema
 from reaudit.learning.dataset import CannotApply, can_train_on, prepare
 from reaudit.learning.sampling import Census, sample
-from reaudit.tasks.results import write_results
+from reaudit.learning.summary import Normalized
+from reaudit.tasks.results import write_result
 from reaudit.tasks.stage import Stage
-
-
-class NormalizeSummary(BaseModel):
-    rows: int
-    sampled_from: int | None
-    """How many rows these stand for, where they are a sample."""
-    split: dict[str, int]
-    has_labels: bool
-    unlabelled_left_out: int
-    attribute: str
-    groups: list[str]
-    groups_left_out: dict[str, int]
-    """Rows by group, for those too small for the models' fairness terms."""
-    snapshots: list[str]
-    """Oldest first. Empty where models see the audited snapshot alone."""
-    features: list[str]
-    encoded_columns: int
 
 
 def run(stage: Stage) -> None:
@@ -55,7 +38,7 @@ def run(stage: Stage) -> None:
     (stage.out / "preparation.json").write_text(preparation.model_dump_json(indent=1), "utf-8")
     sizes = census.groups[schema.GROUP + preparation.attribute]
     split = frame[schema.SPLIT].value_counts()
-    summary = NormalizeSummary(
+    summary = Normalized(
         rows=len(frame),
         sampled_from=census.rows if census.rows > settings.max_rows else None,
         split={name: split[name] for name in ("train", "validation", "test")},
@@ -68,7 +51,7 @@ def run(stage: Stage) -> None:
         features=list(map(schema.source_name, preparation.features.types)),
         encoded_columns=len(preparation.features.sources),
     )
-    write_results(stage, summary)
+    write_result(stage.out, summary)
 
 
 def _has_usable_labels(stage: Stage, files: list[Path]) -> bool:

@@ -3,27 +3,42 @@
 import json
 from pathlib import Path
 
+from reaudit.alternatives.comparison import Alternatives
 from reaudit.base.tables import to_csv
+from reaudit.disparity.snapshot import Measured
+from reaudit.learning.summary import Normalized
+from reaudit.monitoring.month import MonthAudit
+from reaudit.papers.experiments import Experiments
+from reaudit.proxies.dropping import Probed
 from reaudit.records.record import Record
 from reaudit.report.audit_page import render_audit
 from reaudit.report.context import Context
 from reaudit.report.exports import experiment_metrics, frontier_points, published_tables, summary
-from reaudit.report.inputs import AuditResults
-from reaudit.tasks.results import read_results
+from reaudit.report.inputs import AuditResults, Skipped
+from reaudit.tasks.results import Result, read_result
 from reaudit.tasks.stage import Stage
+from reaudit.validation.summary import Validated
 
 
 def run(stage: Stage) -> None:
-    results = AuditResults(**{name: read_results(stage, name) for name in AuditResults.stages()})
+    results = AuditResults(
+        validated=read_result(stage.input("validate"), Validated),
+        measured=read_result(stage.input("count"), Measured),
+        month=read_result(stage.input("monitor"), MonthAudit),
+        normalized=read_unless_skipped(stage, "normalize", Normalized),
+        probed=read_unless_skipped(stage, "probe", Probed),
+        experiments=read_unless_skipped(stage, "study", Experiments),
+        alternatives=read_result(stage.input("measure"), Alternatives),
+    )
     context = Context(stage.selection().snapshot.name, stage.params)
     record = Record.of(
         stage.selection(),
         stage.history(),
         stage.plan(),
-        rows_read=results.validate.summary["rows_read"],
-        rows_excluded=results.validate.summary["excluded"],
+        rows_read=results.validated.summary.rows_read,
+        rows_excluded=results.validated.summary.excluded,
     )
-    memory = results.review.memory.model_copy(update={"champion": results.champion})
+    memory = results.month.review.memory.model_copy(update={"champion": results.champion})
     files = {
         "report.html": render_audit(results, record, stage.history(), context),
         "summary.json": _json(summary(results, context)),
@@ -37,6 +52,11 @@ def run(stage: Stage) -> None:
         _write(stage.out / "published" / name, text)
     _write(stage.out / "metrics.json", _json(experiment_metrics(results)))
     _write(stage.out / "frontier.json", _json(frontier_points(results)))
+
+
+def read_unless_skipped(stage: Stage, name: str, kind: type[Result]) -> Result | Skipped:
+    reason = stage.skipped(name)
+    return Skipped(reason) if reason else read_result(stage.input(name), kind)
 
 
 def _json(value: object) -> str:

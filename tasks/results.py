@@ -1,29 +1,35 @@
-"""Writes and reads a stage's summary and tables."""
+"""Stores a stage's result, which is a dataclass: its tables as Parquet, and the rest as JSON."""
 
 import json
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
 
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import TypeAdapter
 
-from reaudit.results import Results
-from reaudit.tasks.stage import Stage
-
-
-def write_results(stage: Stage, summary: BaseModel | None, **tables: pd.DataFrame) -> None:
-    """NaN in the summary becomes null. A table without a `note` column gets an empty one."""
-    if summary is not None:
-        (stage.out / "summary.json").write_text(summary.model_dump_json(indent=1), "utf-8")
-    (stage.out / "tables").mkdir(exist_ok=True)
-    for name, table in tables.items():
-        noted = table if "note" in table else table.assign(note="")
-        noted.to_parquet(stage.out / "tables" / f"{name}.parquet", index=False)
+Result = TypeVar("Result")
+SUMMARY = "summary.json"
 
 
-def read_results(stage: Stage, name: str) -> Results:
-    summary = stage.input(name, "summary.json")
-    tables = sorted(stage.input(name, "tables").glob("*.parquet"))
-    return Results(
-        summary=json.loads(summary.read_bytes()) if summary.exists() else {},
-        tables={path.stem: pd.read_parquet(path) for path in tables},
-        skipped=stage.skipped(name),
-    )
+def write_result(folder: Path, result: object) -> None:
+    summary = {}
+    (folder / "tables").mkdir()
+    for name, kind in get_type_hints(type(result)).items():
+        value = getattr(result, name)
+        if isinstance(value, pd.DataFrame):
+            value.to_parquet(folder / "tables" / f"{name}.parquet", index=False)
+        elif value is not None:
+            summary[name] = TypeAdapter(kind).dump_python(value)
+        else:
+            summary[name] = None
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=1), "utf-8")
+
+
+def read_result(folder: Path, kind: type[Result]) -> Result:
+    types = get_type_hints(kind)
+    values: dict[str, Any] = {
+        name: None if value is None else TypeAdapter(types[name]).validate_python(value)
+        for name, value in json.loads((folder / SUMMARY).read_bytes()).items()
+    }
+    tables = {path.stem: pd.read_parquet(path) for path in folder.glob("tables/*.parquet")}
+    return kind(**values, **tables)

@@ -5,7 +5,7 @@ from reaudit.learning.dataset import CannotApply
 from reaudit.learning.fitted import load_fitted
 from reaudit.papers.experiments import run_experiments
 from reaudit.tasks.normalized import load_dataset
-from reaudit.tasks.results import write_results
+from reaudit.tasks.results import write_result
 from reaudit.tasks.stage import Stage
 
 
@@ -15,12 +15,12 @@ def run(stage: Stage) -> None:
         return
     usable = (fitted for fitted in load_fitted(stage.input("represent", "nrl")) if not fitted.flaw)
     try:
-        found = run_experiments(
+        experiments, review = run_experiments(
             load_dataset(stage), next(usable, None), stage.params, stage.workers
         )
     except CannotApply as obstacle:
         stage.skip(str(obstacle))
         return
-    write_results(stage, found.summary, **found.tables)
-    if found.review is not None:
-        (stage.out / "review.csv").write_bytes(to_csv(found.review).encode())
+    write_result(stage.out, experiments)
+    if review is not None:
+        (stage.out / "review.csv").write_bytes(to_csv(review).encode())

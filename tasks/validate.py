@@ -6,10 +6,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from reaudit.base import published
 from reaudit.reading.account import Ingested
 from reaudit.records.history import History
 from reaudit.tasks.ingest import require_unchanged
-from reaudit.tasks.results import write_results
+from reaudit.tasks.results import write_result
 from reaudit.tasks.stage import Stage
 from reaudit.validation import changes
 from reaudit.validation.bounded import BoundedRows
@@ -19,7 +20,7 @@ from reaudit.validation.own_checks import run_own_checks
 from reaudit.validation.profile import ColumnTally, Profile
 from reaudit.validation.results import stop_on_failure
 from reaudit.validation.suite import role_suite
-from reaudit.validation.summary import summarise_data
+from reaudit.validation.summary import Validated, summarise_data
 
 PROFILE = "profile.json"
 
@@ -53,8 +54,7 @@ def run(stage: Stage) -> None:
     summary = summarise_data(ingested.account, results, tally, columns, len(frame), since)
     for warning in summary.warnings:
         stage.progress(f"warning: {warning}")
-    checks = pd.DataFrame(map(asdict, results)).drop(columns="remedy")
-    write_results(stage, summary, checks=checks)
+    write_result(stage.out, Validated(summary, published.CHECKS.of(map(asdict, results))))
     (stage.out / PROFILE).write_text(profile.model_dump_json(indent=1), "utf-8")
     (stage.out / "passed").write_bytes(b"passed\n")
 

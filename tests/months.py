@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 
 from reaudit.base.tables import to_csv
-from reaudit.disparity.tally import COUNTS_FORMAT
-from reaudit.monitoring.memory import Definitions
-from reaudit.monitoring.movement import movement_tables
-from reaudit.monitoring.review import review_month
-from reaudit.monitoring.timeline import Timeline
-from reaudit.quick_audit import measured
+from reaudit.disparity.snapshot import measure_snapshot
+from reaudit.monitoring.month import audit_month
+from reaudit.monitoring.population import IngestedRows
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.records.history import History, Month
+from reaudit.report.context import Context
+from reaudit.report.headline import headline
 from reaudit.settings.loading import parse_params
 
 DECIDED = {
@@ -65,19 +64,16 @@ class Months:
         self.params = parse_params(values, source="test")
 
     def audit(self, frame, name=None, sha256=None):
-        """Returns the review and all tables, and adds the month to history."""
+        """Returns the review and all tables, keeps the headline, and adds the month to history."""
         params, name = self.params, name or f"m{len(self.history.months) + 1}"
-        parts = list(SnapshotReader(frame, params.columns, params.ingest))
-        tables = measured(parts, params)
-        definitions = Definitions.of(params.columns, params.ingest)
-        timeline = Timeline.of(name, sha256 or name, tables["counts"], definitions, self.history)
-        reviewed = review_month(timeline, definitions, params)
-        tables |= reviewed.tables
-        tables |= movement_tables(timeline, self.history, parts, len(frame), params)
+        parts, sha256 = list(SnapshotReader(frame, params.columns, params.ingest)), sha256 or name
+        measured, rows = measure_snapshot(parts, params), IngestedRows(parts, len(frame))
+        month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)
+        self.headline = headline(month, Context(name, params))
         files = {
-            "counts.csv": to_csv(tables["counts"].assign(format=COUNTS_FORMAT)),
-            "features.csv": to_csv(tables["features"]),
-            "memory.json": reviewed.review.memory.model_dump_json(),
+            "counts.csv": to_csv(measured.counts),
+            "features.csv": to_csv(month.features),
+            "memory.json": month.review.memory.model_dump_json(),
         }
-        self.history.months.append(Month(snapshot=name, sha256=sha256 or name, files=files))
-        return reviewed.review, tables
+        self.history.months.append(Month(snapshot=name, sha256=sha256, files=files))
+        return month.review, vars(measured) | vars(month)

@@ -91,5 +91,5 @@ def test_links_lead_somewhere():
 
 
 def test_generated_files_are_current():
-    for path, text in runpy.run_path(CHECKOUT / "docs/write_params.py")["files"]().items():
+    for path, text in runpy.run_path(CHECKOUT / "docs/generate.py")["files"]().items():
         assert path.read_text() == text, "run `make docs`"

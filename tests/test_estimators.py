@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 
@@ -19,6 +20,7 @@ from reaudit.estimators import (
     MutualInformationClassifier,
     PlugInClassifier,
 )
+from reaudit.learning.fitted import Fitted
 
 SHORT = {"steps": 150, "batch": 512}
 CLASSIFIERS = [
@@ -78,12 +80,65 @@ def test_a_representation_works_in_a_pipeline(method):
         (PlugInClassifier(favourable="approved", criterion="x"), {}, "demographic_parity"),
         (PlugInClassifier(), {"sample_weight": -np.ones(len(X))}, "sample_weight"),
         (FairRepresentation("lfr"), {"y": None}, "needs labels"),
+        (PlugInClassifier(), {"X": X.assign(job="clerk")}, "numbers, but 'job' does not"),
+        (
+            PlugInClassifier(),
+            {"sensitive_features": GROUPS[:9]},
+            "sensitive_features has the shape",
+        ),
+        (PlugInClassifier(favourable="approved", random_state="x"), {}, "random_state"),
+        (PlugInClassifier(favourable="approved", max_gap=0.1, most_gap=0.2), {}, "former name"),
         (FairRepresentation("pca"), {"y": None}, "nrl"),
     ],
 )
 def test_bad_input_is_named(estimator, change, message):
     with pytest.raises(InputError, match=message):
         estimator.fit(**{"X": X, "y": Y, "sensitive_features": GROUPS} | change)
+
+
+def test_the_former_name_of_the_cap_still_sets_it():
+    gaps = [
+        PlugInClassifier(trees=20, favourable="approved", **cap)
+        .fit(X, Y, sensitive_features=GROUPS)
+        .gap_
+        for cap in ({}, {"max_gap": 0.2}, {"most_gap": 0.2})
+    ]
+    assert gaps[0] <= 0.02 < gaps[1] == gaps[2] <= 0.2
+
+
+def test_an_estimator_that_the_first_release_pickled_finds_its_classes():
+    assert pickle.loads(b"creaudit.fitted\nFitted\n.") is Fitted
+    earlier = PlugInClassifier(most_gap=0.1)
+    del earlier.max_gap
+    assert clone(earlier).most_gap == 0.1
+
+
+def test_numpy_numbers_and_the_other_spelling_of_a_criterion_give_the_same_model():
+    plain = {"criterion": "equalised_odds", "fairness": 0.5, "hidden": 4, "random_state": 3}
+    other = {"criterion": "equalized_odds", "fairness": np.float32(0.5), "hidden": np.int64(4)}
+    scores = [
+        KDEClassifier(**values, settings={"steps": steps}, favourable="approved")
+        .fit(X, Y, sensitive_features=GROUPS)
+        .predict_proba(X)
+        for values, steps in ((plain, 30), (other | {"random_state": np.int64(3)}, np.int32(30)))
+    ]
+    np.testing.assert_array_equal(*scores)
+
+
+@pytest.mark.parametrize("state", [None, np.random.RandomState(0)])
+def test_without_a_fixed_seed_fits_differ(state):
+    model = KDEClassifier(settings={"steps": 30}, favourable="approved", random_state=state)
+    first, second = (model.fit(X, Y, sensitive_features=GROUPS).predict_proba(X) for _ in range(2))
+    assert not np.array_equal(first, second)
+
+
+def test_several_sensitive_features_are_intersected():
+    frame = GROUPS.to_frame().assign(band=np.arange(len(X)) % 2)
+    frame.iloc[0, 0] = None
+    joint = frame["group:sex"] + " × " + frame["band"].astype(str)
+    both, by_hand = (FairRepresentation().fit(X, sensitive_features=g) for g in (frame, joint))
+    assert both.groups_.tolist() == ["g00 × 0", "g00 × 1", "g01 × 0", "g01 × 1"]
+    np.testing.assert_array_equal(both.transform(X), by_hand.transform(X))
 
 
 def test_an_unfitted_or_collapsed_model_says_so():

@@ -1,46 +1,100 @@
-"""Imports point one way: command line, flows, tasks, library."""
+"""Imports point one way, down LAYERS, and no modules import each other in a ring."""
 
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-LIBRARY = CHECKOUT / "src/reaudit"
+FOLDERS = {"src/reaudit": "reaudit", "flows": "reaudit.flows", "tasks": "reaudit.tasks"}
 RUNNERS = ("prefect", "dvc")
-ABOVE_THE_LIBRARY = ("reaudit.cli", "reaudit.flows", "reaudit.tasks", *RUNNERS)
-MATHEMATICS = ("stats", "disparity", "monitoring", "learning")
+LAYERS = [
+    *("base", "settings", "reading", "validation", "records", "stats", "disparity", "monitoring"),
+    *("learning", "proxies", "alternatives", "papers", "report", "scaffold"),
+    *("fitted", "estimators", "quick_audit", "__init__", "tasks", "flows", "cli"),
+]
+FILES = {
+    ".".join([package, *path.relative_to(CHECKOUT / folder).with_suffix("").parts]): path
+    for folder, package in FOLDERS.items()
+    for path in (CHECKOUT / folder).rglob("*.py")
+}
 
 
-def imported(folder):
-    """(file, module) for every import, wherever in the file it stands."""
-    for path in folder.rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                base = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-                yield from ((path, base + alias.name) for alias in node.names)
+def imported(path):
+    """The module of every import, wherever in the file it stands."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            names = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (name if name in FILES else node.module for name in names)
+
+
+IMPORTS = {module: set(imported(path)) for module, path in FILES.items()}
+
+
+def is_in(module, *packages):
+    return f"{module}.".startswith(tuple(f"{package}." for package in packages))
+
+
+def importers(*packages):
+    return {module for module, names in IMPORTS.items() if any(is_in(n, *packages) for n in names)}
+
+
+def test_imports_point_down_the_layers():
+    def layer(module):
+        return LAYERS.index(f"{module}.__init__".split(".")[1])
+
+    ours = [(m, name) for m, names in IMPORTS.items() for name in names if is_in(name, "reaudit")]
+    assert len(ours) > 500
+    assert [(module, name) for module, name in ours if layer(name) > layer(module)] == []
+
+
+def test_no_modules_form_a_ring():
+    order = list(TopologicalSorter(IMPORTS).static_order())
+    assert order.index("reaudit.base.errors") < order.index("reaudit.cli.app")
 
 
 @pytest.mark.parametrize(
-    ("folder", "forbidden", "exempt"),
+    ("used", "only_by"),
     [
-        (LIBRARY, ABOVE_THE_LIBRARY, "cli"),
-        (LIBRARY, ("great_expectations",), "validation"),
-        (LIBRARY / "settings", ("numpy", "pandas", "pyarrow"), None),
-        *((LIBRARY / name, ("reaudit.report", "matplotlib"), None) for name in MATHEMATICS),
-        (CHECKOUT / "tasks", ("reaudit.cli", "reaudit.flows", "tasks", "flows", *RUNNERS), None),
-        (CHECKOUT / "flows", ("reaudit.cli", "tasks", "flows"), None),
+        (RUNNERS, ["flows"]),
+        (["great_expectations"], ["validation"]),
+        (["matplotlib", "jinja2"], ["report"]),
+        # The other stages' fingerprints leave this package out.
+        (
+            ["reaudit.report"],
+            [
+                "report",
+                "quick_audit",
+                "cli",
+                "flows",
+                "tasks.report",
+                "tasks.publish",
+                "tasks.handover",
+            ],
+        ),
     ],
 )
-def test_no_import_points_the_wrong_way(folder, forbidden, exempt):
-    found = [(path, module) for path, module in imported(folder) if path.parent.name != exempt]
-    assert found
-    prefixes = tuple(f"{name}." for name in forbidden)
-    assert [
-        (path.name, module) for path, module in found if f"{module}.".startswith(prefixes)
-    ] == []
+def test_only_some_packages_use(used, only_by):
+    allowed = [f"reaudit.{name}" for name in only_by]
+    assert importers(*used)
+    assert {module for module in importers(*used) if not is_in(module, *allowed)} == set()
+
+
+@pytest.mark.parametrize(
+    ("package", "forbidden"),
+    [
+        ("settings", ["numpy", "pandas", "pyarrow"]),
+        ("stats", ["pandas", *(f"reaudit.{name}" for name in LAYERS if name != "stats")]),
+        ("report", ["scipy", "sklearn", "torch"]),
+    ],
+)
+def test_a_package_keeps_to_its_job(package, forbidden):
+    assert {m for m in importers(*forbidden) if is_in(m, f"reaudit.{package}")} == set()
 
 
 @pytest.mark.parametrize(

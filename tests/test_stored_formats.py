@@ -1,37 +1,135 @@
-"""What a release stored must open in every later one. Never regenerate a folder under stored/:
-when a format changes, add one beside it. Its rows are made up."""
+"""What a release stored must open in every later one. stored/README.md lists the samples."""
 
+import json
 import shutil
+import tarfile
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from small_projects import computed, deliver, loans, published, set_param, shell
+from typer.testing import CliRunner
 
-from reaudit.scaffold.project import create_project
+from reaudit.base.project import Project
+from reaudit.base.published import TABLES
+from reaudit.cli.app import app
+from reaudit.flows.verify import verify
+from reaudit.learning.classifiers.scoring import FORMS
+from reaudit.records.hashing import sha256_of
+from reaudit.scaffold.project import create_project, has_current_graph
+from reaudit.settings.loading import load_params
 
-FORMATS = sorted(Path(__file__).with_name("stored").iterdir())
+STORED = Path(__file__).with_name("stored")
+HEADERS = json.loads((STORED / "format-1-headers.json").read_bytes())
 
 
-@pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)
-def project(request, tmp_path):
-    project = create_project(tmp_path, (request.param / "params.yaml").read_text())
-    shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
+def unpacked(name, folder):
+    with tarfile.open(STORED / f"format-1-{name}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def one_month(tmp_path):
+    project = create_project(tmp_path, (STORED / "format-1/params.yaml").read_text())
+    shutil.copytree(STORED / "format-1", tmp_path, dirs_exist_ok=True)
     return project
 
 
-def test_stored_params_history_and_champion_carry_into_a_new_audit(project):
-    set_param(project, "measure.champion", "models/ridge")
-    deliver(project, "2026-02", loans(2, ratio=0.7))
-    computed(project)
-    summary = published(project, "2026-02", "summary.json")
+@pytest.fixture
+def three_months(tmp_path):
+    return Project(unpacked("project", tmp_path))
+
+
+def test_stored_params_history_and_champion_carry_into_a_new_audit(one_month):
+    set_param(one_month, "measure.champion", "models/ridge")
+    deliver(one_month, "2026-02", loans(2, ratio=0.7))
+    computed(one_month)
+    summary = published(one_month, "2026-02", "summary.json")
     assert [finding["open_since"] for finding in summary["open_findings"]] == ["2026-01"]
     assert summary["champion"]["rows"] == 400
+    assert set(HEADERS["summary.json"].split(",")) <= set(summary)
     for table in ("changes", "drift"):
-        assert set(pd.read_csv(project.reports / "2026-02" / f"{table}.csv")["then"]) == {"2026-01"}
+        then = pd.read_csv(one_month.reports / "2026-02" / f"{table}.csv")["then"]
+        assert set(then) == {"2026-01"}
 
 
-def test_a_stored_model_decides_as_it_did(project):
-    shell(project.root, "reaudit", "predict", "models/ridge", "new.csv", "--out", "now.csv")
-    now, then = (pd.read_csv(project.root / name) for name in ("now.csv", "decisions.csv"))
+def test_a_stored_model_decides_as_it_did(one_month):
+    shell(one_month.root, "reaudit", "predict", "models/ridge", "new.csv", "--out", "now.csv")
+    now, then = (pd.read_csv(one_month.root / name) for name in ("now.csv", "decisions.csv"))
     pd.testing.assert_frame_equal(now, then)
+
+
+@pytest.mark.parametrize("file", [name for name in HEADERS if name.endswith(".csv")])
+def test_a_released_table_keeps_its_columns_in_their_places(file):
+    released = HEADERS[file].split(",")
+    assert list(TABLES[file.removesuffix(".csv")].columns)[: len(released)] == released
+
+
+def test_an_export_of_every_form_gives_what_it_gave(tmp_path):
+    forms = set()
+    for manifest in unpacked("exports", tmp_path).glob("*/model.json"):
+        folder, out = manifest.parent, tmp_path / "now.csv"
+        command = "predict" if json.loads(manifest.read_bytes())["kind"] == "model" else "transform"
+        words = [command, folder, tmp_path / "new.csv", "--out", out]
+        assert CliRunner().invoke(app, list(map(str, words))).exit_code == 0
+        then = pd.read_csv(tmp_path / f"{folder.name}.csv")
+        pd.testing.assert_frame_equal(pd.read_csv(out), then, rtol=0, atol=1e-9, obj=folder.name)
+        forms |= {fit["form"] for fit in json.loads((folder / "fitted.json").read_bytes())["fits"]}
+    assert forms == set(FORMS), "store an export of each new form, beside these"
+
+
+def test_every_former_key_keeps_its_value(three_months):
+    params = load_params(three_months.params)
+    sizes = params.normalize.model_dump(include={"min_rows", "min_group_rows", "max_rows"})
+    assert sizes == {"min_rows": 150, "min_group_rows": 40, "max_rows": 50_000}
+    assert (params.normalize.max_categories, params.probe.max_rows) == (20, 1000)
+    assert (params.policy.min_group_size, params.monitor.min_drift) == (25, 0.04)
+    assert (params.measure.max_gap, params.measure.min_impact_ratio) == (0.1, 0.75)
+    assert params.validation.min_rows == 10
+
+
+def test_a_stored_project_takes_a_new_month(three_months):
+    project = three_months
+    before = published(project, "2026-03", "summary.json")["open_findings"]
+    (project.root / "next-month.csv").rename(project.snapshots / "2026-04.csv")
+    assert list(computed(project)) == ["2026-04"] and has_current_graph(project)
+
+    def still_open(findings):
+        return [(f["group"], f["metric"], f["open_since"]) for f in findings]
+
+    after = published(project, "2026-04", "summary.json")["open_findings"]
+    assert len(before) == 6 and still_open(after) == still_open(before)
+    rows = pd.concat(pd.read_csv(project.snapshots / f"2026-0{month}.csv") for month in (2, 3, 4))
+    rates = (rows["score"] >= 0.3).groupby(rows["sex"]).mean()
+    findings = pd.read_csv(project.reports / "2026-04" / "findings.csv")
+    pooled = findings.query("window == 3 and group == 'female' and metric == 'impact_ratio'")
+    assert pooled["n"].item() == (rows["sex"] == "female").sum()
+    assert pooled["value"].item() == pytest.approx(rates["female"] / rates["male"])
+    history = pd.read_csv(project.reports / "2026-04" / "history.csv")
+    assert history.groupby("metric")["snapshot"].nunique().tolist() == [4, 4]
+
+
+def test_an_upgrade_is_not_taken_for_a_change_of_params(three_months):
+    computed(three_months)
+    assert published(three_months, "2026-03", "publication.json")["changed"] == ["code"]
+
+
+def test_stored_audits_verify_and_later_methods_are_named(three_months):
+    assert verify(three_months, "2026-01").matches
+    output = shell(three_months.root, "reaudit", "verify", "2026-03")
+    assert "The published audit of 2026-03 matches: 18 tables" in output
+    assert "rows are new: adverse_ratio and false_positive_rate_ratio" in output
+    assert "In checks.csv, 2 rows are gone: the check two_outcomes" in output
+    assert "in low, high, smallest_detectable: Holm's correction now covers" in output
+
+
+def test_later_methods_excuse_no_other_figure(three_months):
+    folder = three_months.reports / "2026-03"
+    changes = pd.read_csv(folder / "changes.csv", dtype=str)
+    changes.assign(after="0.9").to_csv(folder / "changes.csv", index=False)
+    publication = published(three_months, "2026-03", "publication.json")
+    publication["files"]["changes.csv"] = sha256_of(folder / "changes.csv")
+    (folder / "publication.json").write_text(json.dumps(publication))
+    (problem,) = verify(three_months, "2026-03").problems
+    assert problem.startswith("changes.csv differs: after in row 2 was published as '0.9'")

@@ -1,30 +1,21 @@
 """The learners as scikit-learn estimators.
 
-Each takes numeric X, and one group for each row as `sensitive_features` in `fit`. None needs the
-group afterwards. With metadata routing on, they ask for it without a call to `set_fit_request`.
+Each takes numeric X, and each row's group as `sensitive_features` in `fit`. None needs the group
+afterwards. With metadata routing on, they ask for it without a call to `set_fit_request`.
 """
 
 import warnings
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from pydantic import BaseModel, ValidationError
-from sklearn.base import (
-    BaseEstimator,
-    ClassifierMixin,
-    ClassNamePrefixFeaturesOutMixin,
-    TransformerMixin,
-)
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import ClassifierTags, Tags
 
-from reaudit.alternatives.search import flaw_of
 from reaudit.base.errors import InputError
-from reaudit.learning.classifiers import scoring
 from reaudit.learning.classifiers.boosted import fit_within_gap
 from reaudit.learning.classifiers.registry import Job
-from reaudit.learning.dataset import MIN_ROWS_PER_LABEL, UNKNOWN, CannotApply, Rows
+from reaudit.learning.dataset import MIN_ROWS_PER_LABEL, CannotApply, Rows
+from reaudit.learning.estimator_base import FairClassifier, Learner, Settings, checked
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations import registry as representations
 from reaudit.settings.classify import Boosted, Kde, Measure, MutualInformation
@@ -33,103 +24,78 @@ from reaudit.settings.represent import Represent
 __all__ = ["FairRepresentation", "KDEClassifier", "MutualInformationClassifier", "PlugInClassifier"]
 
 
-class _Learner(BaseEstimator):
-    __metadata_request__fit = {"sensitive_features": True}
-
-    def _training_rows(self, X: Any, y: Any, groups: Any, weight: Any) -> Rows:
-        if groups is None or np.ndim(groups) != 1:
-            raise InputError("fit needs sensitive_features: one group for each row.")
-        features = validate_data(self, X, dtype=np.float32)
-        check_consistent_length(features, y, groups, weight)
-        group, self.groups_ = pd.factorize(pd.Series(groups).to_numpy(), sort=True)
-        if len(self.groups_) < 2:
-            raise InputError("sensitive_features must hold at least two groups.")
-        weight = np.ones(len(group)) if weight is None else np.asarray(weight, float)
-        if not (np.isfinite(weight).all() and weight.min() >= 0 and weight.any()):
-            raise InputError("sample_weight must be finite, not negative, and not all 0.")
-        label = np.full(len(group), UNKNOWN) if y is None else self._labels(y)
-        return Rows(features, features[:, :0], group, label, weight)
-
-    def _labels(self, y: Any) -> np.ndarray:
-        y = np.asarray(y)
-        classes = [] if y.ndim != 1 or pd.isna(y).any() else np.unique(y).tolist()
-        if len(classes) != 2 or self.favourable not in classes:
-            raise InputError(
-                f"y must be one column of two classes, with no gap, and one of them must be "
-                f"favourable={self.favourable!r}. Found {classes[:10]}."
-            )
-        self.classes_ = np.unique(y)
-        return (y == self.favourable).astype(np.int64)
-
-    def _new_rows(self, X: Any) -> Rows:
-        check_is_fitted(self, "model_")
-        features = validate_data(self, X, dtype=np.float32, reset=False)
-        unknown = np.full(len(features), UNKNOWN)
-        return Rows(features, features[:, :0], unknown, unknown, np.ones(len(features)))
-
-    def _keep(self, model: Fitted, flaw: str) -> Self:
-        self.model_, self.flaw_ = model, flaw
-        if flaw:
-            warnings.warn(f"{type(self).__name__}: {flaw}", ConvergenceWarning, stacklevel=3)
-        return self
+_USUAL_GAP = 0.02
 
 
-class _Classifier(ClassifierMixin, _Learner):
-    def fit(
-        self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None
-    ) -> Self:
-        rows = self._training_rows(X, np.asarray(y), sensitive_features, sample_weight)
-        model = self._learn(rows)
-        return self._keep(model, flaw_of(scoring.decide(model, rows), rows, None) or model.flaw)
+class PlugInClassifier(FairClassifier):
+    """Boosted trees with the most accurate plug-in rule whose out-of-fold gap is within a cap.
 
-    def predict(self, X: Any) -> np.ndarray:
-        favoured = scoring.decide(rows=self._new_rows(X), fit=self.model_)
-        return self.classes_[(favoured == (self.classes_[1] == self.favourable)).astype(int)]
+    It infers the group from X, and shifts each person's score by their likely group.
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Scores in the order of `classes_`. Fairness moves them, so they are not calibrated."""
-        score = scoring.score(rows=self._new_rows(X), fit=self.model_)[:, None]
-        return np.where(self.classes_ == self.favourable, score, 1 - score)
+    Parameters
+    ----------
+    criterion : str, default="demographic_parity"
+        The gap to close: "demographic_parity", "equal_opportunity" or "equalised_odds".
+    max_gap : float, default=0.02
+        The cap on that gap.
+    trees : int, default=100
+        Rounds of boosting.
+    favourable : default=1
+        The class of y that is good for the person.
+    random_state : int, RandomState or None, default=0
+        Seeds the fit. With None, each fit differs.
+    most_gap : float, default=0.02
+        The former name of `max_gap`. Set only one of them.
 
-    def _learn(self, rows: Rows) -> Fitted:
-        raise NotImplementedError
-
-
-class PlugInClassifier(_Classifier):
-    """Boosted trees with the most accurate plug-in rule whose out-of-fold gap is within the cap.
-
-    It infers the group from X. `gap_` is the out-of-fold gap that it reached.
+    Attributes
+    ----------
+    groups_ : ndarray
+        The groups seen in `fit`.
+    flaw_ : str
+        Why the fit is of no use, such as a collapse. Empty if it is sound.
+    gap_ : float
+        The out-of-fold gap that it reached.
     """
+
+    # For an instance that was pickled before the parameter had this name.
+    max_gap = _USUAL_GAP
 
     def __init__(
         self,
         *,
         criterion: str = "demographic_parity",
-        max_gap: float = 0.02,
+        max_gap: float = _USUAL_GAP,
         trees: int = 100,
         favourable: Any = 1,
-        random_state: int = 0,
+        random_state: Any = 0,
+        most_gap: float = _USUAL_GAP,
     ) -> None:
         self.criterion = criterion
         self.max_gap = max_gap
         self.trees = trees
         self.favourable = favourable
         self.random_state = random_state
+        self.most_gap = most_gap
 
     def _learn(self, rows: Rows) -> Fitted:
-        goal = _checked(Measure, criterion=self.criterion, max_gap=self.max_gap)
-        settings = _checked(Boosted, trees=self.trees, points=40)
+        caps = {self.max_gap, self.most_gap} - {_USUAL_GAP} or {_USUAL_GAP}
+        if len(caps) > 1 or None in caps:
+            raise InputError("Give max_gap one number. most_gap is its former name.")
+        (cap,) = caps
+        goal = checked(Measure, criterion=self.criterion, max_gap=cap)
+        assert goal.max_gap is not None
+        settings = checked(Boosted, trees=self.trees, points=40)
         sizes = [*np.bincount(rows.label), *np.bincount(rows.group[rows.group >= 0])]
         if min(sizes) < MIN_ROWS_PER_LABEL:
             raise InputError(f"Each class and each group needs {MIN_ROWS_PER_LABEL} rows.")
-        job = Job(rows, rows.take(np.arange(0)), len(self.groups_), [], self.random_state)
+        job = Job(rows, rows.take(np.arange(0)), len(self.groups_), [], self._seed())
         model, self.gap_ = fit_within_gap(job, settings, goal.criterion, goal.max_gap)
         if not self.gap_ <= goal.max_gap:
-            warnings.warn(f"The least gap in reach is {self.gap_:.3f}.", stacklevel=3)
+            warnings.warn(f"The smallest gap that it can reach is {self.gap_:.3f}.", stacklevel=3)
         return model
 
 
-class _Network(_Classifier):
+class _Network(FairClassifier):
     def __init__(
         self,
         *,
@@ -138,7 +104,7 @@ class _Network(_Classifier):
         hidden: int = 16,
         settings: dict[str, Any] | None = None,
         favourable: Any = 1,
-        random_state: int = 0,
+        random_state: Any = 0,
         device: str = "auto",
     ) -> None:
         self.criterion = criterion
@@ -149,32 +115,103 @@ class _Network(_Classifier):
         self.random_state = random_state
         self.device = device
 
-    def _settings(self, section: type[BaseModel]) -> Any:
+    def _settings(self, section: type[Settings]) -> Settings:
         one = {"criteria": [self.criterion], "lambdas": [self.fairness], "hidden": [self.hidden]}
-        return _checked(section, **(self.settings or {}) | one)
+        return checked(section, **(self.settings or {}) | one)
 
 
 class KDEClassifier(_Network):
-    """`fairness` is λ. `settings` takes the other keys of train_fair.kde. Scale X first."""
+    """A network with the kernel-density penalty of Cho, Hwang and Suh (2020). Scale X first.
+
+    Parameters
+    ----------
+    criterion : str, default="demographic_parity"
+        The gap to close: "demographic_parity", "equal_opportunity" or "equalised_odds".
+    fairness : float, default=0.8
+        λ, the weight of the fairness penalty, from 0 (none) to 1.
+    hidden : int, default=16
+        ReLU units in the hidden layer. 0 is a linear model.
+    settings : dict, default=None
+        Other keys of `train_fair.kde` in params.yaml, such as {"steps": 1000}.
+    favourable : default=1
+        The class of y that is good for the person.
+    random_state : int, RandomState or None, default=0
+        Seeds the fit. With None, each fit differs.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where torch runs.
+
+    Attributes
+    ----------
+    groups_ : ndarray
+        The groups seen in `fit`.
+    flaw_ : str
+        Why the fit is of no use, such as a collapse. Empty if it is sound.
+    """
 
     def _learn(self, rows: Rows) -> Fitted:
         from reaudit.learning.classifiers.kde import fit_kde
 
-        return fit_kde(rows, self._settings(Kde), seed=self.random_state, device=self.device)[0]
+        return fit_kde(rows, self._settings(Kde), seed=self._seed(), device=self.device)[0]
 
 
 class MutualInformationClassifier(_Network):
-    """As KDEClassifier, with the keys of train_fair.mutual_information."""
+    """A network trained against a discriminator of the group. Scale X first.
+
+    Parameters
+    ----------
+    criterion : str, default="demographic_parity"
+        The gap to close: "demographic_parity", "equal_opportunity" or "equalised_odds".
+    fairness : float, default=0.8
+        λ, the weight of the fairness penalty, from 0 (none) to 1.
+    hidden : int, default=16
+        ReLU units in the hidden layer. 0 is a linear model.
+    settings : dict, default=None
+        Other keys of `train_fair.mutual_information` in params.yaml, such as {"steps": 1000}.
+    favourable : default=1
+        The class of y that is good for the person.
+    random_state : int, RandomState or None, default=0
+        Seeds the fit. With None, each fit differs.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where torch runs.
+
+    Attributes
+    ----------
+    groups_ : ndarray
+        The groups seen in `fit`.
+    flaw_ : str
+        Why the fit is of no use, such as a collapse. Empty if it is sound.
+    """
 
     def _learn(self, rows: Rows) -> Fitted:
         from reaudit.learning.classifiers.mutual_information import fit_mutual_information
 
         settings = self._settings(MutualInformation)
-        return fit_mutual_information(rows, settings, seed=self.random_state, device=self.device)[0]
+        return fit_mutual_information(rows, settings, seed=self._seed(), device=self.device)[0]
 
 
-class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Learner):
-    """`method` is a key of params' represent section, and `settings` takes the keys under it."""
+class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Learner):
+    """Recodes X so as to hide the group. "lfr" needs y, "sealed" uses it, and the rest ignore it.
+
+    Parameters
+    ----------
+    method : {"ae", "lfr", "nrl", "leace", "sealed"}, default="nrl"
+        A section under `represent` in params.yaml.
+    settings : dict, default=None
+        The keys of that section, such as {"dimensions": 5}.
+    favourable : default=1
+        The class of y that is good for the person.
+    random_state : int, RandomState or None, default=0
+        Seeds the fit. With None, each fit differs.
+    device : {"auto", "cpu", "cuda"}, default="auto"
+        Where torch runs.
+
+    Attributes
+    ----------
+    groups_ : ndarray
+        The groups seen in `fit`.
+    flaw_ : str
+        Why the fit is of no use, such as a collapse. Empty if it is sound.
+    """
 
     def __init__(
         self,
@@ -182,7 +219,7 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Lea
         *,
         settings: dict[str, Any] | None = None,
         favourable: Any = 1,
-        random_state: int = 0,
+        random_state: Any = 0,
         device: str = "auto",
     ) -> None:
         self.method = method
@@ -194,13 +231,15 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Lea
     def fit(
         self, X: Any, y: Any = None, *, sensitive_features: Any = None, sample_weight: Any = None
     ) -> Self:
+        """The arguments are those of the classifiers' `fit`."""
         if self.method not in Represent.model_fields:
             methods = ", ".join(Represent.model_fields)
             raise InputError(f"method must be one of {methods}, got {self.method!r}.")
-        settings = getattr(_checked(Represent, **{self.method: self.settings or {}}), self.method)
+        settings = getattr(checked(Represent, **{self.method: self.settings or {}}), self.method)
+        y = y if self._reads_labels() else None
         rows = self._training_rows(X, y, sensitive_features, sample_weight)
         try:
-            model = representations.fit(self.method, rows, settings, self.random_state, self.device)
+            model = representations.fit(self.method, rows, settings, self._seed(), self.device)
         except CannotApply as reason:
             raise InputError(f"{reason}.") from None
         self._n_features_out = representations.transform(model, rows.features[:1]).shape[1]
@@ -209,13 +248,12 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Lea
     def transform(self, X: Any) -> np.ndarray:
         return representations.transform(inputs=self._new_rows(X).features, fitted=self.model_)
 
+    def _reads_labels(self) -> bool:
+        method = representations.REPRESENTATIONS.get(self.method)
+        return method is not None and method.labels != "unused"
 
-def _checked(section: type[BaseModel], **values: Any) -> Any:
-    try:
-        return section.model_validate(values)
-    except ValidationError as error:
-        faults = (
-            f"{'.'.join(map(str, e['loc']))}: {e['msg']}, got {e['input']!r}"
-            for e in error.errors()
-        )
-        raise InputError("; ".join(faults)) from None
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self._reads_labels():
+            tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags

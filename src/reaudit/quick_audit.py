@@ -1,14 +1,12 @@
 """The audit of one table's label and decision, with no project, history or training."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
-from reaudit.disparity.snapshot import snapshot_tables
-from reaudit.disparity.tally import merge, tally_part
+from reaudit.disparity.snapshot import Measured, measure_snapshot
 from reaudit.reading.account import Account
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params
@@ -46,28 +44,25 @@ def audit(
     sections = {"columns": columns, "policy": policy or {}, "ingest": ingest or {}}
     params = parse_params(sections, source="audit()")
     reader = SnapshotReader(frame, params.columns, params.ingest, features=False)
-    tables = measured(reader, params)
-    return judged("this table", tables, params, notes=account_sentences(reader.account))
+    measured = measure_snapshot(reader, params)
+    return audit_alone("this table", measured, params, notes=account_sentences(reader.account))
 
 
-def measured(parts: Iterable[pa.Table], params: Params) -> dict[str, pd.DataFrame]:
-    return snapshot_tables(merge(map(tally_part, parts)), params.columns, params.policy)
-
-
-def judged(
-    name: str, tables: dict[str, pd.DataFrame], params: Params, *, notes: list[str]
-) -> Audit:
+def audit_alone(name: str, measured: Measured, params: Params, *, notes: list[str]) -> Audit:
     # Imported here because `reaudit check --format csv` has no use for scipy.stats, which is slow.
-    from reaudit.monitoring.memory import Definitions
-    from reaudit.monitoring.review import review_month
-    from reaudit.monitoring.timeline import Period, Timeline
+    from reaudit.monitoring.month import audit_month
     from reaudit.report.context import Context
     from reaudit.report.headline import headline
 
-    timeline = Timeline([Period([name], tables["counts"])], memories=[], notes=[])
-    reviewed = review_month(timeline, Definitions.of(params.columns, params.ingest), params)
-    sentences = headline(reviewed.review, reviewed.tables, Context(name, params)).sentences
-    return Audit(reviewed.review.verdict, sentences, notes, **tables, **reviewed.tables)
+    month = audit_month(name, measured, params)
+    return Audit(
+        month.review.verdict,
+        headline(month, Context(name, params), tells_change=False).sentences,
+        notes,
+        findings=month.findings,
+        reliability=month.reliability,
+        **vars(measured),
+    )
 
 
 def account_sentences(account: Account) -> list[str]:

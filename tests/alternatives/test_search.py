@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,10 +16,11 @@ from reaudit.learning.fitted import Fitted
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.report.alternatives import section
 from reaudit.report.context import Context
-from reaudit.results import Results
+from reaudit.report.search_words import search_notes, search_sentence
 from reaudit.settings.classify import Kde, Measure
 from reaudit.settings.loading import load_params
 from reaudit.settings.params import Params
+from reaudit.settings.policy import Policy
 
 
 @pytest.fixture(scope="module")
@@ -51,16 +51,18 @@ def with_frame(dataset, frame):
     return Dataset.encode(frame, dataset.preparation)
 
 
-def page_of(comparison):
-    tables = {"models": comparison.models, "model_effects": comparison.effects}
-    results = Results(json.loads(comparison.summary.model_dump_json()), tables)
-    return section(results, Context("month", Params(columns=COLUMNS)))
+def page_of(found):
+    return section(found, Context("month", Params(columns=COLUMNS)))
+
+
+def said(found, metrics=("impact_ratio",)):
+    return search_sentence(found, Policy(metrics=metrics))
 
 
 def test_the_recommended_model_meets_the_goal_and_its_figures_are_its_own(found, fits, dataset):
-    summary, test = found.summary, dataset.test
-    best = summary.recommended
-    assert (summary.verdict, best["access"], found.models["recommended"].sum()) == (
+    test = dataset.test
+    best = found.recommended
+    assert (found.verdict, best["access"], found.models["recommended"].sum()) == (
         "found",
         "inferred",
         1,
@@ -70,26 +72,26 @@ def test_the_recommended_model_meets_the_goal_and_its_figures_are_its_own(found,
     )
     rates = pd.Series(decision).groupby(test.group).mean()
     assert best["impact_ratio"] == pytest.approx(rates.min() / rates.max())
-    assert summary.baseline["impact_ratio"] < 0.6 and best["impact_ratio"] >= 0.8
+    assert found.baseline["impact_ratio"] < 0.6 and best["impact_ratio"] >= 0.8
     assert best["accuracy"] == pytest.approx((decision == test.label).mean())
-    assert best["accuracy_change"] == pytest.approx(best["accuracy"] - summary.baseline["accuracy"])
-    assert best["gap_change"] == pytest.approx(best["ddp"] - summary.baseline["ddp"])
-    assert f"{best['impact_ratio']:.2f}" in summary.headline and "infers sex" in summary.headline
-    mine = found.groups.query("setting == @best['setting'] and subject == @best['model']")
+    assert best["accuracy_change"] == pytest.approx(best["accuracy"] - found.baseline["accuracy"])
+    assert best["gap_change"] == pytest.approx(best["ddp"] - found.baseline["ddp"])
+    assert f"{best['impact_ratio']:.2f}" in said(found) and "infers sex" in said(found)
+    mine = found.model_groups.query("setting == @best['setting'] and subject == @best['model']")
     published = mine.query("attribute == 'sex' and metric == 'favourable_rate'")["value"]
     np.testing.assert_allclose(published, rates)
     assert len(found.models) == len(fits)
 
 
 def test_gains_and_losses_add_up_in_every_attribute(found):
-    effects, summary = found.effects, found.summary
+    effects = found.model_effects
     totals = effects.groupby("attribute")[["gain", "lose"]].sum()
-    assert totals.to_numpy().tolist() == [[summary.effects.gain, summary.effects.lose]] * 2
+    assert totals.to_numpy().tolist() == [[found.effects.gain, found.effects.lose]] * 2
     np.testing.assert_allclose(
         (effects["gain"] - effects["lose"]) / effects["n"], effects["change"]
     )
     assert effects.query("attribute == 'sex'")["effect"].tolist() == ["better off", "worse off"]
-    assert not summary.effects.only_by_approving_fewer and not summary.effects.widened
+    assert not found.effects.only_by_approving_fewer and not found.effects.widened
 
 
 def test_the_choice_leaves_a_margin_for_noise(fits, dataset):
@@ -97,7 +99,7 @@ def test_the_choice_leaves_a_margin_for_noise(fits, dataset):
         "model == 'plug_in' and criterion == 'demographic_parity'"
     )
     just_met = models.iloc[1]
-    choice = compared(fits, dataset, max_gap=just_met["validation_gap"] + 0.001).summary.chosen
+    choice = compared(fits, dataset, max_gap=just_met["validation_gap"] + 0.001).chosen
     assert choice["validation_gap"] < just_met["validation_gap"] - 0.03
 
 
@@ -109,44 +111,45 @@ def test_test_rows_never_move_the_choice_but_can_withhold_it(found, fits, datase
     frame.loc[held_out, "label"] = 1 - frame["label"]
     comparison = compared(fits, with_frame(dataset, frame))
     assert comparison.models["chosen"].tolist() == found.models["chosen"].tolist()
-    assert comparison.summary.recommended is None
+    assert comparison.recommended is None
 
 
 def test_a_missed_goal_is_said_plainly(fits, dataset):
     frame = dataset.frame.copy()
     frame.loc[(frame["split"] == "test") & (frame["group:sex"] == "g00"), "feature:income"] -= 0.5
-    summary = compared(fits, with_frame(dataset, frame)).summary
-    assert summary.verdict == "missed" and summary.recommended["impact_ratio"] < 0.8
-    assert "did not meet the goal" in summary.headline
+    found = compared(fits, with_frame(dataset, frame))
+    assert found.verdict == "missed" and found.recommended["impact_ratio"] < 0.8
+    assert "did not meet the goal" in said(found)
 
 
 def test_a_model_that_clearly_costs_too_much_on_test_rows_is_not_recommended(fits, dataset):
     frame = dataset.frame.copy()
     frame.loc[frame["split"] == "test", "label"] = (frame["group:sex"] == "g01") * 1.0
-    summary = compared(fits, with_frame(dataset, frame)).summary
-    assert summary.chosen["gap_change_high"] < 0 and summary.chosen["accuracy_change_high"] < -0.1
-    assert (summary.verdict, summary.recommended) == ("none_found", None)
+    found = compared(fits, with_frame(dataset, frame))
+    assert found.chosen["gap_change_high"] < 0 and found.chosen["accuracy_change_high"] < -0.1
+    assert (found.verdict, found.recommended) == ("none_found", None)
 
 
 def test_access_and_price_limit_the_choice(fits, dataset):
-    assert (
-        compared(fits, dataset, access=["aware"]).summary.recommended["model"] == "group_thresholds"
-    )
-    assert compared(fits, dataset, access=["blind"]).summary.verdict == "none_found"
-    summary = compared(fits, dataset, accuracy_to_spare=0).summary
-    assert summary.verdict == "none_found" and "would cost" in summary.headline
+    assert compared(fits, dataset, access=["aware"]).recommended["model"] == "group_thresholds"
+    assert compared(fits, dataset, access=["blind"]).verdict == "none_found"
+    found = compared(fits, dataset, accuracy_to_spare=0)
+    assert found.verdict == "none_found" and "would cost" in said(found)
 
 
 def test_a_baseline_that_meets_the_goal_needs_no_alternative(fits, dataset):
-    summary = compared(fits, dataset, max_gap=0.6).summary
-    assert (summary.verdict, summary.chosen) == ("already_met", None)
+    found = compared(fits, dataset, max_gap=0.6)
+    assert (found.verdict, found.chosen) == ("already_met", None)
+    assert said(found).startswith("No fairer model is called for")
+    other = said(found, ["impact_ratio", "adverse_ratio"])
+    assert "called for" not in other and other.endswith("no limit on your policy's adverse ratio.")
 
 
 def test_a_fixed_approval_rate_holds_for_the_choice(dataset):
     fits = candidates(dataset, approval_rate=0.3)
-    summary = compared(fits, dataset, approval_rate=0.3).summary
-    assert summary.verdict == "found"
-    for model in (summary.baseline, summary.recommended):
+    found = compared(fits, dataset, approval_rate=0.3)
+    assert found.verdict == "found"
+    for model in (found.baseline, found.recommended):
         assert model["approval_rate"] == pytest.approx(0.3, abs=0.04)
     assert threshold_for(np.array([0.1, 0.2, 0.2, 0.8]), np.array([1, 1, 1, 3]), 0.45) == 0.5
 
@@ -155,21 +158,21 @@ def test_the_deployed_decision_is_the_baseline_on_the_rows_that_have_one(fits, d
     frame = dataset.frame.assign(decision=(dataset.frame["feature:income"] > 0.5).astype(float))
     frame.loc[::10, "decision"] = np.nan
     comparison = compared(fits, with_frame(dataset, frame))
-    baseline, test = comparison.summary.baseline, frame.query("split == 'test'").dropna()
+    baseline, test = comparison.baseline, frame.query("split == 'test'").dropna()
     assert (baseline["model"], baseline["n"]) == ("deployed", len(test))
     assert baseline["accuracy"] == pytest.approx((test["decision"] == test["label"]).mean())
-    assert "no deployed decision" in comparison.summary.notes[0]
+    assert "no deployed decision" in search_notes(comparison)[0]
     assert ">Deployed<" in page_of(comparison) and ">Recommended<" in page_of(comparison)
 
 
 def test_whether_the_deployed_decision_meets_the_goal_is_judged_on_all_its_rows(fits, dataset):
     lot = np.random.default_rng(0).random(len(dataset.frame)) < 0.5
-    fair = compared(fits, with_frame(dataset, dataset.frame.assign(decision=lot))).summary
+    fair = compared(fits, with_frame(dataset, dataset.frame.assign(decision=lot)))
     assert (fair.verdict, fair.recommended) == ("already_met", None)
-    assert "on 8,000 rows" in fair.headline
+    assert "on 8,000 rows" in said(fair)
     refused = (dataset.frame["split"] == "train") & (dataset.frame["group:sex"] == "g00")
     unfair = with_frame(dataset, dataset.frame.assign(decision=lot & ~refused))
-    assert compared(fits, unfair).summary.verdict == "too_little_data"
+    assert compared(fits, unfair).verdict == "too_little_data"
 
 
 def test_levelling_down_and_harm_to_another_attribute_are_reported():
@@ -178,7 +181,7 @@ def test_levelling_down_and_harm_to_another_attribute_are_reported():
     dataset = dataset_of(frame)
     plain = linear(dataset, "plain", "", income=3)
     harsh = linear(dataset, "harsh", income=3, young=-20, intercept=-12)
-    effects = compared([plain, harsh], dataset, accuracy_to_spare=0.3).summary.effects
+    effects = compared([plain, harsh], dataset, accuracy_to_spare=0.3).effects
     assert effects.only_by_approving_fewer and effects.widened == ["age"] and effects.gain == 0
 
 
@@ -188,7 +191,7 @@ def test_collapsed_and_unconverged_models_are_never_chosen(fits, found, dataset)
     widening = linear(dataset, "widening", income=1, district=1)
     comparison = compared([*marked, constant, widening], dataset, accuracy_to_spare=1)
     notes = comparison.models.set_index("model")["note"]
-    assert comparison.summary.verdict == "none_found"
+    assert comparison.verdict == "none_found"
     assert notes["constant"].startswith("collapsed")
     assert notes["widening"] == "widens the baseline's DDP on test rows"
 
@@ -218,8 +221,8 @@ def test_awkward_data_gives_reasons_and_a_page_but_no_claim(shape):
         dataset, QUICK.model_copy(update={"points": 2, "folds": 2, "kde_head": False})
     )
     comparison = compared(fits, dataset, criterion="equalised_odds", max_gap=0.05)
-    assert comparison.summary.recommended is None
-    for table in (comparison.models, comparison.groups.drop(columns=["low", "high"])):
+    assert comparison.recommended is None
+    for table in (comparison.models, comparison.model_groups.drop(columns=["low", "high"])):
         numbers = table.select_dtypes(float)
         assert not np.isinf(numbers).any(axis=None)
         assert (table["note"][numbers.isna().any(axis=1)] != "").all()
@@ -236,7 +239,7 @@ def test_german_credit_supports_no_claim_beyond_its_intervals(public_data):
         dataset = Dataset.encode(*prepare(frame, params.columns, params.normalize, seed=seed))
         goal = Goal.of(Measure(), params.policy)
         fits = candidates(dataset, QUICK.model_copy(update={"trees": 100}))
-        summary = compare_models(fits, dataset, goal, params.columns, params.policy, seed).summary
-        assert summary.recommended is None or summary.recommended["gap_change_high"] < 0
-        verdicts.append(summary.verdict)
+        found = compare_models(fits, dataset, goal, params.columns, params.policy, seed)
+        assert found.recommended is None or found.recommended["gap_change_high"] < 0
+        verdicts.append(found.verdict)
     assert "too_little_data" in verdicts

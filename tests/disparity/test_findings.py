@@ -6,8 +6,9 @@ from scipy.stats import fisher_exact
 from statsmodels.stats.multitest import multipletests
 
 from reaudit import audit
-from reaudit.disparity.rule import holm, warning_p
+from reaudit.stats.holm import holm
 from reaudit.stats.proportions import Proportion
+from reaudit.stats.ratio_tests import Limit, warning_p
 
 UNNAMED = {**DECIDED, "protected": {"group": {}}}
 
@@ -89,9 +90,12 @@ def test_holm_agrees_with_statsmodels():
         assert (holm(p, 0.05)[0] == multipletests(p, 0.05, "holm")[0]).all()
 
 
-def test_the_warning_is_fishers_test():
-    p = warning_p(Proportion.of_counts([12], [40]), Proportion.of_counts(48, 80), 0.8)
-    assert p.item() == pytest.approx(fisher_exact([[12, 28], [48, 32]], alternative="less").pvalue)
+@pytest.mark.parametrize(
+    ("hits", "limit", "side"), [(12, Limit(0.8, 1), "less"), (33, Limit(1.25, -1), "greater")]
+)
+def test_the_warning_is_fishers_test(hits, limit, side):
+    p = warning_p(Proportion.of_counts([hits], [40]), Proportion.of_counts(48, 80), limit)
+    assert p.item() == pytest.approx(fisher_exact([[hits, 40 - hits], [48, 32]], side).pvalue)
 
 
 def test_stated_power_is_near_the_normal_approximation():

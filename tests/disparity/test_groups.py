@@ -9,14 +9,18 @@ from statsmodels.stats.contingency_tables import StratifiedTable
 
 from reaudit import audit
 from reaudit.base.tables import to_csv
-from reaudit.disparity import tally as counting
-from reaudit.quick_audit import measured
+from reaudit.disparity import tally
+from reaudit.disparity.snapshot import measure_snapshot
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params
 
 UNNAMED = {**DECIDED, "protected": {"group": {}}}
 LABELLED = {**DECIDED, "label": {"name": "truth", "favourable": [1]}}
 SCORED = {**LABELLED, "decision": {"name": "score", "at_least": 0.5}}
+
+
+def measured(parts, params):
+    return vars(measure_snapshot(parts, params))
 
 
 def value(groups, group, metric, subject="decision"):
@@ -141,7 +145,7 @@ def test_scores_are_cut_by_the_rule_and_by_the_median(sign, rule):
 def test_one_class_labels_give_no_error_rate_at_all():
     groups = audit(people(A=(20, 40), B=(10, 40)).assign(truth=0), LABELLED).groups
     errors = groups[groups["metric"].str.contains("positive|precision|predictive")]
-    assert len(errors) == 16
+    assert len(errors) == 18
     assert errors["value"].isna().all()
     assert errors["note"].str.contains("unusable labels").all()
     assert value(groups, "B", "impact_ratio") == 0.5
@@ -233,7 +237,7 @@ def test_counting_in_parts_gives_the_same_tables(monkeypatch, max_dense_cells):
     params = parse_params({"columns": SCORED | roles | {"weight": "w"}}, source="test")
     table = pa.concat_tables(SnapshotReader(random_rows(0), params.columns, params.ingest))
     whole = measured([table], params)
-    monkeypatch.setattr(counting, "_MAX_DENSE_CELLS", max_dense_cells)
+    monkeypatch.setattr(tally, "_MAX_DENSE_CELLS", max_dense_cells)
     for name, pieced in measured([table[:1], table[1:7], table[7:]], params).items():
         pd.testing.assert_frame_equal(pieced, whole[name])
     assert to_csv(whole["counts"]).count("\n") == 1 + 4 * (3 + 2 + 6)
@@ -247,7 +251,7 @@ def test_repeated_scores_are_merged_without_changing_a_figure(weight):
     table = pa.concat_tables(SnapshotReader(rows, params.columns, params.ingest))
     small = [table[start : start + 500] for start in range(0, 3000, 500)]
     mixed = [table[:2500], table[2500:]]
-    merged = [counting.tally_part(part).scores[0].merged is not None for part in (*mixed, small[0])]
+    merged = [tally.tally_part(part).scores[0].merged is not None for part in (*mixed, small[0])]
     assert merged == [True, False, False]
     for name, expected in measured(small, params).items():
         pd.testing.assert_frame_equal(measured(mixed, params)[name], expected)

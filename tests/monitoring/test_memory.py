@@ -2,6 +2,7 @@ import pytest
 from months import COMPAS, DECIDED, Months, compas_months, figure, people
 
 from reaudit import InputError
+from reaudit.report.headline import label_cautions
 
 BREACH = people(A=(700, 1000), B=(400, 1000))
 UNCLEAR = people(A=(28, 40), B=(24, 40))
@@ -57,7 +58,7 @@ def test_a_file_delivered_twice_counts_once():
     months.audit(UNCLEAR, sha256="same")
     review, _ = months.audit(UNCLEAR, sha256="same")
     assert list(review.periods) == [""]
-    assert "same file" in review.notes[0]
+    assert "m1 is the same file as m2" in months.headline.answers["What changed"]
 
 
 def test_a_changed_decision_rule_breaks_history_but_closes_no_finding():
@@ -65,7 +66,8 @@ def test_a_changed_decision_rule_breaks_history_but_closes_no_finding():
     months.audit(BREACH)
     months.set({**DECIDED, "decision": {"name": "decided", "favourable": [0]}})
     review, tables = months.audit(people(A=(20, 40), B=(20, 40)))
-    assert "History breaks after m1: the decision rule changed" in review.notes[0]
+    changed = months.headline.answers["What changed"]
+    assert "History breaks after m1: the decision rule changed" in changed
     assert (list(review.periods), len(tables["changes"])) == ([""], 0)
     assert status(tables)[1] == "m1"
 
@@ -137,7 +139,7 @@ def test_two_years_of_compas(public_data):
         True,
     )
     assert figure(march["changes"], against="trend", **group)["changed"]
-    assert "selected on the outcome" in audits["2014-04"][0].label_caution
+    assert "selected on the outcome" in " ".join(label_cautions(audits["2014-04"][0]))
     for name, (review, tables) in audits.items():
         assert review.label_problem.startswith("unusable") == (name >= "2014-05")
         errors = tables["groups"][tables["groups"]["metric"].str.contains("positive_rate")]

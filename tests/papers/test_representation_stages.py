@@ -10,17 +10,18 @@ from synthetic_rows import dataset_of, people, with_continuous_attribute
 
 from reaudit.base.project import Project
 from reaudit.base.workers import Workers
+from reaudit.papers.experiments import Experiments
+from reaudit.proxies.dropping import Probed
 from reaudit.report import representations
 from reaudit.report.context import Context
+from reaudit.report.inputs import Skipped
 from reaudit.settings.params import Params
 from reaudit.settings.represent import Represent
 from reaudit.tasks import probe, represent, study
-from reaudit.tasks.results import read_results
+from reaudit.tasks.report import read_unless_skipped
 from reaudit.tasks.stage import Stage
 
 EVERYTHING = {"flipping": True, "sweeps": True, "paper_protocol": True, "repeats": 1}
-CONTRACT = {"method", "mse", "w1", "w1_floor", "linear_probe_auc", "boosted_probe_auc"}
-CONTRACT |= {"certified_bound", "note"}
 
 
 def audit(folder, dataset, *, wanted=None, off=()):
@@ -47,11 +48,14 @@ def audit(folder, dataset, *, wanted=None, off=()):
         represent.run(stage("represent", item))
     probe.run(stage("probe"))
     study.run(stage("study"))
-    results = [read_results(normalize, name) for name in ("probe", "study")]
+    results = [
+        read_unless_skipped(normalize, "probe", Probed),
+        read_unless_skipped(normalize, "study", Experiments),
+    ]
     page = representations.section(*results, Context("month", params))
     assert not re.search(r"\b(nan|None|inf)\b|&lt;NA&gt;", re.sub("<[^>]*>", " ", page))
-    assert set(results[0].tables["representations"]) >= CONTRACT
-    for table in (table for found in results for table in found.tables.values()):
+    values = [value for found in results for value in vars(found).values()]
+    for table in (value for value in values if isinstance(value, pd.DataFrame)):
         assert "row" not in table
         assert (table.loc[table.select_dtypes("number").isna().any(axis=1), "note"] != "").all()
     return *results, page
@@ -62,10 +66,10 @@ def test_every_experiment_runs_and_users_text_stays_text(tmp_path):
     frame["id"] = "=person-" + frame["row"].astype("str")
     frame["group:kind"] = frame["group:kind"].cat.rename_categories({"g0": "<script>"})
     probed, studied, page = audit(tmp_path, dataset_of(frame), wanted=EVERYTHING)
-    assert {"flipping", "sweeps", "paper_protocol"} <= set(studied.tables)
+    assert all(len(t) for t in (studied.flipping, studied.sweeps, studied.paper_protocol))
     assert "<script>" not in page and "<b>" not in page and "person-" not in page
     assert "Certificate." in page and page.count("<svg") == 7
-    certified = probed.tables["representations"].dropna(subset="certified_bound")
+    certified = probed.representations.dropna(subset="certified_bound")
     assert certified["method"].tolist() == ["sealed"]
     review = pd.read_csv(tmp_path / "data/work/study/review.csv")
     assert review["id"].str.startswith("'=person-").all()
@@ -74,20 +78,20 @@ def test_every_experiment_runs_and_users_text_stays_text(tmp_path):
 def test_without_labels_the_label_free_methods_still_run(tmp_path):
     data = dataset_of(people(300).drop(columns="label"))
     probed, studied, page = audit(tmp_path, data, wanted=EVERYTHING)
-    methods = set(probed.tables["representations"]["method"])
+    methods = set(probed.representations["method"])
     assert "lfr" not in methods and {"nrl", "sealed"} <= methods
-    assert len(studied.summary["left_out"]) == 3 and "No certificate." in page
+    assert len(studied.left_out) == 3 and "No certificate." in page
 
 
-def test_a_month_too_small_for_models_gives_empty_tables_and_the_reason(tmp_path):
+def test_a_month_too_small_for_models_gives_the_reason(tmp_path):
     probed, _, page = audit(tmp_path, None)
-    assert probed.tables["representations"].empty and "60 rows are too few" in page
+    assert probed == Skipped("60 rows are too few") and "60 rows are too few" in page
 
 
 def test_with_every_method_off_the_originals_are_still_probed(tmp_path):
     data = dataset_of(with_continuous_attribute(people(400)), continuous=True)
     probed, _, page = audit(tmp_path, data, off=Represent.model_fields)
-    assert probed.tables["representations"]["method"].tolist() == ["original", "original_p"]
+    assert probed.representations["method"].tolist() == ["original", "original_p"]
     assert "Boosted R²" in page and "needs a fitted NRL" in page
 
 
@@ -111,5 +115,5 @@ def a_weightless_group():
 @pytest.mark.parametrize("month", [constant_features, one_feature, tiny_groups, a_weightless_group])
 def test_awkward_months_get_a_sentence_and_no_certificate(tmp_path, month):
     probed, _, page = audit(tmp_path, month(), wanted=EVERYTHING | {"sweeps": False})
-    assert escape(probed.summary["headline"]) in page
-    assert probed.tables["representations"]["certified_bound"].isna().all()
+    assert escape(representations.dropping_sentence(probed.dropping, probed.proxies)) in page
+    assert probed.representations["certified_bound"].isna().all()

@@ -65,20 +65,26 @@ def test_one_changed_cell_reruns_everything(project):
     assert computed(project) == {"2026-02": every_stage(project)}
 
 
-def test_an_upgrade_reruns_everything(project, tmp_path):
+def test_an_upgrade_reruns_everything_and_an_edited_page_only_the_report(project, tmp_path):
     package = tmp_path / "upgrade" / "reaudit"
     for module, inner in ((reaudit, ""), (reaudit.flows, "flows"), (reaudit.tasks, "tasks")):
         shutil.copytree(Path(module.__path__[0]), package / inner, dirs_exist_ok=True)
     upgraded = {"PYTHONPATH": package.parent}
     assert "ingest" not in shell(project.root, "reaudit", "run", "--no-prefect", **upgraded)
 
-    with next((package / "report" / "templates").iterdir()).open("a") as template:
-        template.write("\n")
+    with (package / "stats" / "holm.py").open("a") as module:
+        module.write("\n")
     stage = ("python", "-m", "reaudit.tasks", "count")
     assert "reaudit has changed" in shell(project.root, *stage, status=2, **upgraded)
     output = shell(project.root, "reaudit", "run", "--no-prefect", **upgraded)
     assert all(f"{stage}: ran" in output for stage in every_stage(project))
     assert published(project, "2026-02", "publication.json")["changed"] == ["code"]
+
+    with (package / "report" / "templates" / "audit.html.jinja").open("a") as template:
+        template.write("Edited.")
+    output = shell(project.root, "reaudit", "run", "--no-prefect", **upgraded)
+    assert {stage for stage in every_stage(project) if f"{stage}: ran" in output} == {"report"}
+    assert "Edited." in (project.reports / "2026-02" / "report.html").read_text()
 
 
 def test_the_order_of_protected_columns_is_part_of_a_fingerprint(project):

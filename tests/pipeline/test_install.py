@@ -83,7 +83,6 @@ def test_dvc_works_in_a_zip_download(tmp_path):
 
 
 def test_this_repository_is_a_project_like_any_other():
-    assert (CHECKOUT / "dvc.yaml").read_text() == (PACKAGED / "graph.yaml").read_text()
     assert not list(PACKAGED.parent.rglob("dvc.yaml"))
     for name in ("ADULT.md", "adult-1.csv.gz", "adult-2.csv.gz"):
         assert (CHECKOUT / "data/snapshots" / name).read_bytes() == (PACKAGED / name).read_bytes()

@@ -9,6 +9,7 @@ from reaudit.learning.representations.registry import ORIGINAL_P, fit
 from reaudit.proxies.dropping import assess_dropping, parity_interval
 from reaudit.proxies.features import find_proxies
 from reaudit.proxies.representations import probe_representation
+from reaudit.report.representations import dropping_sentence
 from reaudit.settings.represent import Nrl, Probe, Sealed
 
 QUICK = Probe(max_rows=600, transport_rows=80)
@@ -26,8 +27,9 @@ QUICK = Probe(max_rows=600, transport_rows=80)
 )
 def test_whether_dropping_the_column_is_enough(frame, answer, words):
     data = dataset_of(frame)
-    verdict = assess_dropping(data, find_proxies("kind", data, 500, 0), enough_parity=1.1, c=1)
-    assert verdict.answer == answer and words in verdict.headline
+    dropping = assess_dropping(data, enough_parity=1.1, c=1)
+    assert dropping.answer == answer
+    assert words in dropping_sentence(dropping, find_proxies("kind", data, 500, 0))
 
 
 @pytest.mark.parametrize("true_parity", [1, 1.5])

@@ -2,22 +2,20 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import wasserstein_distance
-from sklearn.metrics import r2_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 from synthetic_rows import dataset_of, people
 
 from reaudit.proxies import leakage, transport
 from reaudit.proxies.features import find_proxies
 
 
-def test_auc_and_r_squared_agree_with_scikit_learn_under_ties_and_weights():
+def test_auc_agrees_with_scikit_learn_under_ties_and_weights():
     rng = np.random.default_rng(0)
     score, weight, amount = rng.integers(5, size=300) * 1.0, rng.random(300), rng.normal(size=300)
     inside = score + amount > 2
     area = leakage.probe_auc(score, inside, weight)
     assert area.value == pytest.approx(roc_auc_score(inside, score, sample_weight=weight))
     assert area.limits()[0] < area.value < area.limits()[1]
-    expected = r2_score(amount, score, sample_weight=weight)
-    assert leakage.r_squared(score, amount, weight) == pytest.approx(expected)
 
 
 def test_w1_in_one_dimension_agrees_with_scipy_and_leaves_out_unknown_groups():

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
+from months import DECIDED
 
 from reaudit.base.errors import InputError
 from reaudit.settings.loading import load_params, parse_params
+from reaudit.settings.policy import Policy
 
 LABEL = "label: {name: y, favourable: [1]}"
 PLAIN = f"columns: {{{LABEL}, protected: {{sex: {{}}}}}}\n"
@@ -71,3 +74,30 @@ def test_a_fault_is_named_with_its_key(load, text, cause):
     with pytest.raises(InputError, match=cause) as caught:
         load(text)
     assert str(caught.value).startswith("params.yaml")
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        {"least_group_size": "10"},
+        {"least_group_size": "10", "min_group_size": "30"},
+        {"least_group_size": "30", "min_group_size": "10"},
+        {"least_group_size": 10, "min_group_size": "10"},
+        {"min_group_size": np.int64(10), "windows": np.array([3])},
+    ],
+)
+def test_a_key_set_under_either_name_wins_over_the_written_default(policy):
+    params = parse_params({"columns": DECIDED, "policy": policy}, source="test")
+    assert params.policy == Policy(min_group_size=10)
+
+
+@pytest.mark.parametrize(
+    ("policy", "words"),
+    [
+        ({"least_group_size": 10, "min_group_size": 20}, "are one setting"),
+        ({"least_group_size": "ten"}, "policy.least_group_size is 'ten'"),
+    ],
+)
+def test_a_fault_in_a_former_key_names_that_key(policy, words):
+    with pytest.raises(InputError, match=words):
+        parse_params({"columns": DECIDED, "policy": policy}, source="test")

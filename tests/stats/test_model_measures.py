@@ -4,10 +4,10 @@ from fairlearn import metrics as fairlearn
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
-from reaudit.disparity.performance import cell_sums, decision_counts, performance
+from reaudit.disparity.performance import decision_counts, performance
 from reaudit.stats import gaps, quality
-from reaudit.stats.criteria import BLOCKS, COLUMNS, cell_members, gap_matrix, gaps_of
-from reaudit.stats.paired import signed_gaps
+from reaudit.stats.criteria import BLOCKS, COLUMNS, cell_members, gap_matrix, gaps_of, signed_gaps
+from reaudit.stats.sums import cell_sums
 
 
 def people(seed, groups):

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from reaudit.disparity.performance import cell_sums, lowest_ratio
+from reaudit.disparity.performance import lowest_ratio
 from reaudit.stats import paired
 from reaudit.stats.proportions import Proportion
+from reaudit.stats.sums import cell_sums
 
 TRIALS = 150
 MIN_COVERED = 0.91

@@ -10,6 +10,7 @@ import pytest
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
 from reaudit.base.workers import Workers
+from reaudit.learning.summary import Normalized
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History, Month
 from reaudit.records.selection import Delivery, Selection, SourceFile
@@ -17,8 +18,9 @@ from reaudit.report import data_quality
 from reaudit.report.context import Context
 from reaudit.settings.loading import parse_params
 from reaudit.tasks import ingest, normalize, validate
-from reaudit.tasks.results import read_results
+from reaudit.tasks.report import read_unless_skipped
 from reaudit.tasks.stage import Stage
+from reaudit.validation.summary import Validated
 
 COLUMNS = {"label": {"name": "hired", "favourable": ["yes"]}, "protected": {"sex": {}}}
 
@@ -54,13 +56,15 @@ class Months:
         normalize.run(self.stage("normalize"))
         last, files = self.deliveries[-1], {"profile.json": self.text("validate/profile.json")}
         self.history.months.append(Month(snapshot=last.name, sha256=last.rows.sha256, files=files))
-        return self.results("validate").summary["warnings"]
+        return self.results("validate").summary.warnings
 
     def text(self, path):
         return (self.project.work / path).read_text("utf-8")
 
     def results(self, name):
-        return read_results(self.stage(name), name)
+        return read_unless_skipped(
+            self.stage(name), name, {"validate": Validated, "normalize": Normalized}[name]
+        )
 
     def page(self):
         context = Context("2026-01", self.params)
@@ -155,7 +159,7 @@ def test_no_rare_value_is_published(months):
         "action": "warn",
     }
     assert len(months.audit(frame, validation={"checks": [check]})) == 2
-    checks = months.results("validate").tables["checks"].to_csv()
+    checks = months.results("validate").checks.to_csv()
     published = [months.text("validate/profile.json"), months.text("validate/summary.json")]
     assert "Secret" not in "".join([*published, checks, months.page()])
 
@@ -205,8 +209,8 @@ def test_a_sampled_table_is_still_counted_whole(months, monkeypatch):
     monkeypatch.setattr("reaudit.validation.bounded.MAX_CELLS", 600)
     frame = people(2000, age=[None] * 1999 + [30])
     assert months.audit(frame, validation={"min_rows": 2000}, normalize={"max_rows": 500}) == []
-    assert months.results("validate").summary["rows_checked"] < 200
-    assert months.results("normalize").summary["sampled_from"] == 2000
+    assert months.results("validate").summary.rows_checked < 200
+    assert months.results("normalize").sampled_from == 2000
     assert "out of 2,000 rows" in months.page()
 
 

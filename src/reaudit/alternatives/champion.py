@@ -1,7 +1,6 @@
 """Scores an exported model on a later snapshot, so that its decay shows."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,11 @@ from pydantic import BaseModel
 
 from reaudit.alternatives.exported import Exported
 from reaudit.base import rows as schema
-from reaudit.disparity.counts import cells_in, label_problem
+from reaudit.base.outcomes import DECISION
+from reaudit.disparity.counts import Counts
 from reaudit.disparity.groups import group_figures
-from reaudit.disparity.performance import assessable, performance
+from reaudit.disparity.parity import assessable
+from reaudit.disparity.performance import performance
 from reaudit.disparity.tally import Tally, counts_table, merge, tally_part
 from reaudit.records.selection import Selection
 from reaudit.settings.columns import Columns, OutcomeRule
@@ -24,7 +25,7 @@ NEED_LABELS = ("accuracy", "f1", "deo", "opportunity_gap")
 
 
 class Champion(BaseModel, extra="allow"):
-    """Once scored, it also has the figures of `metrics.performance`, such as ddp and ddp_low."""
+    """Once scored, it also has the figures of `disparity.performance`, such as ddp and ddp_low."""
 
     name: str
     """Its folder in the project."""
@@ -65,8 +66,9 @@ def score_champion(
     columns = columns.model_copy(update={"strata": [], "decision": decided})
     rng = np.random.default_rng(seed)
     sampled = (batch.filter(rng.random(len(batch)) < MAX_ROWS / rows) for batch in batches)
-    counts = counts_table(merge(_tally(exported, part) for part in sampled if len(part)), columns)
-    figures, notes = _figures(counts[counts["attribute"] == attribute], policy)
+    tally = merge(_tally(exported, part) for part in sampled if len(part))
+    counts = Counts.from_table(counts_table(tally, columns))
+    figures, notes = _figures(counts, attribute, policy)
     if rows > MAX_ROWS:
         notes.append(f"scored on a sample of the {rows:,} rows")
     if known["trained_on_this_snapshot"]:
@@ -95,21 +97,17 @@ def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:
     return "" if rows else "the snapshot has no rows"
 
 
-def _figures(counts: pd.DataFrame, policy: Policy) -> tuple[dict[str, Any], list[str]]:
+def _figures(counts: Counts, attribute: str, policy: Policy) -> tuple[dict[str, Any], list[str]]:
     """Gaps are over the groups large enough to assess, as they are for the deployed decision."""
-    sizes = counts[counts["group"] != ""].groupby("group")["n"].sum()
-    groups = list(sizes.index[assessable(sizes.to_numpy(), policy.min_group_size)])
-    # `cells_in` drops rows of no group, which still count toward accuracy: they go under "0".
-    position = pd.Index(groups, dtype="str").get_indexer(counts["group"]) + 1
-    (cells,) = cells_in(counts.assign(group=position.astype(str)))
-    cells = replace(cells, groups=["" if group == "0" else group for group in cells.groups])
+    cells = counts.overall[attribute]
+    cells = cells.only(assessable(cells.share(DECISION).rows, policy.min_group_size))
     figures = performance(cells, policy.level, policy.min_group_size)
     notes = []
-    if problem := label_problem(counts):
+    if problem := counts.label_problem:
         figures |= {name: np.nan for name in figures if name.startswith(NEED_LABELS)}
         notes.append(problem)
     elif np.isnan(figures["deo"]):
         notes.append("DEO is undefined: it needs two groups, each with both labels")
     if np.isnan(figures["impact_ratio"]):
         notes.append("the impact ratio is undefined: it needs two groups, and someone favoured")
-    return figures | {"rows": int(counts["n"].sum())}, notes
+    return figures | {"rows": sum(counts.label_rows)}, notes

@@ -1,22 +1,24 @@
 """The search for a fairer model, from candidates to answer."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from reaudit.alternatives import effects, model_table
 from reaudit.alternatives.champion import Champion
-from reaudit.alternatives.effects import Effects
+from reaudit.alternatives.effects import Effects, effects_of
 from reaudit.alternatives.goal import Goal
 from reaudit.alternatives.model_groups import groupings_of, rates_by_group
+from reaudit.alternatives.model_table import measure_models
 from reaudit.alternatives.search import DEPLOYED, search
-from reaudit.alternatives.verdict import RECOMMENDED, SearchResult, judge
+from reaudit.alternatives.verdict import RECOMMENDED, VERDICTS, Conclusion, conclude
+from reaudit.base import published
 from reaudit.base import rows as schema
+from reaudit.base.tables import Row
 from reaudit.disparity.figures import figure_table
-from reaudit.disparity.performance import assessable, decision_counts, performance
+from reaudit.disparity.parity import assessable
+from reaudit.disparity.performance import decision_counts, performance
 from reaudit.learning.classifiers.scoring import Scorer
 from reaudit.learning.dataset import Dataset, Rows
 from reaudit.learning.fitted import Fitted
@@ -27,46 +29,70 @@ MIN_DECIDED = 0.5
 """The deployed decision is the baseline if it is known for this share of the held-out rows."""
 
 
-class SearchSummary(BaseModel):
-    verdict: SearchResult
-    headline: str
-    goal: Goal
-    attribute: str = ""
-    validation_rows: int = 0
-    baseline: dict[str, Any] | None = None
-    """Its row of models.csv, as are the next two."""
-    chosen: dict[str, Any] | None = None
-    """Chosen on validation rows. None too where the baseline already meets the goal."""
-    recommended: dict[str, Any] | None = None
-    """The chosen model, if the test rows confirm that it is fairer."""
-    effects: Effects | None = None
-    notes: list[str] = []
-    champion: Champion | None = None
+class HeldOutRows(BaseModel):
+    """The rows on which models were chosen and reported."""
+
+    total: int = 0
+    validation: int = 0
+    undecided: int = 0
+    """Those with no deployed decision, where params name one."""
+    weighted: bool = False
+    ungrouped: int = 0
+    """Test rows whose group is unknown, or too small to train on."""
+    small_groups: int = 0
+    """Groups with too few test rows for the impact ratio."""
 
 
 @dataclass(frozen=True)
 class Alternatives:
-    summary: SearchSummary
-    models: pd.DataFrame
-    groups: pd.DataFrame
-    effects: pd.DataFrame = field(default_factory=lambda: effects.as_table([]))
+    goal: Goal
+    conclusion: Conclusion = "not_searched"
+    obstacle: str = ""
+    """Why there was no search."""
+    attribute: str = ""
+    held_out: HeldOutRows = field(default_factory=HeldOutRows)
+    deployed: dict[str, float] | None = None
+    """The deployed decision's figures on all its rows, where it is the baseline."""
+    cost_of_goal: float | None = None
+    """Accuracy lost on validation rows, where all candidates that meet the goal lose too much."""
+    effects: Effects | None = None
+    champion: Champion | None = None
+    models: pd.DataFrame = field(default_factory=published.MODELS.of)
+    model_effects: pd.DataFrame = field(default_factory=published.MODEL_EFFECTS.of)
+    model_groups: pd.DataFrame = field(default_factory=published.GROUPS.of)
+    """Rows of groups.csv."""
 
-    @classmethod
-    def not_searched(cls, reason: str, goal: Goal, policy: Policy) -> Self:
-        headline = f"No fairer model was looked for: {reason}."
-        summary = SearchSummary(verdict="not_searched", headline=headline, goal=goal)
-        return cls(summary, model_table.as_table([]), figure_table([], policy))
+    @property
+    def verdict(self) -> str:
+        return VERDICTS[self.conclusion]
+
+    @property
+    def baseline(self) -> Row | None:
+        """Its row of models.csv, as are the next two."""
+        return _marked(self.models, "baseline")
+
+    @property
+    def chosen(self) -> Row | None:
+        """Chosen on validation rows. None too where the baseline already meets the goal."""
+        return None if self.verdict == "already_met" else _marked(self.models, "chosen")
+
+    @property
+    def recommended(self) -> Row | None:
+        """The chosen model, if the test rows confirm that it is fairer."""
+        return _marked(self.models, "recommended")
 
 
 def compare_models(
     fits: list[Fitted], dataset: Dataset, goal: Goal, columns: Columns, policy: Policy, seed: int
 ) -> Alternatives:
     preparation = dataset.preparation
-    decided, notes = _rows_to_compare(dataset)
+    held_out = dataset.frame[dataset.frame[schema.SPLIT] != "train"]
+    has_decision = schema.DECISION in held_out
+    decided = has_decision and held_out[schema.DECISION].notna().mean() >= MIN_DECIDED
     validation, validation_frame = _part(dataset, "validation", decided)
     test, test_frame = _part(dataset, "test", decided)
     if not (validation.weight.any() and test.weight.any()):
-        return Alternatives.not_searched("no rows are left to choose or to test on", goal, policy)
+        return Alternatives(goal, obstacle="no rows are left to choose or to test on")
     deployed = validation_frame[schema.DECISION].to_numpy(bool) if decided else None
     choice = search(fits, validation, deployed, goal, test_size=len(test), seed=seed)
 
@@ -76,35 +102,39 @@ def compare_models(
         for t in choice.trials
     ]
     decisions = [s >= t.fit.threshold for t, s in zip(choice.trials, scores, strict=True)]
-    models = model_table.measure_models(choice, scores, test, preparation.groups, goal, seed)
-    baseline = _marked(models, "baseline")
+    models = measure_models(choice, scores, test, preparation.groups, goal, seed)
+    baseline, whole = _marked(models, "baseline"), _deployed(dataset, goal) if decided else None
     assert baseline is not None
-    chosen, whole = _marked(models, "chosen"), _deployed(dataset, goal) if decided else None
-    verdict, headline = judge(choice, baseline, chosen, goal, preparation.attribute, whole)
-    if verdict == "already_met":
-        chosen = None
-    models["recommended"] = models["chosen"] & (verdict in RECOMMENDED)
-    summary = SearchSummary(
-        verdict=verdict,
-        headline=headline,
-        goal=goal,
-        attribute=preparation.attribute,
-        validation_rows=len(validation),
-        baseline=baseline,
-        chosen=chosen,
-        recommended=_marked(models, "recommended"),
-        notes=notes + _notes_on_rows(dataset, test, goal),
-    )
+    conclusion = conclude(choice, baseline, _marked(models, "chosen"), goal, whole)
+    models["recommended"] = models["chosen"] & (VERDICTS[conclusion] in RECOMMENDED)
     groupings = groupings_of(test_frame, columns)
     rates = [
         figure
         for trial, decision in zip(choice.trials, decisions, strict=True)
         for figure in rates_by_group(trial.fit, decision, test, groupings, columns, policy)
     ]
-    groups = figure_table(rates, policy)
-    if chosen is None:
-        return Alternatives(summary, models, groups)
-    summary.effects, table = effects.effects_of(
+    sizes = np.bincount(test.group[test.group >= 0], minlength=len(preparation.groups))
+    costly = choice.too_costly
+    found = Alternatives(
+        goal,
+        conclusion,
+        attribute=preparation.attribute,
+        held_out=HeldOutRows(
+            total=len(held_out),
+            validation=len(validation),
+            undecided=held_out[schema.DECISION].isna().sum() if has_decision else 0,
+            weighted=np.ptp(test.weight) > 0,
+            ungrouped=(test.group < 0).sum(),
+            small_groups=(~assessable(sizes, goal.min_group_size)).sum(),
+        ),
+        deployed=whole,
+        cost_of_goal=choice.baseline.accuracy - costly.accuracy if costly else None,
+        models=models,
+        model_groups=figure_table(rates, policy),
+    )
+    if found.chosen is None:
+        return found
+    effects, table = effects_of(
         decisions[models["chosen"].argmax()],
         decisions[models["baseline"].argmax()],
         test,
@@ -113,55 +143,26 @@ def compare_models(
         level=goal.level,
         seed=seed,
     )
-    return Alternatives(summary, models, groups, table)
-
-
-def _rows_to_compare(dataset: Dataset) -> tuple[bool, list[str]]:
-    """Whether the deployed decision is the baseline, and what the reader should know of that."""
-    if schema.DECISION not in dataset.frame:
-        return False, []
-    known = dataset.frame.loc[dataset.frame[schema.SPLIT] != "train", schema.DECISION].notna()
-    missing = f"{(~known).sum():,} of {len(known):,} held-out rows have no deployed decision"
-    if known.mean() < MIN_DECIDED:
-        return False, [f"{missing}, so it is not the baseline."]
-    return True, [] if known.all() else [f"{missing}, and are left out of every comparison."]
+    return replace(found, effects=effects, model_effects=table)
 
 
 def _part(dataset: Dataset, split: str, decided: bool) -> tuple[Rows, pd.DataFrame]:
+    """With `decided`, only the rows that have a deployed decision."""
     rows, frame = getattr(dataset, split), dataset.part(split)
     kept = frame[schema.DECISION].notna().to_numpy() if decided else np.ones(len(frame), bool)
     return rows.take(kept), frame[kept]
 
 
 def _deployed(dataset: Dataset, goal: Goal) -> dict[str, float]:
-    """The deployed decision's figures on every row that has one."""
     groups, parts = dataset.preparation.groups, []
     for split in ("train", "validation", "test"):
         rows, frame = _part(dataset, split, decided=True)
         decision = frame[schema.DECISION].to_numpy(bool)
         parts.append(decision_counts(decision, rows.label, rows.group, rows.weight, groups))
-    cells = replace(parts[0], sums=np.sum([part.sums for part in parts], axis=0))
+    cells = sum(parts[1:], parts[0])
     figures = performance(cells, goal.level, goal.min_group_size)
-    return figures | {"n": int(cells.sums[..., 0].sum())}
+    return figures | {"n": float(cells.total[..., 0].sum())}
 
 
-def _marked(models: pd.DataFrame, mark: str) -> dict[str, Any] | None:
+def _marked(models: pd.DataFrame, mark: str) -> Row | None:
     return next(iter(models[models[mark]].to_dict("records")), None)
-
-
-def _notes_on_rows(dataset: Dataset, test: Rows, goal: Goal) -> list[str]:
-    attribute, notes = dataset.preparation.attribute, []
-    if np.ptp(test.weight):
-        notes.append("Rates are weighted; counts of people are counts of rows.")
-    if outside := int((test.group < 0).sum()):
-        notes.append(
-            f"Test rows whose {attribute} is unknown, or in a group too small to train on "
-            f"({outside:,}), count toward accuracy but toward no gap."
-        )
-    sizes = np.bincount(test.group[test.group >= 0], minlength=len(dataset.preparation.groups))
-    if small := int((~assessable(sizes, goal.min_group_size)).sum()):
-        notes.append(
-            f"Groups of {attribute} with under {goal.min_group_size} test rows ({small}) are "
-            "left out of the impact ratio."
-        )
-    return notes

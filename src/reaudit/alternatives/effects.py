@@ -1,24 +1,17 @@
 """Who would gain and who would lose, in every protected group: model_effects.csv."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
 from reaudit.alternatives.model_groups import Groupings
-from reaudit.disparity.performance import cell_sums
+from reaudit.base import published
 from reaudit.learning.dataset import Rows
 from reaudit.stats.paired import gap_change, paired_sums, rate_change
 from reaudit.stats.proportions import divide
+from reaudit.stats.sums import cell_sums
 
 UNCLEAR = "no clear change"
-COLUMNS: dict[str, Any] = {
-    **dict.fromkeys(["attribute", "group"], "str"),
-    **dict.fromkeys(["n", "gain", "lose"], int),
-    **dict.fromkeys(["baseline_rate", "rate", "change", "low", "high"], float),
-    **dict.fromkeys(["effect", "note"], "str"),
-}
 
 
 class Effects(BaseModel):
@@ -29,10 +22,6 @@ class Effects(BaseModel):
     """Fewer are favoured in all, and no group of the mitigated attribute detectably gains."""
     widened: list[str]
     """Other attributes whose DDP detectably grows."""
-
-
-def as_table(parts: list[pd.DataFrame]) -> pd.DataFrame:
-    return (pd.concat(parts) if parts else pd.DataFrame(columns=list(COLUMNS))).astype(COLUMNS)
 
 
 def effects_of(
@@ -54,7 +43,7 @@ def effects_of(
         _, low, _ = gap_change(paired, "demographic_parity", level, np.random.default_rng(seed))
         if attribute != mitigated and low > 0:
             widened.append(attribute)
-    table = as_table(parts)
+    table = published.MODEL_EFFECTS.of(pd.concat(parts) if parts else ())
     anyone_gains = (table.loc[table["attribute"] == mitigated, "effect"] == "better off").any()
     effects = Effects(
         gain=int((chosen & ~baseline).sum()),

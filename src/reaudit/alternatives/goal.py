@@ -1,11 +1,11 @@
 """What the user asks of a fairer model."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel
 
+from reaudit.base.tables import Row
 from reaudit.settings.classify import Criterion, Measure
 from reaudit.settings.policy import Policy
 from reaudit.settings.section import Access
@@ -37,23 +37,17 @@ class Goal(BaseModel):
         """The criterion's column in models.csv."""
         return COLUMNS[self.criterion]
 
-    @property
-    def words(self) -> str:
-        parts = []
-        if self.min_impact_ratio is not None:
-            parts.append(f"an impact ratio of at least {self.min_impact_ratio:g}")
-        if self.max_gap is not None:
-            article = "an" if self.gap == "opportunity_gap" else "a"
-            parts.append(f"{article} {GAP_NAMES[self.gap]} of at most {self.max_gap:g}")
-        return " and ".join(parts)
-
     def is_met(self, gap: np.ndarray | float, impact_ratio: np.ndarray | float) -> np.ndarray:
         """An undefined figure never meets a goal that names it."""
         narrow = self.max_gap is None or np.less_equal(gap, self.max_gap + ROUNDING)
         floor = self.min_impact_ratio
         return np.logical_and(narrow, floor is None or np.greater(impact_ratio, floor - ROUNDING))
 
-    def is_confirmed(self, figures: Mapping[str, Any]) -> bool:
+    def is_met_by(self, figures: Row) -> bool:
+        """Whether a row of models.csv meets the goal."""
+        return bool(self.is_met(figures[self.gap], figures["impact_ratio"]))
+
+    def is_confirmed(self, figures: Row) -> bool:
         """Whether a row of models.csv meets the goal across its whole interval."""
         return bool(self.is_met(figures[f"{self.gap}_high"], figures["impact_ratio_low"]))
 

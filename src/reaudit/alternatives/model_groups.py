@@ -7,10 +7,13 @@ import numpy as np
 import pandas as pd
 
 from reaudit.base import rows as schema
-from reaudit.disparity.counts import GroupCounts, reference_of
-from reaudit.disparity.figures import Figure, against_reference, figures
+from reaudit.base.outcomes import DECISION, FALSE_POSITIVE, PRECISION, TRUE_POSITIVE
+from reaudit.base.tables import Row
+from reaudit.disparity.attributes import attributes_of, reference_of
+from reaudit.disparity.counts import GroupCounts
+from reaudit.disparity.figures import against_reference, figures
 from reaudit.disparity.performance import decision_counts
-from reaudit.disparity.tally import attributes_of, group_of_cells
+from reaudit.disparity.tally import group_of_cells
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.settings.columns import Columns
@@ -20,12 +23,12 @@ from reaudit.stats.proportions import rate_interval, ratio_interval
 Groupings = dict[str, tuple[np.ndarray, list[str]]]
 """For each attribute: each row's group (−1 if unknown), and the groups' names."""
 
-# Each metric, with its rate in `Cells` and why it can be undefined.
+# Each rate's outcome, and why it can be undefined.
 _RATES = {
-    "favourable_rate": ("decision", "every test row of this group has weight 0"),
-    "true_positive_rate": ("true_positive_rate", "no favourable label in this group"),
-    "false_positive_rate": ("false_positive_rate", "no unfavourable label in this group"),
-    "precision": ("precision", "no favourable decision in this group"),
+    "favourable_rate": (DECISION, "every test row of this group has weight 0"),
+    "true_positive_rate": (TRUE_POSITIVE, "no favourable label in this group"),
+    "false_positive_rate": (FALSE_POSITIVE, "no unfavourable label in this group"),
+    "precision": (PRECISION, "no favourable decision in this group"),
 }
 
 
@@ -46,20 +49,19 @@ def rates_by_group(
     groupings: Groupings,
     columns: Columns,
     policy: Policy,
-) -> Iterator[Figure]:
+) -> Iterator[Row]:
     """The main rates only: there are dozens of models, and the table is kept for good."""
     for attribute, (group, groups) in groupings.items():
         cells = decision_counts(decision, rows.label, group, rows.weight, groups)
-        cells = replace(cells.only(np.array(cells.groups) != ""), attribute=attribute)
-        for figure in _figures(cells, columns, policy):
+        for figure in _figures(replace(cells, attribute=attribute), columns, policy):
             yield figure | {"subject": fit.method, "setting": fit.setting}
 
 
-def _figures(cells: GroupCounts, columns: Columns, policy: Policy) -> Iterator[Figure]:
-    for metric, (rate, absent) in _RATES.items():
-        share = cells.share(rate)
+def _figures(cells: GroupCounts, columns: Columns, policy: Policy) -> Iterator[Row]:
+    for metric, (outcome, absent) in _RATES.items():
+        share = cells.share(outcome)
         yield from figures(cells, metric, rate_interval(share, policy.level), share.rows, absent)
-    share = cells.share("decision")
+    share = cells.share(DECISION)
     yield from against_reference(
         cells,
         "impact_ratio",

@@ -1,30 +1,17 @@
 """Every candidate on the test rows: models.csv."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from reaudit.alternatives.goal import GAP_NAMES, Goal
 from reaudit.alternatives.search import DEPLOYED, Choice, Trial
-from reaudit.disparity.performance import cell_sums, decision_counts, performance, with_limits
+from reaudit.base import published
+from reaudit.base.tables import Row
+from reaudit.disparity.performance import decision_counts, performance, with_limits
 from reaudit.learning.dataset import Rows
 from reaudit.stats import gaps, quality
 from reaudit.stats.paired import gap_change, paired_sums, rate_change
-
-_WITH_INTERVALS = ["accuracy", "ddp", "deo", "opportunity_gap", "impact_ratio", "approval_rate"]
-_WITH_INTERVALS += ["accuracy_change", "gap_change"]
-COLUMNS: dict[str, Any] = {
-    **dict.fromkeys(["model", "setting", "access"], "str"),
-    **dict.fromkeys(["accuracy", "f1", "auc", "ddp", "deo", "score_parity", "consistency"], float),
-    **dict.fromkeys(["recommended", "chosen", "baseline"], bool),
-    "criterion": "str",
-    **{name + suffix: float for name in _WITH_INTERVALS for suffix in ("", "_low", "_high")},
-    **dict.fromkeys(["validation_accuracy", "validation_gap", "validation_impact_ratio"], float),
-    "threshold": float,
-    "n": int,
-    **dict.fromkeys(["flaw", "note"], "str"),
-}
+from reaudit.stats.sums import cell_sums
 
 _WHY_UNDEFINED = {
     "ddp": "gaps are undefined: fewer than two groups have test rows",
@@ -37,10 +24,6 @@ _WHY_UNDEFINED = {
     "validation_gap": "the validation gap is undefined: a group lacks the rows for it",
     "validation_impact_ratio": "the validation ratio is undefined: no one is favoured",
 }
-
-
-def as_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 
 
 def measure_models(
@@ -65,10 +48,10 @@ def measure_models(
             row["score_parity"] = gaps.score_parity(score, rows.group, rows.weight)
             row["consistency"] = quality.consistency(score, neighbours, rows.weight)
         table.append(row | {"note": "; ".join(_notes(row, goal))})
-    return as_table(table)
+    return published.MODELS.of(table)
 
 
-def _described(trial: Trial, choice: Choice) -> dict[str, Any]:
+def _described(trial: Trial, choice: Choice) -> Row:
     fit = trial.fit
     return {
         "model": fit.method,
@@ -97,7 +80,7 @@ def _changes(
     )
 
 
-def _notes(row: dict[str, Any], goal: Goal) -> list[str]:
+def _notes(row: Row, goal: Goal) -> list[str]:
     notes = [row["flaw"]] if row["flaw"] else []
     if row["criterion"] and row["gap_change"] > 0:
         surely = "" if row["gap_change_low"] > 0 else ", though within noise"

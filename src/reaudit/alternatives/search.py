@@ -6,20 +6,18 @@ import numpy as np
 from scipy.special import ndtr
 
 from reaudit.alternatives.goal import Goal
-from reaudit.disparity.performance import assessable, cell_sums
+from reaudit.disparity.parity import assessable
+from reaudit.learning.classifiers.flaws import flaw_of
 from reaudit.learning.classifiers.scoring import Scorer
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
-from reaudit.stats.paired import plausible_weights, signed_gaps
+from reaudit.stats.criteria import signed_gaps
+from reaudit.stats.paired import plausible_weights
 from reaudit.stats.proportions import divide
+from reaudit.stats.sums import cell_sums
 
 LIKELY = 0.9
-"""A candidate is safe when it has this chance of meeting the goal, price included, again."""
-RARE_DECISION = 0.1
-"""Collapsed: it gives one outcome under this share as often as the labels do."""
-MIN_SKILL = 0.02
-"""Collapsed: it favours deserving and undeserving rows at rates within this of each other."""
-APPROVAL_TOLERANCE = 0.02
+"""A candidate is safe when it has this chance of meeting the whole goal on new rows."""
 DEPLOYED = Fitted("deployed", "", "blind", {})
 
 
@@ -44,7 +42,7 @@ class Choice:
     baseline: Trial
     chosen: Trial | None
     too_costly: Trial | None
-    """The most accurate candidate that meets the goal, where none does so at the price allowed."""
+    """The most accurate candidate that meets the goal, where all that do lose too much."""
     goal_is_measurable: bool
     """Whether a model with no disparity at all would be seen to meet the goal."""
 
@@ -109,23 +107,6 @@ def threshold_for(score: np.ndarray, weight: np.ndarray, approval_rate: float) -
         return float(values[0])
     best = np.abs(above - approval_rate).argmin()
     return float(values[best : best + 2].mean())
-
-
-def flaw_of(decision: np.ndarray, rows: Rows, approval_rate: float | None) -> str:
-    """Why these decisions are of no use, however fair. Empty if they are."""
-    rate, labelled = (np.average(x, weights=rows.weight) for x in (decision, rows.label))
-    usual = approval_rate or labelled
-    if rate < RARE_DECISION * usual or 1 - rate < RARE_DECISION * (1 - usual):
-        return "collapsed: it gives nearly everyone the same decision"
-    both = np.average(decision * rows.label, weights=rows.weight)
-    if not divide(both - rate * labelled, labelled * (1 - labelled)) >= MIN_SKILL:
-        return "collapsed: its decisions say next to nothing of the outcome"
-    if approval_rate is not None:
-        missed = abs(rate - approval_rate) > APPROVAL_TOLERANCE
-        return "its scores are too coarse to give the approval rate" if missed else ""
-    if np.average(decision == rows.label, weights=rows.weight) <= max(labelled, 1 - labelled):
-        return "no more accurate than giving everyone the same decision"
-    return ""
 
 
 def _try(fit: Fitted, score: np.ndarray, rows: Rows, goal: Goal) -> Trial:

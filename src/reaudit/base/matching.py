@@ -53,5 +53,6 @@ def listing(values: Iterable[str], limit: int = 12) -> str:
     return shown if len(values) <= limit else f"{shown} and {len(values) - limit:,} more"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, one: str, many: str = "") -> str:
+    """Such as "1 row" and "2 rows". Give `many` where adding an s will not do."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"

@@ -1,13 +1,37 @@
-"""CSV that a spreadsheet opens as text, and that reads back unchanged."""
+"""Tables with declared columns, and CSV that a spreadsheet opens as text."""
 
 import io
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+Row = dict[str, Any]
+"""Of a table, by column."""
 # An apostrophe is itself guarded, so that reading back can always strip one.
 _NEEDS_GUARD = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)(\s*[=+\-@]|['\t\r])")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    columns: dict[str, str]
+    """Each one's pandas type, in the file's order."""
+
+    def of(self, rows: Iterable[Row] | pd.DataFrame = ()) -> pd.DataFrame:
+        """Just these columns with these types, also when there are no rows. Absent text is ""."""
+        given = rows if isinstance(rows, pd.DataFrame) else list(rows)
+        table = pd.DataFrame(given, columns=list(self.columns)).astype(self.columns)
+        texts = [name for name, kind in self.columns.items() if kind == "str"]
+        return table.fillna(dict.fromkeys(texts, "")).reset_index(drop=True)
+
+    def read(self, text: str) -> pd.DataFrame:
+        """Raises KeyError or ValueError if a column is absent or of another type."""
+        numbers = [name for name, kind in self.columns.items() if kind != "str"]
+        return self.of(from_csv(text, numbers=numbers)[list(self.columns)])
 
 
 def to_csv(table: pd.DataFrame) -> str:

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from reaudit.base.metrics import IMPACT_RATIO
 from reaudit.base.project import Project
 
 app = typer.Typer()
@@ -29,7 +30,8 @@ def check(
 ) -> None:
     """Measure one file's label and decision by group, without history. Writes nothing."""
     from reaudit.base.tables import to_csv
-    from reaudit.quick_audit import account_sentences, judged, measured
+    from reaudit.disparity.snapshot import measure_snapshot
+    from reaudit.quick_audit import account_sentences, audit_alone
     from reaudit.reading.names import snapshot_name
     from reaudit.reading.snapshot import SnapshotReader
     from reaudit.records.inbox import Inbox
@@ -41,14 +43,15 @@ def check(
     reader = SnapshotReader(
         file, settings.columns, settings.ingest, labels=labels, decisions=decisions, features=False
     )
-    tables = measured(reader, settings)
+    measured = measure_snapshot(reader, settings)
     for sentence in account_sentences(reader.account):
         print(sentence, file=sys.stderr)
     if format is Format.csv:
-        sys.stdout.buffer.write(to_csv(tables["groups"]).encode())
+        sys.stdout.buffer.write(to_csv(measured.groups).encode())
         return
-    audit = judged(name, tables, settings, notes=[])
-    varying = [name for name in ("metric", "stratum") if audit.findings[name].nunique() > 1]
+    audit = audit_alone(name, measured, settings, notes=[])
+    usual = {"metric": IMPACT_RATIO.name, "stratum": ""}
+    varying = [column for column, value in usual.items() if (audit.findings[column] != value).any()]
     figures = ["n", "rate", "value", "low", "high", "status", "reference"]
     findings = audit.findings[["attribute", "group", *varying, *figures]]
     print(

@@ -90,11 +90,16 @@ def verify(
     from reaudit.flows.verify import verify as recompute
 
     comparison = recompute(_project(), snapshot, revision)
-    print("", *comparison.remarks, *comparison.problems, sep="\n")
+    print("", *comparison.remarks, *comparison.superseded, *comparison.problems, sep="\n")
     if not comparison.matches:
         print(f"The published audit of {snapshot} does NOT match.")
         raise typer.Exit(MISMATCH)
     print(f"The published audit of {snapshot} matches: {comparison.tables} tables recomputed.")
+    if comparison.superseded:
+        print(
+            "What later methods drop or give otherwise, named above, was checked by its hash only. "
+            "To recompute that too, install the versions in record.json."
+        )
 
 
 @app.command()

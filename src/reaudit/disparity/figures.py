@@ -6,19 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reaudit.base import published
+from reaudit.base.tables import Row
 from reaudit.disparity.counts import GroupCounts
 from reaudit.settings.policy import Policy
 from reaudit.stats.proportions import Estimate
 
-Figure = dict[str, Any]
-
-_KEY = ["subject", "setting", "window", "stratum", "attribute", "group", "metric"]
-_NUMBERS = {"value": float, "low": float, "high": float, "n": int}
-
 
 def figures(
     cells: GroupCounts, metric: str, estimate: Estimate, rows: np.ndarray, undefined: Any
-) -> Iterator[Figure]:
+) -> Iterator[Row]:
     """One figure for each group. `undefined` is the note of those without a value."""
     notes = np.where(np.isnan(estimate.value), undefined, "").tolist()
     for group, value, low, high, n, note in zip(cells.groups, *estimate, rows, notes, strict=True):
@@ -42,7 +39,7 @@ def against_reference(
     reference: int | None,
     rows: np.ndarray,
     undefined: Any,
-) -> Iterator[Figure]:
+) -> Iterator[Row]:
     """Figures that compare each group with the reference, whose own has no uncertainty."""
     if reference is None:
         nothing = Estimate(*np.full((3, len(cells.groups)), np.nan))
@@ -55,11 +52,9 @@ def against_reference(
         yield figure
 
 
-def figure_table(rows: list[Figure], policy: Policy) -> pd.DataFrame:
-    """The columns of groups.csv."""
-    table = pd.DataFrame(rows, columns=[*_KEY, *_NUMBERS, "reference", "note"]).astype(_NUMBERS)
-    texts = [name for name in table if name not in _NUMBERS]
-    table[texts] = table[texts].astype("str").fillna("")
+def figure_table(rows: list[Row], policy: Policy) -> pd.DataFrame:
+    """Rows of groups.csv, with a note on those of too few people."""
+    table = published.GROUPS.of(rows)
     small = (table["n"] < policy.min_group_size) & (table["note"] == "")
     table.loc[small, "note"] = f"too small to assess: under {policy.min_group_size} rows"
     return table

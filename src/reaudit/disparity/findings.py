@@ -1,27 +1,58 @@
-"""The rows of findings.csv for one window."""
+"""Each group's status under the policy: the rows of findings.csv for one window."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from pydantic import BaseModel, ConfigDict
 
-from reaudit.disparity.counts import audited_subject, label_problem, named_reference
-from reaudit.disparity.rule import Comparison, breach_p, cleared_p, comparisons, holm, warning_p
-from reaudit.monitoring.memory import Finding
+from reaudit.base import published
+from reaudit.base.tables import Row
+from reaudit.disparity.attributes import group_key, named_reference
+from reaudit.disparity.rule import Comparison
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
-from reaudit.stats.proportions import Proportion, ratio, ratio_limit
+from reaudit.stats.holm import holm
+from reaudit.stats.proportions import Proportion
+from reaudit.stats.ratio_tests import (
+    Limit,
+    breach_p,
+    cleared_p,
+    confidence_limit,
+    judged_ratio,
+    warning_p,
+)
 
 STATUSES = ["breach", "warning", "inconclusive", "cleared", "not_assessable"]
-TEXTS = ["subject", "attribute", "group", "metric", "stratum", "window", "status", "reference"]
-NUMBERS = ["value", "low", "high", "rate", "reference_rate", "people_short", "p_breach"]
-COUNTS = ["n", "reference_n", "rows_needed"]
+
+
+class Finding(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    subject: str
+    attribute: str
+    group: str
+    metric: str
+    stratum: str
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """The same in every month, however the file spells the group."""
+        return (self.subject, self.attribute, group_key(self.group), self.metric, self.stratum)
+
+
+class _Test(NamedTuple):
+    group: Proportion
+    reference: Proportion
+    hardest: Proportion
+    """The rival against which the group is hardest to clear."""
+    limit: Limit
+    bonferroni_factor: int
 
 
 def judge(
-    counts: pd.DataFrame,
+    family: list[Comparison],
     columns: Columns,
     policy: Policy,
     *,
@@ -33,72 +64,60 @@ def judge(
     `low` and `high` are the one-sided limits at the corrected levels, so they agree with the
     status. `still_open` holds the keys of findings that earlier months left open.
     """
-    problem = label_problem(counts)
-    rows = [
-        row
-        for comparison in comparisons(counts, columns, policy)
-        for row in _rows(comparison, problem, columns, policy, still_open)
-    ]
-    tested = [row for row in rows if "pair" in row]
+    rows = [row for comparison in family for row in _rows(comparison, columns, policy, still_open)]
+    tested = [row for row in rows if "test" in row]
     if tested:
-        _decide(tested, policy)
+        _decide(tested, 1 - policy.level)
     return findings_table([{**row, "window": window} for row in rows])
 
 
-def findings_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=[*TEXTS, *NUMBERS, *COUNTS, "note"])
-    table = table.astype(dict.fromkeys([*TEXTS, "note"], "str") | dict.fromkeys(NUMBERS, float))
-    blanks = dict.fromkeys([*TEXTS, "note"], "") | dict.fromkeys(COUNTS, 0)
-    return table.fillna(blanks).astype(dict.fromkeys(COUNTS, int))
+def findings_table(rows: list[Row]) -> pd.DataFrame:
+    return published.FINDINGS.of({"n": 0, "reference_n": 0, "rows_needed": 0} | row for row in rows)
 
 
 def _rows(
     comparison: Comparison,
-    problem: str,
     columns: Columns,
     policy: Policy,
     still_open: Collection[tuple[str, ...]],
-) -> Iterator[dict[str, Any]]:
-    cells, share, assessed = comparison.cells, comparison.share, comparison.assessed
-    unusable = "" if comparison.metric == "impact_ratio" and columns.decision else problem
+) -> Iterator[Row]:
+    cells, share, limit = comparison.cells, comparison.share, comparison.limit
+    assessed, unusable = comparison.assessed, comparison.label_problem
     for index, group in enumerate(cells.groups or [""]):
         finding = Finding(
-            subject=audited_subject(columns),
+            subject=columns.subject,
             attribute=cells.attribute,
             group=group,
-            metric=comparison.metric,
+            metric=comparison.metric.name,
             stratum=cells.stratum,
         )
-        row: dict[str, Any] = {**finding.model_dump(), "status": "not_assessable"}
+        row: Row = {**finding.model_dump(), "status": "not_assessable", "limit": limit.ratio}
         if not group:
             yield {**row, "note": "no row has a known group"}
             continue
         rivals = _rivals(comparison, index)
-        reference = comparison.reference
-        is_tested = bool(assessed[index])
+        reference, is_tested = comparison.reference, bool(assessed[index])
         if index == reference and len(cells.groups) > 1:
-            # A group that has risen to the top must still be able to clear its finding.
+            # A group that has become the best off must still be able to clear its finding.
             if comparison.reference_is_named or finding.key not in still_open or not rivals:
                 continue
-            reference, is_tested = max(rivals, key=lambda rival: share.rate[rival]), True
+            reference = max(rivals, key=lambda rival: limit.sign * share.rate[rival])
+            is_tested = not unusable
         row |= {"n": share.rows[index], "rate": np.nan if unusable else share.rate[index]}
         row["rows_needed"] = max(policy.min_group_size - share.rows[index], 0)
         if reference is not None and reference != index and not unusable:
+            behind = limit.sign * (share.rate[reference] - share.rate[index])
             row |= {
                 "reference": cells.groups[reference],
                 "reference_n": share.rows[reference],
                 "reference_rate": share.rate[reference],
-                "value": float(ratio(share[index], share[reference])),
-                "people_short": share.total[index] * (share.rate[reference] - share.rate[index]),
+                "value": float(judged_ratio(share[index], share[reference], limit)),
+                "people_short": share.total[index] * behind + 0.0,
             }
-        if is_tested and not unusable:
-            hardest = rivals[np.argmax(cleared_p(share[index], share[rivals], policy.floor))]
-            row["pair"] = (
-                share[index],
-                share[reference],
-                share[hardest],
-                comparison.bonferroni_factor,
-            )
+        if is_tested:
+            hardest = rivals[np.argmax(cleared_p(share[index], share[rivals], limit))]
+            sides = share[index], share[reference], share[hardest]
+            row["test"] = _Test(*sides, limit, comparison.bonferroni_factor)
         else:
             row["note"] = unusable or _why_not(comparison, index, columns, policy)
         yield row
@@ -112,34 +131,41 @@ def _rivals(comparison: Comparison, index: int) -> list[int]:
 
 
 def _why_not(comparison: Comparison, index: int, columns: Columns, policy: Policy) -> str:
-    reference, minimum = comparison.reference, policy.min_group_size
+    reference = comparison.reference
     if not comparison.large[index]:
-        return f"under {minimum} rows"
+        return f"under {policy.min_group_size} rows"
     if reference is None:
         name = named_reference(comparison.cells.attribute, columns)
         return f"the reference group, {name}, has no rows"
     if reference == index:
         return "there is no other group"
     if not comparison.large[reference]:
-        return f"the reference group has under {minimum} rows"
+        return f"the reference group has under {policy.min_group_size} rows"
+    if comparison.metric.worse == "higher":
+        return "its rate and the reference group's are both 0"
     return "the reference group's rate is 0"
 
 
-def _decide(rows: list[dict[str, Any]], policy: Policy) -> None:
-    *sides, counted = zip(*(row["pair"] for row in rows), strict=True)
+def _decide(rows: list[Row], alpha: float) -> None:
+    *sides, limits, factors = zip(*(row["test"] for row in rows), strict=True)
     group, reference, hardest = map(Proportion.stack, sides)
-    bonferroni_factor, alpha = np.array(counted), 1 - policy.level
-    p = breach_p(group, reference, policy.floor)
-    breach, upper_level = holm(p * bonferroni_factor, alpha)
-    warning, _ = holm(warning_p(group, reference, policy.floor) * bonferroni_factor, alpha)
-    cleared, lower_level = holm(cleared_p(group, hardest, policy.floor), alpha)
+    limit, factor = Limit(*np.transpose(limits)), np.array(factors)
+    p = breach_p(group, reference, limit)
+    breach, breach_level = holm(p * factor, alpha)
+    warning, _ = holm(warning_p(group, reference, limit) * factor, alpha)
+    cleared, cleared_level = holm(cleared_p(group, hardest, limit), alpha)
+    best = confidence_limit(group, reference, limit, limit.sign, breach_level / factor)
+    worst = confidence_limit(group, hardest, limit, -limit.sign, cleared_level)
     decided = {
         "status": np.select(
             [breach, warning, cleared], ["breach", "warning", "cleared"], "inconclusive"
         ),
-        "low": ratio_limit(group, hardest, -ndtri(lower_level)),
-        "high": ratio_limit(group, reference, ndtri(upper_level / bonferroni_factor)),
+        "low": np.where(limit.sign > 0, worst, best),
+        "high": np.where(limit.sign > 0, best, worst),
         "p_breach": p,
     }
     for index, row in enumerate(rows):
         row.update({name: values[index].item() for name, values in decided.items()})
+        if np.isinf([row["value"], row["high"]]).any():
+            which = "the ratio" if np.isinf(row["value"]) else "the upper limit"
+            row["note"] = f"{which} is infinite: it is set against a rate of 0"

@@ -1,13 +1,17 @@
-"""The rows of groups.csv that come from cell counts."""
+"""The rows of groups.csv that come from counts."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
-from reaudit.disparity.counts import GroupCounts, Subject, cells_in, label_problem, reference_of
-from reaudit.disparity.figures import Figure, against_reference, figure_table, figures
+from reaudit.base import rows as schema
+from reaudit.base.metrics import METRICS, Metric
+from reaudit.base.outcomes import ERROR_RATES, FALSE_POSITIVE, TRUE_POSITIVE, Outcome
+from reaudit.base.tables import Row
+from reaudit.disparity.attributes import reference_of
+from reaudit.disparity.counts import Counts, GroupCounts
+from reaudit.disparity.figures import against_reference, figure_table, figures
 from reaudit.disparity.strata import adjusted_figures
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
@@ -20,98 +24,122 @@ from reaudit.stats.proportions import (
     ratio_interval,
 )
 
-# Each error rate, with why it can be undefined and the comparisons made of it.
-_ERROR_RATES = {
-    "true_positive_rate": ("no favourable label in this group", ("gap", "ratio")),
-    "false_positive_rate": ("no unfavourable label in this group", ("gap",)),
-    "precision": ("no labelled favourable decision in this group", ("ratio",)),
-    "negative_predictive_value": ("no labelled unfavourable decision in this group", ()),
-}
-_INTERVALS = {"gap": gap_interval, "ratio": ratio_interval}
+Contrast = Callable[[Proportion, Proportion, float], Estimate]
 
 
-def group_figures(counts: pd.DataFrame, columns: Columns, policy: Policy) -> pd.DataFrame:
+def group_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFrame:
     """Every figure for the label and the decision, as far as `columns` names them."""
-    problem = label_problem(counts)
-    subjects: list[Subject] = [s for s in ("label", "decision") if getattr(columns, s)]
-    everything = list(cells_in(counts))
-    rows: list[Figure] = []
-    for subject in subjects:
-        found: list[Figure] = []
-        for cells in everything:
+    problem = counts.label_problem
+    rows: list[Row] = []
+    for subject in columns.outcomes:
+        found: list[Row] = []
+        for cells in counts:
             found += _favourable_rates(cells, subject, columns, policy)
             if cells.stratum:
                 continue
             found += _unknowns(cells, subject)
-            found += adjusted_figures(cells, everything, subject, columns, policy)
-            if subject == "decision" and columns.label:
-                found += _error_rates(cells, problem, columns, policy)
+            found += adjusted_figures(cells, counts, Outcome(subject), columns, policy)
+            if subject == schema.DECISION and columns.label:
+                blank = {"value": np.nan, "low": np.nan, "high": np.nan, "note": problem}
+                errors = _error_rates(cells, columns, policy)
+                found += (row | blank if problem else row for row in errors)
         for row in found:
             row["subject"] = subject
-            if subject == "label" and problem:
+            if subject == schema.LABEL and problem:
                 row["note"] = problem
         rows += found
     return figure_table(rows, policy)
 
 
+def rests_on_labels(figures: pd.DataFrame) -> pd.Series:
+    """Which rows of `group_figures` need a person's label."""
+    names = [*ERROR_RATES, *(name for name, metric in METRICS.items() if metric.is_error_rate)]
+    return (figures["subject"] == schema.LABEL) | figures["metric"].str.startswith(tuple(names))
+
+
 def _favourable_rates(
-    cells: GroupCounts, subject: Subject, columns: Columns, policy: Policy
-) -> Iterator[Figure]:
-    share, level = cells.share(subject), policy.level
-    absent = f"no known {subject} in this group"
-    yield from figures(cells, "favourable_rate", rate_interval(share, level), share.rows, absent)
-    reference = reference_of(cells, share, columns, policy.min_group_size)
-    for metric, kind in (("impact_ratio", "ratio"), ("favourable_rate_gap", "gap")):
-        yield from _compared(cells, metric, kind, share, reference, level, absent)
+    cells: GroupCounts, subject: str, columns: Columns, policy: Policy
+) -> Iterator[Row]:
+    outcome = Outcome(subject)
+    share = cells.share(outcome)
+    yield from _rates(cells, "favourable_rate", outcome, policy)
+    for metric in METRICS.values():
+        if not metric.is_error_rate:
+            yield from _ratios(cells, metric, subject, columns, policy)
+    yield from _compared(cells, "favourable_rate_gap", outcome, gap_interval, columns, policy)
     if cells.stratum:
         return
     # size × overall rate − hits, written so that two independent rates give its interval.
     scale = share.total * (1 - divide(share.total, share.total.sum()))
-    gap = gap_interval(cells.share_of_others(subject), share, level)
+    gap = gap_interval(cells.share_of_others(outcome), share, policy.level)
     shortfall = Estimate(*(scale * side for side in gap))
     yield from figures(cells, "shortfall", shortfall, share.rows, "no other group to compare with")
 
 
-def _error_rates(
-    cells: GroupCounts, problem: str, columns: Columns, policy: Policy
-) -> Iterator[Figure]:
-    for rate, (absent, comparisons) in _ERROR_RATES.items():
-        share = cells.share(rate)
-        rows = list(figures(cells, rate, rate_interval(share, policy.level), share.rows, absent))
-        reference = reference_of(cells, share, columns, policy.min_group_size)
-        for kind in comparisons:
-            rows += _compared(cells, f"{rate}_{kind}", kind, share, reference, policy.level, absent)
-        blank: dict[str, Any] = {"value": np.nan, "low": np.nan, "high": np.nan, "note": problem}
-        yield from ({**row, **blank} if problem else row for row in rows)
+def _error_rates(cells: GroupCounts, columns: Columns, policy: Policy) -> Iterator[Row]:
+    names = {outcome: name for name, outcome in ERROR_RATES.items()}
+    metrics = [metric for metric in METRICS.values() if metric.is_error_rate]
+    for outcome in dict.fromkeys([*names, *(metric.outcome for metric in metrics)]):
+        if outcome in names:
+            yield from _rates(cells, names[outcome], outcome, policy)
+        if outcome in (TRUE_POSITIVE, FALSE_POSITIVE):
+            name = f"{names[outcome]}_gap"
+            yield from _compared(cells, name, outcome, gap_interval, columns, policy)
+        for metric in metrics:
+            if metric.outcome == outcome:
+                yield from _ratios(cells, metric, schema.DECISION, columns, policy)
+
+
+def _rates(cells: GroupCounts, name: str, outcome: Outcome, policy: Policy) -> Iterator[Row]:
+    share = cells.share(outcome)
+    estimate = rate_interval(share, policy.level)
+    return figures(cells, name, estimate, share.rows, _nobody_eligible(outcome))
+
+
+def _ratios(
+    cells: GroupCounts, metric: Metric, subject: str, columns: Columns, policy: Policy
+) -> Iterator[Row]:
+    outcome = metric.outcome.on(subject)
+    return _compared(cells, metric.name, outcome, ratio_interval, columns, policy, metric.sign)
 
 
 def _compared(
     cells: GroupCounts,
-    metric: str,
-    kind: str,
-    share: Proportion,
-    reference: int | None,
-    level: float,
-    absent: str,
-) -> Iterator[Figure]:
-    def compare(index: int) -> Estimate:
-        return _INTERVALS[kind](share, share[index], level)
-
+    name: str,
+    outcome: Outcome,
+    contrast: Contrast,
+    columns: Columns,
+    policy: Policy,
+    sign: int = 1,
+) -> Iterator[Row]:
+    share = cells.share(outcome)
+    reference = reference_of(cells, share, columns, policy.min_group_size, sign)
     reference_is_zero = reference is not None and share.rate[reference] == 0
     reason = np.select(
         [share.total == 0, reference_is_zero],
-        [absent, "the reference group's rate is 0"],
+        [_nobody_eligible(outcome), "the reference group's rate is 0"],
         "the reference group has no such rows",
     )
-    return against_reference(cells, metric, compare, reference, share.rows, reason)
+
+    def estimate(index: int) -> Estimate:
+        return contrast(share, share[index], policy.level)
+
+    return against_reference(cells, name, estimate, reference, share.rows, reason)
 
 
-def _unknowns(cells: GroupCounts, subject: Subject) -> Iterator[Figure]:
+def _nobody_eligible(outcome: Outcome) -> str:
+    if outcome.among is None:
+        return f"no known {outcome.column} in this group"
+    labelled = "labelled " if outcome.column == schema.LABEL else ""
+    value = "favourable" if outcome.among.favourable else "unfavourable"
+    return f"no {labelled}{value} {outcome.among.column} in this group"
+
+
+def _unknowns(cells: GroupCounts, subject: str) -> Iterator[Row]:
     """Rows that no rate counts: those of no known group, and those with no known outcome."""
-    by_outcome = cells.sums[..., 0].sum(axis=2 if subject == "label" else 1)
-    unknown = {"": (cells.unknown, "the group is not known")} | {
+    unknown = {"": (int(cells.ungrouped[..., 0].sum()), "the group is not known")} | {
         group: (int(rows), f"the {subject} is not known")
-        for group, rows in zip(cells.groups, by_outcome[:, 2], strict=True)
+        for group, rows in zip(cells.groups, cells.unknown_rows(subject), strict=True)
     }
     for group, (rows, note) in unknown.items():
         if rows:

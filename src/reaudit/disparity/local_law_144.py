@@ -3,20 +3,26 @@
 import numpy as np
 import pandas as pd
 
-from reaudit.disparity.counts import cells_in
-from reaudit.disparity.figures import Figure, against_reference, figures
+from reaudit.base import published
+from reaudit.base.outcomes import DECISION
+from reaudit.base.tables import Row
+from reaudit.disparity.counts import Counts
+from reaudit.disparity.figures import against_reference, figures
 from reaudit.stats.proportions import Proportion, rate_interval, ratio_interval
 
 MIN_SHARE = 0.02
-_HEADINGS = ["attribute", "group", "metric", "value", "low", "high", "n", "reference", "note"]
 
 
-def local_law_144(counts: pd.DataFrame, groups: pd.DataFrame, level: float) -> pd.DataFrame:
+def local_law_144(counts: Counts, groups: pd.DataFrame, level: float) -> pd.DataFrame:
     """Selection and scoring rates, unweighted, and their ratios to the highest category."""
-    decided = counts[(counts["stratum"] == "") & (counts["decision"] != "")]
-    rows: list[Figure] = []
-    for cells in cells_in(decided.assign(weight=decided["n"], weight_squared=decided["n"])):
-        shares = {"selection": cells.share("decision")}
+    rows: list[Row] = []
+    for whole in counts.overall.values():
+        decided = whole.share_of_everyone(DECISION).rows
+        if not decided:
+            continue
+        cells = whole.only(whole.share(DECISION).rows > 0).unweighted()
+        shares = {"selection": cells.share(DECISION)}
+        ungrouped = int(decided - shares["selection"].rows.sum())
         scoring = groups[
             (groups["metric"] == "scoring_rate") & (groups["attribute"] == cells.attribute)
         ].set_index("group")
@@ -25,7 +31,7 @@ def local_law_144(counts: pd.DataFrame, groups: pd.DataFrame, level: float) -> p
             shares["scoring"] = Proportion.of_counts(np.rint(rate * n), n)
         for name, share in shares.items():
             rows += figures(cells, f"{name}_rate", rate_interval(share, level), share.rows, "")
-            kept = share.rows >= MIN_SHARE * (share.rows.sum() + cells.unknown)
+            kept = share.rows >= MIN_SHARE * (share.rows.sum() + ungrouped)
             highest = int(np.argmax(np.where(kept, share.rate, -1))) if kept.any() else None
             ratios = against_reference(
                 cells,
@@ -38,9 +44,6 @@ def local_law_144(counts: pd.DataFrame, groups: pd.DataFrame, level: float) -> p
             left_out = dict.fromkeys(("value", "low", "high"), np.nan)
             for figure, keep in zip(ratios, kept, strict=True):
                 rows.append(figure if keep else {**figure, **left_out, "note": "under 2% of rows"})
-        unknown = dict.fromkeys(("value", "low", "high", "n"), cells.unknown)
+        unknown = dict.fromkeys(("value", "low", "high", "n"), ungrouped)
         rows.append({"attribute": cells.attribute, "metric": "unknown_rows", **unknown})
-    table = pd.DataFrame(rows, columns=_HEADINGS).astype(
-        dict.fromkeys(("value", "low", "high"), float)
-    )
-    return table.fillna({"group": "", "reference": "", "note": ""})
+    return published.LOCAL_LAW_144.of(rows)

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from reaudit.disparity.counts import GroupCounts
-from reaudit.disparity.parity import summed_gaps
+from reaudit.base.outcomes import DECISION, FALSE_POSITIVE, TRUE_POSITIVE
+from reaudit.disparity.counts import GroupCounts, one_hot
+from reaudit.disparity.parity import assessable, summed_gaps
 from reaudit.stats.proportions import (
     Proportion,
     divide,
@@ -16,20 +17,11 @@ from reaudit.stats.proportions import (
     ratio_limit,
 )
 
-RATES_IN_GAP = {
-    "ddp": ["decision"],
-    "opportunity_gap": ["true_positive_rate"],
-    "deo": ["true_positive_rate", "false_positive_rate"],
+OUTCOMES_IN_GAP = {
+    "ddp": [DECISION],
+    "opportunity_gap": [TRUE_POSITIVE],
+    "deo": [TRUE_POSITIVE, FALSE_POSITIVE],
 }
-
-
-def cell_sums(
-    keys: tuple[np.ndarray, ...], shape: tuple[int, ...], weight: np.ndarray
-) -> np.ndarray:
-    """Rows, Σw and Σw² for each combination of keys. A key of −1 is the last on its axis."""
-    cell = np.ravel_multi_index([key.astype(int) for key in keys], shape, mode="wrap")
-    sums = [np.bincount(cell, weight**power, np.prod(shape)) for power in (0, 1, 2)]
-    return np.stack(sums, axis=-1).reshape(*shape, 3)
 
 
 def decision_counts(
@@ -39,31 +31,24 @@ def decision_counts(
     weight: np.ndarray,
     groups: list[str],
 ) -> GroupCounts:
-    """The last group, with no name, holds the rows that are in none of `groups`."""
-    sums = cell_sums((group, label, decision), (len(groups) + 1, 3, 3), weight)
-    return GroupCounts("", "", [*groups, ""], sums, 0)
-
-
-def named_groups(cells: GroupCounts) -> GroupCounts:
-    """Those that have a name and any rows."""
-    return cells.only((np.array(cells.groups) != "") & (cells.share("decision").total > 0))
-
-
-def assessable(rows: np.ndarray, minimum: int) -> np.ndarray:
-    """The groups with at least this many rows, or all that have rows if fewer than two do."""
-    return rows >= (minimum if (rows >= minimum).sum() >= 2 else 1)
+    """`group` is each row's position in `groups`. A label or group of −1 is unknown."""
+    sums = np.vander(weight, 3, increasing=True)
+    return GroupCounts.of(groups, one_hot(group, len(groups)), (label, decision), sums)
 
 
 def performance(cells: GroupCounts, level: float, min_group_size: int) -> dict[str, float]:
-    """The figures of models.csv that come from decisions. NaN is undefined."""
-    counts = cells.sums.sum(axis=0)
+    """The figures of models.csv that come from decisions. NaN is undefined.
+
+    People in no group count toward accuracy, and toward no gap.
+    """
+    counts = cells.total
     right, wrong = counts[0, 0] + counts[1, 1], counts[0, 1] + counts[1, 0]
-    named = named_groups(cells)
-    rates = named.share("decision")
+    present = cells.only(cells.share(DECISION).total > 0)
+    rates = present.share(DECISION)
     figures = with_limits(
         accuracy=rate_interval(Proportion.of_sums(right, wrong), level),
-        approval_rate=rate_interval(cells.overall("decision"), level),
-        **{name: summed_gaps(named, parts, level) for name, parts in RATES_IN_GAP.items()},
+        approval_rate=rate_interval(cells.share_of_everyone(DECISION), level),
+        **{name: summed_gaps(present, parts, level) for name, parts in OUTCOMES_IN_GAP.items()},
         impact_ratio=lowest_ratio(rates[assessable(rates.rows, min_group_size)], level),
     )
     hits = 2 * counts[1, 1, 1]

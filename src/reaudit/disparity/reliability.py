@@ -1,65 +1,71 @@
 """How often the rule cries wolf, and how often it catches a disparity, at these group sizes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from reaudit.disparity.rule import Comparison, breach_p, holm, warning_p
-from reaudit.settings.policy import Policy
+from reaudit.base import published
+from reaudit.base.tables import Row
+from reaudit.disparity.rule import Comparison
+from reaudit.stats.holm import holm
 from reaudit.stats.proportions import Proportion
+from reaudit.stats.ratio_tests import breach_p, warning_p
 
-PLANTED_SHARES_OF_FLOOR = (0.8, 0.875)
-HEADINGS = [
-    "window",
-    "figure",
-    "attribute",
-    "group",
-    "metric",
-    "stratum",
-    "true_ratio",
-    "value",
-    "n",
-]
+PLANTED_FACTORS = (0.8, 0.875)
+"""Power is given at true ratios of these times a floor, or of a ceiling over these."""
 
 
 def reliability(
-    family: list[Comparison], policy: Policy, *, window: str, draws: int, seed: int
+    family: list[Comparison], level: float, *, window: str, draws: int, seed: int
 ) -> pd.DataFrame:
     """Simulated audits, with each group's outcomes drawn from a binomial.
 
     False alarms: every group has the overall rate, and any breach or warning counts. Attributes
-    are drawn independently, which a little overstates it where they overlap.
+    and metrics are drawn independently, which a little overstates it where they overlap.
     Power: one group has a planted ratio to the reference's rate, and must pass Holm's first step.
     """
     family = [comparison for comparison in family if comparison.assessed.any()]
     if not family:
-        return pd.DataFrame(columns=HEADINGS)
-    random, alpha = np.random.default_rng(seed), 1 - policy.level
+        return published.RELIABILITY.of()
+    random, alpha = np.random.default_rng(seed), 1 - level
     tests = sum(int(comparison.assessed.sum()) for comparison in family)
-    breach, warning, rows = [], [], []
+    breach, warning = [], []
+    powers: list[Row] = []
     for comparison in family:
-        share, cells = comparison.share, comparison.cells
+        share, limit, factor = comparison.share, comparison.limit, comparison.bonferroni_factor
         overall = share.hits.sum() / share.total.sum()
         group, reference = _against_reference(comparison, _drawn(share, overall, draws, random))
-        breach.append(breach_p(group, reference, policy.floor) * comparison.bonferroni_factor)
-        warning.append(warning_p(group, reference, policy.floor) * comparison.bonferroni_factor)
-
-        rate = float(share.rate[comparison.reference])
-        fair = _drawn(share, rate, draws, random)[:, [comparison.reference]]
-        for part in PLANTED_SHARES_OF_FLOOR:
-            planted = round(part * policy.floor, 4)
-            wronged = _drawn(share[comparison.assessed], rate * planted, draws, random)
-            caught = (
-                breach_p(wronged, fair, policy.floor) * comparison.bonferroni_factor < alpha / tests
-            )
-            for name, power in zip(
-                cells.only(comparison.assessed).groups, caught.mean(0), strict=True
-            ):
-                key = (cells.attribute, name, comparison.metric, cells.stratum)
-                rows.append((window, "power", *key, planted, power, draws))
+        breach.append(breach_p(group, reference, limit) * factor)
+        warning.append(warning_p(group, reference, limit) * factor)
+        powers.extend(_power(comparison, alpha / tests, draws, random))
     breached, warned = (holm(np.hstack(p), alpha)[0].any(1) for p in (breach, warning))
-    alarms = {"false_breach": breached, "false_breach_or_warning": breached | warned}
-    rates = [(window, name, "", "", "", "", 1.0, x.mean(), draws) for name, x in alarms.items()]
-    return pd.DataFrame(rates + rows, columns=HEADINGS)
+    alarms: list[Row] = [
+        {"figure": name, "true_ratio": 1.0, "value": raised.mean()}
+        for name, raised in {
+            "false_breach": breached,
+            "false_breach_or_warning": breached | warned,
+        }.items()
+    ]
+    return published.RELIABILITY.of(row | {"window": window, "n": draws} for row in alarms + powers)
+
+
+def _power(
+    comparison: Comparison, alpha: float, draws: int, random: np.random.Generator
+) -> Iterator[Row]:
+    """No row where the reference's rate rules the planted ratio out, as 90 % rules out 1.5."""
+    share, cells, limit = comparison.share, comparison.cells, comparison.limit
+    rate = float(share.rate[comparison.reference])
+    fair = _drawn(share, rate, draws, random)[:, [comparison.reference]]
+    key = {"attribute": cells.attribute, "metric": comparison.metric.name, "stratum": cells.stratum}
+    for factor in PLANTED_FACTORS:
+        planted = round(factor**limit.sign * limit.ratio, 4)
+        if not 0 < rate * planted <= 1:
+            continue
+        wronged = _drawn(share[comparison.assessed], rate * planted, draws, random)
+        caught = breach_p(wronged, fair, limit) * comparison.bonferroni_factor < alpha
+        for name, power in zip(cells.only(comparison.assessed).groups, caught.mean(0), strict=True):
+            yield {**key, "figure": "power", "group": name, "true_ratio": planted, "value": power}
 
 
 def _drawn(share: Proportion, rate: float, draws: int, random: np.random.Generator) -> Proportion:
@@ -68,9 +74,11 @@ def _drawn(share: Proportion, rate: float, draws: int, random: np.random.Generat
 
 
 def _against_reference(comparison: Comparison, drawn: Proportion) -> tuple[Proportion, Proportion]:
-    """The assessed groups and their reference, which is picked anew in each draw unless named."""
+    """The large groups and their reference, which is picked anew in each draw unless named."""
     if comparison.reference_is_named:
-        return drawn[:, comparison.assessed], drawn[:, [comparison.reference]]
+        others = comparison.large & (np.arange(len(comparison.large)) != comparison.reference)
+        return drawn[:, others], drawn[:, [comparison.reference]]
     large = drawn[:, comparison.large]
-    ranked = large[np.arange(len(large.hits))[:, None], np.argsort(large.rate, axis=1)]
+    order = np.argsort(comparison.limit.sign * large.rate, axis=1)
+    ranked = large[np.arange(len(large.hits))[:, None], order]
     return ranked[:, :-1], ranked[:, -1:]

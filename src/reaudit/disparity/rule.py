@@ -1,24 +1,17 @@
-"""The rule that gives each group its status. Arrays may have a leading axis of simulations."""
+"""The comparisons that a policy asks for."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-import pandas as pd
-from scipy.special import ndtr
-from scipy.stats import hypergeom
 
-from reaudit.disparity.counts import (
-    GroupCounts,
-    audited_subject,
-    cells_in,
-    named_reference,
-    reference_of,
-)
+from reaudit.base.metrics import Metric
+from reaudit.disparity.attributes import named_reference, reference_of
+from reaudit.disparity.counts import Counts, GroupCounts
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
-from reaudit.stats.proportions import Proportion, ratio, ratio_z
+from reaudit.stats.proportions import Proportion
+from reaudit.stats.ratio_tests import Limit
 
 
 @dataclass(frozen=True)
@@ -26,77 +19,46 @@ class Comparison:
     """One attribute's groups, on one metric."""
 
     cells: GroupCounts
-    metric: str
+    metric: Metric
+    limit: Limit
     share: Proportion
     reference: int | None
     large: np.ndarray
-    """Which groups have the least size."""
+    """Which groups have `policy.min_group_size` rows."""
     reference_is_named: bool
+    label_problem: str
+    """Why the labels that the metric needs cannot be used, or empty."""
 
     @property
     def assessed(self) -> np.ndarray:
-        if self.reference is None:
+        """A reference rate of 0 leaves nothing to fall short of, but can still be exceeded."""
+        if self.reference is None or self.label_problem or not self.large[self.reference]:
             return np.zeros_like(self.large)
-        usable = self.large[self.reference] and self.share.hits[self.reference] > 0
-        return self.large & usable & (np.arange(len(self.large)) != self.reference)
+        hits = self.share.hits
+        has_ratio = (hits[self.reference] > 0) | ((self.metric.worse == "higher") & (hits > 0))
+        return self.large & has_ratio & (np.arange(len(hits)) != self.reference)
 
     @property
     def bonferroni_factor(self) -> int:
-        """A reference picked for its high rate is the best of several, and is paid for as such."""
+        """Multiplies p-values, since an unnamed reference is the best of this many groups."""
         return 1 if self.reference_is_named else int(self.large.sum())
 
 
-def comparisons(counts: pd.DataFrame, columns: Columns, policy: Policy) -> Iterator[Comparison]:
+def comparisons(counts: Counts, columns: Columns, policy: Policy) -> Iterator[Comparison]:
     """The family that the policy fixes, within one window."""
-    judged = counts if policy.within_strata else counts[counts["stratum"] == ""]
-    for cells in cells_in(judged):
-        for metric in dict.fromkeys(policy.metrics):
-            if cells.stratum and metric != "impact_ratio":
+    problem = counts.label_problem
+    for cells in counts:
+        for metric in policy.judged:
+            if cells.stratum and (metric.is_error_rate or not policy.within_strata):
                 continue
-            share = cells.share(rate_behind(metric, columns))
+            share = cells.share(metric.outcome.on(columns.subject))
             yield Comparison(
                 cells,
                 metric,
+                Limit(policy.limit(metric), metric.sign),
                 share,
-                reference_of(cells, share, columns, policy.min_group_size),
-                (share.rows >= policy.min_group_size) & (share.total > 0),
-                named_reference(cells.attribute, columns) is not None,
+                reference_of(cells, share, columns, policy.min_group_size, metric.sign),
+                large=(share.rows >= policy.min_group_size) & (share.total > 0),
+                reference_is_named=named_reference(cells.attribute, columns) is not None,
+                label_problem=problem if metric.needs_labels(columns.subject) else "",
             )
-
-
-def rate_behind(metric: str, columns: Columns) -> str:
-    return audited_subject(columns) if metric == "impact_ratio" else metric.removesuffix("_ratio")
-
-
-def breach_p(group: Proportion, reference: Proportion, floor: float) -> np.ndarray:
-    """One-sided p-value for a ratio under the floor (Koopman)."""
-    return np.asarray(ndtr(ratio_z(group, reference, floor)))
-
-
-def cleared_p(group: Proportion, reference: Proportion, floor: float) -> np.ndarray:
-    return np.asarray(ndtr(-ratio_z(group, reference, floor)))
-
-
-def warning_p(group: Proportion, reference: Proportion, floor: float) -> np.ndarray:
-    """Fisher's one-sided p-value for a ratio under 1; or 1, if it is not under the floor."""
-    hits, size, other_hits, other_size, under = np.broadcast_arrays(
-        np.rint(group.rate * group.size),
-        np.rint(group.size),
-        np.rint(reference.rate * reference.size),
-        np.rint(reference.size),
-        ratio(group, reference) < floor,
-    )
-    p = np.ones(under.shape)
-    table = (hits, size + other_size, hits + other_hits, size)
-    p[under] = hypergeom.cdf(*(side[under] for side in table))
-    return p
-
-
-def holm(p: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-    """Which hypotheses fall, along the last axis, and the level at which each was last tried."""
-    count = p.shape[-1]
-    order = np.argsort(p, axis=-1, kind="stable")
-    passed = np.take_along_axis(p, order, -1) < alpha / (count - np.arange(count))
-    rejected: Any = np.logical_and.accumulate(passed, axis=-1).sum(-1, keepdims=True)
-    rank = np.argsort(order, axis=-1)
-    return rank < rejected, alpha / (count - np.minimum(rank, rejected))

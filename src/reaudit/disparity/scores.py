@@ -8,10 +8,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from reaudit.base import published
 from reaudit.base import rows as schema
-from reaudit.disparity.counts import OUTCOMES, GroupCounts, cells_in, label_problem, reference_of
-from reaudit.disparity.figures import Figure, against_reference, figure_table, figures
-from reaudit.disparity.tally import Tally, attributes_of, group_of_cells
+from reaudit.base.outcomes import DECISION
+from reaudit.base.tables import Row
+from reaudit.disparity.attributes import attributes_of, reference_of
+from reaudit.disparity.counts import STATES, Counts, GroupCounts
+from reaudit.disparity.figures import against_reference, figure_table, figures
+from reaudit.disparity.tally import Tally, group_of_cells
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 from reaudit.stats.proportions import Estimate, Proportion, divide, rate_interval
@@ -36,27 +40,30 @@ class GroupScores:
 
 
 def score_figures(
-    tally: Tally, counts: pd.DataFrame, columns: Columns, policy: Policy
+    tally: Tally, counts: Counts, columns: Columns, policy: Policy
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Rows for groups.csv, and calibration.csv. Both are empty without a score."""
-    rows: list[Figure] = []
-    calibration: list[Figure] = []
+    rows: list[Row] = []
+    calibration: list[Row] = []
     if columns.decision and any(len(part.value) for part in tally.scores):
         direction = 1 if columns.decision.below is None else -1
         median, edges = _median_and_band_edges(tally)
-        problem = label_problem(counts)
-        for cells in cells_in(counts[counts["stratum"] == ""]):
+        problem = counts.label_problem
+        for cells in counts.overall.values():
             scores = _by_group(tally, cells, columns, median, edges)
             rows += _level_figures(cells, scores, direction, columns, policy)
             if columns.label:
                 rows += _auc_figures(cells, scores, direction, problem, policy)
             if not problem:
                 calibration += _calibration(cells, scores, edges, policy)
-    numbers = dict.fromkeys(("score_from", "value", "low", "high"), float) | {"n": int}
-    table = pd.DataFrame(calibration, columns=["attribute", "group", *numbers, "note"]).astype(
-        numbers
-    )
-    return figure_table([{**row, "subject": "decision"} for row in rows], policy), table
+    groups = figure_table([{**row, "subject": "decision"} for row in rows], policy)
+    return groups, published.CALIBRATION.of(calibration)
+
+
+def bands_apart(calibration: pd.DataFrame) -> tuple[int, int]:
+    """In how many bands two groups' intervals are disjoint, of the bands that hold two groups."""
+    bands = calibration[calibration.duplicated("score_from", keep=False)].groupby("score_from")
+    return int((bands["low"].max() > bands["high"].min()).sum()), bands.ngroups
 
 
 def _median_and_band_edges(tally: Tally) -> tuple[float, np.ndarray]:
@@ -78,7 +85,7 @@ def _by_group(
     names = group_of_cells(tally.cells, attributes_of(columns)[cells.attribute])
     group = pd.Index(cells.groups, dtype="str").get_indexer(names)
     labels = tally.cells.get(schema.LABEL, pd.Series("", tally.cells.index))
-    label = pd.Index(OUTCOMES).get_indexer(labels)
+    label = pd.Index(STATES).get_indexer(labels)
     count = len(cells.groups)
     bucket = np.where(group < 0, 3 * count, 3 * group + label)
     ranked = Ranked.by_bucket(tally.scores, bucket, 3 * count)
@@ -105,7 +112,7 @@ def _by_group(
 
 def _level_figures(
     cells: GroupCounts, scores: GroupScores, direction: int, columns: Columns, policy: Policy
-) -> Iterator[Figure]:
+) -> Iterator[Row]:
     absent = "no score in this group"
     half = stdtrit(scores.size - 1, 0.5 + policy.level / 2) * np.sqrt(scores.variance / scores.size)
     mean = Estimate(scores.mean, scores.mean - half, scores.mean + half)
@@ -117,7 +124,7 @@ def _level_figures(
         cells,
         "standardised_mean_difference",
         partial(_standardised_difference, scores, direction, policy.level),
-        reference_of(cells, cells.share("decision"), columns, policy.min_group_size),
+        reference_of(cells, cells.share(DECISION), columns, policy.min_group_size),
         scores.rows,
         "needs two scores in each group, and some spread",
     )
@@ -138,7 +145,7 @@ def _standardised_difference(
 
 def _auc_figures(
     cells: GroupCounts, scores: GroupScores, direction: int, problem: str, policy: Policy
-) -> Iterator[Figure]:
+) -> Iterator[Row]:
     rows, weight, squares = np.moveaxis(scores.bands.sum(axis=2), -1, 0)
     value = scores.auc if direction > 0 else 1 - scores.auc
     unfavourable, favourable = divide(weight**2, squares).T
@@ -149,7 +156,7 @@ def _auc_figures(
 
 def _calibration(
     cells: GroupCounts, scores: GroupScores, edges: np.ndarray, policy: Policy
-) -> Iterator[Figure]:
+) -> Iterator[Row]:
     """The share of favourable labels among each group's people in each band of the score."""
     for band, edge in enumerate(edges):
         share = Proportion.of_sums(scores.bands[:, 1, band], scores.bands[:, 0, band])

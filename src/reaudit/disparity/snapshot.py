@@ -1,25 +1,46 @@
 """All that is measured of the label and the decision in one snapshot."""
 
-import pandas as pd
+from collections.abc import Iterable
+from dataclasses import dataclass
 
+import pandas as pd
+import pyarrow as pa
+
+from reaudit.base.workers import Workers
+from reaudit.disparity.counts import Counts
 from reaudit.disparity.groups import group_figures
 from reaudit.disparity.local_law_144 import local_law_144
 from reaudit.disparity.parity import gap_figures
 from reaudit.disparity.scores import score_figures
-from reaudit.disparity.tally import Tally, counts_table
-from reaudit.settings.columns import Columns
-from reaudit.settings.policy import Policy
+from reaudit.disparity.tally import counts_table, merge, tally_part
+from reaudit.settings.params import Params
 
 
-def snapshot_tables(tally: Tally, columns: Columns, policy: Policy) -> dict[str, pd.DataFrame]:
-    """The published tables, by name."""
-    counts = counts_table(tally, columns)
+@dataclass(frozen=True)
+class Measured:
+    """The published tables of these names."""
+
+    counts: pd.DataFrame
+    groups: pd.DataFrame
+    gaps: pd.DataFrame
+    calibration: pd.DataFrame
+    local_law_144: pd.DataFrame
+
+
+def measure_snapshot(
+    parts: Iterable[pa.Table], params: Params, workers: Workers | None = None
+) -> Measured:
+    """`parts` are the ingested rows, in pieces of any size."""
+    columns, policy = params.columns, params.policy
+    tally = merge((workers or Workers()).map(tally_part, parts))
+    table = counts_table(tally, columns)
+    counts = Counts.from_table(table)
     of_scores, calibration = score_figures(tally, counts, columns, policy)
     groups = pd.concat([group_figures(counts, columns, policy), of_scores], ignore_index=True)
-    return {
-        "counts": counts,
-        "groups": groups,
-        "gaps": gap_figures(counts, columns, policy),
-        "calibration": calibration,
-        "local_law_144": local_law_144(counts, groups, policy.level),
-    }
+    return Measured(
+        counts=table,
+        groups=groups,
+        gaps=gap_figures(counts, columns, policy),
+        calibration=calibration,
+        local_law_144=local_law_144(counts, groups, policy.level),
+    )

@@ -1,13 +1,15 @@
 """The impact ratio among people in the same stratum, such as applicants for one job."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from reaudit.disparity.counts import GroupCounts, Subject, reference_of
-from reaudit.disparity.figures import Figure, against_reference
+from reaudit.base.outcomes import Outcome
+from reaudit.base.tables import Row
+from reaudit.disparity.attributes import reference_of
+from reaudit.disparity.counts import Counts, GroupCounts
+from reaudit.disparity.figures import against_reference
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 from reaudit.stats.proportions import Estimate, Proportion, divide, normal_quantile
@@ -15,21 +17,21 @@ from reaudit.stats.proportions import Estimate, Proportion, divide, normal_quant
 
 def adjusted_figures(
     whole: GroupCounts,
-    everything: list[GroupCounts],
-    subject: Subject,
+    counts: Counts,
+    outcome: Outcome,
     columns: Columns,
     policy: Policy,
-) -> Iterator[Figure]:
+) -> Iterator[Row]:
     """`adjusted_impact_ratio`, once for each stratum column, whose name is its `stratum`."""
-    share = whole.share(subject)
+    share = whole.share(outcome)
     reference = reference_of(whole, share, columns, policy.min_group_size)
     for name in columns.strata:
         strata = [
             cells
-            for cells in everything
+            for cells in counts
             if cells.attribute == whole.attribute and cells.stratum.startswith(f"{name}=")
         ]
-        shares = [replace(c, sums=c.sums_for(whole.groups)).share(subject) for c in strata]
+        shares = [cells.over(whole.groups).share(outcome) for cells in strata]
         compare = partial(mantel_haenszel, Proportion.stack(shares), level=policy.level)
         reason = "the reference group has no favourable outcome in a stratum that both share"
         for row in against_reference(

@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from reaudit.base import published
 from reaudit.base import rows as schema
+from reaudit.disparity.attributes import JOINT, attributes_of
+from reaudit.disparity.counts import AXES, COUNTS_FORMAT, SUMS
 from reaudit.settings.columns import Columns
-from reaudit.stats.held_scores import Scores, summed
-
-COUNTS_FORMAT = 1
-SUMS = ["n", "weight", "weight_squared"]
-KEY = ["attribute", "group", "stratum", "label", "decision"]
-"""Of counts.csv. An empty group, label or decision is unknown; an empty stratum is all rows."""
-JOINT = " × "
+from reaudit.stats.held_scores import Scores
+from reaudit.stats.sums import sums_by_index
 
 _MAX_DENSE_CELLS = 1 << 20
 
@@ -29,19 +27,13 @@ class Tally:
 
 
 def is_counted(column: str) -> bool:
-    outcomes = (schema.LABEL, schema.DECISION, schema.SCORE, schema.WEIGHT)
+    outcomes = (*AXES, schema.SCORE, schema.WEIGHT)
     return column in outcomes or column.startswith((schema.GROUP, schema.STRATUM))
-
-
-def attributes_of(columns: Columns) -> dict[str, list[str]]:
-    """Each measured attribute, with the protected columns it is made of."""
-    singles = [[name] for name in columns.protected]
-    return {JOINT.join(parts): parts for parts in singles + columns.intersections}
 
 
 def tally_part(part: pa.Table) -> Tally:
     keys = [name for name in part.column_names if name.startswith((schema.GROUP, schema.STRATUM))]
-    keys += [name for name in (schema.LABEL, schema.DECISION) if name in part.column_names]
+    keys += [name for name in AXES if name in part.column_names]
     cell: np.ndarray = np.zeros(len(part), np.int32)
     levels: dict[str, np.ndarray] = {}
     size = 1
@@ -57,7 +49,7 @@ def tally_part(part: pa.Table) -> Tally:
         levels[key], size = names[used % len(names)], len(used)
 
     weight = part[schema.WEIGHT].to_numpy() if schema.WEIGHT in part.column_names else None
-    sums = summed(cell, weight, size)
+    sums = sums_by_index(cell, weight, size)
     occurs = sums[:, 0] > 0
     columns = {**levels, **dict(zip(SUMS, sums.T, strict=True))}
     cells = pd.DataFrame({name: values[occurs] for name, values in columns.items()}).astype(
@@ -93,20 +85,18 @@ def group_of_cells(cells: pd.DataFrame, parts: list[str]) -> pd.Series:
 
 
 def counts_table(tally: Tally, columns: Columns) -> pd.DataFrame:
-    """The rows of counts.csv."""
+    """counts.csv. An empty group, label or decision is unknown; an empty stratum is all rows."""
     cells = tally.cells
-    outcomes = cells.reindex(columns=[schema.LABEL, schema.DECISION, *SUMS], fill_value="")
+    outcomes = cells.reindex(columns=[*AXES, *SUMS], fill_value="")
     strata = [f"{name}=" + cells[schema.STRATUM + name] for name in columns.strata]
     tables = [
         outcomes.assign(attribute=attribute, group=group_of_cells(cells, parts), stratum=stratum)
         for attribute, parts in attributes_of(columns).items()
         for stratum in ["", *strata]
     ]
-    return pool(tables)
-
-
-def pool(counts: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(counts).groupby(KEY, sort=False)[SUMS].sum().reset_index()
+    key = ["attribute", "group", "stratum", *AXES]
+    summed = pd.concat(tables).groupby(key, sort=False)[SUMS].sum().reset_index()
+    return published.COUNTS.of(summed.assign(format=COUNTS_FORMAT))
 
 
 def coded(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:

@@ -1,28 +1,31 @@
 """From every group's statuses to one word for the audit."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import pandas as pd
 
-from reaudit.disparity.findings import STATUSES
-from reaudit.disparity.tally import JOINT
-from reaudit.monitoring.memory import Finding
+from reaudit.base.metrics import METRICS
+from reaudit.base.tables import Row
+from reaudit.disparity.attributes import JOINT
+from reaudit.disparity.findings import STATUSES, Finding
+from reaudit.stats.ratio_tests import Limit
 
 Verdict = Literal["action", "warning", "inconclusive", "cleared", "not_assessable"]
-Row = dict[str, Any]
 FINDING_KEY = list(Finding.model_fields)
 _TELLING = {"breach": 0, "warning": 1, "cleared": 3, "inconclusive": 4, "not_assessable": 5}
 _DOUBTFUL = 2
 
 
-def gravest_first(findings: pd.DataFrame, floor: float) -> list[Row]:
-    """One row for each group: its most telling window. Single attributes come before joint ones.
+def gravest_first(findings: pd.DataFrame) -> list[Row]:
+    """One row for each group and metric, from its most telling window. Joint attributes come last.
 
-    A cleared window says more than an inconclusive one, unless that one is under the floor,
-    or has no ratio because nobody in the reference group was favoured.
+    A cleared window says more than an inconclusive one, unless that one is past the limit, or has
+    no ratio because nobody in the reference group was favoured.
     """
-    is_doubtful = (findings["status"] == "inconclusive") & (findings["value"] < floor)
-    is_doubtful |= (findings["reference_rate"] == 0) & (findings["rows_needed"] == 0)
+    sign = findings["metric"].map({name: metric.sign for name, metric in METRICS.items()})
+    is_past = Limit(findings["limit"], sign).is_crossed_by(findings["value"])
+    is_doubtful = (findings["status"] == "inconclusive") & is_past
+    is_doubtful |= (sign > 0) & (findings["reference_rate"] == 0) & (findings["rows_needed"] == 0)
     ranked = findings.assign(
         closed=findings["open_since"] == "",
         rank=findings["status"].map(STATUSES.index),

@@ -11,26 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.base.matching import match_key
-from reaudit.disparity.counts import group_key
+from reaudit.disparity.attributes import group_key
 from reaudit.monitoring.change import Track
 from reaudit.monitoring.drift import Spreads, in_bins, shared_bins, spreads
 from reaudit.monitoring.feature_bins import MISSING, Binned
 from reaudit.stats.proportions import normal_quantile
 
-HEADINGS = [
-    "attribute",
-    "group",
-    "reference",
-    "against",
-    "then",
-    "part",
-    "value",
-    "low",
-    "high",
-    "n",
-]
 _MAX_FEATURES = 20
 _RIDGE = 1.0
 
@@ -66,7 +55,8 @@ def attribution_table(
     for (against, snapshot), features in earlier.items():
         then = spreads(features, "weight")
         for track in found:
-            if snapshot not in months or schema.GROUP + track.attribute not in sample:
+            attribute = track.cells.attribute
+            if snapshot not in months or schema.GROUP + attribute not in sample:
                 continue
             model = _fit_model(sample, track, then, now)
             if model is None:
@@ -78,9 +68,9 @@ def attribution_table(
             ]
             for index, key in track.others(shares[1].rows > 0):
                 pair = [index, track.reference]
-                names = [track.groups[member] for member in pair]
-                mixes = [model.mix(s, track.attribute, n) for s in (then, now) for n in names]
-                members = [(sample[schema.GROUP + track.attribute] == n).to_numpy() for n in names]
+                names = [track.cells.groups[member] for member in pair]
+                mixes = [model.mix(s, attribute, n) for s in (then, now) for n in names]
+                members = [(sample[schema.GROUP + attribute] == n).to_numpy() for n in names]
                 if any(mix is None for mix in mixes) or min(map(np.sum, members)) < 2:
                     continue
                 signs = np.array([-1, 1, 1, -1])
@@ -99,9 +89,10 @@ def attribution_table(
                     ("decisions", total - population, residual + model_noise),
                 ):
                     half = normal_quantile(level) * np.sqrt(variance)
-                    estimate = (value, value - half, value + half, int(shares[1].rows[index]))
-                    rows.append((*key.values(), against, snapshot, part, *estimate))
-    return pd.DataFrame(rows, columns=HEADINGS)
+                    estimate = {"value": value, "low": value - half, "high": value + half}
+                    about = {"against": against, "then": snapshot, "n": shares[1].rows[index]}
+                    rows.append({**key, **about, "part": part, **estimate})
+    return published.ATTRIBUTION.of(rows)
 
 
 def _fit_model(
@@ -122,7 +113,7 @@ def _fit_model(
         position = pd.Index(bins[feature]).get_indexer([match_key(name) for name in names])
         blocks.append(np.eye(len(bins[feature]) + 1)[position[codes]])
     width = sum(block.shape[1] for block in blocks)
-    design = np.hstack([*blocks, pd.get_dummies(sample[schema.GROUP + track.attribute])])
+    design = np.hstack([*blocks, pd.get_dummies(sample[schema.GROUP + track.cells.attribute])])
     weight = sample[schema.WEIGHT].to_numpy() if schema.WEIGHT in sample else np.ones(len(sample))
     weighted = design * (weight / weight.mean())[:, None]
     inverse = np.linalg.inv(weighted.T @ design + _RIDGE * np.eye(design.shape[1]))

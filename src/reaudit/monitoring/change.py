@@ -1,75 +1,80 @@
-"""Whether an impact ratio has moved, told apart from noise."""
+"""Whether each of the policy's ratios has moved, told apart from noise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from reaudit.disparity.counts import GroupCounts, audited_subject, cells_in, reference_of
-from reaudit.disparity.rule import holm
+from reaudit.base import published
+from reaudit.base.metrics import Metric
+from reaudit.base.tables import Row
+from reaudit.disparity.attributes import reference_of
+from reaudit.disparity.counts import GroupCounts
 from reaudit.monitoring.timeline import Timeline, span_name
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Monitor, Policy
+from reaudit.stats.holm import holm
 from reaudit.stats.proportions import Proportion, ratio, ratio_interval
 
 POWER = 0.8
 MIN_TREND_MONTHS = 4
-_KEY = ["attribute", "group", "reference"]
-HISTORY = [*_KEY, "snapshot", "window", "value", "low", "high", "n", "reference_n", "note"]
-CHANGES = [
-    *_KEY,
-    *("against", "then", "now", "before", "after", "factor", "low", "high"),
-    *("p_value", "changed", "smallest_detectable", "n"),
-]
 
 
 @dataclass(frozen=True)
 class Track:
-    """One attribute's sums in each month, [month, group, ...], against one reference."""
+    """One metric for one attribute's groups, month by month, against one reference."""
 
-    attribute: str
-    groups: list[str]
-    reference: int
-    sums: np.ndarray
     subject: str
+    metric: Metric
+    cells: GroupCounts
+    """Of all months together."""
+    sums: np.ndarray
+    """Those of `cells`, with a leading axis of months."""
+    reference: int
 
     def share(self, start: int, end: int) -> Proportion:
-        cells = GroupCounts(self.attribute, "", self.groups, self.sums[start:end].sum(0), 0)
-        return cells.share(self.subject)
+        """Over the months from `start` up to, but not including, `end`."""
+        pooled = replace(self.cells, sums=self.sums[start:end].sum(0))
+        return pooled.share(self.metric.outcome.on(self.subject))
 
-    def others(self, kept: np.ndarray) -> Iterator[tuple[int, dict[str, Any]]]:
+    def others(self, kept: np.ndarray) -> Iterator[tuple[int, Row]]:
+        """Each kept group but the reference: its position, and the columns that name it."""
+        key = {
+            "subject": self.subject,
+            "metric": self.metric.name,
+            "attribute": self.cells.attribute,
+            "reference": self.cells.groups[self.reference],
+        }
         for index in np.flatnonzero(kept):
             if index != self.reference:
-                names = (self.attribute, self.groups[index], self.groups[self.reference])
-                yield int(index), dict(zip(_KEY, names, strict=True))
+                yield int(index), key | {"group": self.cells.groups[index]}
 
 
-def tracks(timeline: Timeline, columns: Columns, policy: Policy) -> list[Track]:
+def tracks(
+    timeline: Timeline, metrics: list[Metric], columns: Columns, policy: Policy
+) -> list[Track]:
     """An unnamed reference is picked on all months pooled, so that it is the same in each."""
-    subject, found = audited_subject(columns), []
-    months = [
-        {cells.attribute: cells for cells in cells_in(month.usable_counts) if not cells.stratum}
-        for month in timeline.months
-    ]
-    for attribute in months[-1]:
-        absent = GroupCounts(attribute, "", [], np.zeros((0, 3, 3, 3)), 0)
-        monthly = [month.get(attribute, absent) for month in months]
+    months, found = [month.usable_counts.overall for month in timeline.months], []
+    for attribute, latest in months[-1].items():
+        nobody = replace(latest, sums=0 * latest.sums)
+        monthly = [month.get(attribute, nobody) for month in months]
         groups = sorted({group for cells in monthly for group in cells.groups})
-        sums = np.array([cells.sums_for(groups) for cells in monthly])
-        whole = GroupCounts(attribute, "", groups, sums.sum(0), 0)
-        reference = reference_of(whole, whole.share(subject), columns, policy.min_group_size)
-        if reference is not None:
-            found.append(Track(attribute, groups, reference, sums, subject))
+        sums = np.array([cells.over(groups).sums for cells in monthly])
+        whole = replace(latest, groups=groups, sums=sums.sum(0))
+        for metric in metrics:
+            share = whole.share(metric.outcome.on(columns.subject))
+            reference = reference_of(whole, share, columns, policy.min_group_size, metric.sign)
+            if reference is not None:
+                found.append(Track(columns.subject, metric, whole, sums, reference))
     return found
 
 
 def history_table(
     timeline: Timeline, found: list[Track], policy: Policy, monitor: Monitor
 ) -> pd.DataFrame:
-    """The impact ratio of each trailing month and window."""
+    """Each ratio in each trailing month and window."""
     rows, last = [], len(timeline.months)
     for track in found:
         for length in sorted({1, *policy.windows}):
@@ -79,14 +84,25 @@ def history_table(
             share = Proportion.stack([track.share(end - length, end) for end in ends])
             estimate = np.array(ratio_interval(share, share[:, [track.reference]], policy.level))
             for position, end in enumerate(ends):
-                sizes = share.rows[position].astype(int)
+                sizes = share.rows[position]
                 for index, key in track.others(sizes > 0):
-                    figure = estimate[:, position, index]
-                    period = (timeline.months[end - 1].name, "" if length == 1 else str(length))
-                    note = "the reference's rate is 0 or unknown" if np.isnan(figure[0]) else ""
-                    people = sizes[[index, track.reference]]
-                    rows.append((*key.values(), *period, *figure, *people, note))
-    return pd.DataFrame(rows, columns=HISTORY)
+                    value, low, high = estimate[:, position, index]
+                    rows.append(
+                        {
+                            **key,
+                            "snapshot": timeline.months[end - 1].name,
+                            "window": "" if length == 1 else str(length),
+                            "value": value,
+                            "low": low,
+                            "high": high,
+                            "n": sizes[index],
+                            "reference_n": sizes[track.reference],
+                            "note": "the reference's rate is 0 or unknown"
+                            if np.isnan(value)
+                            else "",
+                        }
+                    )
+    return published.HISTORY.of(rows)
 
 
 def changes_table(
@@ -98,20 +114,21 @@ def changes_table(
     called four times in five.
     """
     names = [month.name for month in timeline.months]
-    rows: list[dict[str, Any]] = []
+    rows: list[Row] = []
     for track in found:
         for against, then, now in _spans(names, policy, monitor):
             periods = [span_name(names[slice(*span)]) for span in (then, now)]
             for row in _between(track, then, now, policy):
                 rows.append({**row, "against": against, "then": periods[0], "now": periods[1]})
         rows += _trends(track, names, policy, monitor)
-    table = pd.DataFrame(rows, columns=[*CHANGES, "start", "shift", "error"])
-    if rows:
-        alpha = 1 - policy.level
-        p = 2 * ndtr(-np.abs(table["shift"] / table["error"]).to_numpy())
-        changed, level = holm(p, alpha)
-        half = -ndtri(level / 2) * table["error"]
-        table = table.assign(
+    if not rows:
+        return published.CHANGES.of()
+    table = pd.DataFrame(rows)
+    p = 2 * ndtr(-np.abs(table["shift"] / table["error"]).to_numpy())
+    changed, level = holm(p, 1 - policy.level)
+    half = -ndtri(level / 2) * table["error"]
+    return published.CHANGES.of(
+        table.assign(
             factor=np.exp(table["shift"]),
             low=np.exp(table["shift"] - half),
             high=np.exp(table["shift"] + half),
@@ -119,7 +136,7 @@ def changes_table(
             changed=changed,
             smallest_detectable=table["start"] * np.expm1(half + ndtri(POWER) * table["error"]),
         )
-    return table[CHANGES]
+    )
 
 
 def baseline_position(names: list[str], monitor: Monitor) -> int | None:
@@ -152,7 +169,7 @@ def _log_ratio(track: Track, share: Proportion, policy: Policy) -> tuple[np.ndar
 
 def _between(
     track: Track, then: tuple[int, int], now: tuple[int, int], policy: Policy
-) -> Iterator[dict[str, Any]]:
+) -> Iterator[Row]:
     shares = [track.share(*then), track.share(*now)]
     (before, noise), (after, more_noise) = (_log_ratio(track, share, policy) for share in shares)
     ratios = [ratio(share, share[track.reference]) for share in shares]
@@ -168,9 +185,7 @@ def _between(
         }
 
 
-def _trends(
-    track: Track, names: list[str], policy: Policy, monitor: Monitor
-) -> Iterator[dict[str, Any]]:
+def _trends(track: Track, names: list[str], policy: Policy, monitor: Monitor) -> Iterator[Row]:
     """A weighted straight line through the months' log ratios; before and after are its ends.
 
     Where months scatter more than their sizes explain, the error grows to match.

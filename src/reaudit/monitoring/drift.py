@@ -1,18 +1,19 @@
-"""Which features are spread otherwise than in an earlier month."""
+"""Which features have another distribution than in an earlier month."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.stats import chi2_contingency
 
+from reaudit.base import published
 from reaudit.base.matching import match_key
-from reaudit.disparity.counts import group_key
-from reaudit.disparity.rule import holm
+from reaudit.base.tables import Row
+from reaudit.disparity.attributes import group_key
 from reaudit.monitoring.feature_bins import OTHER
+from reaudit.stats.holm import holm
 
-_TESTED = ["against", "then", "feature", "moved", "chi_square", "degrees_of_freedom", "p_value"]
 _MIN_EXPECTED_ROWS = 5
 
 Spreads = dict[tuple[str, str, str], Counter[str]]
@@ -37,11 +38,12 @@ def drift_table(
             if key in current and not key[1]:
                 bins = shared_bins(then, current[key])
                 observed = np.array([in_bins(side, bins) for side in (then, current[key])])
-                rows.append((against, snapshot, key[0], *_test(observed), current[key].total()))
-    table = pd.DataFrame(rows, columns=[*_TESTED, "n"])
-    p = table["p_value"].astype(float)
+                about = {"against": against, "then": snapshot, "feature": key[0]}
+                rows.append({**about, **_test(observed), "n": current[key].total()})
+    table = published.DRIFT.of(rows)
+    p = table["p_value"]
     table["drifted"] = holm(p.fillna(1).to_numpy(), 1 - level)[0] & (table["moved"] >= min_moved)
-    return table.assign(note=np.where(p.isna(), "too few rows, or one value only", ""))
+    return table
 
 
 def spreads(features: pd.DataFrame, amount: str) -> Spreads:
@@ -67,7 +69,7 @@ def in_bins(spread: Counter[str], bins: list[str]) -> np.ndarray:
     return np.array([*(spread[name] for name in bins), rest], dtype=float)
 
 
-def _test(observed: np.ndarray) -> tuple[float, float, float, float]:
+def _test(observed: np.ndarray) -> Row:
     shares = observed / observed.sum(1, keepdims=True)
     moved = np.abs(shares[0] - shares[1]).sum() / 2
     # The chi-square law fails on thin bins, so the smallest are merged until none is thin.
@@ -76,9 +78,7 @@ def _test(observed: np.ndarray) -> tuple[float, float, float, float]:
     sizes = observed.sum(0)
     thin = max(int((sizes < minimum).sum()), int((sizes.cumsum() < minimum).sum()) + 1)
     observed = np.column_stack([observed[:, :thin].sum(1), observed[:, thin:]])
-    freedom = observed.shape[1] - 1
-    if not freedom:
-        return moved, np.nan, np.nan, np.nan
-    expected = np.outer(observed.sum(1), observed.sum(0)) / observed.sum()
-    statistic = ((observed - expected) ** 2 / expected).sum()
-    return moved, statistic, freedom, chdtrc(freedom, statistic)
+    if observed.shape[1] < 2:
+        return {"moved": moved, "note": "too few rows, or one value only"}
+    statistic, p, freedom, _ = chi2_contingency(observed, correction=False)
+    return {"moved": moved, "chi_square": statistic, "degrees_of_freedom": freedom, "p_value": p}

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.disparity.tally import coded
 
 FEATURES_FORMAT = 1
 OTHER, MISSING = "(other)", "(missing)"
-TEXTS = ["feature", "bin", "attribute", "group"]
-NUMBERS = ["bin_from", "n", "weight", "format"]
 
 _MAX_NAMED_CATEGORIES = 50
 _MAX_CATEGORIES = 1_000
@@ -105,7 +104,7 @@ def _bins(
 
 
 def _round_deciles(values: np.ndarray) -> np.ndarray:
-    """Also cuts just above the least value, which in counts and amounts is often most rows."""
+    """Where many rows share the minimum, such as a count of 0, they get a bin of their own."""
     cuts = np.quantile(values, np.arange(1, 10) / 10, method="lower")
     above = values[values > values.min()]
     cuts = np.append(cuts, above.min() if len(above) and cuts[0] == values.min() else [])
@@ -151,8 +150,9 @@ def _table(
             if kind == 0:
                 key = (feature, name if name in named else OTHER, attribute, group)
                 rows.append((*key, starts.get(name, np.nan), n, counter[name, group, 1]))
-    table = pd.DataFrame(rows, columns=[*TEXTS, "bin_from", "n", "weight"])
-    table = table.groupby([*TEXTS, "bin_from"], dropna=False).sum().reset_index()
+    names = ["feature", "bin", "attribute", "group", "bin_from"]
+    table = pd.DataFrame(rows, columns=[*names, "n", "weight"])
+    table = table.groupby(names, dropna=False).sum().reset_index()
     people = table.groupby(["feature", "attribute", "group"])["n"].transform("sum")
     table = table[(table["attribute"] == "") | (people >= min_group)]
-    return table.assign(format=FEATURES_FORMAT).reset_index(drop=True)
+    return published.FEATURES.of(table.assign(format=FEATURES_FORMAT))

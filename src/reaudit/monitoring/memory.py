@@ -2,28 +2,13 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
-from reaudit.disparity.counts import audited_subject, group_key
-from reaudit.disparity.tally import attributes_of
+from reaudit.disparity.attributes import attributes_of, group_key
+from reaudit.disparity.findings import Finding
 from reaudit.settings.columns import Columns, OutcomeRule
 from reaudit.settings.ingest import Ingest
 from reaudit.settings.policy import Policy
-
-
-class Finding(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-    subject: str
-    attribute: str
-    group: str
-    metric: str
-    stratum: str
-
-    @property
-    def key(self) -> tuple[str, ...]:
-        """The same in every month, however the file spells the group."""
-        return (self.subject, self.attribute, group_key(self.group), self.metric, self.stratum)
 
 
 class Definitions(BaseModel):
@@ -105,7 +90,7 @@ def can_be_cleared(finding: Finding, then: Definitions, columns: Columns, policy
     """False once params have stopped judging it, so that no month could ever close it."""
     strata = columns.strata if policy.within_strata else []
     return (
-        finding.subject == audited_subject(columns)
+        finding.subject == columns.subject
         and finding.metric in policy.metrics
         and finding.attribute in Definitions.of(columns, Ingest()).shared_attributes(then)
         and (not finding.stratum or finding.stratum.startswith(tuple(f"{s}=" for s in strata)))

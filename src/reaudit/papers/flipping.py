@@ -4,15 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from reaudit.base.tables import Row
 from reaudit.learning.dataset import CannotApply, Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.registry import ORIGINAL
-from reaudit.papers.records import Record
 from reaudit.papers.review import rankings
 from reaudit.papers.scores import groups_from_worst_off, scores_of
 from reaudit.proxies.leakage import probe_auc
 
-CURVE_COLUMNS = {"ranking": "str", "share_reviewed": "float", "share_found": "float"}
 MIN_FLIPS = 10
 _MAX_MATCHED = 40_000
 
@@ -25,7 +24,7 @@ class Flipping:
     """The share of flipped people that the original and the fair classifier still favour."""
     auc: dict[str, float]
     """How well each ranking tells them from the group's other unfavourable labels."""
-    curves: list[Record]
+    curves: list[Row]
 
 
 def choose_flips(rows: Rows, group: int, rng: np.random.Generator) -> np.ndarray:

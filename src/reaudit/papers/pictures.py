@@ -3,20 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel
 from scipy.stats import wasserstein_distance
 
 from reaudit.base import rows as schema
+from reaudit.base.tables import Row
 from reaudit.learning.classifiers.ridge import fit_ridge
 from reaudit.learning.dataset import UNKNOWN, Preparation, Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.moments import Axes
 from reaudit.learning.representations.reconstruction import reconstruct
-from reaudit.papers.records import Record
 
-PROJECTION_COLUMNS = {"method": "str", "side": "str", "x": "float", "y": "float"}
-PROJECTION_COLUMNS |= {"share": "float", "n": "Int64"}
-WEIGHT_COLUMNS = {"feature": "str", "distance": "float", "encoder_weight": "float"}
 EDGES = np.linspace(-3, 3, 13)
 """Of the bins on each principal component, in standard deviations. The outer bins are open."""
 
@@ -29,7 +27,7 @@ class Panel(BaseModel):
     """A ridge classifier on the two components favours where a·x + b·y + c ≥ 0."""
 
 
-def project(fitted: Fitted, rows: Rows, group: int, c: float) -> tuple[Panel, list[Record]]:
+def project(fitted: Fitted, rows: Rows, group: int, c: float) -> tuple[Panel, list[Row]]:
     """Binned densities of a group and the rest on the first two principal components.
 
     The components are those of the decoded features, since a white Z has no leading direction.
@@ -60,7 +58,7 @@ def project(fitted: Fitted, rows: Rows, group: int, c: float) -> tuple[Panel, li
 
 def feature_weights(
     fitted: Fitted, rows: Rows, group: int, preparation: Preparation
-) -> Iterator[Record]:
+) -> Iterator[Row]:
     """Each feature's W1 between a group and the rest, and its weight in a linear encoder.
 
     A weight is per standard deviation. A feature of several columns gets the root of their squares.
@@ -80,6 +78,11 @@ def feature_weights(
             "distance": np.linalg.norm(distance[columns]),
             "encoder_weight": np.linalg.norm(weight[columns]),
         }
+
+
+def weight_correlation(weights: pd.DataFrame) -> float:
+    """Spearman's, between each feature's distance and its weight in encoder_weights.csv."""
+    return float(weights[["distance", "encoder_weight"]].corr("spearman").iloc[0, 1])
 
 
 def _sides(rows: Rows, group: int) -> dict[str, np.ndarray]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from reaudit.base import published
+from reaudit.base.tables import Row
 from reaudit.base.workers import Workers
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
@@ -13,7 +15,6 @@ from reaudit.learning.representations import registry
 from reaudit.learning.representations.moments import compared_groups
 from reaudit.learning.representations.nrl import critic_value
 from reaudit.learning.representations.reconstruction import reconstruction_error
-from reaudit.papers.records import Record, table
 from reaudit.papers.scores import classifier_figures, scores_of
 from reaudit.proxies import transport
 from reaudit.settings.represent import Represent
@@ -21,12 +22,6 @@ from reaudit.settings.section import Method
 from reaudit.stats.gaps import score_parity
 from reaudit.stats.quality import consistency, nearest_neighbours
 
-SUMMARY_COLUMNS = {
-    **dict.fromkeys(["method", "metric", "group"], "str"),
-    **dict.fromkeys(["mean", "spread"], "float"),
-    "runs": "Int64",
-    "note": "str",
-}
 SPLITS, TRAINING_SHARE = 5, 0.7
 _TRANSPORT_ROWS = 400
 
@@ -75,7 +70,7 @@ def run_protocol(
     return summarise_runs(record for records in found for record in records)
 
 
-def summarise_runs(records: Iterable[Record]) -> pd.DataFrame:
+def summarise_runs(records: Iterable[Row]) -> pd.DataFrame:
     """The mean and standard deviation of `value` for each method, metric and group."""
     runs = pd.DataFrame([{"group": "", "flaw": ""} | record for record in records])
     grouped = runs.groupby(["method", "metric", "group"], sort=False)
@@ -87,7 +82,7 @@ def summarise_runs(records: Iterable[Record]) -> pd.DataFrame:
     )
     unexplained = summary["spread"].isna() & (summary["note"] == "")
     summary.loc[unexplained, "note"] = "defined in fewer than two runs"
-    return table(summary.reset_index().to_dict("records"), SUMMARY_COLUMNS)
+    return published.PAPER_PROTOCOL.of(summary.reset_index())
 
 
 def _run(
@@ -97,7 +92,7 @@ def _run(
     groups: list[str],
     c: float,
     device: str,
-) -> list[Record]:
+) -> list[Row]:
     name, entrant, seed = run
     rng, cut = np.random.default_rng(seed), int(TRAINING_SHARE * len(rows))
     splits, seen = [np.split(rng.permutation(len(rows)), [cut]) for _ in range(SPLITS)], rows

@@ -7,21 +7,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reaudit.base import published
+from reaudit.base.tables import Row, Table
 from reaudit.base.workers import Workers
 from reaudit.learning.dataset import Dataset, Rows, prepare
 from reaudit.papers import flipping, protocol, sweeps
 from reaudit.papers.experiments import draw_pictures
 from reaudit.papers.plan import Experiment
-from reaudit.papers.records import Record, table
 from reaudit.papers.scores import groups_from_worst_off
 from reaudit.settings.columns import Columns
 from reaudit.settings.represent import Nrl
 
-COMPARISON_COLUMNS = {
-    **dict.fromkeys(["experiment", "source", "method", "metric", "group"], "str"),
-    **dict.fromkeys(["published", "ours", "spread"], "float"),
-    **dict.fromkeys(["status", "note"], "str"),
-}
+BESIDE_PUBLISHED = Table(
+    "reproduction",
+    {
+        **dict.fromkeys(["experiment", "source", "method", "metric", "group"], "str"),
+        **dict.fromkeys(["published", "ours", "spread"], "float"),
+        **dict.fromkeys(["status", "note"], "str"),
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -48,16 +52,18 @@ def run(
     facts: dict[str, Any] = {"group": groups[group]}
     if drawn := entrants.get(experiment.pictures):
         fitted = drawn.fit(rows, seed, workers.device)
-        panels, tables = draw_pictures(rows, group, dataset.preparation, fitted, c)
-        facts["panels"] = [panel.model_dump() for panel in panels]
+        panels, tables["projection"], tables["encoder_weights"] = draw_pictures(
+            rows, group, dataset.preparation, fitted, c
+        )
+        facts["panels"] = panels
         parts = dataset.train, dataset.validation
         points = sweeps.sweep(
             *parts, Nrl.model_validate(drawn.settings), c=c, seed=seed, workers=workers
         )
-        tables["sweeps"] = table(points, sweeps.SWEEP_COLUMNS)
+        tables["sweeps"] = published.SWEEPS.of(points)
     if fair := entrants.get(experiment.flipping):
         found = flipping.flip_and_find(rows, fair.fit(rows, seed, workers.device), c=c, seed=seed)
-        tables["flipping"], facts["auc"] = table(found.curves, flipping.CURVE_COLUMNS), found.auc
+        tables["flipping"], facts["auc"] = published.FLIPPING.of(found.curves), found.auc
         records += [
             {"method": "flipping", "metric": "flipped", "value": found.flipped},
             {"method": "original", "metric": "restored", "value": found.restored["original"]},
@@ -86,10 +92,10 @@ def beside_published(
                 | {"ours": found["mean"], "spread": found["spread"]}
                 | {"note": "" if status == "reproduced" else figure.why}
             )
-    return table(records, COMPARISON_COLUMNS)
+    return BESIDE_PUBLISHED.of(records)
 
 
-def _about(rows: Rows) -> Iterator[Record]:
+def _about(rows: Rows) -> Iterator[Row]:
     figures = {
         "rows": len(rows),
         "smallest_group_share": np.bincount(rows.group[rows.group >= 0]).min() / len(rows),

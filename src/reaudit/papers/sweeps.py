@@ -4,27 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from reaudit.base.tables import Row
 from reaudit.base.workers import Workers
 from reaudit.learning.dataset import UNKNOWN, Rows
 from reaudit.learning.representations import registry
 from reaudit.learning.representations.nrl import critic_value
 from reaudit.learning.representations.reconstruction import reconstruction_error
-from reaudit.papers.records import Record
 from reaudit.papers.scores import classifier_figures, scores_of
 from reaudit.settings.represent import Nrl
 
-SWEEP_COLUMNS = {
-    "swept": "str",
-    **dict.fromkeys(["value", "mse", "critic_value", "accuracy", "f1", "score_parity"], "float"),
-    "note": "str",
-}
 _ALPHAS = (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100, 1000)
 _CS = (1e-5, 1e-4, 0.001, 0.01, 0.1, 1, 100)
 
 
 def sweep(
     train: Rows, held_out: Rows, settings: Nrl, *, c: float, seed: int, workers: Workers
-) -> Iterator[Record]:
+) -> Iterator[Row]:
     """People choose settings from these curves, so give it validation rows, not test rows."""
     width = train.inputs(settings.access).shape[1]
     dimensions = np.unique(np.geomspace(1, width, 9).round().astype(int)).tolist()
@@ -41,7 +36,7 @@ def _point(
     c: float,
     seed: int,
     device: str,
-) -> Record:
+) -> Row:
     swept, value = point
     if swept == "c":
         c = value

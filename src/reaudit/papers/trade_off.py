@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from reaudit.base import rows as schema
+from reaudit.base.tables import Row
 from reaudit.learning.classifiers.kde import fit_kde
 from reaudit.learning.classifiers.mutual_information import fit_mutual_information
 from reaudit.learning.classifiers.scoring import decide
 from reaudit.learning.dataset import Dataset, Rows, prepare
 from reaudit.learning.fitted import Fitted
 from reaudit.papers.plan import Experiment
-from reaudit.papers.records import Record
 from reaudit.settings.classify import Kde, MutualInformation
 from reaudit.settings.columns import Columns
 from reaudit.settings.section import Access
@@ -21,7 +21,7 @@ from reaudit.stats.gaps import ddp, deo
 
 def run_split(
     seed: int, frame: pd.DataFrame, columns: Columns, experiment: Experiment, device: str
-) -> tuple[list[Record], list[Record]]:
+) -> tuple[list[Row], list[Row]]:
     """Test figures of the models chosen without the test rows, and of every point of the curves."""
     dataset = Dataset.encode(*prepare(frame, columns, experiment.normalize, seed=seed))
     seen = dataset.preparation.encode(dataset.frame[dataset.frame[schema.SPLIT] != "test"])

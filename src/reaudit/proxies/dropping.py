@@ -1,7 +1,8 @@
 """The NRL paper's question: on this data, is dropping the protected columns enough?"""
 
+from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,6 @@ Answer = Literal["enough", "not_enough", "unclear", "no_labels"]
 
 
 class Dropping(BaseModel):
-    headline: str
     attribute: str
     answer: Answer
     enough_parity: float
@@ -23,6 +23,14 @@ class Dropping(BaseModel):
     """Of a ridge classifier that is given no protected column, on test rows."""
     low: float | None = None
     high: float | None = None
+
+
+@dataclass(frozen=True)
+class Probed:
+    dropping: Dropping
+    proxies: pd.DataFrame
+    representations: pd.DataFrame
+    representation_groups: pd.DataFrame
 
 
 def parity_interval(score: np.ndarray, rows: Rows) -> tuple[float, float, float] | None:
@@ -52,46 +60,21 @@ def parity_interval(score: np.ndarray, rows: Rows) -> tuple[float, float, float]
     return value, max(low, 1.0), high
 
 
-def assess_dropping(
-    dataset: Dataset, proxies: pd.DataFrame, *, enough_parity: float, c: float
-) -> Dropping:
-    attribute, train, test = dataset.preparation.attribute, dataset.train, dataset.test
-    answer: Answer = "no_labels"
-    figures: dict[str, float] = {}
-    sentence = ""
-    if dataset.has_labels:
-        ridge = fit_ridge(train.features, train.label, train.weight, c=c)
-        interval = parity_interval(ridge_scores(ridge, test.features), test)
-        answer = "unclear"
-        sentence = f"There is too little data to tell whether dropping {attribute} is enough."
-        if interval:
-            figures = dict(zip(("score_parity", "low", "high"), interval, strict=True))
-            if figures["low"] > enough_parity:
-                answer = "not_enough"
-                sentence = (
-                    f"Dropping {attribute} is not enough: a model without it still scores one "
-                    f"group {interval[0]:.2f} times as high as another."
-                )
-            elif figures["high"] <= enough_parity:
-                answer = "enough"
-                sentence = (
-                    f"Dropping {attribute} is enough to even a linear model's mean scores: "
-                    f"the highest group's is {interval[0]:.2f} times the lowest's."
-                )
-    headline = f"{sentence} {_proxy_sentence(attribute, proxies)}".strip()
-    return Dropping.model_validate(
-        {"headline": headline, "attribute": attribute, "answer": answer}
-        | {"enough_parity": enough_parity, **figures}
+def assess_dropping(dataset: Dataset, *, enough_parity: float, c: float) -> Dropping:
+    """It is enough, or not, only if the whole interval of score parity is on that side."""
+    train, test = dataset.train, dataset.test
+    known: dict[str, Any] = {
+        "attribute": dataset.preparation.attribute,
+        "enough_parity": enough_parity,
+    }
+    if not dataset.has_labels:
+        return Dropping(**known, answer="no_labels")
+    ridge = fit_ridge(train.features, train.label, train.weight, c=c)
+    interval = parity_interval(ridge_scores(ridge, test.features), test)
+    if interval is None:
+        return Dropping(**known, answer="unclear")
+    parity, low, high = interval
+    answer: Answer = (
+        "not_enough" if low > enough_parity else "enough" if high <= enough_parity else "unclear"
     )
-
-
-def _proxy_sentence(attribute: str, proxies: pd.DataFrame) -> str:
-    measured = proxies[(proxies["attribute"] == attribute) & proxies["auc"].notna()]
-    found = measured[measured["is_proxy"]].sort_values("low", ascending=False, kind="stable")
-    if measured.empty:
-        return f"The groups of {attribute} are too small to look for proxies."
-    if found.empty:
-        return f"No feature was shown to reveal {attribute}, alone or with others."
-    alone = found.loc[found["kind"] == "alone", "features"]
-    how = f"above all {alone.iloc[0]}" if len(alone) else "though none does alone"
-    return f"Other columns reveal {attribute}, {how}."
+    return Dropping(**known, answer=answer, score_parity=parity, low=low, high=high)

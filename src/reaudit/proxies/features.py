@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from reaudit.base import published
 from reaudit.base import rows as schema
+from reaudit.base.tables import Row
 from reaudit.learning.dataset import Dataset
 from reaudit.proxies.leakage import (
     NOT_PROBED,
@@ -19,13 +21,6 @@ from reaudit.proxies.leakage import (
     probed_groups,
 )
 
-PROXY_COLUMNS = {
-    **dict.fromkeys(["attribute", "group", "kind", "features"], "str"),
-    **dict.fromkeys(["auc", "low", "high", "auc_lost"], "float"),
-    "is_proxy": "boolean",
-    "n": "Int64",
-    "note": "str",
-}
 LEADING = 3
 MIN_PROXY_AUC = 0.6
 _CELLS = 60
@@ -69,7 +64,7 @@ def find_proxies(attribute: str, dataset: Dataset, max_rows: int, seed: int) -> 
     categorical = np.array([not pd.api.types.is_numeric_dtype(t) for t in features.dtypes])
     # One test for each feature and group, so that many features do not make false proxies.
     critical = NormalDist().inv_cdf(1 - 0.05 / ((len(names) + 3) * max(len(probed), 1)))
-    records: list[dict[str, Any]] = []
+    records: list[Row] = []
     for code in probed:
         learning = train.take(learning_sample(train.group == code, max_rows, rng))
         ranking = validation.take(learning_sample(validation.group == code, _RANKING_ROWS, rng))
@@ -92,8 +87,7 @@ def find_proxies(attribute: str, dataset: Dataset, max_rows: int, seed: int) -> 
     if len(groups) > 2 or not probed:
         others = [name for code, name in enumerate(groups) if code not in probed]
         records += [{"group": name, "kind": "all", "note": NOT_PROBED} for name in others]
-    table = pd.DataFrame(records, columns=list(PROXY_COLUMNS)).assign(attribute=attribute)
-    return table.astype(PROXY_COLUMNS)
+    return published.PROXIES.of(record | {"attribute": attribute} for record in records)
 
 
 def _cells(values: pd.Series, training: np.ndarray) -> np.ndarray:

@@ -101,10 +101,3 @@ def fit_probe(
 
 def probe_scores(probe: Any, inputs: np.ndarray) -> np.ndarray:
     return getattr(probe, "decision_function", probe.predict)(inputs)
-
-
-def r_squared(prediction: np.ndarray, amount: np.ndarray, weight: np.ndarray) -> float:
-    """The share of variance explained. It is below 0 where the probe is worse than the mean."""
-    variance = np.average((amount - np.average(amount, weights=weight)) ** 2, weights=weight)
-    error = np.average((amount - prediction) ** 2, weights=weight)
-    return float(1 - error / variance) if variance > 0 else np.nan

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reaudit.base import rows as schema
+from reaudit.base.tables import Row
 from reaudit.learning.classifiers.ridge import fit_ridge, ridge_scores
 from reaudit.learning.dataset import Dataset, Rows
 from reaudit.learning.fitted import Fitted
@@ -12,37 +13,17 @@ from reaudit.learning.representations.moments import compared_groups
 from reaudit.learning.representations.nrl import critic_value
 from reaudit.learning.representations.reconstruction import reconstruction_error
 from reaudit.learning.representations.registry import REPRESENTATIONS, represent
-from reaudit.papers.records import Record
 from reaudit.proxies import leakage, transport
 from reaudit.proxies.certificate import Certificate, certify
 from reaudit.settings.represent import Probe
 
 KINDS: tuple[leakage.Kind, ...] = ("linear", "boosted")
 
-_KEY = dict.fromkeys(["method", "setting", "access"], "str")
-_FIGURES = ["w1", "w1_floor", "linear_probe_auc", "boosted_probe_auc", "boosted_probe_low"]
-_FIGURES += ["boosted_probe_high", "mean_score_gap", "k_times_w1"]
-REPRESENTATION_COLUMNS = {
-    **_KEY,
-    **dict.fromkeys(["mse", "critic_value", *_FIGURES], "float"),
-    **dict.fromkeys(["linear_probe_r2", "boosted_probe_r2"], "float"),
-    **dict.fromkeys(["total_variation", "certified_bound"], "float"),
-    "n": "Int64",
-    **dict.fromkeys(["flaw", "note"], "str"),
-}
-GROUP_COLUMNS = {
-    **_KEY,
-    "group": "str",
-    **dict.fromkeys(["mean_score", *_FIGURES], "float"),
-    "n": "Int64",
-    "note": "str",
-}
-
 
 @dataclass(frozen=True)
 class Measures:
-    overall: Record
-    groups: list[Record]
+    overall: Row
+    groups: list[Row]
 
 
 def probe_representation(
@@ -84,7 +65,7 @@ def probe_representation(
     groups = []
     for code, name in enumerate(names):
         inside = (test.group == code) & (test.weight > 0)
-        figures: Record = {}
+        figures: Row = {}
         for found in (distances, probes):
             figures |= next(iter(found.values()), {}) if len(names) == 2 else found.get(code, {})
         if ridge and inside.any():
@@ -105,11 +86,11 @@ def _certificate(cells: np.ndarray, dataset: Dataset) -> Certificate:
     return certify(cells, test.group, test.weight, len(dataset.preparation.groups))
 
 
-def _linear_low(figures: Record) -> float:
+def _linear_low(figures: Row) -> float:
     return figures["linear_probe_low"]
 
 
-def _group_note(figures: Record, *, labelled: bool) -> str:
+def _group_note(figures: Row, *, labelled: bool) -> str:
     notes = {
         "no labels, so no scores": not labelled,
         "no test rows to compare": "w1" not in figures,
@@ -124,7 +105,7 @@ def _distances(
     ridge: dict[str, np.ndarray] | None,
     limit: int,
     rng: np.random.Generator,
-) -> dict[int, Record]:
+) -> dict[int, Row]:
     """Both sides of mean-score gap ≤ K × W1 come from the same sample, where it is a theorem."""
     compared = compared_groups(test.group, test.weight)
     unit = transport.radius(latent, test.weight)
@@ -145,7 +126,7 @@ def _distances(
 
 def _probes(
     fitted: Fitted, dataset: Dataset, latent: np.ndarray, limit: int, rng: np.random.Generator
-) -> tuple[dict[int, Record], Record]:
+) -> tuple[dict[int, Row], Row]:
     """AUC by group, and R² if the attribute is continuous.
 
     Probes also learn from validation rows: in training rows, the encoder has hidden the signal
@@ -154,7 +135,7 @@ def _probes(
     pool = dataset.preparation.encode(dataset.frame[dataset.frame[schema.SPLIT] != "test"])
     test, seed = dataset.test, int(rng.integers(2**31))
     known, held = (np.flatnonzero((r.group >= 0) & (r.weight > 0)) for r in (pool, test))
-    found: dict[int, Record] = {}
+    found: dict[int, Row] = {}
     for code in leakage.probed_groups(pool.group[known], test.group[held]):
         rows = pool.take(known[leakage.learning_sample(pool.group[known] == code, limit, rng)])
         inputs, found[code] = represent(fitted, rows), {}
@@ -166,6 +147,8 @@ def _probes(
             found[code] |= {f"{kind}_probe_{end}": value for end, value in ends}
     regression = {}
     if pool.amount is not None and test.amount is not None and len(held):
+        from sklearn.metrics import r2_score
+
         chosen = rng.permutation(known)[:limit]
         inputs = represent(fitted, pool.take(chosen))
         for kind in KINDS:
@@ -173,6 +156,8 @@ def _probes(
             # One wild guess, on a row with a rare category, would hide all that the probe reads.
             seen = pool.amount[chosen]
             guess = leakage.probe_scores(probe, latent[held]).clip(seen.min(), seen.max())
-            explained = leakage.r_squared(guess, test.amount[held], test.weight[held])
-            regression[f"{kind}_probe_r2"] = explained
+            truth, weight = test.amount[held], test.weight[held]
+            regression[f"{kind}_probe_r2"] = (
+                r2_score(truth, guess, sample_weight=weight) if np.ptp(truth) else np.nan
+            )
     return found, regression

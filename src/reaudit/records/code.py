@@ -14,6 +14,8 @@ from pydantic import BaseModel
 from reaudit.records.hashing import digest
 
 PACKAGES = ("reaudit", "reaudit.flows", "reaudit.tasks")
+PAGES = "reaudit/report/"
+"""Only the report stage may use what is in here, so a change to it reruns no other."""
 LIBRARIES = (
     "great-expectations",
     "jinja2",
@@ -32,6 +34,8 @@ LIBRARIES = (
 class Code(BaseModel):
     sha256: str
     """Of the package's source, templates and data files."""
+    without_pages_sha256: str = ""
+    """The same without PAGES. Records of the first release lack it."""
     versions: dict[str, str]
     """Of reaudit, Python and the libraries that shape a result."""
 
@@ -47,6 +51,7 @@ def installed_code() -> Code:
     versions = {"reaudit": _version("reaudit"), "python": python}
     return Code(
         sha256=digest(sorted(files.items())),
+        without_pages_sha256=digest(sorted(f for f in files.items() if not f[0].startswith(PAGES))),
         versions=versions | {name: _version(name) for name in LIBRARIES},
     )
 

@@ -15,17 +15,22 @@ class Plan(BaseModel):
     """Hashes, not values: DVC rewrites its lock file after each stage, and ignores key order."""
     code: Code
     params: dict[str, Any]
-    """All that shape a result, with defaults filled in."""
     scheduler: str | None
 
     @classmethod
     def of(cls, params: Params, code: Code) -> Self:
-        by_stage = params_by_stage(params)
+        computing = code.model_dump(exclude={"sha256"})
         return cls(
             fingerprints={
-                stage: digest([values, code.model_dump()]) for stage, values in by_stage.items()
+                stage: digest([values, code.model_dump() if stage == "report" else computing])
+                for stage, values in params_by_stage(params).items()
             },
             code=code,
-            params=nested(by_stage["report"]),
+            params=recorded(params),
             scheduler=params.compute.scheduler,
         )
+
+
+def recorded(params: Params) -> dict[str, Any]:
+    """All that shape a result, with defaults filled in."""
+    return nested(params_by_stage(params)["report"])

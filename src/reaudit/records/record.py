@@ -2,19 +2,23 @@
 
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from reaudit.records.code import Code
 from reaudit.records.hashing import digest
 from reaudit.records.history import History
-from reaudit.records.plan import Plan
+from reaudit.records.method_changes import METHODS
+from reaudit.records.plan import Plan, recorded
 from reaudit.records.selection import Selection
+from reaudit.settings.params import Params
 
 RECORD_FORMAT = 1
 
 
 class Record(BaseModel):
     format: int = RECORD_FORMAT
+    methods: int = 1
+    """The version of the methods that gave its figures: see `method_changes`."""
     data: Selection
     rows_read: int
     rows_excluded: dict[str, int]
@@ -36,6 +40,7 @@ class Record(BaseModel):
         rows_excluded: dict[str, int],
     ) -> Self:
         return cls(
+            methods=METHODS,
             data=selection,
             rows_read=rows_read,
             rows_excluded=rows_excluded,
@@ -49,8 +54,15 @@ class Record(BaseModel):
         """Which of data, params, history and code are not the same in the other record."""
         pairs = {
             "data": (self.data, other.data),
-            "params": (self.params_sha256, other.params_sha256),
+            "params": (self._params_today(), other._params_today()),
             "history": (self.history_sha256, other.history_sha256),
             "code": (self.code, other.code),
         }
         return [name for name, (ours, theirs) in pairs.items() if ours != theirs]
+
+    def _params_today(self) -> str:
+        """Their hash in today's keys, so that a renamed or added key is no change of params."""
+        try:
+            return digest(recorded(Params.model_validate(self.params)))
+        except ValidationError:
+            return self.params_sha256

@@ -5,28 +5,32 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
+from reaudit.alternatives.comparison import Alternatives
 from reaudit.alternatives.effects import UNCLEAR
 from reaudit.alternatives.goal import GAP_NAMES, Goal
 from reaudit.report.context import Context
 from reaudit.report.frontier import MEANINGS, frontier_chart
 from reaudit.report.page import render
+from reaudit.report.search_words import goal_words, search_notes, search_sentence
 from reaudit.report.titles import title_of
-from reaudit.results import Results
 
 
-def section(measure: Results, context: Context) -> Markup:
-    goal, models = Goal.model_validate(measure.summary["goal"]), measure.tables["models"]
-    if measure.summary["chosen"] is None:
+def section(found: Alternatives, context: Context) -> Markup:
+    goal, models = found.goal, found.models
+    if found.chosen is None:
         models = models.assign(chosen=False)
     criteria = dict.fromkeys([goal.criterion, "demographic_parity", "equalised_odds"])
     charts = [
         frontier_chart(models, criterion, goal.max_gap if criterion == goal.criterion else None)
         for criterion in criteria
     ]
-    effects = measure.tables["model_effects"].to_dict("records")
+    effects = found.model_effects.to_dict("records")
     return render(
         "alternatives",
-        **measure.summary | {"goal": goal},
+        found=found,
+        headline=search_sentence(found, context.params.policy),
+        aim=goal_words(goal),
+        notes=search_notes(found),
         context=context,
         title_of=title_of,
         gap_name=GAP_NAMES[goal.gap],

@@ -4,29 +4,31 @@ from reaudit.records.history import History
 from reaudit.records.record import Record
 from reaudit.report import alternatives, data_quality, findings, history, outcomes, representations
 from reaudit.report.context import Context
+from reaudit.report.first_screen import first_screen
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import document, render
+from reaudit.report.words import limits_on
 
 
 def render_audit(results: AuditResults, record: Record, earlier: History, context: Context) -> str:
     sections = {
         "Findings": findings.section(results, context) + outcomes.section(results, context),
         "History": history.section(results, earlier, context),
-        "Alternatives": alternatives.section(results.measure, context),
+        "Alternatives": alternatives.section(results.alternatives, context),
         "Proxies and representations": representations.section(
-            results.probe, results.study, context
+            results.probed, results.experiments, context
         ),
-        "Data quality": data_quality.section(results.validate, results.normalize, context),
-        "Method": render("method", params=context.params, context=context)
+        "Data quality": data_quality.section(results.validated, results.normalized, context),
+        "Method": render("method", context=context, limits_on=limits_on)
         + outcomes.local_law_section(results, context),
         "Record": render("record", record=record),
     }
     body = render(
         "audit",
         context=context,
-        verdict=results.review.verdict,
-        headline=results.headline(context),
-        people=results.validate.summary["rows_audited"],
+        verdict=results.month.review.verdict,
+        headline=first_screen(results, context),
+        people=results.validated.summary.rows_audited,
         sections=sections,
     )
     return document(f"{context.params.report.title}: {context.snapshot}", body)

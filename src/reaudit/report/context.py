@@ -1,7 +1,11 @@
 """What every section of the report knows about the audit."""
 
+import math
 from dataclasses import dataclass
 
+from reaudit.base import rows as schema
+from reaudit.base.metrics import IMPACT_RATIO
+from reaudit.base.outcomes import Outcome
 from reaudit.report.page import is_defined, number
 from reaudit.settings.params import Params
 
@@ -28,13 +32,35 @@ class Context:
         """Follows "people were": the favourable outcome that findings are about."""
         return self.favoured if self.params.columns.decision else self.deserving
 
+    def happened(self, outcome: Outcome) -> str:
+        """Follows "people were": the user's words for an outcome, whoever is eligible."""
+        is_label = outcome.on(self.params.columns.subject).column == schema.LABEL
+        words = self.deserving if is_label else self.favoured
+        if outcome.favourable:
+            return words
+        return words.removeprefix("not ") if words.startswith("not ") else f"not {words}"
+
+    def ratio_name(self, metric: str) -> str:
+        """Plain "ratio", where the policy judges only the usual one."""
+        return "ratio" if self.judges_impact_only else metric.replace("_", " ")
+
+    @property
+    def judges_impact_only(self) -> bool:
+        return self.params.policy.judged == [IMPACT_RATIO]
+
     def ratio(self, value: float) -> str:
-        """Two decimals, or as many as it takes to show on which side of the floor it lies."""
-        floor = self.params.policy.floor
-        for digits in range(2, 7):
-            if not is_defined(value) or round(value, digits) != floor or value == floor:
-                break
-        return number(value, digits)
+        """Two decimals, or as many as it takes to show on which side of a limit it lies."""
+        if not is_defined(value):
+            return "infinity" if value == math.inf else number(value)
+        policy = self.params.policy
+        limits = {policy.floor, *map(policy.limit, policy.judged)}
+
+        def sides(shown: float) -> list[tuple[bool, bool]]:
+            return [(shown < limit, shown > limit) for limit in limits]
+
+        return number(
+            value, next((d for d in range(2, 6) if sides(round(value, d)) == sides(value)), 6)
+        )
 
     def shows(self, people: float) -> bool:
         """Whether a figure on this many people may stand in the page."""

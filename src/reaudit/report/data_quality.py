@@ -2,9 +2,11 @@
 
 from markupsafe import Markup
 
+from reaudit.learning.summary import Normalized
 from reaudit.report.context import Context
+from reaudit.report.inputs import Skipped
 from reaudit.report.page import render
-from reaudit.results import Results
+from reaudit.validation.summary import Validated
 
 MAX_GAPS = 12
 CONSEQUENCES = {
@@ -16,10 +18,10 @@ CONSEQUENCES = {
 }
 
 
-def section(validate: Results, normalize: Results, context: Context) -> Markup:
-    data, checks = validate.summary, validate.tables["checks"]
-    gaps = sorted(data["gaps"], key=lambda gap: (gap["role"] == "feature", -gap["rows"]))
-    too_small = normalize.summary.get("groups_left_out", {})
+def section(validated: Validated, normalized: Normalized | Skipped, context: Context) -> Markup:
+    data, checks = validated.summary, validated.checks
+    gaps = sorted(data.gaps, key=lambda gap: (gap.role == "feature", -gap.rows))
+    too_small = {} if isinstance(normalized, Skipped) else normalized.groups_left_out
     named = [group for group, rows in too_small.items() if context.shows(rows)]
     return render(
         "data_quality",
@@ -29,8 +31,8 @@ def section(validate: Results, normalize: Results, context: Context) -> Markup:
         gaps=gaps[:MAX_GAPS],
         more_gaps=max(0, len(gaps) - MAX_GAPS),
         consequences=CONSEQUENCES,
-        models=normalize.summary,
-        no_models=normalize.skipped,
+        models=normalized,
+        no_models=normalized.reason if isinstance(normalized, Skipped) else "",
         small_groups=named,
         unnamed_small_groups=len(too_small) - len(named),
     )

@@ -9,16 +9,23 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from reaudit.learning.representations.registry import REPRESENTATIONS
+from reaudit.papers.experiments import Experiments
+from reaudit.papers.pictures import Panel, weight_correlation
 from reaudit.report.charts import BLUE, COLOURS, GREY, INK, MARKERS, chart, short
 from reaudit.report.context import Context
 from reaudit.report.page import percent, render
-from reaudit.results import Results
 
 RANKINGS = {
     "fair_score": "the fair score",
     "original_score": "the original score",
     "score_gain": "fair less original",
     "s_d": "the paper's s_d",
+}
+_LEFT_OUT = {
+    "review_rows": "The review list was not made",
+    "flipping": "The flipping experiment was not run",
+    "sweeps": "The sweeps were not run",
+    "paper_protocol": "The paper's protocol was not run",
 }
 _CAPITALS = {"ae", "ddp", "deo", "f1", "kde", "lae", "lfr", "mae", "mse", "nrl", "w1"}
 _BARS = {
@@ -40,30 +47,29 @@ def words(name: str) -> str:
     return re.sub(" p$", "-P", " ".join(spelt))
 
 
-def section(study: Results, context: Context) -> Markup:
-    if study.skipped:
-        return Markup()
-    summary, tables = study.summary, study.tables
-    bins = tables["projection"][tables["projection"]["n"].map(context.shows)]
-    weights, flips = tables["encoder_weights"], summary["flips"]
+def section(study: Experiments, context: Context) -> Markup:
+    bins, weights = (
+        study.projection[study.projection["n"].map(context.shows)],
+        study.encoder_weights,
+    )
     pictures = [
-        projection_chart(bins, summary["panels"], summary["group"]) if len(bins) else "",
-        weight_chart(weights, summary["group"]) if len(weights) > 2 else "",
-        metric_bars(tables["paper_protocol"]) if "paper_protocol" in tables else "",
-        sweep_chart(tables["sweeps"]) if "sweeps" in tables else "",
+        projection_chart(bins, study.panels, study.group) if len(bins) else "",
+        weight_chart(weights, study.group) if len(weights) > 2 else "",
+        "" if study.paper_protocol is None else metric_bars(study.paper_protocol),
+        "" if study.sweeps is None else sweep_chart(study.sweeps),
     ]
-    if flips and not context.shows(flips["flipped"]):
-        flips = None
+    flips = study.flips if study.flips and context.shows(study.flips.flipped) else None
     return render(
         "experiments",
-        study=summary,
+        study=study,
         pictures=list(filter(None, pictures)),
         flips=flips,
-        flipping_chart=flipping_chart(tables["flipping"], flips["auc"]) if flips else "",
+        flipping_chart=flipping_chart(study.flipping, flips.auc) if flips else "",
+        left_out=[f"{_LEFT_OUT[key]}: {reason}." for key, reason in study.left_out.items()],
     )
 
 
-def projection_chart(bins: pd.DataFrame, panels: list[dict[str, Any]], group: str) -> Markup:
+def projection_chart(bins: pd.DataFrame, panels: list[Panel], group: str) -> Markup:
     def draw(figure: Figure) -> None:
         grid = figure.subplots(1, len(panels), sharey=True)
         styles: dict[str, dict[str, Any]] = {
@@ -72,20 +78,20 @@ def projection_chart(bins: pd.DataFrame, panels: list[dict[str, Any]], group: st
         }
         for axes, panel in zip(grid, panels, strict=True):
             for side, style in styles.items():
-                own = bins[(bins["method"] == panel["method"]) & (bins["side"] == side)]
+                own = bins[(bins["method"] == panel.method) & (bins["side"] == side)]
                 axes.scatter(own["x"], own["y"], 180 * own["share"] / bins["share"].max(), **style)
-            if panel["boundary"]:
-                a, b, c = panel["boundary"]
+            if panel.boundary:
+                a, b, c = panel.boundary
                 ends = np.array([-3, 3])
                 logits = a * ends + b * ends[:, None] + c
                 if logits.min() < 0 < logits.max():
                     axes.contour(ends, ends, logits, [0], colors=INK, linewidths=1)
                     axes.contourf(ends, ends, logits, [0, logits.max()], colors="#edf2f9", zorder=0)
-            title = short(REPRESENTATIONS[panel["method"]].title, 18)
+            title = short(REPRESENTATIONS[panel.method].title, 18)
             axes.set(title=title, xlim=(-3, 3), ylim=(-3, 3), xticks=[], yticks=[], aspect=1)
         figure.legend(*grid[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 
-    overlap = {panel["method"]: percent(panel["overlap"]) for panel in panels}
+    overlap = {panel.method: percent(panel.overlap) for panel in panels}
     title = (
         f"With protected columns dropped, {group} and the rest overlap by {overlap['original_p']}"
     )
@@ -99,7 +105,7 @@ def projection_chart(bins: pd.DataFrame, panels: list[dict[str, Any]], group: st
 
 
 def weight_chart(weights: pd.DataFrame, group: str) -> Markup:
-    ranks = weights[["distance", "encoder_weight"]].rank().corr().iloc[0, 1]
+    ranks = weight_correlation(weights)
     lean = "less weight" if ranks < -0.3 else "more weight" if ranks > 0.3 else "no less weight"
 
     def draw(figure: Figure) -> None:

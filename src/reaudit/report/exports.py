@@ -5,36 +5,39 @@ from typing import Any
 
 import pandas as pd
 
+from reaudit.base import published
+from reaudit.base.metrics import METRICS
 from reaudit.report.context import Context
+from reaudit.report.first_screen import first_screen
 from reaudit.report.inputs import AuditResults
+from reaudit.report.page import is_defined
 
 SUMMARY_FORMAT = 1
-_MORE_GROUPS = ("window_groups", "model_groups")
-_PAGE_ONLY = ("matured_groups",)
+_EVEN_IF_SKIPPED = (published.PROXIES, published.REPRESENTATIONS, published.REPRESENTATION_GROUPS)
 
 
 def published_tables(results: AuditResults) -> dict[str, pd.DataFrame]:
-    tables = {
+    """Each stage's tables that have a published table's name."""
+    tables = {table.name: table.of() for table in _EVEN_IF_SKIPPED} | {
         name: table
-        for stage in results.stages()
-        for name, table in getattr(results, stage).tables.items()
-        if name not in _PAGE_ONLY
+        for result in vars(results).values()
+        for name, table in vars(result).items()
+        if name in published.TABLES and isinstance(table, pd.DataFrame)
     }
-    more = [tables.pop(name) for name in _MORE_GROUPS if name in tables]
-    tables["groups"] = pd.concat([tables["groups"], *(table for table in more if len(table))])
-    return tables
+    more = results.month.window_groups, results.alternatives.model_groups
+    return tables | {"groups": pd.concat([results.measured.groups, *more])}
 
 
 def summary(results: AuditResults, context: Context) -> dict[str, Any]:
-    review = results.review
+    review, data = results.month.review, results.validated.summary
     return {
         "format": SUMMARY_FORMAT,
         "snapshot": context.snapshot,
         "title": context.params.report.title,
         "verdict": review.verdict,
-        "headline": results.headline(context).sentences,
-        "rows_read": results.validate.summary["rows_read"],
-        "rows_audited": results.validate.summary["rows_audited"],
+        "headline": first_screen(results, context).sentences,
+        "rows_read": data.rows_read,
+        "rows_audited": data.rows_audited,
         "open_findings": [
             {
                 **entry.finding.model_dump(),
@@ -45,28 +48,33 @@ def summary(results: AuditResults, context: Context) -> dict[str, Any]:
         ],
         "new_breaches": [finding.model_dump() for finding in review.new_breaches],
         "label_problem": review.label_problem,
-        "warnings": results.validate.summary["warnings"],
-        "fairer_model": results.measure.summary.get("verdict"),
+        "warnings": data.warnings,
+        "fairer_model": results.alternatives.verdict,
         "champion": results.champion,
     }
 
 
 def experiment_metrics(results: AuditResults) -> dict[str, Any]:
     """Few enough to read in `dvc metrics show` and `dvc exp show`."""
-    findings = results.monitor.tables["findings"]
-    ratios = findings.loc[findings["status"] != "not_assessable", "value"]
-    metrics: dict[str, Any] = {"open_findings": len(results.review.open_findings)}
-    if len(ratios):
-        metrics["lowest_ratio"] = float(ratios.min())
-    for role in ("baseline", "recommended"):
-        model = results.measure.summary.get(role) or {}
-        if figures := {k: model[k] for k in ("accuracy", "ddp", "deo") if model.get(k) is not None}:
+    findings, found = results.month.findings, results.alternatives
+    assessed = findings[findings["status"] != "not_assessable"]
+    worse = assessed["metric"].map(lambda name: METRICS[name].worse)
+    extremes = {
+        "lowest_ratio": assessed.loc[worse == "lower", "value"].min(),
+        "highest_ratio": assessed.loc[worse == "higher", "value"].max(),
+    }
+    metrics: dict[str, Any] = {"open_findings": len(results.month.review.open_findings)}
+    metrics |= {name: float(value) for name, value in extremes.items() if is_defined(value)}
+    for role, model in (("baseline", found.baseline), ("recommended", found.recommended)):
+        if model and (
+            figures := {k: model[k] for k in ("accuracy", "ddp", "deo") if is_defined(model[k])}
+        ):
             metrics[role] = figures
     return metrics
 
 
 def frontier_points(results: AuditResults) -> list[dict[str, Any]]:
-    models = results.measure.tables["models"].dropna(subset=["accuracy", "ddp"])
+    models = results.alternatives.models.dropna(subset=["accuracy", "ddp"])
     points: list[dict[str, Any]] = json.loads(
         models[["model", "setting", "access", "accuracy", "ddp"]].to_json(orient="records")
     )

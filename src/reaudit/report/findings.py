@@ -1,35 +1,36 @@
-"""The findings: each group's ratio against the floor, and how far the rule can be trusted."""
+"""The findings: each group's ratio against its limit, and how far the rule can be trusted."""
 
+import math
 from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
 
-from reaudit.disparity.counts import audited_subject
+from reaudit.base.matching import counted
+from reaudit.base.metrics import METRICS
+from reaudit.disparity.attributes import JOINT, attributes_of
 from reaudit.disparity.findings import STATUSES
-from reaudit.disparity.tally import JOINT, attributes_of
 from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.timeline import span_name
 from reaudit.report.context import Context
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import render
-from reaudit.report.words import chance, listed, plural, rate_words, who
+from reaudit.report.words import chance, limit_words, listed, rate_words
 
 MAX_ROWS = 60
 """A longer table is cut, gravest rows first. The CSV files keep every row."""
 _MAX_GRID_COLUMNS = 6
-_AXIS_END = 1.5
 
 
 def section(results: AuditResults, context: Context) -> Markup:
-    findings, periods = results.monitor.tables["findings"], results.review.periods
-    reliability = results.monitor.tables["reliability"]
+    findings, periods = results.month.findings, results.month.review.periods
+    reliability = results.month.reliability
     assessed = findings[findings["status"] != "not_assessable"]
     tables = [
         _ratio_table(rows, metric, span_name(periods[window]), reliability, context)
         for (window, metric), rows in assessed.groupby(["window", "metric"], sort=False)
     ]
-    ranked = gravest_first(findings, context.params.policy.floor)
+    ranked = gravest_first(findings)
     missed = [row for row in ranked if row["status"] == "not_assessable"]
     missed.sort(key=lambda row: (not row["open_since"], -row["n"]))
     alarms = reliability[reliability["figure"] != "power"].to_dict("records")
@@ -42,24 +43,30 @@ def section(results: AuditResults, context: Context) -> Markup:
         periods={window: span_name(names) for window, names in periods.items()},
         alarms={(r["window"], r["figure"]): chance(r["value"], r["n"]) for r in alarms},
         grids=_grids(results, context),
-        place=lambda ratio: f"{100 * min(ratio, _AXIS_END) / _AXIS_END:.1f}%",
-        who=who,
+        limits={name: limit_words(name, context) for name in context.params.policy.metrics},
+        rate_words=rate_words,
     )
 
 
 def _ratio_table(
     rows: pd.DataFrame, metric: str, period: str, reliability: pd.DataFrame, context: Context
 ) -> dict[str, Any]:
-    power = reliability[reliability["figure"] == "power"]
-    planted = power["true_ratio"].min()
+    sign, limit = METRICS[metric].sign, context.params.policy.limit(METRICS[metric])
+    axis_end = 1.5 if sign > 0 else math.ceil(3 * limit)
+    power = reliability[(reliability["figure"] == "power") & (reliability["metric"] == metric)]
+    planted = sign * (sign * power["true_ratio"]).min()
     key = ["window", "attribute", "group", "metric", "stratum"]
     caught = power[power["true_ratio"] == planted].set_index(key)["value"].to_dict()
-    rows = rows.assign(rank=rows["status"].map(STATUSES.index), closed=rows["open_since"] == "")
-    kept = rows.sort_values(["closed", "rank", "value"]).head(MAX_ROWS)
+    rows = rows.assign(
+        rank=rows["status"].map(STATUSES.index),
+        closed=rows["open_since"] == "",
+        standing=sign * rows["value"],
+    )
+    kept = rows.sort_values(["closed", "rank", "standing"]).head(MAX_ROWS)
     blocks = []
     for attribute in rows["attribute"].unique():
         for _, block in kept[kept["attribute"] == attribute].groupby(["stratum", "reference"]):
-            records = block.sort_values("value").to_dict("records")
+            records = block.sort_values("standing").to_dict("records")
             blocks.append([{**r, "power": caught.get(tuple(r[k] for k in key))} for r in records])
     sizes = rows["status"].value_counts()
     said = {
@@ -68,9 +75,14 @@ def _ratio_table(
         "inconclusive": ("is inconclusive", "are inconclusive"),
         "cleared": ("is cleared", "are cleared"),
     }
-    tally = listed(plural(sizes[status], *said[status]) for status in said if status in sizes)
+    tally = listed(counted(sizes[status], *said[status]) for status in said if status in sizes)
+    heading = period if context.judges_impact_only else f"{period}, {context.ratio_name(metric)}"
     return {
-        "title": f"{period}: of {plural(len(rows), 'group', 'groups')} assessed, {tally}",
+        "metric": metric,
+        "limit": limit,
+        "axis_end": axis_end,
+        "place": lambda ratio: f"{100 * min(ratio, axis_end) / axis_end:.1f}%",
+        "title": f"{heading}: of {counted(len(rows), 'group')} assessed, {tally}",
         "words": rate_words(metric, context),
         "blocks": blocks,
         "more": len(rows) - len(kept),
@@ -80,16 +92,20 @@ def _ratio_table(
 
 def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
     """For each pair of attributes, the rate in every combination, over the longest window."""
-    findings, window = results.monitor.tables["findings"], list(results.review.periods)[-1]
-    groups = results.monitor.tables["window_groups"] if window else results.count.tables["groups"]
+    findings, window = results.month.findings, list(results.month.review.periods)[-1]
+    groups = results.month.window_groups if window else results.measured.groups
     rates = groups[
-        (groups["subject"] == audited_subject(context.params.columns))
+        (groups["subject"] == context.params.columns.subject)
         & (groups["window"] == window)
         & (groups["stratum"] == "")
         & (groups["metric"] == "favourable_rate")
     ]
-    judged = findings[(findings["window"] == window) & (findings["metric"] == "impact_ratio")]
-    statuses = judged[judged["stratum"] == ""].set_index(["attribute", "group"])["status"].to_dict()
+    of_rates = [name for name, metric in METRICS.items() if not metric.is_error_rate]
+    judged = findings[(findings["window"] == window) & findings["metric"].isin(of_rates)]
+    statuses = {
+        (row["attribute"], row["group"]): row["status"]
+        for row in reversed(gravest_first(judged[judged["stratum"] == ""]))
+    }
     grids = []
     for attribute, parts in attributes_of(context.params.columns).items():
         cells = rates[rates["attribute"] == attribute].set_index("group")
@@ -122,7 +138,7 @@ def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
                     heading: [(found.get(name), statuses.get((attribute, name))) for name in row]
                     for heading, row in zip(down, names, strict=True)
                 },
-                "period": span_name(results.review.periods[window]),
+                "period": span_name(results.month.review.periods[window]),
                 "is_cut": len(down) * len(across) < len(first) * len(second),
             }
         )

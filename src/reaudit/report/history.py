@@ -8,13 +8,15 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from reaudit.base.metrics import METRICS
 from reaudit.disparity.verdict import gravest_first
 from reaudit.records.history import History
+from reaudit.report.change_words import RATIO_KEY, history_notes
 from reaudit.report.charts import BLUE, GREY, PALE, RED, chart, short
 from reaudit.report.context import Context
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import render
-from reaudit.report.words import who
+from reaudit.report.words import limit_words, rate_words, who
 
 _MAX_CHARTS = 2
 _MAX_ROWS = 10
@@ -23,38 +25,37 @@ _COMPARISONS = {
     "baseline": "Since the baseline",
     "trend": "Trend",
 }
-_GROUP = ["attribute", "group"]
 
 
 def section(results: AuditResults, earlier: History, context: Context) -> Markup:
-    tables, minimum = results.monitor.tables, context.params.report.suppress_below
-    gravest = gravest_first(tables["findings"], context.params.policy.floor)
-    ranked = [(row["attribute"], row["group"]) for row in gravest]
+    month, minimum = results.month, context.params.report.suppress_below
+    ranked = [tuple(row[name] for name in RATIO_KEY) for row in gravest_first(month.findings)]
     order = {key: index for index, key in enumerate(dict.fromkeys(ranked))}
-    changes = tables["changes"][tables["changes"]["n"] >= minimum]
-    moved = {tuple(key) for key in changes.loc[changes["changed"].astype(bool), _GROUP].to_numpy()}
+    changes = month.changes[month.changes["n"] >= minimum]
+    moved = {tuple(key) for key in changes.loc[changes["changed"], RATIO_KEY].to_numpy()}
     groups = sorted(
-        {tuple(key) for key in changes[_GROUP].to_numpy()},
+        {tuple(key) for key in changes[RATIO_KEY].to_numpy()},
         key=lambda key: (key not in moved, order.get(key, len(order)), key),
     )
     by_group = {
-        key: rows.set_index("against").to_dict("index") for key, rows in changes.groupby(_GROUP)
+        key: rows.set_index("against").to_dict("index") for key, rows in changes.groupby(RATIO_KEY)
     }
-    history = tables["history"]
+    history = month.history
     history = history[
         (history[["n", "reference_n"]].min(axis=1) >= minimum) & history["value"].notna()
     ]
-    series = dict(iter(history.groupby(_GROUP)))
+    series = dict(iter(history.groupby(RATIO_KEY)))
     charted = [
         key for key in dict.fromkeys([*ranked[:1], *groups]) if key in by_group and key in series
     ]
     months = [month.snapshot for month in earlier.months]
     baseline = context.params.monitor.baseline
-    drift = tables["drift"]
+    drift = month.drift
     return render(
         "history",
         context=context,
-        review=results.review,
+        review=month.review,
+        notes=history_notes(month.review.left_out),
         months=months,
         missing_baseline=baseline if baseline not in (None, *months, context.snapshot) else None,
         charts=[
@@ -65,10 +66,8 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
         more_changes=len(groups[_MAX_ROWS:]),
         kinds={k: name for k, name in _COMPARISONS.items() if k in set(changes["against"])},
         moved=len(moved),
-        causes=_causes(tables["attribution"], [*ranked[:1], *moved]),
-        drifted=drift[drift["drifted"]].nlargest(_MAX_ROWS, "moved").to_dict("records")
-        if len(drift)
-        else [],
+        causes=_causes(month.attribution, [key[:2] for key in (*ranked[:1], *moved)]),
+        drifted=drift[drift["drifted"]].nlargest(_MAX_ROWS, "moved").to_dict("records"),
         features=drift["feature"].nunique(),
         champions=_champions(results, earlier, context),
         who=who,
@@ -78,7 +77,8 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
 def _trend(
     rows: pd.DataFrame, changes: dict[str, Any], months: list[str], context: Context
 ) -> Markup:
-    floor = context.params.policy.floor
+    metric = rows["metric"].iloc[0]
+    limit, words = context.params.policy.limit(METRICS[metric]), limit_words(metric, context)
     rows = rows.assign(x=rows["snapshot"].map(months.index))
     monthly = rows[rows["window"] == ""]
     window = max((w for w, r in rows.groupby("window") if w and len(r) > 1), key=int, default="")
@@ -101,12 +101,13 @@ def _trend(
                 monthly["x"], monthly["value"], "x", color=GREY, markersize=4, label="one alone"
             )
         axes.axhline(
-            floor, color=RED, linestyle="--", linewidth=1.1, label=f"floor, {context.ratio(floor)}"
+            limit, color=RED, linestyle="--", linewidth=1.1, label=f"{words.name}, {words.figure}"
         )
         axes.axhline(1, color=GREY, linewidth=0.6)
-        top = min(max(line["high"].max(), rows["value"].max(), 1), 2 * max(rows["value"].max(), 1))
+        highest = max(rows["value"].max(), limit, 1)
+        top = min(max(line["high"].max(), highest), 2 * highest)
         axes.set(
-            ylim=(max(min(line["low"].min(), rows["value"].min(), floor) - 0.08, 0), top + 0.05)
+            ylim=(max(min(line["low"].min(), rows["value"].min(), limit, 1) - 0.08, 0), top + 0.05)
         )
         axes.set_ylabel(short(f"ratio to {first['reference']}", 32))
         ticks = MaxNLocator(4, integer=True).tick_values(rows["x"].min(), rows["x"].max())
@@ -118,9 +119,10 @@ def _trend(
     called = any(change["changed"] for change in changes.values())
     return chart(
         draw,
-        title=f"{who(first)}: the ratio went from {start} to {end}; "
+        title=f"{who(first)}: the {context.ratio_name(metric)} went from {start} to {end}; "
         + ("it has moved by more than noise" if called else "noise could explain that"),
-        caption=f"The share who were {context.audited}, over the share for {first['reference']}, "
+        caption=f"The share {rate_words(metric, context, 'who were')}, "
+        f"over the share for {first['reference']}, "
         + (
             f"in each run of {window} snapshots, named by its last."
             if window
@@ -132,7 +134,7 @@ def _trend(
 
 def _causes(table: pd.DataFrame, groups: list[tuple[str, ...]]) -> list[dict[str, Any]]:
     causes = []
-    for (attribute, group, then), rows in table.groupby([*_GROUP, "then"], sort=False):
+    for (attribute, group, then), rows in table.groupby(["attribute", "group", "then"], sort=False):
         if (attribute, group) in groups:
             parts = rows.set_index("part").to_dict("index")
             causes.append({"attribute": attribute, "group": group, "then": then, **parts})

@@ -1,16 +1,15 @@
 """The model card that goes with an export, in Markdown."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 
+from reaudit.alternatives.comparison import Alternatives
 from reaudit.alternatives.exported import FORMAT, Exported
+from reaudit.base.tables import Row
 from reaudit.learning.representations.registry import REPRESENTATIONS
 from reaudit.report.page import is_defined, number
+from reaudit.report.search_words import search_sentence
 from reaudit.report.titles import title_of
-from reaudit.settings.columns import Columns
-
-Figures = Mapping[str, Any]
+from reaudit.settings.params import Params
 
 _ACCESS = {
     "blind": "It is given no protected column, though it still leans on columns that go with one.",
@@ -33,25 +32,25 @@ _REPRESENTATION_FIGURES = {
 }
 
 
-def of_model(exported: Exported, row: Figures, summary: Figures, columns: Columns) -> str:
-    assert columns.label is not None
+def of_model(exported: Exported, row: Row, found: Alternatives, params: Params) -> str:
+    assert params.columns.label is not None and found.baseline is not None
     standing = (
-        f"The audit recommended this model. {_text(summary['headline'])}"
+        f"The audit recommended this model. {_text(search_sentence(found, params.policy))}"
         if row["recommended"]
         else "**The audit did not recommend this model.**"
     )
     table = [
-        f"| {words} | {_estimate(row, name)} | {_estimate(summary['baseline'], name)} |"
+        f"| {words} | {_estimate(row, name)} | {_estimate(found.baseline, name)} |"
         for name, words in _MODEL_FIGURES.items()
     ]
-    baseline = title_of(summary["baseline"]["model"])
+    baseline = title_of(found.baseline["model"])
     return _card(
         exported,
         title_of(exported.fit.method),
-        f"It predicts that {_text(columns.label.rule)}, and decides favourably (1) from a score "
-        f"of {exported.fit.threshold:.6g}. {standing}",
+        f"It predicts that {_text(params.columns.label.rule)}, and decides favourably (1) from a "
+        f"score of {exported.fit.threshold:.6g}. {standing}",
         [
-            f"On {row['n']:,} test rows, with {summary['goal']['level']:.0%} intervals.",
+            f"On {row['n']:,} test rows, with {found.goal.level:.0%} intervals.",
             "",
             f"| figure | this model | baseline: {baseline} |",
             "|---|---|---|",
@@ -62,7 +61,7 @@ def of_model(exported: Exported, row: Figures, summary: Figures, columns: Column
     )
 
 
-def of_representation(exported: Exported, row: Figures) -> str:
+def of_representation(exported: Exported, row: Row) -> str:
     table = [
         f"| {words} | {number(row[name], 3)} |" for name, words in _REPRESENTATION_FIGURES.items()
     ]
@@ -117,7 +116,7 @@ def _card(
     return "\n".join(lines) + "\n"
 
 
-def _estimate(row: Figures, name: str) -> str:
+def _estimate(row: Row, name: str) -> str:
     value, low, high = (number(row[name + suffix], 3) for suffix in ("", "_low", "_high"))
     return f"{value} ({low} to {high})" if is_defined(row[name]) else "undefined"
 

@@ -7,10 +7,11 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from reaudit.disparity.counts import audited_subject
+from reaudit.disparity.scores import bands_apart
 from reaudit.report.charts import COLOURS, MARKERS, chart, short
 from reaudit.report.context import Context
 from reaudit.report.findings import MAX_ROWS
+from reaudit.report.headline import label_cautions
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import percent, render
 from reaudit.report.words import named, who
@@ -21,11 +22,11 @@ _CALIBRATED_GROUPS = 3
 
 
 def section(results: AuditResults, context: Context) -> Markup:
-    columns, review = context.params.columns, results.review
-    subject = audited_subject(columns)
-    groups = results.count.tables["groups"]
+    columns, review = context.params.columns, results.month.review
+    subject = columns.subject
+    groups = results.measured.groups
     plain = groups[groups["attribute"].isin(columns.protected) & (groups["stratum"] == "")]
-    labelled = results.monitor.tables["matured_groups"] if review.matured else plain
+    labelled = results.month.matured_groups if review.matured else plain
     labelled = labelled[labelled["attribute"].isin(columns.protected) & (labelled["stratum"] == "")]
     labelled = labelled.assign(
         metric=labelled["metric"].where(
@@ -41,11 +42,12 @@ def section(results: AuditResults, context: Context) -> Markup:
         "outcomes",
         context=context,
         review=review,
+        label_cautions=label_cautions(review),
         rates=_blocks(plain[plain["subject"] == subject], context),
         unknown=unknown.groupby(["attribute", "note"], sort=False)["n"].sum().to_dict(),
         errors=_blocks(labelled, context) if has_errors else {},
         error_lead=_error_lead(labelled, context) if has_errors else "",
-        calibration=_calibration(results.count.tables["calibration"], context),
+        calibration=_calibration(results.measured.calibration, context),
         adjusted=_shown(within[within["metric"] == "adjusted_impact_ratio"], context),
         strata=_shown(within[within["metric"] == "impact_ratio"], context),
         max_rows=MAX_ROWS,
@@ -53,7 +55,7 @@ def section(results: AuditResults, context: Context) -> Markup:
 
 
 def local_law_section(results: AuditResults, context: Context) -> Markup:
-    law = results.count.tables["local_law_144"]
+    law = results.measured.local_law_144
     return render(
         "local_law_144",
         context=context,
@@ -121,10 +123,9 @@ def _calibration(table: pd.DataFrame, context: Context) -> Markup:
     table = table[(table["attribute"] == attribute) & (table["n"] >= minimum)]
     largest = table.groupby("group")["n"].sum().nlargest(_CALIBRATED_GROUPS).index
     table = table[table["group"].isin(largest)]
-    bands = table.groupby("score_from").filter(lambda band: len(band) > 1).groupby("score_from")
-    if bands.ngroups < 2:
+    apart, bands = bands_apart(table)
+    if bands < 2:
         return Markup()
-    apart = int((bands["low"].max() > bands["high"].min()).sum())
     step = table["score_from"].drop_duplicates().sort_values().diff().min() / 8
 
     def draw(figure: Figure) -> None:
@@ -154,7 +155,7 @@ def _calibration(table: pd.DataFrame, context: Context) -> Markup:
     return chart(
         draw,
         title="At the same score, the largest groups' outcomes are clearly apart in "
-        f"{apart or 'none'} of {bands.ngroups} bands",
+        f"{apart or 'none'} of {bands} bands",
         caption=f"Calibration by {attribute}: the share of people who were {context.deserving} in "
         "each band of the score, with its interval. Lines that lie together mean that a score "
         "means the same for each group.",

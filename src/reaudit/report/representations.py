@@ -7,49 +7,77 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from reaudit.learning.representations.registry import REPRESENTATIONS
+from reaudit.papers.experiments import Experiments
+from reaudit.proxies.dropping import Dropping, Probed
 from reaudit.proxies.features import MIN_PROXY_AUC
 from reaudit.proxies.leakage import NOT_PROBED
 from reaudit.report import experiments
 from reaudit.report.charts import BLUE, GREY, INK, PALE, chart, short
 from reaudit.report.context import Context
-from reaudit.report.page import render
-from reaudit.results import Results
+from reaudit.report.inputs import Skipped
+from reaudit.report.page import number, render
 
 _CHARTED_FEATURES = 7
 _TABULATED_METHODS = ["original_p", "nrl", "sealed"]
 _AUC_AXIS = "AUC (0.5 is a coin toss, 1 is certainty)"
 
 
-def section(probe: Results, study: Results, context: Context) -> Markup:
-    if probe.skipped:
-        return render("representations", skipped=probe.skipped)
-    attribute, proxies = probe.summary["attribute"], probe.tables["proxies"]
+def section(probed: Probed | Skipped, study: Experiments | Skipped, context: Context) -> Markup:
+    if isinstance(probed, Skipped):
+        return render("representations", skipped=probed.reason)
+    attribute, proxies = probed.dropping.attribute, probed.proxies
     shown = proxies[proxies["auc"].notna() & proxies["n"].fillna(0).map(context.shows)]
     exposed = {
         str(name): _most_exposed(rows) for name, rows in shown.groupby("attribute", sort=False)
     }
-    groups = probe.tables["representation_groups"]
-    methods = probe.tables["representations"].assign(
+    groups = probed.representation_groups
+    methods = probed.representations.assign(
         title=lambda table: [REPRESENTATIONS[method].title for method in table["method"]]
     )
     hidden = groups.loc[~groups["n"].map(context.shows), "group"].nunique()
     if groups["group"].nunique() - hidden < 2:
         methods = methods[:0]
-    probed = methods.dropna(subset="boosted_probe_auc")
+    read = methods.dropna(subset="boosted_probe_auc")
     return render(
         "representations",
         skipped="",
-        verdict=probe.summary,
+        verdict=probed.dropping,
+        headline=dropping_sentence(probed.dropping, proxies),
         proxy_chart=_proxy_chart(exposed[attribute], attribute) if attribute in exposed else "",
         attributes=[_attribute_row(name, rows) for name, rows in exposed.items()],
         unprobed=int((proxies["note"] == NOT_PROBED).sum()),
         min_auc=MIN_PROXY_AUC,
-        leakage_chart=_leakage_chart(probed, attribute) if len(probed) else "",
+        leakage_chart=_leakage_chart(read, attribute) if len(read) else "",
         methods=methods.to_dict("records"),
         certified=[m for m in methods.to_dict("records") if REPRESENTATIONS[m["method"]].has_cells],
         by_group=_by_group(groups, context),
-        experiments=experiments.section(study, context),
+        experiments="" if isinstance(study, Skipped) else experiments.section(study, context),
     )
+
+
+def dropping_sentence(dropping: Dropping, proxies: pd.DataFrame) -> str:
+    attribute, parity = dropping.attribute, number(dropping.score_parity)
+    answer = {
+        "not_enough": f"Dropping {attribute} is not enough: a model without it still scores one "
+        f"group {parity} times as high as another.",
+        "enough": f"Dropping {attribute} is enough to even a linear model's mean scores: "
+        f"the highest group's is {parity} times the lowest's.",
+        "unclear": f"There is too little data to tell whether dropping {attribute} is enough.",
+        "no_labels": "",
+    }[dropping.answer]
+    return f"{answer} {_proxy_sentence(attribute, proxies)}".strip()
+
+
+def _proxy_sentence(attribute: str, proxies: pd.DataFrame) -> str:
+    measured = proxies[(proxies["attribute"] == attribute) & proxies["auc"].notna()]
+    found = measured[measured["is_proxy"]].sort_values("low", ascending=False, kind="stable")
+    if measured.empty:
+        return f"The groups of {attribute} are too small to look for proxies."
+    if found.empty:
+        return f"No feature was shown to reveal {attribute}, alone or with others."
+    alone = found.loc[found["kind"] == "alone", "features"]
+    how = f"above all {alone.iloc[0]}" if len(alone) else "though none does alone"
+    return f"Other columns reveal {attribute}, {how}."
 
 
 def _most_exposed(rows: pd.DataFrame) -> pd.DataFrame:

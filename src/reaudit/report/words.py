@@ -1,8 +1,10 @@
 """Small pieces of English."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from reaudit.base.metrics import METRICS
 from reaudit.report.context import Context
 
 
@@ -14,16 +16,18 @@ def listed(items: Iterable[str], limit: int = 4) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def plural(amount: int, one: str, many: str) -> str:
-    return f"{amount:,} {one if amount == 1 else many}"
-
-
-def who(row: Mapping[str, Any]) -> str:
+def who(row: Mapping[str, Any], *more: str) -> str:
     """A group with its attribute: "Female (sex)", or "sex 2" where the file has bare codes."""
     within = [f"within {row['stratum']}"] if row.get("stratum") else []
     name = named(row, "group")
-    details = [row["attribute"]] * (name == row["group"]) + within
+    details = [*([row["attribute"]] if name == row["group"] else []), *within, *more]
     return f"{name} ({', '.join(details)})" if details else name
+
+
+def whose_ratio(row: Mapping[str, Any], context: Context) -> str:
+    """As `who`, with the metric where the policy has several."""
+    is_plain = len(context.params.policy.judged) == 1
+    return who(row) if is_plain else who(row, context.ratio_name(row["metric"]))
 
 
 def named(row: Mapping[str, Any], side: str) -> str:
@@ -32,13 +36,45 @@ def named(row: Mapping[str, Any], side: str) -> str:
     return name if any(map(str.isalpha, name)) else f"{row['attribute']} {name}"
 
 
-def rate_words(metric: str, context: Context) -> str:
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
+def rate_words(metric: str, context: Context, verb: str = "were") -> str:
     """Follows a percentage: what share of whom a policy metric compares."""
-    return {
-        "impact_ratio": f"were {context.audited}",
-        "true_positive_rate_ratio": f"of those {context.deserving} were {context.favoured}",
-        "precision_ratio": f"of those {context.favoured} were {context.deserving}",
-    }[metric]
+    outcome = METRICS[metric].outcome
+    among = f"of those {context.happened(outcome.among)} " if outcome.among else ""
+    return f"{among}{verb} {context.happened(outcome)}"
+
+
+class LimitWords(NamedTuple):
+    name: str
+    past: str
+    within: str
+    figure: str
+
+    def __str__(self) -> str:
+        return f"the {self.name} of {self.figure}"
+
+
+def limit_words(metric: str, context: Context) -> LimitWords:
+    figure = context.ratio(context.params.policy.limit(METRICS[metric]))
+    if METRICS[metric].worse == "lower":
+        return LimitWords("floor", "under", "above", figure)
+    return LimitWords("ceiling", "over", "below", figure)
+
+
+def limits_on(metrics: Iterable[str], context: Context, *, past: bool = False) -> str:
+    """Such as "above the floor of 0.80", and on which ratios unless it is the usual one."""
+    names: dict[LimitWords, list[str]] = defaultdict(list)
+    for metric in dict.fromkeys(metrics):
+        names[limit_words(metric, context)].append(f"the {context.ratio_name(metric)}")
+    joiner = " or " if past else " and "
+    return f",{joiner}".join(
+        f"{limit.past if past else limit.within} {limit}"
+        + ("" if context.judges_impact_only else f" on {joiner.join(ratios)}")
+        for limit, ratios in names.items()
+    )
 
 
 def chance(share: float, draws: int) -> str:

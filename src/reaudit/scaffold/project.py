@@ -3,12 +3,15 @@
 import shutil
 import subprocess
 from pathlib import Path
+from string import Template
 
 import yaml
 
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
 from reaudit.records.storage import write_atomically
+from reaudit.settings.classify import TrainFair
+from reaudit.settings.represent import Represent
 
 PACKAGED = Path(__file__).parent
 SUPPORT_FILES = {
@@ -62,8 +65,12 @@ def write_graph(project: Project) -> None:
 
 
 def packaged_graph() -> str:
+    """dvc.yaml, with a stage for each method that has a section in params."""
     # Under its real name, DVC would take it for a pipeline of any project that holds the package.
-    return (PACKAGED / "graph.yaml").read_text(encoding="utf-8")
+    graph = Template((PACKAGED / "templates" / "graph.yaml").read_text(encoding="utf-8"))
+    return graph.safe_substitute(
+        represent=", ".join(Represent.model_fields), train_fair=", ".join(TrainFair.model_fields)
+    )
 
 
 def add_support_files(project: Project) -> None:

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     NonNegativeInt,
     PositiveFloat,
@@ -13,7 +14,10 @@ from pydantic import (
 
 from reaudit.settings.section import Access, Method, Section, Share
 
-Criterion = Literal["demographic_parity", "equal_opportunity", "equalised_odds"]
+Criterion = Annotated[
+    Literal["demographic_parity", "equal_opportunity", "equalised_odds"],
+    BeforeValidator(lambda name: "equalised_odds" if name == "equalized_odds" else name),
+]
 Lambda = Annotated[float, Field(ge=0, le=1)]
 
 

@@ -168,6 +168,11 @@ class Columns(Section):
             )
 
     @property
+    def subject(self) -> str:
+        """What findings are about: the deployed decision, or the label where there is none."""
+        return "decision" if self.decision else "label"
+
+    @property
     def outcomes(self) -> dict[str, OutcomeRule]:
         """The label and the decision, where given."""
         both = {"label": self.label, "decision": self.decision}

@@ -1,19 +1,20 @@
 """The rule for findings, fixed before the data is seen, and how they are shown."""
 
-from typing import Literal
+from pydantic import Field, PositiveInt, field_validator
 
-from pydantic import Field, PositiveInt
-
+from reaudit.base.matching import suggestion
+from reaudit.base.metrics import IMPACT_RATIO, METRICS, Metric
 from reaudit.settings.section import Section
-
-PolicyMetric = Literal["impact_ratio", "true_positive_rate_ratio", "precision_ratio"]
 
 
 class Policy(Section):
-    metrics: list[PolicyMetric] = Field(["impact_ratio"], min_length=1)
-    """Ratios to judge: impact_ratio, true_positive_rate_ratio, precision_ratio."""
+    metrics: list[str] = Field(
+        [IMPACT_RATIO.name], min_length=1, description=f"Ratios to judge: {', '.join(METRICS)}."
+    )
     floor: float = Field(0.8, gt=0, le=1)
-    """The lowest acceptable ratio of a group's rate to the reference group's."""
+    """The lowest acceptable ratio of a group's rate to the reference's, where lower is worse."""
+    ceiling: float = Field(1.25, ge=1, le=100)
+    """The highest acceptable ratio where higher is worse, as it is for adverse_ratio."""
     level: float = Field(0.95, ge=0.8, lt=1)
     """Confidence of the tests and of the groups' intervals."""
     min_group_size: PositiveInt = 30
@@ -21,7 +22,23 @@ class Policy(Section):
     windows: list[PositiveInt] = [3]
     """Besides each snapshot alone, pool this many trailing ones. Use [] if people recur."""
     within_strata: bool = False
-    """Also judge the impact ratio within each stratum."""
+    """Also judge the impact ratio and the adverse ratio, if listed, within each stratum."""
+
+    @field_validator("metrics")
+    @classmethod
+    def _are_registered(cls, names: list[str]) -> list[str]:
+        for name in names:
+            if name not in METRICS:
+                known = ", ".join(METRICS)
+                raise ValueError(f"{name!r} is not one of {known}.{suggestion(name, METRICS)}")
+        return names
+
+    @property
+    def judged(self) -> list[Metric]:
+        return [METRICS[name] for name in dict.fromkeys(self.metrics)]
+
+    def limit(self, metric: Metric) -> float:
+        return self.floor if metric.worse == "lower" else self.ceiling
 
 
 class Monitor(Section):

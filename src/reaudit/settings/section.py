@@ -1,6 +1,6 @@
 """What all sections of params.yaml share."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, AliasGenerator, BaseModel, ConfigDict, Field, model_validator
 
@@ -24,6 +24,15 @@ def _spellings(key: str) -> str | AliasChoices:
     return AliasChoices(key, FORMER_KEYS[key]) if key in FORMER_KEYS else key
 
 
+def _builtin(value: Any) -> Any:
+    """NumPy's and pandas' numbers and arrays as Python's own."""
+    if isinstance(value, dict):
+        return {key: _builtin(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_builtin(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 class Section(BaseModel):
     """A checked block of params. The docstring under a field is its comment in params.yaml."""
 
@@ -35,6 +44,11 @@ class Section(BaseModel):
         use_attribute_docstrings=True,
         alias_generator=AliasGenerator(validation_alias=_spellings),
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _takes_numpy_values(cls, values: object) -> object:
+        return _builtin(values)
 
     @model_validator(mode="before")
     @classmethod

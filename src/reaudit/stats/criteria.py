@@ -6,6 +6,8 @@ favourable rate less the overall rate, among all rows, among label 0, and among 
 
 import numpy as np
 
+from reaudit.stats.proportions import divide
+
 LABELS_IN_BLOCK = np.array([[1, 1], [1, 0], [0, 1]])
 BLOCKS = {
     "demographic_parity": (True, False, False),
@@ -18,6 +20,21 @@ COLUMNS = {
     "equalised_odds": "deo",
 }
 """Each criterion's gap in the published tables."""
+
+
+def rate_gaps(favoured: np.ndarray, total: np.ndarray) -> np.ndarray:
+    """Each group's rate less the overall rate, with groups along the last axis.
+
+    DDP is the sum of their absolute values (Cho, Hwang and Suh, 2020).
+    """
+    overall = divide(favoured.sum(axis=-1, keepdims=True), total.sum(axis=-1, keepdims=True))
+    return divide(favoured, total) - overall
+
+
+def signed_gaps(table: np.ndarray, criterion: str) -> np.ndarray:
+    """The criterion's gaps, from [..., group, label, decision] weights."""
+    blocks = np.einsum("bl,...gld->...bgd", LABELS_IN_BLOCK[list(BLOCKS[criterion])], table)
+    return rate_gaps(blocks[..., 1], blocks.sum(axis=-1)).reshape(*table.shape[:-3], -1)
 
 
 def gaps_of(criterion: str, groups: int) -> np.ndarray:
@@ -35,9 +52,5 @@ def gap_matrix(cell_weight: np.ndarray) -> np.ndarray:
     """(2G, 3G): turns the weight favoured in each cell into the gaps. An empty group's gap is 0."""
     groups = len(cell_weight) // 2
     in_group = np.kron(LABELS_IN_BLOCK.T, np.eye(groups))
-    in_block = np.kron(LABELS_IN_BLOCK.T, np.ones((groups, groups)))
-    occupied = cell_weight @ in_group > 0
-    group_weight, block_weight = (
-        np.where(occupied, cell_weight @ members, np.inf) for members in (in_group, in_block)
-    )
-    return in_group / group_weight - in_block / block_weight
+    total = (cell_weight @ in_group).reshape(3, groups)
+    return np.nan_to_num(rate_gaps(in_group.reshape(-1, 3, groups), total)).reshape(-1, 3 * groups)

@@ -5,6 +5,9 @@ An undefined gap is NaN here, and becomes an empty cell with its reason when pub
 
 import numpy as np
 
+from reaudit.stats.criteria import signed_gaps
+from reaudit.stats.sums import cell_sums
+
 
 def group_means(values: np.ndarray, group: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """The weighted mean in each group that occurs, in the order of the groups' codes."""
@@ -14,32 +17,25 @@ def group_means(values: np.ndarray, group: np.ndarray, weight: np.ndarray) -> np
     return sums[totals > 0] / totals[totals > 0]
 
 
-def ddp(decision: np.ndarray, group: np.ndarray, weight: np.ndarray) -> float:
-    """Σ over groups |P(decision 1 | group) − P(decision 1)| (Cho, Hwang and Suh, 2020)."""
-    rates = group_means(decision, group, weight)
-    if len(rates) < 2:
-        return np.nan
-    overall = np.average(decision[group >= 0], weights=weight[group >= 0])
-    return float(np.abs(rates - overall).sum())
-
-
-def ddp_given_label(
-    decision: np.ndarray, label: np.ndarray, group: np.ndarray, weight: np.ndarray, *, value: int
+def summed_gap(
+    decision: np.ndarray, label: np.ndarray, group: np.ndarray, weight: np.ndarray, criterion: str
 ) -> float:
-    """DDP among rows with one label; undefined if a group has no such row.
+    """Σ |gap| over the criterion's gaps. Undefined if a group lacks a label that it needs."""
+    table = cell_sums((group, label, decision), (group.max(initial=0) + 2, 2, 2), weight)[
+        :-1, ..., 1
+    ]
+    table = table[table.any(axis=(1, 2))]
+    return float(np.abs(signed_gaps(table, criterion)).sum()) if len(table) > 1 else np.nan
 
-    With value 1 this is the equal-opportunity gap.
-    """
-    rows = label == value
-    counted = (group >= 0) & (weight > 0)
-    if len(np.unique(group[counted & rows])) < len(np.unique(group[counted])):
-        return np.nan
-    return ddp(decision[rows], group[rows], weight[rows])
+
+def ddp(decision: np.ndarray, group: np.ndarray, weight: np.ndarray) -> float:
+    """Σ over groups |P(decision 1 | group) − P(decision 1)|."""
+    return summed_gap(decision, np.zeros(len(group)), group, weight, "demographic_parity")
 
 
 def deo(decision: np.ndarray, label: np.ndarray, group: np.ndarray, weight: np.ndarray) -> float:
     """DDP within each true label, summed over both. Fairlearn's figure is a maximum instead."""
-    return sum(ddp_given_label(decision, label, group, weight, value=value) for value in (0, 1))
+    return summed_gap(decision, label, group, weight, "equalised_odds")
 
 
 def score_parity(score: np.ndarray, group: np.ndarray, weight: np.ndarray) -> float:

@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reaudit.stats.sums import sums_by_index
+
 _GLANCE = 4096
 _MAX_PAIRS = 1 << 20
 
@@ -32,7 +34,7 @@ class Scores:
             coded = pc.dictionary_encode(score)
             values = coded.dictionary.to_numpy()
             if (size := (int(cell.max()) + 1) * len(values)) <= _MAX_PAIRS:
-                sums = summed(cell * len(values) + coded.indices.to_numpy(), weight, size)
+                sums = sums_by_index(cell * len(values) + coded.indices.to_numpy(), weight, size)
                 cells, positions = np.divmod(used := np.flatnonzero(sums[:, 0]), len(values))
                 return cls(cells.astype(np.int32), values[positions], merged=sums[used])
         return cls(cell, score.to_numpy(), weight)
@@ -46,10 +48,3 @@ class Scores:
             return np.asarray(self.merged[entries])
         weight = np.ones(len(self.cell[entries])) if self.weight is None else self.weight[entries]
         return np.vander(weight, 3, increasing=True)
-
-
-def summed(index: np.ndarray, weight: np.ndarray | None, size: int) -> np.ndarray:
-    """(rows, Σw, Σw²) for each index below `size`."""
-    rows = np.bincount(index, minlength=size)
-    sums = [rows if weight is None else np.bincount(index, weight**p, size) for p in (1, 2)]
-    return np.column_stack([rows, *sums])

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from reaudit.disparity.performance import cell_sums
-from reaudit.stats.criteria import BLOCKS, LABELS_IN_BLOCK
+from reaudit.stats.criteria import signed_gaps
 from reaudit.stats.proportions import Estimate, divide, normal_quantile
+from reaudit.stats.sums import cell_sums
 
 DRAWS = 2000
 CLEAR_SIGN = 3.0
@@ -49,14 +49,6 @@ def plausible_weights(
     unit = np.where(total > 0, divide(squares, total), typical)
     prior = 2 / np.prod(total.shape[1:])
     return rng.gamma((total / unit + prior) / noise, unit * noise, (DRAWS, *total.shape))
-
-
-def signed_gaps(table: np.ndarray, criterion: str) -> np.ndarray:
-    """The terms of the criterion's gap, from [..., group, label, decision] weights."""
-    blocks = np.einsum("bl,...gld->...bgd", LABELS_IN_BLOCK[list(BLOCKS[criterion])], table)
-    favoured, total = blocks[..., 1], blocks.sum(axis=-1)
-    overall = divide(favoured.sum(axis=-1), total.sum(axis=-1))
-    return (divide(favoured, total) - overall[..., None]).reshape(*table.shape[:-3], -1)
 
 
 def gap_change(

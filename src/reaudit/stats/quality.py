@@ -17,7 +17,10 @@ def auc(score: np.ndarray, label: np.ndarray, weight: np.ndarray) -> float:
 
 
 def nearest_neighbours(features: np.ndarray, *, seed: int) -> np.ndarray:
-    """(2, k): rows, and each one's nearest other row. Past MAX_QUERIES, rows are a sample."""
+    """(2, k): rows, and each one's nearest other row. Past MAX_QUERIES, rows are a sample.
+
+    scikit-learn's NearestNeighbors breaks ties otherwise, so published audits would not verify.
+    """
     queries = np.random.default_rng(seed).permutation(len(features))[:MAX_QUERIES]
     features = features.astype(np.float64)
     half_lengths = np.square(features).sum(axis=1) / 2

@@ -1,5 +1,8 @@
 """What the report says about the data."""
 
+from dataclasses import dataclass
+
+import pandas as pd
 from pydantic import BaseModel
 
 from reaudit.base import rows as schema
@@ -22,6 +25,12 @@ class DataSummary(Account):
     """How many rows the suite saw. Fewer than were audited means a sample."""
     compared_with: str
     """The earlier snapshot, or empty."""
+
+
+@dataclass(frozen=True)
+class Validated:
+    summary: DataSummary
+    checks: pd.DataFrame
 
 
 def summarise_data(

@@ -70,8 +70,8 @@ def test_each_curve_closes_its_own_gap_on_new_rows(groups):
     scorer = Scorer(rows)
     for criterion, gap in {
         "demographic_parity": lambda d: gaps.ddp(d, rows.group, rows.weight),
-        "equal_opportunity": lambda d: gaps.ddp_given_label(
-            d, rows.label, rows.group, rows.weight, value=1
+        "equal_opportunity": lambda d: gaps.summed_gap(
+            d, rows.label, rows.group, rows.weight, "equal_opportunity"
         ),
         "equalised_odds": lambda d: gaps.deo(d, rows.label, rows.group, rows.weight),
     }.items():

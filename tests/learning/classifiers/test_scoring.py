@@ -86,7 +86,7 @@ print(found.summary.model_dump_json(), found.models.to_csv(), found.groups.to_cs
     first, second = (
         subprocess.check_output(
             [sys.executable, "-c", script],
-            cwd=Path(__file__).parents[1],
+            cwd=Path(__file__).parents[2],
             env=os.environ | {"PYTHONHASHSEED": seed},
         )
         for seed in "12"

@@ -13,7 +13,6 @@ from reaudit.learning.representations.moments import contrasts
 from reaudit.learning.representations.network import (
     apply_layers,
     closeness_layer,
-    memberships,
     name_layers,
 )
 from reaudit.learning.representations.ramps import Ramps
@@ -64,7 +63,7 @@ def test_the_lfr_loss_and_stored_layer_equal_the_formulas_written_out():
         expected
     )
     weight, bias = closeness_layer(prototypes, np.exp(log_scales))
-    assert memberships(x @ weight + bias) == pytest.approx(m)
+    assert softmax(x @ weight + bias, axis=1) == pytest.approx(m)
 
 
 def test_lfr_with_nothing_to_predict_from_but_the_group_is_marked_collapsed():

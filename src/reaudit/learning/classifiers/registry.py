@@ -17,7 +17,7 @@ FAIR_CLASSIFIERS = {
     "mutual_information": "reaudit.learning.classifiers.mutual_information",
     "boosted": "reaudit.learning.classifiers.boosted",
 }
-"""By their names in params.yaml and dvc.yaml. Each is imported only when it trains."""
+"""By their names in params.yaml. Each is imported only when it trains."""
 
 NEEDS_LABELS = "models need enough known outcomes of both kinds, and this snapshot has too few"
 

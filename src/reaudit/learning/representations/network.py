@@ -32,12 +32,6 @@ def closeness_layer(
     return 2 * (centres * scales).T, -(centres**2 * scales).sum(axis=1)
 
 
-def memberships(closeness: np.ndarray) -> np.ndarray:
-    """The softmax of each row."""
-    shares = np.exp(closeness - closeness.max(axis=1, keepdims=True))
-    return shares / shares.sum(axis=1, keepdims=True)
-
-
 def nearest_cell(closeness: np.ndarray) -> np.ndarray:
     """One-hot rows."""
     return np.eye(closeness.shape[1])[closeness.argmax(axis=1)]

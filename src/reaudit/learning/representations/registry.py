@@ -3,13 +3,16 @@
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
+from scipy.special import softmax
 
 from reaudit.learning.dataset import CannotApply, Rows
 from reaudit.learning.fitted import Fitted, load_fitted
-from reaudit.learning.representations.network import apply_layers, memberships, nearest_cell
+from reaudit.learning.representations.network import apply_layers, nearest_cell
 from reaudit.settings.section import Method
 
 
@@ -23,7 +26,11 @@ class Representation:
     """module:function in this package, imported only when used, since most need torch."""
     output: Callable[[np.ndarray], np.ndarray] = np.asarray
     """What follows the encoder's last layer."""
-    needs_labels: bool = False
+    labels: Literal["unused", "optional", "needed"] = "unused"
+
+    @property
+    def needs_labels(self) -> bool:
+        return self.labels == "needed"
 
     @property
     def has_cells(self) -> bool:
@@ -35,10 +42,10 @@ REPRESENTATIONS = {
     "original_p": Representation("Protected columns dropped"),
     "ae": Representation("Autoencoder", "ae", "autoencoder:fit_aware"),
     "ae_p": Representation("Autoencoder, protected dropped", "ae", "autoencoder:fit_blind"),
-    "lfr": Representation("LFR", "lfr", "lfr:fit", memberships, needs_labels=True),
+    "lfr": Representation("LFR", "lfr", "lfr:fit", partial(softmax, axis=1), labels="needed"),
     "nrl": Representation("NRL", "nrl", "nrl:fit"),
     "leace": Representation("LEACE", "leace", "leace:fit"),
-    "sealed": Representation("Sealed", "sealed", "sealed:fit", nearest_cell),
+    "sealed": Representation("Sealed", "sealed", "sealed:fit", nearest_cell, labels="optional"),
 }
 
 ORIGINAL = Fitted("original", "", "aware", {})

@@ -1,48 +1,54 @@
-"""What has changed since earlier months: ratios, features, and the cause of a moving gap."""
+"""How the people have changed: their features, drift, and the cause of a moving gap."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
 
+from reaudit.base import published
 from reaudit.base.errors import InputError
-from reaudit.base.tables import from_csv
-from reaudit.disparity.counts import audited_subject
+from reaudit.base.metrics import IMPACT_RATIO
 from reaudit.monitoring import feature_bins
 from reaudit.monitoring.attribution import attribution_table
-from reaudit.monitoring.change import changes_table, history_table, tracks
+from reaudit.monitoring.change import tracks
 from reaudit.monitoring.drift import drift_table
 from reaudit.monitoring.timeline import Timeline
 from reaudit.records.history import History, Month
 from reaudit.settings.params import Params
 
 
-def movement_tables(
-    timeline: Timeline, history: History, parts: Iterable[pa.Table], rows: int, params: Params
-) -> dict[str, pd.DataFrame]:
-    """`parts` are this month's ingested rows, and `rows` is how many there are."""
+class IngestedRows(NamedTuple):
+    parts: Iterable[pa.Table]
+    """Read once."""
+    size: int
+
+
+def population_tables(
+    rows: IngestedRows | None, timeline: Timeline, history: History, params: Params
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """features.csv, drift.csv and attribution.csv."""
+    if rows is None:
+        return published.FEATURES.of(), published.DRIFT.of(), published.ATTRIBUTION.of()
     policy, monitor = params.policy, params.monitor
     earlier = _compared_features(history, monitor.baseline)
     binned = feature_bins.bin_features(
-        parts,
-        rows=rows,
-        subject=audited_subject(params.columns),
+        rows.parts,
+        rows=rows.size,
+        subject=params.columns.subject,
         earlier=next(iter(earlier.values()), None),
         min_named=params.report.suppress_below,
         min_group=policy.min_group_size,
         seed=params.seed,
     )
-    found = tracks(timeline, params.columns, policy)
+    # Whatever the policy judges, it is the gap in favourable rates that is split.
+    favourable = tracks(timeline, [IMPACT_RATIO], params.columns, policy)
     months = [month.name for month in timeline.months]
-    return {
-        "history": history_table(timeline, found, policy, monitor),
-        "changes": changes_table(timeline, found, policy, monitor),
-        "features": binned.table,
-        "drift": drift_table(
-            binned.table, earlier, level=policy.level, min_moved=monitor.min_drift
-        ),
-        "attribution": attribution_table(binned, earlier, found, months, policy.level),
-    }
+    return (
+        binned.table,
+        drift_table(binned.table, earlier, level=policy.level, min_moved=monitor.min_drift),
+        attribution_table(binned, earlier, favourable, months, policy.level),
+    )
 
 
 def _compared_features(
@@ -68,8 +74,7 @@ def _compared_features(
 
 def _features(month: Month) -> pd.DataFrame:
     try:
-        table = from_csv(month.files["features.csv"], numbers=feature_bins.NUMBERS)
-        return table[[*feature_bins.TEXTS, *feature_bins.NUMBERS]]
+        return published.FEATURES.read(month.files["features.csv"])
     except (KeyError, ValueError) as error:
         raise InputError(
             f"reports/{month.snapshot}/features.csv is missing or was edited. "

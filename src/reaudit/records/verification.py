@@ -1,18 +1,15 @@
 """Whether a recomputed audit is the published one."""
 
-import csv
-import io
 import json
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
 from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD
 from reaudit.records.hashing import sha256_of
+from reaudit.records.method_changes import METHOD_CHANGES
 from reaudit.records.record import Record
-
-TOLERANCE = 1e-6
-"""Another processor may round a sum differently in its last digits."""
+from reaudit.records.table_comparison import TOLERANCE, compare_tables
+from reaudit.settings.params import Params
 
 
 @dataclass(frozen=True)
@@ -20,6 +17,8 @@ class Verification:
     tables: int
     problems: list[str]
     remarks: list[str]
+    superseded: list[str]
+    """What later methods give otherwise, and why. It is no mismatch, and is not confirmed."""
 
     @property
     def matches(self) -> bool:
@@ -47,44 +46,24 @@ def compare_audits(published: Path, recomputed: Path) -> Verification:
     names = {*hashes, *(() if remarks else (path.name for path in recomputed.iterdir()))}
     names -= {PUBLICATION, HISTORY_USED}
     tables = sorted(name for name in names if name.endswith(".csv"))
+    params, superseded = Params.model_validate(ours.params), []
+    later = [c for c in METHOD_CHANGES if c.methods > theirs.methods and c.applies(params)]
     for name in tables:
         old, new = _text(published / name), _text(recomputed / name)
-        if difference := table_difference(old, new):
-            problems.append(f"{name} differs: {difference}.")
-        elif old != new:
+        changes = [change for change in later if name in change.tables]
+        found = compare_tables(old, new, changes, may_grow=theirs.code != ours.code)
+        if found.mismatch:
+            problems.append(f"{name} differs: {found.mismatch}.")
+        elif found.is_rounded_otherwise:
             remarks.append(f"{name} agrees to {TOLERANCE:g}, but not to the last digit.")
+        remarks += [f"In {name}, {words}." for words in found.additions]
+        superseded += [f"In {name}, {words}." for words in found.superseded]
     if not problems and not remarks:
         others = sorted(names - set(tables))
         problems = [
             f"{n} differs." for n in others if _text(published / n) != _text(recomputed / n)
         ]
-    return Verification(len(tables), problems, remarks)
-
-
-def table_difference(published: str, recomputed: str) -> str:
-    """The first difference between two CSV texts, or empty if there is none."""
-    old, new = (list(csv.reader(io.StringIO(text))) for text in (published, recomputed))
-    if old[:1] != new[:1]:
-        return "its columns are not the same"
-    if len(old) != len(new):
-        return f"{len(old) - 1:,} rows were published and {len(new) - 1:,} recomputed"
-    for line, (old_row, new_row) in enumerate(zip(old, new, strict=True), start=1):
-        if len(old_row) != len(new_row):
-            return f"row {line} has another number of cells"
-        for column, was, now in zip(old[0], old_row, new_row, strict=True):
-            if was != now and not _are_close(was, now):
-                return f"{column} in row {line} was published as {was!r}, and is now {now!r}"
-    return ""
-
-
-def _are_close(first: str, second: str) -> bool:
-    # Counts, and codes that name groups, must be equal.
-    if first.isdecimal() and second.isdecimal():
-        return False
-    try:
-        return math.isclose(float(first), float(second), rel_tol=1e-9, abs_tol=TOLERANCE)
-    except ValueError:
-        return False
+    return Verification(len(tables), problems, remarks, superseded)
 
 
 def _text(path: Path) -> str:

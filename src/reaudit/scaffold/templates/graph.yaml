@@ -27,14 +27,14 @@ stages:
     params: [data/work/select/stages.json: [fingerprints.normalize]]
     outs: [data/work/normalize]
   represent:
-    foreach: [ae, lfr, nrl, leace, sealed]
+    foreach: [$represent]
     do:
       cmd: python -m reaudit.tasks represent ${item}
       deps: [data/work/normalize]
       params: [data/work/select/stages.json: ["fingerprints.${item}"]]
       outs: ["data/work/represent/${item}"]
   train_fair:
-    foreach: [kde, mutual_information, boosted]
+    foreach: [$train_fair]
     do:
       cmd: python -m reaudit.tasks train_fair ${item}
       deps: [data/work/normalize]

@@ -1,4 +1,4 @@
-"""Rewrites docs/params.md and the example's params.yaml from the settings' own descriptions."""
+"""Rewrites docs/params.md, and the example's params.yaml and dvc.yaml, from the package."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from reaudit.scaffold.project import PACKAGED
+from reaudit.scaffold.project import PACKAGED, packaged_graph
 from reaudit.settings.params import Params
 from reaudit.settings.template import inline, render_params, section_type
 
@@ -66,6 +66,7 @@ def files() -> dict[Path, str]:
     example = yaml.safe_load((PACKAGED / "example.yaml").read_bytes())
     return {
         CHECKOUT / "docs/params.md": "\n".join(lines) + "\n",
+        CHECKOUT / "dvc.yaml": packaged_graph(),
         CHECKOUT / "params.yaml": render_params(example),
     }
 

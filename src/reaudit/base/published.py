@@ -1,0 +1,174 @@
+"""The columns of every published table. Programs rely on them, so new ones go at the end."""
+
+from reaudit.base.tables import Table
+
+TABLES: dict[str, Table] = {}
+"""By name. Each is published as <name>.csv."""
+
+
+def _table(name: str, *runs: tuple[str, str]) -> Table:
+    """A run is a type, and the names of neighbouring columns that have it."""
+    TABLES[name] = Table(name, {column: kind for kind, run in runs for column in run.split()})
+    return TABLES[name]
+
+
+def _with_limits(names: str) -> str:
+    return " ".join(f"{name} {name}_low {name}_high" for name in names.split())
+
+
+_ESTIMATE, _NOTE = ("float", "value low high"), ("str", "note")
+_PROBES = "w1 w1_floor linear_probe_auc boosted_probe_auc boosted_probe_low boosted_probe_high"
+
+CHECKS = _table("checks", ("str", "check column status note"))
+
+COUNTS = _table(
+    "counts",
+    ("str", "attribute group stratum label decision"),
+    ("int", "n"),
+    ("float", "weight weight_squared"),
+    ("int", "format"),
+    _NOTE,
+)
+GROUPS = _table(
+    "groups",
+    ("str", "subject setting window stratum attribute group metric"),
+    _ESTIMATE,
+    ("int", "n"),
+    ("str", "reference note"),
+)
+GAPS = _table("gaps", ("str", "subject attribute metric"), _ESTIMATE, ("int", "n"), _NOTE)
+CALIBRATION = _table(
+    "calibration",
+    ("str", "attribute group"),
+    ("float", "score_from"),
+    _ESTIMATE,
+    ("int", "n"),
+    _NOTE,
+)
+LOCAL_LAW_144 = _table(
+    "local_law_144",
+    ("str", "attribute group metric"),
+    _ESTIMATE,
+    ("int", "n"),
+    ("str", "reference note"),
+)
+
+FINDINGS = _table(
+    "findings",
+    ("str", "subject attribute group metric stratum window status reference"),
+    _ESTIMATE,
+    ("float", "rate reference_rate people_short p_breach"),
+    ("int", "n reference_n rows_needed"),
+    ("str", "note open_since"),
+    ("float", "limit"),
+)
+RELIABILITY = _table(
+    "reliability",
+    ("str", "window figure attribute group metric stratum"),
+    ("float", "true_ratio value"),
+    ("int", "n"),
+    _NOTE,
+)
+HISTORY = _table(
+    "history",
+    ("str", "attribute group reference snapshot window"),
+    _ESTIMATE,
+    ("int", "n reference_n"),
+    ("str", "note subject metric"),
+)
+CHANGES = _table(
+    "changes",
+    ("str", "attribute group reference against then now"),
+    ("float", "before after factor low high p_value"),
+    ("bool", "changed"),
+    ("float", "smallest_detectable"),
+    ("int", "n"),
+    ("str", "note subject metric"),
+)
+FEATURES = _table(
+    "features",
+    ("str", "feature bin attribute group"),
+    ("float", "bin_from"),
+    ("int", "n"),
+    ("float", "weight"),
+    ("int", "format"),
+    _NOTE,
+)
+DRIFT = _table(
+    "drift",
+    ("str", "against then feature"),
+    ("float", "moved chi_square degrees_of_freedom p_value"),
+    ("int", "n"),
+    ("bool", "drifted"),
+    _NOTE,
+)
+ATTRIBUTION = _table(
+    "attribution",
+    ("str", "attribute group reference against then part"),
+    _ESTIMATE,
+    ("int", "n"),
+    _NOTE,
+)
+
+PROXIES = _table(
+    "proxies",
+    ("str", "attribute group kind features"),
+    ("float", "auc low high auc_lost"),
+    ("boolean", "is_proxy"),
+    ("Int64", "n"),
+    _NOTE,
+)
+REPRESENTATIONS = _table(
+    "representations",
+    ("str", "method setting access"),
+    ("float", f"mse critic_value {_PROBES} mean_score_gap k_times_w1"),
+    ("float", "linear_probe_r2 boosted_probe_r2 total_variation certified_bound"),
+    ("Int64", "n"),
+    ("str", "flaw note"),
+)
+REPRESENTATION_GROUPS = _table(
+    "representation_groups",
+    ("str", "method setting access group"),
+    ("float", f"mean_score {_PROBES} mean_score_gap k_times_w1"),
+    ("Int64", "n"),
+    _NOTE,
+)
+
+PROJECTION = _table(
+    "projection", ("str", "method side"), ("float", "x y share"), ("Int64", "n"), _NOTE
+)
+ENCODER_WEIGHTS = _table(
+    "encoder_weights", ("str", "feature"), ("float", "distance encoder_weight"), _NOTE
+)
+FLIPPING = _table("flipping", ("str", "ranking"), ("float", "share_reviewed share_found"), _NOTE)
+SWEEPS = _table(
+    "sweeps", ("str", "swept"), ("float", "value mse critic_value accuracy f1 score_parity"), _NOTE
+)
+PAPER_PROTOCOL = _table(
+    "paper_protocol",
+    ("str", "method metric group"),
+    ("float", "mean spread"),
+    ("Int64", "runs"),
+    _NOTE,
+)
+
+MODELS = _table(
+    "models",
+    ("str", "model setting access"),
+    ("float", "accuracy f1 auc ddp deo score_parity consistency"),
+    ("bool", "recommended chosen baseline"),
+    ("str", "criterion"),
+    ("float", "accuracy_low accuracy_high ddp_low ddp_high deo_low deo_high"),
+    ("float", _with_limits("opportunity_gap impact_ratio approval_rate")),
+    ("float", _with_limits("accuracy_change gap_change")),
+    ("float", "validation_accuracy validation_gap validation_impact_ratio threshold"),
+    ("int", "n"),
+    ("str", "flaw note"),
+)
+MODEL_EFFECTS = _table(
+    "model_effects",
+    ("str", "attribute group"),
+    ("int", "n gain lose"),
+    ("float", "baseline_rate rate change low high"),
+    ("str", "effect note"),
+)

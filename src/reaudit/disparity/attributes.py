@@ -1,0 +1,50 @@
+"""Protected attributes, their intersections, and each one's reference group."""
+
+from functools import cache
+
+import numpy as np
+
+from reaudit.base.matching import match_key
+from reaudit.disparity.counts import GroupCounts
+from reaudit.settings.columns import Columns
+from reaudit.stats.proportions import Proportion
+
+JOINT = " × "
+"""Joins the parts of an intersection, and of each of its groups."""
+
+
+def attributes_of(columns: Columns) -> dict[str, list[str]]:
+    """Each measured attribute, with the protected columns it is made of."""
+    singles = [[name] for name in columns.protected]
+    return {JOINT.join(parts): parts for parts in singles + columns.intersections}
+
+
+def named_reference(attribute: str, columns: Columns) -> str | None:
+    """An intersection has a named reference when each of its parts has."""
+    names = [columns.protected[part].reference for part in attributes_of(columns)[attribute]]
+    return None if None in names else JOINT.join(map(str, names))
+
+
+@cache
+def group_key(group: str) -> str:
+    """Equal for two spellings of one group."""
+    return JOINT.join(match_key(part) for part in group.split(JOINT))
+
+
+def reference_of(
+    cells: GroupCounts, share: Proportion, columns: Columns, min_size: int, sign: int = 1
+) -> int | None:
+    """The named group, else the best off among those large enough to assess.
+
+    Best is the highest rate, or with a `sign` of −1 the lowest. Where no group is large enough,
+    all compete. None: the named group has no rows here.
+    """
+    named = named_reference(cells.attribute, columns)
+    if named is not None:
+        keys = [group_key(group) for group in cells.groups]
+        return keys.index(group_key(named)) if group_key(named) in keys else None
+    if not np.any(share.total > 0):
+        return None
+    large = (share.rows >= min_size) & (share.total > 0)
+    standing = np.where(large if large.any() else share.total > 0, sign * share.rate, -np.inf)
+    return int(np.lexsort((share.rows, standing))[-1])

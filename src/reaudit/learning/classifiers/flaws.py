@@ -1,0 +1,29 @@
+"""When a classifier is of no use, however fair."""
+
+import numpy as np
+
+from reaudit.learning.dataset import Rows
+from reaudit.stats.proportions import divide
+
+RARE_DECISION = 0.1
+"""Collapsed: it gives one outcome under this share as often as the labels do."""
+MIN_SKILL = 0.02
+"""Collapsed: it favours deserving and undeserving rows at rates within this of each other."""
+APPROVAL_TOLERANCE = 0.02
+
+
+def flaw_of(decision: np.ndarray, rows: Rows, approval_rate: float | None) -> str:
+    """Why these decisions are of no use, however fair. Empty if they are."""
+    rate, labelled = (np.average(x, weights=rows.weight) for x in (decision, rows.label))
+    usual = approval_rate or labelled
+    if rate < RARE_DECISION * usual or 1 - rate < RARE_DECISION * (1 - usual):
+        return "collapsed: it gives nearly everyone the same decision"
+    both = np.average(decision * rows.label, weights=rows.weight)
+    if not divide(both - rate * labelled, labelled * (1 - labelled)) >= MIN_SKILL:
+        return "collapsed: its decisions say next to nothing of the outcome"
+    if approval_rate is not None:
+        missed = abs(rate - approval_rate) > APPROVAL_TOLERANCE
+        return "its scores are too coarse to give the approval rate" if missed else ""
+    if np.average(decision == rows.label, weights=rows.weight) <= max(labelled, 1 - labelled):
+        return "no more accurate than giving everyone the same decision"
+    return ""

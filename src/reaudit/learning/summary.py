@@ -1,0 +1,21 @@
+"""What the report says about the rows that models saw."""
+
+from pydantic.dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Normalized:
+    rows: int
+    sampled_from: int | None
+    """How many rows these stand for, where they are a sample."""
+    split: dict[str, int]
+    has_labels: bool
+    unlabelled_left_out: int
+    attribute: str
+    groups: list[str]
+    groups_left_out: dict[str, int]
+    """Rows by group, for those too small for the models' fairness terms."""
+    snapshots: list[str]
+    """Oldest first. Empty where models see the audited snapshot alone."""
+    features: list[str]
+    encoded_columns: int

@@ -1,0 +1,101 @@
+"""The audit of one month: its findings, how far to trust them, and what has changed."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from reaudit.base import published
+from reaudit.disparity.counts import Counts
+from reaudit.disparity.findings import judge
+from reaudit.disparity.groups import group_figures, rests_on_labels
+from reaudit.disparity.reliability import reliability
+from reaudit.disparity.rule import comparisons
+from reaudit.disparity.snapshot import Measured
+from reaudit.monitoring.change import changes_table, history_table, tracks
+from reaudit.monitoring.memory import Definitions
+from reaudit.monitoring.population import IngestedRows, population_tables
+from reaudit.monitoring.review import Review, carried_findings, review_findings
+from reaudit.monitoring.timeline import Period, Timeline
+from reaudit.records.history import History
+from reaudit.settings.params import Params
+
+
+@dataclass(frozen=True)
+class MonthAudit:
+    review: Review
+    findings: pd.DataFrame
+    reliability: pd.DataFrame
+    history: pd.DataFrame
+    changes: pd.DataFrame
+    features: pd.DataFrame
+    drift: pd.DataFrame
+    attribution: pd.DataFrame
+    window_groups: pd.DataFrame
+    """Rows of groups.csv for the pooled windows."""
+    matured_groups: pd.DataFrame
+    """The figures of `review.matured`, for the page only."""
+
+
+def audit_month(
+    snapshot: str,
+    measured: Measured,
+    params: Params,
+    *,
+    history: History | None = None,
+    sha256: str = "",
+    rows: IngestedRows | None = None,
+) -> MonthAudit:
+    """`sha256` is of the snapshot's file. Without `rows`, its features are not looked at."""
+    columns, policy, history = params.columns, params.policy, history or History()
+    counts, definitions = Counts.from_table(measured.counts), Definitions.of(columns, params.ingest)
+    timeline = Timeline.of(snapshot, sha256, counts, definitions, history)
+    periods, before = _periods(timeline, params), carried_findings(timeline, params)
+
+    judged, simulated = [], []
+    for window, period in periods.items():
+        family, draws = (
+            list(comparisons(period.counts, columns, policy)),
+            params.monitor.simulations,
+        )
+        judged.append(judge(family, columns, policy, window=window, still_open=before))
+        simulated.append(
+            reliability(family, policy.level, window=window, draws=draws, seed=params.seed)
+        )
+    review, findings = review_findings(pd.concat(judged), before, timeline, periods, params)
+
+    ratios = tracks(timeline, policy.judged, columns, policy)
+    features, drift, attribution = population_tables(rows, timeline, history, params)
+    pooled = [_pooled_figures(timeline, p, w, params) for w, p in periods.items() if w]
+    matured = [month.counts for month in timeline.months if month.name == review.matured]
+    return MonthAudit(
+        review=review,
+        findings=findings,
+        reliability=pd.concat(simulated, ignore_index=True),
+        history=history_table(timeline, ratios, policy, params.monitor),
+        changes=changes_table(timeline, ratios, policy, params.monitor),
+        features=features,
+        drift=drift,
+        attribution=attribution,
+        window_groups=pd.concat([published.GROUPS.of(), *pooled], ignore_index=True),
+        matured_groups=group_figures(matured[0] if matured else Counts([]), columns, policy),
+    )
+
+
+def _periods(timeline: Timeline, params: Params) -> dict[str, Period]:
+    """By window. One with nothing from this month would pass off earlier months as today's."""
+    is_unknown = timeline.months[-1].counts.label_problem and not params.columns.decision
+    lengths = sorted({1, *([] if is_unknown else params.policy.windows)})
+    pooled = {"" if length == 1 else str(length): timeline.pooled(length) for length in lengths}
+    return {window: p for window, p in pooled.items() if p is not None and p.counts.parts}
+
+
+def _pooled_figures(
+    timeline: Timeline, period: Period, window: str, params: Params
+) -> pd.DataFrame:
+    table = group_figures(period.counts, params.columns, params.policy).assign(window=window)
+    months = timeline.months[-len(period.snapshots) :]
+    usable = sum(not month.counts.label_problem for month in months)
+    if 0 < usable < len(months):
+        note = f"labels of {usable} of {len(months)} snapshots"
+        table.loc[rests_on_labels(table) & (table["note"] == ""), "note"] = note
+    return table

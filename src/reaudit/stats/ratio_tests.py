@@ -1,0 +1,68 @@
+"""One-sided tests of a ratio of rates against a limit. Arrays may have leading axes."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from scipy.stats import hypergeom
+
+from reaudit.stats.proportions import Proportion, ratio, ratio_limit, ratio_z
+
+
+class Limit(NamedTuple):
+    """Numbers, or arrays with one entry for each test."""
+
+    ratio: Any
+    sign: Any
+    """1 for a floor, −1 for a ceiling."""
+
+    def is_crossed_by(self, value: Any) -> Any:
+        return self.sign * (value - self.ratio) < 0
+
+
+def judged_ratio(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
+    """Against a ceiling, some over none is infinite: that is the worst case, and no unknown."""
+    is_infinite = (limit.sign < 0) & (reference.rate == 0) & (group.hits > 0)
+    return np.where(is_infinite, np.inf, ratio(group, reference))
+
+
+def breach_p(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
+    """Koopman's p-value for a ratio on the wrong side of the limit."""
+    return np.asarray(ndtr(limit.sign * ratio_z(group, reference, limit.ratio)))
+
+
+def cleared_p(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
+    """Koopman's p-value for a ratio on the right side of the limit."""
+    return np.asarray(ndtr(-limit.sign * ratio_z(group, reference, limit.ratio)))
+
+
+def warning_p(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
+    """Fisher's p-value for a group that is worse off; or 1, if its ratio is within the limit."""
+    hits, size, other_hits, other_size, sign, crossed = np.broadcast_arrays(
+        np.rint(group.rate * group.size),
+        np.rint(group.size),
+        np.rint(reference.rate * reference.size),
+        np.rint(reference.size),
+        limit.sign,
+        limit.is_crossed_by(judged_ratio(group, reference, limit)),
+    )
+    # Too many of a bad outcome is too few of its opposite.
+    good = np.where(sign > 0, hits, size - hits)
+    other_good = np.where(sign > 0, other_hits, other_size - other_hits)
+    p = np.ones(crossed.shape)
+    table = (good, size + other_size, good + other_good, size)
+    p[crossed] = hypergeom.cdf(*(side[crossed] for side in table))
+    return p
+
+
+def confidence_limit(
+    group: Proportion, reference: Proportion, limit: Limit, side: Any, alpha: Any
+) -> np.ndarray:
+    """The ratio's one-sided limit at level `alpha`: the upper if `side` is 1, the lower if −1."""
+    z = side * ndtri(alpha)
+    # Koopman's statistic is symmetric, so a reference rate of 0 is handled upside down.
+    with np.errstate(divide="ignore"):
+        inverted = 1 / ratio_limit(reference, group, -z)
+    inverted = np.where(np.isnan(inverted), np.where(z < 0, np.inf, 0), inverted)
+    is_inverted = (limit.sign < 0) & (reference.rate == 0)
+    return np.where(is_inverted, inverted, ratio_limit(group, reference, z))
