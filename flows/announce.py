@@ -39,7 +39,7 @@ def announce_breaches(project: Project, outcome: RunResult) -> None:
                 emit_event(
                     BREACH_EVENT,
                     resource={
-                        "prefect.resource.id": f"reaudit.base.project.{project.label}",
+                        "prefect.resource.id": f"reaudit.project.{project.label}",
                         "prefect.resource.name": project.root.name,
                     },
                     payload={"snapshot": name, **breach},

@@ -118,7 +118,7 @@ def test_an_upgrade_is_not_taken_for_a_change_of_params(three_months):
 def test_stored_audits_verify_and_later_methods_are_named(three_months):
     assert verify(three_months, "2026-01").matches
     output = shell(three_months.root, "reaudit", "verify", "2026-03")
-    assert "The published audit of 2026-03 matches: 18 tables" in output
+    assert "The published audit of 2026-03 matches: 20 tables" in output
     assert "rows are new: adverse_ratio and false_positive_rate_ratio" in output
     assert "In checks.csv, 2 rows are gone: the check two_outcomes" in output
     assert "in low, high, smallest_detectable: Holm's correction now covers" in output

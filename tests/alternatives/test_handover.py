@@ -221,12 +221,16 @@ def test_a_stale_audit_is_refused_and_the_champion_is_scored_on_a_small_month(pr
     month = loans(120, 1)
     deliver(later, "2026-02", month)
     computed(later, "2026-02")
-    summary = json.loads((later.work / "measure/summary.json").read_bytes())
+    summary = json.loads((later.reports / "2026-02/summary.json").read_bytes())
     decision = read(
         reaudit(root, "predict", "models/2026-01-plug_in", "data/snapshots/2026-02.csv")
     )["decision"]
     champion = summary["champion"]
-    assert (summary["verdict"], champion["rows"], champion["note"]) == ("not_searched", 120, "")
+    assert (summary["fairer_model"], champion["rows"], champion["note"]) == (
+        "not_searched",
+        120,
+        "",
+    )
     assert champion["accuracy"] == pytest.approx((decision == (month["repaid"] == "yes")).mean())
     assert champion["ddp"] == pytest.approx(np.ptp(decision.groupby(month["sex"]).mean()))
     assert "The champion on this snapshot" in (later.reports / "2026-02/report.html").read_text()

@@ -106,6 +106,8 @@ def test_the_schedule_audits_a_new_snapshot_and_announces_its_breach_once(projec
     wait_until((project.reports / "2026-03" / "report.html").exists)
     (event,) = wait_until(lambda: breach_events(served.api), pause=1)
     assert (event["payload"]["snapshot"], event["payload"]["group"]) == ("2026-03", "female")
+    # Users' automations match on this.
+    assert event["resource"]["prefect.resource.id"].startswith("reaudit.project.")
     assert wait_until(lambda: completed(by_schedule=True), pause=1)
 
     runs = len(completed(by_schedule=True))

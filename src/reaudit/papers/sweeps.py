@@ -20,7 +20,10 @@ _CS = (1e-5, 1e-4, 0.001, 0.01, 0.1, 1, 100)
 def sweep(
     train: Rows, held_out: Rows, settings: Nrl, *, c: float, seed: int, workers: Workers
 ) -> Iterator[Row]:
-    """People choose settings from these curves, so give it validation rows, not test rows."""
+    """NRL's figures as each of its dimensions, alpha and the classifier's C is varied.
+
+    People choose settings from these curves, so give it validation rows, not test rows.
+    """
     width = train.inputs(settings.access).shape[1]
     dimensions = np.unique(np.geomspace(1, width, 9).round().astype(int)).tolist()
     points = [("dimensions", d) for d in dimensions] + [("alpha", alpha) for alpha in _ALPHAS]

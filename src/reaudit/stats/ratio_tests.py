@@ -21,7 +21,7 @@ class Limit(NamedTuple):
 
 
 def judged_ratio(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
-    """Against a ceiling, some over none is infinite: that is the worst case, and no unknown."""
+    """The ratio. Against a ceiling, a rate over a reference rate of 0 is infinite, not NaN."""
     is_infinite = (limit.sign < 0) & (reference.rate == 0) & (group.hits > 0)
     return np.where(is_infinite, np.inf, ratio(group, reference))
 

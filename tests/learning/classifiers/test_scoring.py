@@ -81,7 +81,7 @@ from reaudit.settings.classify import Kde
 dataset = dataset_of(applicants(600, groups=3))
 fits = candidates(dataset, Boosted(trees=5, points=2, folds=2, kde_head=False))
 found = compared(fits + train_fair("kde", job_of(dataset), Kde(steps=10)), dataset)
-print(found.summary.model_dump_json(), found.models.to_csv(), found.groups.to_csv())
+print(found.conclusion, found.effects, found.models.to_csv(), found.model_groups.to_csv())
 """
     first, second = (
         subprocess.check_output(

@@ -52,7 +52,7 @@ def fit_rule_curves(
 def fit_within_gap(job: Job, settings: Boosted, criterion: str, cap: float) -> tuple[Fitted, float]:
     """The first model along the plug-in curve whose held-out gap is within the cap, and that gap.
 
-    If none is, the one with the least gap.
+    If none is, the one with the smallest gap.
     """
     trees, cells = fit_cells(job.train, job.groups, settings.trees, job.seed)
     held_out = held_out_cells(job, cells, settings)

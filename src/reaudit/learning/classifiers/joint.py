@@ -54,7 +54,7 @@ def known_cells(weights: Weights, favourable: np.ndarray, rows: Rows) -> np.ndar
 
 
 def rule_scores(weights: Weights, cells: np.ndarray) -> np.ndarray:
-    """p(y | x) with its odds divided by those of the row's own threshold, so the cut is at 1/2."""
+    """Scores that pass 1/2 where p(y | x) passes the row's own group-adjusted threshold."""
     unfavourable, favourable = np.hsplit(cells, 2)
     threshold = 0.5 - (unfavourable + favourable) @ weights["shifts"]
     return expit(_log_odds(favourable.sum(axis=1), 1e-6) - _log_odds(threshold, 1e-7))
@@ -65,7 +65,7 @@ def _log_odds(chance: np.ndarray, minimum: float) -> np.ndarray:
 
 
 def stacked_scores(cells: np.ndarray) -> np.ndarray:
-    """What a head on the trees reads: the label's log-odds, then each group's chance about 0."""
+    """Inputs for a stacked model: the label's log-odds, then each group's chance as 2p − 1."""
     unfavourable, favourable = np.hsplit(cells, 2)
     log_odds = _log_odds(favourable.sum(axis=1), 1e-6)
     return np.column_stack([log_odds, 2 * (unfavourable + favourable) - 1])

@@ -41,7 +41,7 @@ def fit_mutual_information(
 
 
 class Discriminator:
-    """For each member, one softmax among all rows, one among label 0 and one among label 1."""
+    """Predicts the group from each network's score: over all rows, and within each label."""
 
     def __init__(self, members: Sequence[Member], groups: int, device: torch.device) -> None:
         counted = [BLOCKS[m.criterion or "demographic_parity"] for m in members]

@@ -81,7 +81,7 @@ def tree_probabilities(weights: dict[str, np.ndarray], inputs: np.ndarray) -> np
 def _leaves_kept(
     weights: dict[str, np.ndarray], feature: int
 ) -> tuple[int, np.ndarray, np.ndarray]:
-    """Row k of the table: each tree's leaves left to a value above the first k thresholds."""
+    """A lookup table: row k masks the leaves that a value above k thresholds can reach."""
     splits = weights["feature"] == feature
     thresholds, rank = np.unique(weights["threshold"][splits], return_inverse=True)
     table = np.full((len(thresholds) + 1, len(weights["values"])), ALL_LEAVES, np.uint32)

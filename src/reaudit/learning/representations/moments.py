@@ -40,7 +40,7 @@ class Axes:
 
     @property
     def colouring(self) -> np.ndarray:
-        """The way back."""
+        """The inverse of the whitening matrix."""
         return (self.directions * np.sqrt(self.variances)).T
 
 

@@ -62,9 +62,9 @@ def fit(rows: Rows, settings: Sealed, *, seed: int, device: str) -> Fitted:
 
 
 def sliced_distance(first: Tensor, second: Tensor, directions: Tensor) -> Tensor:
-    """W1 between two samples of one size, averaged over their shadows on these unit directions."""
-    shadows = [(directions @ sample.T).sort().values for sample in (first, second)]
-    return (shadows[0] - shadows[1]).abs().mean()
+    """Sliced W1: the mean over unit directions of W1 between two equal samples' projections."""
+    projected = [(directions @ sample.T).sort().values for sample in (first, second)]
+    return (projected[0] - projected[1]).abs().mean()
 
 
 def _train_encoder(
