@@ -5,7 +5,7 @@ DATA ?= ../shared/data
 PEERS ?= .venv-peers
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: audit test lint docs reproduce faults benchmarks
+.PHONY: audit test lint docs reproduce faults verdicts benchmarks
 
 audit: $(VENV)/.installed
 	@reaudit run
@@ -29,6 +29,10 @@ reproduce: $(VENV)/.installed
 
 faults: $(VENV)/.installed
 	python -m benchmarks.faults
+
+verdicts: $(VENV)/.installed
+	python -m benchmarks.always_valid
+	python -m benchmarks.lenders
 
 benchmarks: $(VENV)/.installed $(PEERS)/.installed
 	python -m benchmarks.group_metrics --peers $(PEERS)/bin/python

@@ -19,6 +19,8 @@ columns:
     unknown: []
     # Your words for the favourable outcome, to follow "people were", such as approved.
     words: paid over $50K
+    # The rule from a snapshot on, as in {2026-03: {at_least: 0.87}}.
+    changes: {}
   # The deployed decision or score.
   decision: null
   # The protected columns. All are measured; the first is mitigated.
@@ -102,6 +104,8 @@ policy:
   floor: 0.8
   # The highest acceptable ratio where higher is worse, as it is for adverse_ratio.
   ceiling: 1.25
+  # A breach is a ratio surely past_limit, or any gap that is significant.
+  breach: past_limit
   # Confidence of the tests and of the groups' intervals.
   level: 0.95
   # Smaller groups are shown but not assessed.
@@ -110,6 +114,13 @@ policy:
   windows: [3]
   # Also judge the impact ratio and the adverse ratio, if listed, within each stratum.
   within_strata: false
+  # The test over all snapshots: beside the windows, the only one to open a finding, or never.
+  always_valid: beside
+  # Premises to take on trust, which the page says: left_out, small_groups, reference, strata,
+  # labels, one_row_each, new_people, same_rule.
+  assumed: []
+  # The policy from a snapshot on, as in {2026-03: {floor: 0.9}}.
+  changes: {}
 
 # Change over time.
 monitor:

@@ -18,7 +18,7 @@ import pyarrow as pa
 from reaudit.base import rows as schema
 from reaudit.base.outcomes import DECISION
 from reaudit.disparity.counts import Counts, GroupCounts
-from reaudit.disparity.findings import judge
+from reaudit.disparity.findings import findings_table, judge
 from reaudit.disparity.parity import summed_gaps
 from reaudit.disparity.rule import comparisons
 from reaudit.disparity.tally import counts_table, tally_part
@@ -59,7 +59,7 @@ def counts_of(month: pa.Table, params: Params) -> Counts:
 
 def findings_of(period: Period, params: Params) -> pd.DataFrame:
     family = list(comparisons(period.counts, params.columns, params.policy))
-    return judge(family, params.columns, params.policy)
+    return findings_table(judge(family, params.columns, params.policy).findings)
 
 
 def timelines(months: Months, decisions: list[np.ndarray], params: Params) -> Iterator[Timeline]:

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from reaudit.base.errors import InputError
+from reaudit.base.periods import in_time_order
 from reaudit.base.project import Project
 from reaudit.flows.graph import Graph, Step, open_graph
 from reaudit.flows.pool import WORKERS, StageFailed
@@ -83,7 +84,7 @@ def print_outcome(project: Project, outcome: RunResult) -> None:
     for name, failure in outcome.failures.items():
         print(f"reaudit: {name} stopped at {failure.stage}. {failure.detail}", file=sys.stderr)
     if outcome.last in outcome.audited:
-        _say(ending(Backlog(project), outcome.last))
+        _say(ending(Backlog(project), outcome.audited))
 
 
 def snapshots_due(project: Project, only: str | None) -> list[str]:
@@ -91,6 +92,7 @@ def snapshots_due(project: Project, only: str | None) -> list[str]:
     try:
         load_params(project.params)
         backlog = Backlog(project)
+        in_time_order(backlog.inbox.names)
         if only:
             return [backlog.inbox.delivery(only).name]
         return list(dict.fromkeys([*backlog.waiting(), backlog.inbox.newest()]))

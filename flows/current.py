@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
 from reaudit.flows.graph import open_graph
+from reaudit.records.backlog import Backlog
 from reaudit.records.code import installed_code
-from reaudit.records.inbox import Inbox
 from reaudit.records.plan import Plan
 from reaudit.records.selection import Selection
-from reaudit.settings.loading import load_params
+from reaudit.tasks.select import params_for
 
 UP_TO_MEASURE = ("ingest", "normalize", "represent", "classify", "train_fair", "measure")
 
@@ -25,9 +25,10 @@ def current_audit(project: Project, stages: tuple[str, ...] = UP_TO_MEASURE) -> 
             raise InputError(f"data/work holds no audit. {remedy}")
         plan = Plan.model_validate_json((selected / "stages.json").read_bytes())
         selection = Selection.model_validate_json((selected / "snapshot.json").read_bytes())
-        if plan.fingerprints != Plan.of(load_params(project.params), installed_code()).fingerprints:
+        name, backlog = selection.snapshot.name, Backlog(project)
+        params, inbox = params_for(backlog, name)[0], backlog.inbox
+        if plan.fingerprints != Plan.of(params, installed_code()).fingerprints:
             raise InputError(f"params.yaml or reaudit has changed since the last audit. {remedy}")
-        name, inbox = selection.snapshot.name, Inbox(project)
         if name in inbox.names and inbox.delivery(name).hashes() != selection.snapshot.hashes():
             raise InputError(f"The files of {name} have changed since its audit. {remedy}")
         if changed := [stage for stage in graph.changed() if stage.split("@")[0] in stages]:

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import yaml
@@ -13,7 +14,7 @@ from reaudit.records.archive import Archive
 from reaudit.records.hashing import sha256_of
 from reaudit.records.record import Record
 from reaudit.records.storage import locked, write_atomically
-from reaudit.records.verification import Verification, compare_audits
+from reaudit.records.verification import Verification, compare_audits, unpublished_history
 from reaudit.scaffold.project import create_project
 from reaudit.tasks.select import PINNED_HISTORY
 
@@ -33,11 +34,12 @@ def verify(project: Project, snapshot: str, revision: int | None = None) -> Veri
             for file in record.data.files():
                 (scratch.root / file.path).parent.mkdir(parents=True, exist_ok=True)
                 _link(project.root / file.path, scratch.root / file.path)
-            history = archive.history_used(published).model_dump_json()
-            write_atomically(scratch.state / PINNED_HISTORY, history)
+            history = archive.history_used(published)
+            write_atomically(scratch.state / PINNED_HISTORY, history.model_dump_json())
             for failure in audit(scratch, snapshot).failures.values():
                 raise InputError(f"{snapshot} could not be recomputed. {failure.detail}")
-            return compare_audits(project.reports / published, scratch.reports / snapshot)
+            found = compare_audits(project.reports / published, scratch.reports / snapshot)
+    return replace(found, problems=[*found.problems, *unpublished_history(archive, history)])
 
 
 def _check_raw_files(project: Project, record: Record) -> None:

@@ -10,6 +10,7 @@ from reaudit.alternatives.comparison import Alternatives, compare_models
 from reaudit.alternatives.exported import BATCH_ROWS, Exported
 from reaudit.alternatives.goal import Goal
 from reaudit.base.errors import InputError
+from reaudit.disparity.labelling import label_and_decision_rows, who_is_labelled
 from reaudit.learning.classifiers.registry import load_candidates
 from reaudit.records.hashing import sha256_of
 from reaudit.tasks.normalized import load_dataset
@@ -25,7 +26,7 @@ def run(stage: Stage) -> None:
     else:
         fits = load_candidates(stage.input())
         stage.progress(f"comparing {len(fits)} models")
-        dataset = load_dataset(stage)
+        dataset = load_dataset(stage, with_unlabelled=True)
         found = compare_models(fits, dataset, goal, params.columns, params.policy, params.seed)
     champion, champion_groups = _champion(stage)
     groups = pd.concat([found.model_groups, *champion_groups])
@@ -41,12 +42,14 @@ def _champion(stage: Stage) -> tuple[Champion | None, list[pd.DataFrame]]:
     if sha256_of(folder) != selection.champion.sha256:
         raise InputError(f"{selection.champion.path} changed during the run. Run it again.")
     file = pq.ParquetFile(stage.input("ingest", "rows.parquet"))
+    outcomes = file.iter_batches(columns=list(stage.params.columns.outcomes))
     return score_champion(
         exported,
         selection,
         file.iter_batches(BATCH_ROWS),
         file.schema_arrow,
         rows=file.metadata.num_rows,
+        labelled=who_is_labelled(label_and_decision_rows(outcomes), stage.params.policy),
         columns=stage.params.columns,
         policy=stage.params.policy,
         seed=stage.params.seed,

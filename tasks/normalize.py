@@ -1,19 +1,27 @@
 """Draws the rows that models see, splits them, and fits their encoding on the training rows."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from reaudit.base import rows as schema
-from reaudit.learning.dataset import CannotApply, can_train_on, prepare
+from reaudit.disparity.labelling import believed_labels, label_and_decision_rows, who_is_labelled
+from reaudit.learning.dataset import CannotApply, can_train_on, prepare, split_unlabelled
 from reaudit.learning.sampling import Census, sample
 from reaudit.learning.summary import Normalized
+from reaudit.tasks.normalized import UNLABELLED
 from reaudit.tasks.results import write_result
 from reaudit.tasks.stage import Stage
+
+Keep = Callable[[pa.Table], np.ndarray]
+"""Picks rows."""
 
 
 def run(stage: Stage) -> None:
@@ -24,17 +32,31 @@ def run(stage: Stage) -> None:
         stage.input("ingest", "rows.parquet"),
     ]
     total = sum(pq.read_metadata(file).num_rows for file in files)
-    labelled = _has_usable_labels(stage, files)
-    groups = [schema.GROUP + name for name in stage.params.columns.protected]
-    census = Census.of(_tables(files, labelled=labelled, columns=groups))
-    tables = _tables(files, labelled=labelled, snapshots=snapshots)
-    frame = pa.concat_tables(sample(tables, census, settings.max_rows, seed=seed)).to_pandas()
+    outcomes = list(stage.params.columns.outcomes)
+    rows = label_and_decision_rows(_tables(files, None, outcomes))
+    labelled = who_is_labelled(rows, stage.params.policy)
+    has_label = partial(believed_labels, labelled=labelled)
+    can_train = _can_train(stage, files, has_label)
+
+    def drawn(keep: Keep | None) -> tuple[Census, pd.DataFrame]:
+        groups = [schema.GROUP + name for name in stage.params.columns.protected]
+        census = Census.of(_tables(files, keep, [*outcomes, *groups]))
+        tables = sample(_tables(files, keep, None, snapshots), census, settings.max_rows, seed=seed)
+        return census, pa.concat_tables(tables).to_pandas()
+
+    census, frame = drawn(has_label if can_train else None)
+    if not can_train:
+        frame = frame.drop(columns=schema.LABEL, errors="ignore")
     try:
         frame, preparation = prepare(frame, stage.params.columns, settings, seed=seed)
     except CannotApply as reason:
         stage.skip(str(reason))
         return
     frame.to_parquet(stage.out / "rows.parquet", index=False)
+    if census.rows < total:
+        _, others = drawn(lambda part: ~has_label(part))
+        others = split_unlabelled(others, preparation, settings, seed=seed)
+        others.to_parquet(stage.out / UNLABELLED, index=False)
     (stage.out / "preparation.json").write_text(preparation.model_dump_json(indent=1), "utf-8")
     sizes = census.groups[schema.GROUP + preparation.attribute]
     split = frame[schema.SPLIT].value_counts()
@@ -50,15 +72,16 @@ def run(stage: Stage) -> None:
         snapshots=snapshots,
         features=list(map(schema.source_name, preparation.features.types)),
         encoded_columns=len(preparation.features.sources),
+        labelled=labelled,
     )
     write_result(stage.out, summary)
 
 
-def _has_usable_labels(stage: Stage, files: list[Path]) -> bool:
+def _can_train(stage: Stage, files: list[Path], has_label: Keep) -> bool:
     if stage.params.columns.label is None:
         return False
     labelled = favourable = 0
-    for table in _tables(files, labelled=True, columns=[]):
+    for table in _tables(files, has_label, list(stage.params.columns.outcomes)):
         labelled += len(table)
         favourable += pc.sum(table[schema.LABEL], min_count=0).as_py()
     return can_train_on(labelled, favourable, stage.params.normalize)
@@ -66,19 +89,16 @@ def _has_usable_labels(stage: Stage, files: list[Path]) -> bool:
 
 def _tables(
     files: list[Path],
-    *,
-    labelled: bool,
-    columns: list[str] | None = None,
+    keep: Keep | None,
+    columns: list[str] | None,
     snapshots: list[str] | None = None,
 ) -> Iterator[pa.Table]:
-    if labelled and columns is not None:
-        columns = [schema.LABEL, *columns]
     for position, path in enumerate(files):
         with pq.ParquetFile(path) as file:
             for group in range(file.num_row_groups):
                 table = file.read_row_group(group, columns)
-                if labelled and table[schema.LABEL].null_count:
-                    table = table.filter(table[schema.LABEL].is_valid())
+                if keep and not (kept := keep(table)).all():
+                    table = table.filter(kept)
                 if snapshots:
                     name = pa.repeat(snapshots[position], len(table))
                     table = table.append_column(schema.SNAPSHOT, name)

@@ -20,7 +20,7 @@ os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
 def run(stage: Stage) -> None:
     if reason := stage.skipped("normalize"):
         return stage.skip(reason)
-    dataset, settings = load_dataset(stage), stage.params.probe
+    dataset, settings = load_dataset(stage, with_unlabelled=True), stage.params.probe
     c, seed = stage.params.classify.c, stage.params.seed
     attributes, fits = protected_attributes(dataset.frame), load_all(stage.input("represent"))
     stage.progress(f"looking for proxies of {', '.join(attributes)}")

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
-from reaudit.records.archive import RECORD
+from reaudit.records.archive import RECORD, Archive
 from reaudit.records.backlog import Backlog
 from reaudit.records.hashing import digest
 from reaudit.records.history import History
@@ -14,9 +14,11 @@ from reaudit.records.inbox import INDEX_PAGE
 from reaudit.records.plan import Plan
 from reaudit.records.publishing import publish
 from reaudit.records.record import Record
+from reaudit.records.restatements import restatements
 from reaudit.records.selection import Selection
 from reaudit.records.storage import locked, write_atomically
 from reaudit.scaffold.project import has_current_graph
+from reaudit.tasks.select import is_experiment, params_for
 
 FLOW_VARIABLE = "REAUDIT_IN_FLOW"
 """Set by the flow, which prints one ending for all its snapshots."""
@@ -35,34 +37,51 @@ def run(project: Project) -> None:
         backlog.note_success(name)
         write_index(backlog)
     if FLOW_VARIABLE not in os.environ:
-        print(ending(backlog, name))
+        print(ending(backlog, [name]))
 
 
-def is_experiment() -> bool:
-    return "DVC_EXP_BASELINE_REV" in os.environ
-
-
-def ending(backlog: Backlog, name: str) -> str:
+def ending(backlog: Backlog, audited: list[str]) -> str:
     """What the terminal shows last. The report's path is the last line, for scripts."""
+    from reaudit.report.index import kept_sentence, restatement_sentence
+
     lines = [f"Not used: {path} has no snapshot of its name." for path in backlog.inbox.unmatched()]
     if not has_current_graph(backlog.project):
         lines.append("dvc.yaml differs from this version's. `reaudit refresh` updates it.")
     if waiting := backlog.waiting():
         lines.append(f"Waiting for `reaudit run`: {', '.join(waiting)}")
-    lines += ["", *backlog.archive.summary(name)["headline"]]
-    return "\n".join([*lines, str(backlog.archive.folder / name / "report.html")])
+    lines += [kept_sentence(n, kept) for n in audited if (kept := params_for(backlog, n)[1])]
+    lines += map(restatement_sentence, restatements(backlog.archive, audited, since=-1))
+    lines += ["", *backlog.archive.summary(audited[-1])["headline"]]
+    return "\n".join([*lines, str(backlog.archive.folder / audited[-1] / "report.html")])
+
+
+def open_findings(archive: Archive) -> list[dict[str, str]]:
+    """Those of the latest audit, or what they have become if a month was restated since."""
+    names = archive.names()
+    if not restatements(archive, [], since=0):
+        return archive.summary(names[-1])["open_findings"] if names else []
+    from reaudit.monitoring.standing import open_after
+
+    return [entry.as_published() for entry in open_after(archive)]
 
 
 def write_index(backlog: Backlog) -> None:
     from reaudit.report.index import render_index
 
-    summaries, problems = [], backlog.problems()
-    for name in backlog.archive.names():
+    archive, summaries, problems = backlog.archive, [], backlog.problems()
+    restated, still_open = [], None
+    for name in archive.names():
         try:
-            summaries.append(backlog.archive.summary(name))
+            summaries.append(archive.summary(name))
         except InputError as error:
             problems[name] = str(error)
-    write_atomically(backlog.archive.folder / INDEX_PAGE, render_index(summaries, problems))
+    # Damaged history stops the audit, whose failure the index then shows.
+    with suppress(InputError):
+        problems |= dict.fromkeys(archive.lost(), "It was published, and its record is gone.")
+        restated = restatements(archive, archive.names(), since=0)
+        still_open = open_findings(archive)
+    page = render_index(summaries, problems, restated, still_open, archive.ledger.withdrawn)
+    write_atomically(archive.folder / INDEX_PAGE, page)
 
 
 def report_failure(project: Project, name: str | None, stage: str) -> None:
@@ -83,6 +102,6 @@ def _checked_audit(project: Project) -> tuple[str, History]:
     plan = Plan.model_validate_json((selected / "stages.json").read_bytes())
     record = Record.model_validate_json((project.work / "report/published" / RECORD).read_bytes())
     made_from = (record.data, record.history_sha256, record.params_sha256, record.code)
-    if made_from != (selection, digest(history.model_dump()), digest(plan.params), plan.code):
+    if made_from != (selection, history.sha256, digest(plan.params), plan.code):
         raise InputError("The report in data/work is not of the selected audit. Run `dvc repro`.")
     return selection.snapshot.name, history

@@ -64,7 +64,7 @@ def main(arguments: list[str]) -> int:
 def _select(project: Project) -> None:
     shutil.rmtree(project.work / ".partial", ignore_errors=True)
     backlog = Backlog(project)
-    if not publish.is_experiment():
+    if not select.is_experiment():
         with locked(project.state / "reports.lock"):
             recover(backlog.archive)
             # Should this run be killed, the index already says what it has not audited.

@@ -4,25 +4,30 @@ import os
 from pathlib import Path
 
 from reaudit.base.errors import InputError
+from reaudit.base.matching import name_key
 from reaudit.base.project import Project
 from reaudit.records.backlog import Backlog
 from reaudit.records.code import installed_code
 from reaudit.records.history import History
 from reaudit.records.inbox import Inbox
+from reaudit.records.kept_rules import with_kept_rules
 from reaudit.records.plan import Plan
+from reaudit.records.recall import history_for
 from reaudit.records.selection import Selection, SourceFile
 from reaudit.settings.loading import load_params
 from reaudit.settings.params import Params
 
 SNAPSHOT_VARIABLE = "REAUDIT_SNAPSHOT"
+RESTATE_VARIABLE = "REAUDIT_RESTATE"
+"""Names a snapshot to audit under today's rules and history, in place of its own."""
 PINNED_HISTORY = "pinned-history.json"
 """In the state folder of a scratch project, which recomputes a record."""
 
 
 def run(project: Project, out: Path) -> None:
-    params = load_params(project.params)
     backlog = Backlog(project)
     name = chosen_snapshot(backlog.inbox)
+    params, _ = params_for(backlog, name)
     if not os.environ.get(SNAPSHOT_VARIABLE):
         # With two files of one name, it is not plain which snapshot the user means.
         for waiting in backlog.waiting():
@@ -36,7 +41,13 @@ def run(project: Project, out: Path) -> None:
     history = (
         History.model_validate_json(pinned.read_bytes())
         if pinned.exists()
-        else backlog.archive.history_for(selection.snapshot, params.monitor.baseline)
+        else history_for(
+            backlog.archive,
+            selection.snapshot,
+            backlog.inbox.names,
+            baseline=params.monitor.baseline,
+            afresh=os.environ.get(RESTATE_VARIABLE) == name,
+        )
     )
     plan = Plan.of(params, installed_code())
     for stem, content in {"snapshot": selection, "history": history, "stages": plan}.items():
@@ -44,7 +55,19 @@ def run(project: Project, out: Path) -> None:
 
 
 def chosen_snapshot(inbox: Inbox) -> str:
-    return os.environ.get(SNAPSHOT_VARIABLE) or inbox.newest()
+    return os.environ.get(SNAPSHOT_VARIABLE) or os.environ.get(RESTATE_VARIABLE) or inbox.newest()
+
+
+def is_experiment() -> bool:
+    return "DVC_EXP_BASELINE_REV" in os.environ
+
+
+def params_for(backlog: Backlog, name: str) -> tuple[Params, list[str]]:
+    """A snapshot's params, and in words what they keep of its published audit's."""
+    params = load_params(backlog.project.params)
+    if is_experiment() or os.environ.get(RESTATE_VARIABLE) == name:
+        return params.at(name), []
+    return with_kept_rules(params, name, backlog.archive, backlog.inbox.names)
 
 
 def _window(backlog: Backlog, name: str, params: Params) -> list[str]:
@@ -52,7 +75,20 @@ def _window(backlog: Backlog, name: str, params: Params) -> list[str]:
     end = backlog.inbox.names.index(name)
     start = max(0, end + 1 - params.normalize.window)
     refused = backlog.refused()
-    return [other for other in backlog.inbox.names[start:end] if other not in refused]
+    return [
+        other
+        for other in backlog.inbox.names[start:end]
+        if other not in refused and _is_read_alike(params_for(backlog, other)[0], params)
+    ]
+
+
+def _is_read_alike(one: Params, other: Params) -> bool:
+    """One reader takes the whole window. It can apply another cut-off, but no other column."""
+    first, second = (
+        [(name_key(rule.name), rule.meaning.get("favourable")) for rule in outcomes.values()]
+        for outcomes in (one.columns.outcomes, other.columns.outcomes)
+    )
+    return first == second
 
 
 def _champion(project: Project, inbox: Inbox, params: Params) -> SourceFile | None:

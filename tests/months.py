@@ -75,5 +75,7 @@ class Months:
             "features.csv": to_csv(month.features),
             "memory.json": month.review.memory.model_dump_json(),
         }
-        self.history.months.append(Month(snapshot=name, sha256=sha256, files=files))
+        self.history.months.append(
+            Month(snapshot=name, sha256=sha256, files=files, judging=params.judging)
+        )
         return month.review, vars(measured) | vars(month)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from reaudit.base.published import TABLES
 from reaudit.disparity.snapshot import Measured, measure_snapshot
 from reaudit.reading.account import Account
 from reaudit.reading.snapshot import SnapshotReader
@@ -28,6 +29,7 @@ class Audit:
     local_law_144: pd.DataFrame
     counts: pd.DataFrame
     reliability: pd.DataFrame
+    premises: pd.DataFrame
 
     def __repr__(self) -> str:
         return "\n".join([*self.headline, *self.notes])
@@ -42,7 +44,7 @@ def audit(
 ) -> Audit:
     """Audit the label or decision in `frame`. The arguments are those sections of params.yaml."""
     sections = {"columns": columns, "policy": policy or {}, "ingest": ingest or {}}
-    params = parse_params(sections, source="audit()")
+    params = parse_params(sections, source="audit()").at(None)
     reader = SnapshotReader(frame, params.columns, params.ingest, features=False)
     measured = measure_snapshot(reader, params)
     return audit_alone("this table", measured, params, notes=account_sentences(reader.account))
@@ -61,7 +63,8 @@ def audit_alone(name: str, measured: Measured, params: Params, *, notes: list[st
         notes,
         findings=month.findings,
         reliability=month.reliability,
-        **vars(measured),
+        premises=month.premises,
+        **{name: table for name, table in vars(measured).items() if name in TABLES},
     )
 
 

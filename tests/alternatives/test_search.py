@@ -56,7 +56,7 @@ def page_of(found):
 
 
 def said(found, metrics=("impact_ratio",)):
-    return search_sentence(found, Policy(metrics=metrics))
+    return search_sentence(found, Policy(metrics=metrics), is_cleared=True)
 
 
 def test_the_recommended_model_meets_the_goal_and_its_figures_are_its_own(found, fits, dataset):

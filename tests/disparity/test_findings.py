@@ -79,7 +79,9 @@ def test_limits_agree_with_statuses(seed, columns):
     random = np.random.default_rng(seed)
     sizes = random.integers(30, 600, 8)
     groups = zip(random.binomial(sizes, random.uniform(0.35, 0.75, 8)), sizes, strict=True)
-    findings = audit(people(**dict(zip("ABCDEFGH", groups, strict=True))), columns).findings
+    rows = people(**dict(zip("ABCDEFGH", groups, strict=True)))
+    findings = audit(rows, columns, policy={"assumed": ["reference"]}).findings
+    assert findings["value"].between(findings["low"], findings["high"]).all()
     assert len(findings) == 7
     assert ((findings["high"] < 0.8) == (findings["status"] == "breach")).all()
     assert ((findings["low"] > 0.8) == (findings["status"] == "cleared")).all()

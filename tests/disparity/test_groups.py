@@ -20,7 +20,9 @@ SCORED = {**LABELLED, "decision": {"name": "score", "at_least": 0.5}}
 
 
 def measured(parts, params):
-    return vars(measure_snapshot(parts, params))
+    return {
+        name: t for name, t in vars(measure_snapshot(parts, params)).items() if name != "people"
+    }
 
 
 def value(groups, group, metric, subject="decision"):

@@ -2,7 +2,7 @@ import pytest
 from months import COMPAS, DECIDED, Months, compas_months, figure, people
 
 from reaudit import InputError
-from reaudit.report.headline import label_cautions
+from reaudit.report.label_words import label_cautions
 
 BREACH = people(A=(700, 1000), B=(400, 1000))
 UNCLEAR = people(A=(28, 40), B=(24, 40))
@@ -61,14 +61,18 @@ def test_a_file_delivered_twice_counts_once():
     assert "m1 is the same file as m2" in months.headline.answers["What changed"]
 
 
-def test_a_changed_decision_rule_breaks_history_but_closes_no_finding():
+def test_a_changed_decision_rule_stops_pooling_but_closes_no_finding():
     months = Months(policy={"windows": [2]})
     months.audit(BREACH)
-    months.set({**DECIDED, "decision": {"name": "decided", "favourable": [0]}})
+    months.set(
+        {**DECIDED, "decision": {"name": "decided", "favourable": [0]}}, policy={"windows": [2]}
+    )
     review, tables = months.audit(people(A=(20, 40), B=(20, 40)))
     changed = months.headline.answers["What changed"]
-    assert "History breaks after m1: the decision rule changed" in changed
-    assert (list(review.periods), len(tables["changes"])) == ([""], 0)
+    assert changed.startswith(
+        "The decision rule changed, and the ratio for B (group) rose from 0.57"
+    )
+    assert (list(review.periods), set(tables["findings"]["window"])) == ([""], {""})
     assert status(tables)[1] == "m1"
 
 

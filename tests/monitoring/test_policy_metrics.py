@@ -98,7 +98,7 @@ def test_boston_denials(public_data):
             "shown to be below the ceiling of 1.25 on the adverse",
         ),
         ((700, 1000), (700, 1000), "cleared", "is below the ceiling of 1.25 on the adverse ratio."),
-        ((700, 1000), (40, 40), "cleared", "Cleared"),
+        ((700, 1000), (40, 40), "cleared", "Look closer"),
         ((500, 500), (400, 500), "breach", "Action needed"),
         ((500, 500), (500, 500), "not_assessable", "Not assessable"),
     ],
@@ -142,11 +142,12 @@ def test_limits_agree_with_statuses_against_a_ceiling(seed, columns):
     sizes = random.integers(30, 900, 8)
     approved = random.binomial(sizes, random.choice([0.5, 0.6, 0.8, 0.9, 0.99], 8))
     rows = people(**dict(zip("ABCDEFGH", zip(approved, sizes, strict=True), strict=True)))
-    findings = audit(rows, columns, policy=ADVERSE).findings.query("status != 'not_assessable'")
+    policy = ADVERSE | {"assumed": ["reference"]}
+    findings = audit(rows, columns, policy=policy).findings.query("status != 'not_assessable'")
     assert len(findings) >= 6
     assert ((findings["low"] > 1.25) == (findings["status"] == "breach")).all()
     assert ((findings["high"] < 1.25) == (findings["status"] == "cleared")).all()
-    assert (findings["low"] <= findings["value"]).all()
+    assert findings["value"].between(findings["low"], findings["high"]).all()
 
 
 def test_stated_power_against_a_ceiling_is_near_the_normal_approximation():

@@ -9,6 +9,7 @@ from small_projects import computed, contents, deliver, loans, published, set_pa
 from reaudit.base.errors import InputError
 from reaudit.records.archive import Archive
 from reaudit.records.backlog import Backlog
+from reaudit.records.recall import history_for
 
 
 def months_seen(project, snapshot):
@@ -96,4 +97,4 @@ def test_an_unreadable_record_is_named_and_never_skipped(project, text, message)
     deliver(project, "2026-03", loans(3))
     backlog = Backlog(project)
     with pytest.raises(InputError, match=f"reports/2026-01/record.json .*{message}"):
-        backlog.archive.history_for(backlog.inbox.delivery("2026-03"), None)
+        history_for(backlog.archive, backlog.inbox.delivery("2026-03"), backlog.inbox.names)

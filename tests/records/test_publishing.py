@@ -24,6 +24,7 @@ def finished_audit(folder, text):
     (folder / "record.json").write_text(record.model_dump_json())
     for name in ("counts.csv", "report.html"):
         (folder / name).write_text(text)
+    (folder / "memory.json").write_text('{"breached": []}')
     return folder
 
 
@@ -58,7 +59,8 @@ def test_a_kill_before_any_file_operation_loses_nothing(tmp_path):
         assert contents(tmp_path / survivor).items() <= found.items()
         assert publish(archive, new, History()) == (survivor == "old")
         assert contents(old).items() <= contents(archive.folder / "march/revisions/1").items()
-        assert [path.name for path in archive.folder.iterdir()] == ["march"]
+        assert [path.name for path in archive.folder.glob("*/")] == ["march"]
+        assert archive.ledger.published == {"march": 0}
         assert not (archive.folder / "march/revisions/2").exists()
         if not was_killed:
             break

@@ -11,8 +11,8 @@ from pydantic import BaseModel
 from reaudit.alternatives.exported import Exported
 from reaudit.base import rows as schema
 from reaudit.base.outcomes import DECISION
-from reaudit.disparity.counts import Counts
-from reaudit.disparity.groups import group_figures
+from reaudit.disparity.counts import Counts, Labelled
+from reaudit.disparity.groups import group_figures, rests_on_labels
 from reaudit.disparity.parity import assessable
 from reaudit.disparity.performance import performance
 from reaudit.disparity.tally import Tally, counts_table, merge, tally_part
@@ -44,6 +44,7 @@ def score_champion(
     layout: pa.Schema,
     *,
     rows: int,
+    labelled: Labelled = "all",
     columns: Columns,
     policy: Policy,
     seed: int,
@@ -68,12 +69,15 @@ def score_champion(
     sampled = (batch.filter(rng.random(len(batch)) < MAX_ROWS / rows) for batch in batches)
     tally = merge(_tally(exported, part) for part in sampled if len(part))
     counts = Counts.from_table(counts_table(tally, columns))
-    figures, notes = _figures(counts, attribute, policy)
+    unknown = "" if labelled == "all" else f"only people who were {labelled} have outcomes"
+    figures, notes = _figures(counts, attribute, policy, unknown or counts.label_problem)
     if rows > MAX_ROWS:
         notes.append(f"scored on a sample of the {rows:,} rows")
     if known["trained_on_this_snapshot"]:
         notes.append("it was trained on this snapshot, so these figures flatter it")
     groups = group_figures(counts, columns, policy)
+    if unknown:
+        groups = groups[~rests_on_labels(groups)]
     groups = groups[groups["subject"] == "decision"].assign(
         subject="champion", setting=known["name"]
     )
@@ -97,13 +101,15 @@ def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:
     return "" if rows else "the snapshot has no rows"
 
 
-def _figures(counts: Counts, attribute: str, policy: Policy) -> tuple[dict[str, Any], list[str]]:
+def _figures(
+    counts: Counts, attribute: str, policy: Policy, problem: str
+) -> tuple[dict[str, Any], list[str]]:
     """Gaps are over the groups large enough to assess, as they are for the deployed decision."""
     cells = counts.overall[attribute]
     cells = cells.only(assessable(cells.share(DECISION).rows, policy.min_group_size))
     figures = performance(cells, policy.level, policy.min_group_size)
     notes = []
-    if problem := counts.label_problem:
+    if problem:
         figures |= {name: np.nan for name in figures if name.startswith(NEED_LABELS)}
         notes.append(problem)
     elif np.isnan(figures["deo"]):

@@ -16,11 +16,12 @@ from reaudit.alternatives.verdict import RECOMMENDED, VERDICTS, Conclusion, conc
 from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.base.tables import Row
+from reaudit.disparity.counts import Labelled
 from reaudit.disparity.figures import figure_table
 from reaudit.disparity.parity import assessable
 from reaudit.disparity.performance import decision_counts, performance
 from reaudit.learning.classifiers.scoring import Scorer
-from reaudit.learning.dataset import Dataset, Rows
+from reaudit.learning.dataset import UNKNOWN, Dataset, Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
@@ -37,6 +38,9 @@ class HeldOutRows(BaseModel):
     undecided: int = 0
     """Those with no deployed decision, where params name one."""
     weighted: bool = False
+    labelled: Labelled = "all"
+    unlabelled: int = 0
+    """Test rows with no usable label."""
     ungrouped: int = 0
     """Test rows whose group is unknown, or too small to train on."""
     small_groups: int = 0
@@ -86,7 +90,7 @@ def compare_models(
     fits: list[Fitted], dataset: Dataset, goal: Goal, columns: Columns, policy: Policy, seed: int
 ) -> Alternatives:
     preparation = dataset.preparation
-    held_out = dataset.frame[dataset.frame[schema.SPLIT] != "train"]
+    held_out = pd.concat(dataset.applicants(split)[1] for split in ("validation", "test"))
     has_decision = schema.DECISION in held_out
     decided = has_decision and held_out[schema.DECISION].notna().mean() >= MIN_DECIDED
     validation, validation_frame = _part(dataset, "validation", decided)
@@ -94,6 +98,10 @@ def compare_models(
     if not (validation.weight.any() and test.weight.any()):
         return Alternatives(goal, obstacle="no rows are left to choose or to test on")
     deployed = validation_frame[schema.DECISION].to_numpy(bool) if decided else None
+    if dataset.labelled != "all" and deployed is not None and goal.approval_rate is None:
+        # A model of approved people's outcomes would approve nearly everyone, and look fair.
+        rate = float(np.average(deployed, weights=validation.weight))
+        goal = goal.model_copy(update={"approval_rate": rate})
     choice = search(fits, validation, deployed, goal, test_size=len(test), seed=seed)
 
     scorer = Scorer(test)
@@ -124,6 +132,8 @@ def compare_models(
             validation=len(validation),
             undecided=held_out[schema.DECISION].isna().sum() if has_decision else 0,
             weighted=np.ptp(test.weight) > 0,
+            labelled=dataset.labelled,
+            unlabelled=(test.label == UNKNOWN).sum(),
             ungrouped=(test.group < 0).sum(),
             small_groups=(~assessable(sizes, goal.min_group_size)).sum(),
         ),
@@ -147,8 +157,13 @@ def compare_models(
 
 
 def _part(dataset: Dataset, split: str, decided: bool) -> tuple[Rows, pd.DataFrame]:
-    """With `decided`, only the rows that have a deployed decision."""
-    rows, frame = getattr(dataset, split), dataset.part(split)
+    """All applicants or, with `decided`, those who have a deployed decision.
+
+    Where labels follow the decision, none is used: accuracy on them would favour approving all.
+    """
+    rows, frame = dataset.applicants(split)
+    if dataset.labelled != "all":
+        rows = replace(rows, label=np.full(len(rows), UNKNOWN))
     kept = frame[schema.DECISION].notna().to_numpy() if decided else np.ones(len(frame), bool)
     return rows.take(kept), frame[kept]
 

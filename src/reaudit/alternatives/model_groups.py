@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reaudit.base import rows as schema
-from reaudit.base.outcomes import DECISION, FALSE_POSITIVE, PRECISION, TRUE_POSITIVE
+from reaudit.base.outcomes import DECISION, ERROR_RATES, FALSE_POSITIVE, PRECISION, TRUE_POSITIVE
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import attributes_of, reference_of
 from reaudit.disparity.counts import GroupCounts
@@ -54,6 +54,8 @@ def rates_by_group(
     for attribute, (group, groups) in groupings.items():
         cells = decision_counts(decision, rows.label, group, rows.weight, groups)
         for figure in _figures(replace(cells, attribute=attribute), columns, policy):
+            if figure["metric"] in ERROR_RATES and not rows.labelled_weight.any():
+                figure["note"] = "needs everyone's outcome, which is not known"
             yield figure | {"subject": fit.method, "setting": fit.setting}
 
 

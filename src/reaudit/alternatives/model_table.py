@@ -47,7 +47,10 @@ def measure_models(
             row["auc"] = quality.auc(score, rows.label, rows.weight)
             row["score_parity"] = gaps.score_parity(score, rows.group, rows.weight)
             row["consistency"] = quality.consistency(score, neighbours, rows.weight)
-        table.append(row | {"note": "; ".join(_notes(row, goal))})
+        table.append(
+            row
+            | {"note": "; ".join(_notes(row, goal, has_labels=bool(rows.labelled_weight.any())))}
+        )
     return published.MODELS.of(table)
 
 
@@ -72,7 +75,9 @@ def _described(trial: Trial, choice: Choice) -> Row:
 def _changes(
     decision: np.ndarray, baseline: np.ndarray, rows: Rows, goal: Goal, seed: int
 ) -> dict[str, float]:
-    right = cell_sums((decision == rows.label, baseline == rows.label), (2, 2), rows.weight)
+    right = cell_sums(
+        (decision == rows.label, baseline == rows.label), (2, 2), rows.labelled_weight
+    )
     sums = paired_sums(decision, baseline, rows.label, rows.group, rows.weight)
     return with_limits(
         accuracy_change=rate_change(right, goal.level),
@@ -80,11 +85,13 @@ def _changes(
     )
 
 
-def _notes(row: Row, goal: Goal) -> list[str]:
+def _notes(row: Row, goal: Goal, *, has_labels: bool) -> list[str]:
     notes = [row["flaw"]] if row["flaw"] else []
     if row["criterion"] and row["gap_change"] > 0:
         surely = "" if row["gap_change_low"] > 0 else ", though within noise"
         notes.append(f"widens the baseline's {GAP_NAMES[goal.gap]} on test rows{surely}")
     if row["model"] == DEPLOYED.method:
         notes.append("only its decisions are compared: not its scores, nor what it reads")
+    if not has_labels:
+        return [*notes, "figures that need everyone's outcome are undefined"]
     return notes + [why for name, why in _WHY_UNDEFINED.items() if np.isnan(row.get(name, 0))]

@@ -9,9 +9,9 @@ from reaudit.alternatives.goal import Goal
 from reaudit.disparity.parity import assessable
 from reaudit.learning.classifiers.flaws import flaw_of
 from reaudit.learning.classifiers.scoring import Scorer
-from reaudit.learning.dataset import Rows
+from reaudit.learning.dataset import UNKNOWN, Rows
 from reaudit.learning.fitted import Fitted
-from reaudit.stats.criteria import signed_gaps
+from reaudit.stats.criteria import label_states, signed_gaps
 from reaudit.stats.paired import plausible_weights
 from reaudit.stats.proportions import divide
 from reaudit.stats.sums import cell_sums
@@ -74,7 +74,8 @@ def search(
     def chance(trial: Trial) -> float:
         change = trial.right - baseline.right
         room = trial.accuracy - baseline.accuracy + goal.accuracy_to_spare
-        error = np.linalg.norm(rows.weight * (change - change.mean())) / rows.weight.sum()
+        weight, mean = rows.labelled_weight, change[rows.label != UNKNOWN].mean()
+        error = np.linalg.norm(weight * (change - mean)) / weight.sum()
         affords = ndtr(room / (error * np.sqrt(noise))) if error else 1.0
         return float(affords) * _chance_of_meeting(trial.sums, goal, noise, seed)
 
@@ -94,7 +95,9 @@ def search(
         trials,
         baseline,
         chosen,
-        too_costly=meeting[0] if meeting and not affordable else None,
+        too_costly=meeting[0]
+        if meeting and not affordable and rows.labelled_weight.any()
+        else None,
         goal_is_measurable=bool(np.isfinite(baseline.gap) and fair >= 0.5),
     )
 
@@ -118,12 +121,12 @@ def _try(fit: Fitted, score: np.ndarray, rows: Rows, goal: Goal) -> Trial:
 
 
 def _trial(fit: Fitted, decision: np.ndarray, rows: Rows, goal: Goal) -> Trial:
-    shape = (int(rows.group.max()) + 2, 2, 2)
+    shape = (int(rows.group.max()) + 2, label_states(rows.label), 2)
     sums = cell_sums((rows.group, rows.label, decision), shape, rows.weight)[:-1]
     sums = sums[sums[..., 1].sum(axis=(1, 2)) > 0]
     gap, impact_ratio = _disparity(sums[..., 1], sums, goal)
     right = (decision == rows.label).astype(np.int8)
-    accuracy = np.average(right, weights=rows.weight)
+    accuracy = divide((right * rows.weight).sum(), rows.labelled_weight.sum())
     return Trial(fit, sums, right, float(accuracy), float(gap), float(impact_ratio))
 
 

@@ -1,5 +1,6 @@
 """What the test rows say of the search's choice."""
 
+from math import isnan
 from typing import Literal
 
 from reaudit.alternatives.goal import Goal
@@ -9,6 +10,7 @@ from reaudit.base.tables import Row
 Conclusion = Literal[
     "not_searched",
     "baseline_meets_goal",
+    "cost_unknown",
     "baseline_unclear",
     "choice_unconfirmed",
     "goal_unmeasurable",
@@ -21,6 +23,7 @@ Conclusion = Literal[
 VERDICTS: dict[Conclusion, str] = {
     "not_searched": "not_searched",
     "baseline_meets_goal": "already_met",
+    "cost_unknown": "too_little_data",
     "baseline_unclear": "too_little_data",
     "choice_unconfirmed": "too_little_data",
     "goal_unmeasurable": "too_little_data",
@@ -45,6 +48,8 @@ def conclude(
     standing = deployed or baseline
     if goal.is_confirmed(standing):
         return "baseline_meets_goal"
+    if isnan(baseline["accuracy"]):
+        return "cost_unknown"
     if chosen is not None and _is_fairer(chosen, baseline, goal):
         if not goal.can_spare(chosen["accuracy_change_high"]):
             return "choice_too_costly"

@@ -27,9 +27,6 @@ class Metric:
         """Whether it sets the decision against the label, and so needs both."""
         return self.outcome.conditions.keys() >= {schema.LABEL, schema.DECISION}
 
-    def needs_labels(self, subject: str) -> bool:
-        return schema.LABEL in self.outcome.on(subject).conditions
-
 
 IMPACT_RATIO = Metric("impact_ratio", Outcome(AUDITED), worse="lower")
 

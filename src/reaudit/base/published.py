@@ -61,6 +61,18 @@ FINDINGS = _table(
     ("int", "n reference_n rows_needed"),
     ("str", "note open_since"),
     ("float", "limit"),
+    ("str", "period"),
+    ("bool", "real_gap"),
+    ("str", "withheld_by"),
+    ("float", "premise_ratio"),
+)
+PREMISES = _table(
+    "premises",
+    ("str", "premise withholds window period attribute group metric stratum against"),
+    _ESTIMATE,
+    ("float", "overall"),
+    ("int", "n out_of"),
+    ("str", "blank note"),
 )
 RELIABILITY = _table(
     "reliability",

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from reaudit.base.metrics import IMPACT_RATIO
+from reaudit.base.periods import date_in
 from reaudit.base.project import Project
 
 app = typer.Typer()
@@ -38,7 +39,9 @@ def check(
     from reaudit.settings.loading import load_params
 
     project = Project(params.resolve().parent) if params else Project.find()
-    settings, name = load_params(params or project.params), snapshot_name(file)
+    name, settings = snapshot_name(file), load_params(params or project.params)
+    # A file under trial, such as export.csv, has no date and takes the latest rules.
+    settings = settings.at(name if date_in(name) or name in Inbox(project).names else None)
     labels, decisions = Inbox(project).joined(name)
     reader = SnapshotReader(
         file, settings.columns, settings.ingest, labels=labels, decisions=decisions, features=False

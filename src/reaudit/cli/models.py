@@ -39,15 +39,16 @@ def export(
 ) -> None:
     """Save a model of the last audit, with its preprocessing and a model card."""
     from reaudit.flows.current import UP_TO_MEASURE, current_audit
-    from reaudit.settings.loading import load_params
+    from reaudit.records.backlog import Backlog
     from reaudit.tasks.handover import pick_model, pick_representation, write_export
+    from reaudit.tasks.select import params_for
 
     if representation and setting is not None:
         raise InputError("An audit fits each representation once. Leave out --setting.")
     project = Project.find()
     stages = (*UP_TO_MEASURE, "probe") if representation else UP_TO_MEASURE
     with current_audit(project, stages) as selection:
-        params = load_params(project.params)
+        params, _ = params_for(Backlog(project), selection.snapshot.name)
         exported, card = (
             pick_representation(project.work, selection, params, model)
             if representation

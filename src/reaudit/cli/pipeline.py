@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reaudit.base.environment import NO_TELEMETRY
+from reaudit.base.errors import InputError
 from reaudit.base.project import Project
 
 if TYPE_CHECKING:
@@ -40,20 +41,28 @@ def run(
     fail_on: Annotated[
         Gate | None, typer.Option(help="Exit with status 3 while a breach is open.")
     ] = None,
+    restate: Annotated[
+        bool,
+        typer.Option("--restate", help="Audit SNAPSHOT under today's rules and history."),
+    ] = False,
     server: Server = None,
     prefect: Annotated[
         bool, typer.Option(help="Without Prefect there are no retries, artifacts or events.")
     ] = True,
 ) -> None:
     """Audit every waiting snapshot, oldest first, and end on the newest."""
-    from reaudit.records.archive import Archive
+    from reaudit.tasks.select import RESTATE_VARIABLE
 
     project = _project()
+    if restate and not snapshot:
+        raise InputError("--restate needs a snapshot's name, as in: reaudit run 2026-01 --restate")
+    if restate and snapshot:
+        os.environ[RESTATE_VARIABLE] = snapshot
     outcome = _audit(project, snapshot, server, prefect)
     if outcome.failures:
         is_bug = any(failure.cause == "fault" for failure in outcome.failures.values())
         raise typer.Exit(FAULT if is_bug else BAD_INPUT)
-    if fail_on and Archive(project).summary(outcome.last)["open_findings"]:
+    if fail_on and _has_breach(project, outcome, snapshot):
         raise typer.Exit(OPEN_BREACH)
 
 
@@ -111,6 +120,21 @@ def purge(snapshot: Snapshot) -> None:
 
 
 @app.command()
+def withdraw(snapshot: Snapshot) -> None:
+    """Take a published audit out of history. Its folder stays, and later reports say so."""
+    from reaudit.records import publishing
+    from reaudit.records.backlog import Backlog
+    from reaudit.records.storage import locked
+    from reaudit.tasks.publish import write_index
+
+    backlog = Backlog(_project())
+    with locked(backlog.project.state / "reports.lock"):
+        publishing.withdraw(backlog.archive, snapshot, backlog.inbox.names)
+        write_index(backlog)
+    print(f"{snapshot} is withdrawn. `reaudit run` brings the latest audit up to date.")
+
+
+@app.command()
 def refresh() -> None:
     """Update dvc.yaml and DVC's set-up for this version, and mend a killed run's lock files."""
     from reaudit.flows.repository import open_repository
@@ -129,6 +153,18 @@ def refresh() -> None:
 def _project() -> Project:
     os.environ.update(NO_TELEMETRY)
     return Project.find()
+
+
+def _has_breach(project: Project, outcome: "RunResult", snapshot: str | None) -> bool:
+    """A breach that a restatement brought to light counts, even if a later month has closed it."""
+    from reaudit.records.archive import Archive
+    from reaudit.records.restatements import restatements
+    from reaudit.tasks.publish import open_findings
+
+    archive = Archive(project)
+    still_open = archive.summary(snapshot)["open_findings"] if snapshot else open_findings(archive)
+    restated = restatements(archive, outcome.audited, since=-1)
+    return bool(still_open) or any(month.gained for month in restated)
 
 
 def _audit(

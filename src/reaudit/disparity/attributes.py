@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from reaudit.base.matching import match_key
+from reaudit.base.matching import match_key, name_key
 from reaudit.disparity.counts import GroupCounts
 from reaudit.settings.columns import Columns
 from reaudit.stats.proportions import Proportion
@@ -29,6 +29,13 @@ def named_reference(attribute: str, columns: Columns) -> str | None:
 def group_key(group: str) -> str:
     """Equal for two spellings of one group."""
     return JOINT.join(match_key(part) for part in group.split(JOINT))
+
+
+@cache
+def stratum_key(stratum: str) -> str:
+    """Equal for two spellings of one stratum, such as job=Clerk."""
+    column, sign, value = stratum.partition("=")
+    return name_key(column) + sign + match_key(value)
 
 
 def reference_of(

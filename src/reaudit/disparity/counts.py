@@ -1,10 +1,11 @@
 """Sums of people by group, stratum and outcome. They add up over months."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from itertools import product
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ AXES = (schema.LABEL, schema.DECISION)
 STATES = ["0", "1", ""]
 """Along each of those axes, as counts.csv spells them: unfavourable, favourable, unknown."""
 SUMS = ["n", "weight", "weight_squared"]
+Labelled = Literal["all", "favoured", "refused"]
+"""Whose outcomes get known: anyone's, or only of those whom the decision went for, or against."""
 _SHAPE = (*[len(STATES)] * len(AXES), len(SUMS))
 
 
@@ -81,12 +84,31 @@ class GroupCounts:
         """For each group, the same rate among all the other groups."""
         return Proportion.of_sums(*(side.sum(0) - side for side in _sides(self.sums, outcome)))
 
+    def share_of_groups(self, outcome: Outcome) -> Proportion:
+        """The rate of all the groups together."""
+        return Proportion.of_sums(*(side.sum(0) for side in _sides(self.sums, outcome)))
+
     def share_of_everyone(self, outcome: Outcome) -> Proportion:
         return Proportion.of_sums(*(side[0] for side in _sides(self.total[None], outcome)))
 
     def unknown_rows(self, column: str) -> np.ndarray:
         """Each group's rows that lack a value in one of AXES."""
         return _summed(self.sums, {column: STATES.index("")})[:, 0]
+
+    def blank_rows(self, outcome: Outcome) -> np.ndarray:
+        """People whom a blank may be keeping out of the rate: in each group, and then in none."""
+        eligible = outcome.among.conditions if outcome.among else {}
+        possible = _possible(np.concatenate([self.sums, self.ungrouped[None]]), eligible)
+        return np.asarray(possible[:, 0] - np.append(self.share(outcome).rows, 0))
+
+    def lowest_share(self, outcome: Outcome, others: np.ndarray | None = None) -> Proportion:
+        """Each group's rate if all who might lack the outcome did, and were in that group.
+
+        `others`, laid out like `sums`, might be in each group. Default: all who are in none.
+        """
+        everyone = self.sums + (self.ungrouped if others is None else others)
+        misses = _possible(everyone, outcome.opposite.conditions)
+        return Proportion.of_sums(_summed(self.sums, outcome.conditions), misses)
 
     def only(self, kept: np.ndarray) -> Self:
         """The people of the other groups count as ungrouped."""
@@ -115,6 +137,12 @@ def _sides(sums: np.ndarray, outcome: Outcome) -> list[np.ndarray]:
     return [_summed(sums, side.conditions) for side in (outcome, outcome.opposite)]
 
 
+def _possible(sums: np.ndarray, conditions: dict[str, bool]) -> np.ndarray:
+    """[group, SUMS] of the people who meet the conditions, or would but for a blank."""
+    states = product(*([int(value), STATES.index("")] for value in conditions.values()))
+    return np.sum([_summed(sums, dict(zip(conditions, s, strict=True))) for s in states], axis=0)
+
+
 def _summed(sums: np.ndarray, states: dict[str, Any]) -> np.ndarray:
     picked = sums[:, *(int(states[axis]) if axis in states else slice(None) for axis in AXES)]
     return picked.sum(axis=tuple(range(1, picked.ndim - 1)))
@@ -126,6 +154,7 @@ class Counts:
 
     parts: list[GroupCounts]
     """For each attribute in turn: over all rows, then within each stratum."""
+    labelled: Labelled = "all"
 
     @classmethod
     def from_table(cls, table: pd.DataFrame) -> Self:
@@ -146,10 +175,21 @@ class Counts:
     def pooled(cls, months: Sequence["Counts"]) -> Self:
         """Their sum, on the attributes that all of them have."""
         shared = [name for name in months[-1].overall if all(name in m.overall for m in months)]
+        total = cls.added(part for month in months for part in month.only(shared))
+        total = cls._in_order(total.parts, shared)
+        selective = {month.labelled for month in months} - {"all"}
+        if len(selective) > 1:
+            return total.without_labels()
+        return total.with_labels_of(selective.pop()) if selective else total
+
+    @classmethod
+    def added(cls, parts: Iterable[GroupCounts]) -> Self:
+        """With those of one attribute and stratum summed."""
         alike: dict[tuple[str, str], list[GroupCounts]] = defaultdict(list)
-        for part in (part for month in months for part in month.only(shared)):
+        for part in parts:
             alike[part.attribute, part.stratum].append(part)
-        return cls._in_order([sum(parts[1:], parts[0]) for parts in alike.values()], shared)
+        summed = [sum(parts[1:], parts[0]) for parts in alike.values()]
+        return cls._in_order(summed, dict.fromkeys(attribute for attribute, _ in alike))
 
     @classmethod
     def _in_order(cls, parts: list[GroupCounts], attributes: Iterable[str]) -> Self:
@@ -164,11 +204,19 @@ class Counts:
         """Each attribute over all rows."""
         return {part.attribute: part for part in self if not part.stratum}
 
+    def strata(self, attribute: str, column: str) -> list[GroupCounts]:
+        """The attribute within each value of a stratum column."""
+        return [p for p in self if p.attribute == attribute and p.stratum.startswith(f"{column}=")]
+
+    @property
+    def rows(self) -> np.ndarray:
+        """[label, decision]: how many have each pair of STATES."""
+        return (self.parts[0].total if self.parts else np.zeros(_SHAPE))[..., 0].astype(int)
+
     @property
     def label_rows(self) -> list[int]:
         """How many rows have each of STATES as their label."""
-        everyone = self.parts[0].total if self.parts else np.zeros(_SHAPE)
-        return [int(_summed(everyone[None], {schema.LABEL: state})[0, 0]) for state in range(3)]
+        return list(map(int, self.rows.sum(axis=1)))
 
     @property
     def label_problem(self) -> str:
@@ -180,20 +228,39 @@ class Counts:
             return f"unusable labels: every one is {'' if favourable else 'un'}favourable"
         return ""
 
-    def only(self, attributes: Collection[str]) -> Self:
-        return type(self)([part for part in self if part.attribute in attributes])
-
-    def without_labels(self) -> Self:
-        def forget(sums: np.ndarray) -> np.ndarray:
-            axis = AXES.index(schema.LABEL) - len(_SHAPE)
-            merged = sums.sum(axis, keepdims=True)
-            return np.concatenate([0 * merged, 0 * merged, merged], axis)
-
-        return type(self)(
-            [replace(p, sums=forget(p.sums), ungrouped=forget(p.ungrouped)) for p in self]
+    def can_never_show(self, outcome: Outcome) -> bool:
+        """Whether its rate needs the labels of people who do not get one."""
+        seen = Outcome(schema.DECISION, favourable=self.labelled == "favoured")
+        return (
+            self.labelled != "all" and schema.LABEL in outcome.conditions and outcome.among != seen
         )
 
-    def respelt(self, spelling: Callable[[str, str], str]) -> Self:
-        """`spelling` gives a group's new name from its attribute and its old name."""
-        parts = [replace(p, groups=[spelling(p.attribute, g) for g in p.groups]) for p in self]
-        return type(self)([part.over(sorted(set(part.groups))) for part in parts])
+    def why_unknown(self, outcome: Outcome) -> str:
+        """Why the labels cannot give this outcome's rate, or empty if they can."""
+        if self.can_never_show(outcome):
+            unseen = "refused" if self.labelled == "favoured" else "favoured"
+            return f"needs the outcomes of {unseen} people, which are not known"
+        return self.label_problem if schema.LABEL in outcome.conditions else ""
+
+    def only(self, attributes: Collection[str]) -> Self:
+        return replace(self, parts=[part for part in self if part.attribute in attributes])
+
+    def without_labels(self, decisions: Sequence[int] = range(len(STATES))) -> Self:
+        """As if no label were known of people with these states of the decision."""
+
+        def forget(sums: np.ndarray) -> np.ndarray:
+            sums = sums.copy()
+            for decision in decisions:
+                sums[..., -1, decision, :] = sums[..., decision, :].sum(axis=-2)
+                sums[..., :-1, decision, :] = 0
+            return sums
+
+        parts = [replace(p, sums=forget(p.sums), ungrouped=forget(p.ungrouped)) for p in self]
+        return replace(self, parts=parts)
+
+    def with_labels_of(self, labelled: Labelled) -> Self:
+        """The few labels of other people are exceptions, or were filled in, and are set aside."""
+        if labelled == "all":
+            return self
+        others = [state for state in range(len(STATES)) if state != (labelled == "favoured")]
+        return replace(self.without_labels(others), labelled=labelled)

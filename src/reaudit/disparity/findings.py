@@ -1,6 +1,6 @@
 """Each group's status under the policy: the rows of findings.csv for one window."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,23 +8,20 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from reaudit.base import published
+from reaudit.base.matching import name_key
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import group_key, named_reference
+from reaudit.disparity.attributes import group_key, named_reference, stratum_key
+from reaudit.disparity.premises.case import Case, Failure
+from reaudit.disparity.premises.registry import failed_premises
 from reaudit.disparity.rule import Comparison
+from reaudit.disparity.statuses import Test, decide
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
-from reaudit.stats.holm import holm
-from reaudit.stats.proportions import Proportion
-from reaudit.stats.ratio_tests import (
-    Limit,
-    breach_p,
-    cleared_p,
-    confidence_limit,
-    judged_ratio,
-    warning_p,
-)
+from reaudit.stats.ratio_tests import judged_ratio
 
 STATUSES = ["breach", "warning", "inconclusive", "cleared", "not_assessable"]
+ALL_MONTHS = "all"
+"""The `window` of the always-valid test."""
 
 
 class Finding(BaseModel):
@@ -38,17 +35,16 @@ class Finding(BaseModel):
 
     @property
     def key(self) -> tuple[str, ...]:
-        """The same in every month, however the file spells the group."""
-        return (self.subject, self.attribute, group_key(self.group), self.metric, self.stratum)
+        """The same in every month, however the file spells the names."""
+        names = name_key(self.attribute), group_key(self.group), stratum_key(self.stratum)
+        return (self.subject, self.metric, *names)
 
 
-class _Test(NamedTuple):
-    group: Proportion
-    reference: Proportion
-    hardest: Proportion
-    """The rival against which the group is hardest to clear."""
-    limit: Limit
-    bonferroni_factor: int
+class Judged(NamedTuple):
+    """Rows of the published tables of these names."""
+
+    findings: list[Row]
+    premises: list[Row]
 
 
 def judge(
@@ -56,78 +52,97 @@ def judge(
     columns: Columns,
     policy: Policy,
     *,
-    window: str = "",
     still_open: Collection[tuple[str, ...]] = (),
-) -> pd.DataFrame:
-    """A status for every group but the reference, corrected by Holm over all of them.
+) -> Judged:
+    """A status for every group but the reference, less any pass whose premises fail.
 
-    `low` and `high` are the one-sided limits at the corrected levels, so they agree with the
-    status. `still_open` holds the keys of findings that earlier months left open.
+    `still_open` holds the keys of findings that earlier months left open.
     """
-    rows = [row for comparison in family for row in _rows(comparison, columns, policy, still_open)]
-    tested = [row for row in rows if "test" in row]
-    if tested:
-        _decide(tested, 1 - policy.level)
-    return findings_table([{**row, "window": window} for row in rows])
-
-
-def findings_table(rows: list[Row]) -> pd.DataFrame:
-    return published.FINDINGS.of({"n": 0, "reference_n": 0, "rows_needed": 0} | row for row in rows)
-
-
-def _rows(
-    comparison: Comparison,
-    columns: Columns,
-    policy: Policy,
-    still_open: Collection[tuple[str, ...]],
-) -> Iterator[Row]:
-    cells, share, limit = comparison.cells, comparison.share, comparison.limit
-    assessed, unusable = comparison.assessed, comparison.label_problem
-    for index, group in enumerate(cells.groups or [""]):
-        finding = Finding(
-            subject=columns.subject,
-            attribute=cells.attribute,
-            group=group,
-            metric=comparison.metric.name,
-            stratum=cells.stratum,
-        )
-        row: Row = {**finding.model_dump(), "status": "not_assessable", "limit": limit.ratio}
-        if not group:
-            yield {**row, "note": "no row has a known group"}
-            continue
-        rivals = _rivals(comparison, index)
-        reference, is_tested = comparison.reference, bool(assessed[index])
-        if index == reference and len(cells.groups) > 1:
-            # A group that has become the best off must still be able to clear its finding.
-            if comparison.reference_is_named or finding.key not in still_open or not rivals:
+    rows: list[dict[int, Row]] = [{} for _ in family]
+    tests: list[tuple[Row, Test]] = []
+    for comparison, by_group in zip(family, rows, strict=True):
+        for index in range(len(comparison.cells.groups) or 1):
+            row = finding_row(comparison, index, columns, policy)
+            is_open = finding_of(row).key in still_open
+            if test := _test(comparison, index, is_open=is_open):
+                tests.append((row, test))
+            elif index == comparison.reference and len(comparison.cells.groups) > 1:
                 continue
-            reference = max(rivals, key=lambda rival: limit.sign * share.rate[rival])
-            is_tested = not unusable
-        row |= {"n": share.rows[index], "rate": np.nan if unusable else share.rate[index]}
+            else:
+                row |= _unassessed(comparison, index, columns, policy)
+            by_group[index] = row
+    decided = decide([test for _, test in tests], 1 - policy.level)
+    for (row, test), (rival, status) in zip(tests, decided, strict=True):
+        row |= against(test.comparison, test.group, rival) | status
+    premises = []
+    for case, failure in failed_premises(family, rows, columns, policy):
+        premises.append(failure.as_row(case.comparison))
+        _withhold(failure, case)
+    return Judged([by_group[i] for by_group in rows for i in sorted(by_group)], premises)
+
+
+def findings_table(rows: Iterable[Row]) -> pd.DataFrame:
+    absent = {"n": 0, "reference_n": 0, "rows_needed": 0, "real_gap": False}
+    return published.FINDINGS.of(absent | row for row in rows)
+
+
+def finding_of(row: Row) -> Finding:
+    return Finding(**{name: row[name] for name in Finding.model_fields})
+
+
+def finding_row(comparison: Comparison, index: int, columns: Columns, policy: Policy) -> Row:
+    """A group's own figures, with no status yet."""
+    cells, share = comparison.cells, comparison.share
+    row: Row = {
+        "subject": columns.subject,
+        "attribute": cells.attribute,
+        "group": cells.groups[index] if cells.groups else "",
+        "metric": comparison.metric.name,
+        "stratum": cells.stratum,
+        "status": "not_assessable",
+        "limit": comparison.limit.ratio,
+    }
+    if cells.groups:
+        row["n"] = share.rows[index]
+        row["rate"] = np.nan if comparison.label_problem else share.rate[index]
         row["rows_needed"] = max(policy.min_group_size - share.rows[index], 0)
-        if reference is not None and reference != index and not unusable:
-            behind = limit.sign * (share.rate[reference] - share.rate[index])
-            row |= {
-                "reference": cells.groups[reference],
-                "reference_n": share.rows[reference],
-                "reference_rate": share.rate[reference],
-                "value": float(judged_ratio(share[index], share[reference], limit)),
-                "people_short": share.total[index] * behind + 0.0,
-            }
-        if is_tested:
-            hardest = rivals[np.argmax(cleared_p(share[index], share[rivals], limit))]
-            sides = share[index], share[reference], share[hardest]
-            row["test"] = _Test(*sides, limit, comparison.bonferroni_factor)
-        else:
-            row["note"] = unusable or _why_not(comparison, index, columns, policy)
-        yield row
+    return row
 
 
-def _rivals(comparison: Comparison, index: int) -> list[int]:
-    """Without a named reference, a group is cleared only against every other large group."""
-    if comparison.reference_is_named:
-        return [] if comparison.reference is None else [comparison.reference]
-    return [int(other) for other in np.flatnonzero(comparison.large) if other != index]
+def against(comparison: Comparison, index: int, reference: int) -> Row:
+    """The figures that set a group against another."""
+    share, limit = comparison.share, comparison.limit
+    behind = limit.sign * (share.rate[reference] - share.rate[index])
+    return {
+        "reference": comparison.cells.groups[reference],
+        "reference_n": share.rows[reference],
+        "reference_rate": share.rate[reference],
+        "value": float(judged_ratio(share[index], share[reference], limit)),
+        "people_short": share.total[index] * behind + 0.0,
+    }
+
+
+def _test(comparison: Comparison, index: int, *, is_open: bool) -> Test | None:
+    """A group that has become the reference must still be able to clear its finding."""
+    if comparison.reference is None:
+        return None
+    if comparison.assessed[index]:
+        return Test.of(comparison, index)
+    can_clear = comparison.large[index] and comparison.rivals(index)
+    if index == comparison.reference and is_open and can_clear and not comparison.label_problem:
+        return Test.of(comparison, index) if comparison.share.hits.any() else None
+    return None
+
+
+def _unassessed(comparison: Comparison, index: int, columns: Columns, policy: Policy) -> Row:
+    if not comparison.cells.groups:
+        return {"note": "no row has a known group"}
+    if comparison.label_problem:
+        return {"note": comparison.label_problem}
+    note = {"note": _why_not(comparison, index, columns, policy)}
+    if comparison.reference is None or comparison.reference == index:
+        return note
+    return against(comparison, index, comparison.reference) | note
 
 
 def _why_not(comparison: Comparison, index: int, columns: Columns, policy: Policy) -> str:
@@ -146,26 +161,21 @@ def _why_not(comparison: Comparison, index: int, columns: Columns, policy: Polic
     return "the reference group's rate is 0"
 
 
-def _decide(rows: list[Row], alpha: float) -> None:
-    *sides, limits, factors = zip(*(row["test"] for row in rows), strict=True)
-    group, reference, hardest = map(Proportion.stack, sides)
-    limit, factor = Limit(*np.transpose(limits)), np.array(factors)
-    p = breach_p(group, reference, limit)
-    breach, breach_level = holm(p * factor, alpha)
-    warning, _ = holm(warning_p(group, reference, limit) * factor, alpha)
-    cleared, cleared_level = holm(cleared_p(group, hardest, limit), alpha)
-    best = confidence_limit(group, reference, limit, limit.sign, breach_level / factor)
-    worst = confidence_limit(group, hardest, limit, -limit.sign, cleared_level)
-    decided = {
-        "status": np.select(
-            [breach, warning, cleared], ["breach", "warning", "cleared"], "inconclusive"
-        ),
-        "low": np.where(limit.sign > 0, worst, best),
-        "high": np.where(limit.sign > 0, best, worst),
-        "p_breach": p,
-    }
-    for index, row in enumerate(rows):
-        row.update({name: values[index].item() for name, values in decided.items()})
-        if np.isinf([row["value"], row["high"]]).any():
-            which = "the ratio" if np.isinf(row["value"]) else "the upper limit"
-            row["note"] = f"{which} is infinite: it is set against a rate of 0"
+def _withhold(failure: Failure, case: Case) -> None:
+    """Only a pass is withheld: a breach or a warning stands. The reference gains a row."""
+    comparison, rows = case.comparison, case.rows
+    for index in failure.groups if failure.status else []:
+        if index not in rows:
+            _, low, high = case.estimate(comparison.share[index], comparison.share[failure.rival])
+            rows[index] = finding_row(comparison, index, case.columns, case.policy)
+            rows[index] |= against(comparison, index, failure.rival)
+            rows[index] |= {"status": "inconclusive", "low": low, "high": high}
+        row = rows[index]
+        if row["status"] in ("breach", "warning"):
+            continue
+        if row["status"] != "not_assessable":
+            row["status"] = failure.status
+        if failure.status == "warning" or not row.get("withheld_by"):
+            row |= {"withheld_by": failure.premise.name, "premise_ratio": failure.estimate[0]}
+            if row["status"] != "not_assessable":
+                row["note"] = f"no pass: {failure.note}"

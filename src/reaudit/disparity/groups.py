@@ -1,13 +1,13 @@
 """The rows of groups.csv that come from counts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from reaudit.base import rows as schema
 from reaudit.base.metrics import METRICS, Metric
-from reaudit.base.outcomes import ERROR_RATES, FALSE_POSITIVE, TRUE_POSITIVE, Outcome
+from reaudit.base.outcomes import ERROR_RATES, FALSE_POSITIVE, PRECISION, TRUE_POSITIVE, Outcome
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import reference_of
 from reaudit.disparity.counts import Counts, GroupCounts
@@ -25,35 +25,40 @@ from reaudit.stats.proportions import (
 )
 
 Contrast = Callable[[Proportion, Proportion, float], Estimate]
+BAD_RATE = "bad_rate"
+"""Unfavourable labels among favoured people. It is given where only they have a label."""
 
 
 def group_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFrame:
     """Every figure for the label and the decision, as far as `columns` names them."""
-    problem = counts.label_problem
     rows: list[Row] = []
     for subject in columns.outcomes:
         found: list[Row] = []
+        problem = counts.why_unknown(Outcome(subject))
         for cells in counts:
-            found += _favourable_rates(cells, subject, columns, policy)
+            rates = list(_favourable_rates(cells, subject, columns, policy))
+            adjusted = adjusted_figures(cells, counts, Outcome(subject), columns, policy)
+            found += _withheld(rates, problem if counts.labelled != "all" else "")
             if cells.stratum:
                 continue
             found += _unknowns(cells, subject)
-            found += adjusted_figures(cells, counts, Outcome(subject), columns, policy)
+            found += _withheld(adjusted, problem if counts.labelled != "all" else "")
             if subject == schema.DECISION and columns.label:
-                blank = {"value": np.nan, "low": np.nan, "high": np.nan, "note": problem}
-                errors = _error_rates(cells, columns, policy)
-                found += (row | blank if problem else row for row in errors)
-        for row in found:
-            row["subject"] = subject
-            if subject == schema.LABEL and problem:
-                row["note"] = problem
-        rows += found
+                found += _error_rates(cells, counts, columns, policy)
+        if counts.labelled == "all" and problem:
+            found = [row | {"note": problem} for row in found]
+        rows += (row | {"subject": subject} for row in found)
     return figure_table(rows, policy)
+
+
+def _withheld(rows: Iterable[Row], reason: str) -> Iterator[Row]:
+    blank = {"value": np.nan, "low": np.nan, "high": np.nan, "note": reason}
+    return (row | blank if reason else row for row in rows)
 
 
 def rests_on_labels(figures: pd.DataFrame) -> pd.Series:
     """Which rows of `group_figures` need a person's label."""
-    names = [*ERROR_RATES, *(name for name, metric in METRICS.items() if metric.is_error_rate)]
+    names = [*ERROR_RATES, BAD_RATE, *(name for name, m in METRICS.items() if m.is_error_rate)]
     return (figures["subject"] == schema.LABEL) | figures["metric"].str.startswith(tuple(names))
 
 
@@ -76,18 +81,24 @@ def _favourable_rates(
     yield from figures(cells, "shortfall", shortfall, share.rows, "no other group to compare with")
 
 
-def _error_rates(cells: GroupCounts, columns: Columns, policy: Policy) -> Iterator[Row]:
+def _error_rates(
+    cells: GroupCounts, counts: Counts, columns: Columns, policy: Policy
+) -> Iterator[Row]:
     names = {outcome: name for name, outcome in ERROR_RATES.items()}
+    if counts.labelled == "favoured":
+        names[PRECISION.opposite] = BAD_RATE
     metrics = [metric for metric in METRICS.values() if metric.is_error_rate]
     for outcome in dict.fromkeys([*names, *(metric.outcome for metric in metrics)]):
+        rows: list[Row] = []
         if outcome in names:
-            yield from _rates(cells, names[outcome], outcome, policy)
+            rows += _rates(cells, names[outcome], outcome, policy)
         if outcome in (TRUE_POSITIVE, FALSE_POSITIVE):
             name = f"{names[outcome]}_gap"
-            yield from _compared(cells, name, outcome, gap_interval, columns, policy)
+            rows += _compared(cells, name, outcome, gap_interval, columns, policy)
         for metric in metrics:
             if metric.outcome == outcome:
-                yield from _ratios(cells, metric, schema.DECISION, columns, policy)
+                rows += _ratios(cells, metric, schema.DECISION, columns, policy)
+        yield from _withheld(rows, counts.why_unknown(outcome))
 
 
 def _rates(cells: GroupCounts, name: str, outcome: Outcome, policy: Policy) -> Iterator[Row]:

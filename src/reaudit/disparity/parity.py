@@ -23,8 +23,10 @@ def gap_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFram
         cells = whole.only(assessable(whole.share(audited).rows, policy.min_group_size))
         for name, outcomes in gaps.items():
             (value, low, high), note = summed_gaps(cells, outcomes, policy.level), ""
+            if name == "deo" and counts.labelled != "all":
+                value = low = high = np.nan
             if np.isnan(value):
-                note = counts.label_problem if name == "deo" else ""
+                note = counts.why_unknown(TRUE_POSITIVE) if name == "deo" else ""
                 note = note or "needs two groups, each with rows for every rate"
             elif len(cells.groups) < len(whole.groups):
                 note = "groups too small to assess are left out"

@@ -10,7 +10,7 @@ from reaudit.base.tables import Row
 from reaudit.disparity.rule import Comparison
 from reaudit.stats.holm import holm
 from reaudit.stats.proportions import Proportion
-from reaudit.stats.ratio_tests import breach_p, warning_p
+from reaudit.stats.ratio_tests import breach_p, surest_best, warning_p
 
 PLANTED_FACTORS = (0.8, 0.875)
 """Power is given at true ratios of these times a floor, or of a ceiling over these."""
@@ -35,9 +35,11 @@ def reliability(
     for comparison in family:
         share, limit, factor = comparison.share, comparison.limit, comparison.bonferroni_factor
         overall = share.hits.sum() / share.total.sum()
-        group, reference = _against_reference(comparison, _drawn(share, overall, draws, random))
-        breach.append(breach_p(group, reference, limit) * factor)
-        warning.append(warning_p(group, reference, limit) * factor)
+        group, *rivals = _against_reference(comparison, _drawn(share, overall, draws, random))
+        breach.append(
+            np.fmin(*(breach_p(group, r, comparison.breach_limit) for r in rivals)) * factor
+        )
+        warning.append(np.fmin(*(warning_p(group, r, limit) for r in rivals)) * factor)
         powers.extend(_power(comparison, alpha / tests, draws, random))
     breached, warned = (holm(np.hstack(p), alpha)[0].any(1) for p in (breach, warning))
     alarms: list[Row] = [
@@ -63,7 +65,9 @@ def _power(
         if not 0 < rate * planted <= 1:
             continue
         wronged = _drawn(share[comparison.assessed], rate * planted, draws, random)
-        caught = breach_p(wronged, fair, limit) * comparison.bonferroni_factor < alpha
+        caught = (
+            breach_p(wronged, fair, comparison.breach_limit) * comparison.bonferroni_factor < alpha
+        )
         for name, power in zip(cells.only(comparison.assessed).groups, caught.mean(0), strict=True):
             yield {**key, "figure": "power", "group": name, "true_ratio": planted, "value": power}
 
@@ -73,12 +77,12 @@ def _drawn(share: Proportion, rate: float, draws: int, random: np.random.Generat
     return Proportion.of_counts(random.binomial(size, rate, (draws, len(size))), size)
 
 
-def _against_reference(comparison: Comparison, drawn: Proportion) -> tuple[Proportion, Proportion]:
-    """The large groups and their reference, which is picked anew in each draw unless named."""
+def _against_reference(comparison: Comparison, drawn: Proportion) -> list[Proportion]:
+    """The large groups, then their two rivals, which are picked anew in each draw unless named."""
     if comparison.reference_is_named:
         others = comparison.large & (np.arange(len(comparison.large)) != comparison.reference)
-        return drawn[:, others], drawn[:, [comparison.reference]]
-    large = drawn[:, comparison.large]
-    order = np.argsort(comparison.limit.sign * large.rate, axis=1)
-    ranked = large[np.arange(len(large.hits))[:, None], order]
-    return ranked[:, :-1], ranked[:, -1:]
+        return [drawn[:, others], *[drawn[:, [comparison.reference]]] * 2]
+    large, sign = drawn[:, comparison.large], comparison.limit.sign
+    draws = np.arange(len(large.hits))[:, None]
+    ranked = large[draws, np.argsort(sign * large.rate, axis=1)]
+    return [ranked[:, :-1], ranked[:, -1:], large[draws, surest_best(large, sign)[:, None]]]

@@ -10,10 +10,10 @@ from scipy.special import stdtrit
 
 from reaudit.base import published
 from reaudit.base import rows as schema
-from reaudit.base.outcomes import DECISION
+from reaudit.base.outcomes import DECISION, TRUE_POSITIVE
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import attributes_of, reference_of
-from reaudit.disparity.counts import STATES, Counts, GroupCounts
+from reaudit.disparity.counts import STATES, Counts, GroupCounts, Labelled
 from reaudit.disparity.figures import against_reference, figure_table, figures
 from reaudit.disparity.tally import Tally, group_of_cells
 from reaudit.settings.columns import Columns
@@ -48,13 +48,13 @@ def score_figures(
     if columns.decision and any(len(part.value) for part in tally.scores):
         direction = 1 if columns.decision.below is None else -1
         median, edges = _median_and_band_edges(tally)
-        problem = counts.label_problem
+        problem = counts.why_unknown(TRUE_POSITIVE)
         for cells in counts.overall.values():
-            scores = _by_group(tally, cells, columns, median, edges)
+            scores = _by_group(tally, cells, counts.labelled, columns, median, edges)
             rows += _level_figures(cells, scores, direction, columns, policy)
             if columns.label:
                 rows += _auc_figures(cells, scores, direction, problem, policy)
-            if not problem:
+            if not counts.label_problem:
                 calibration += _calibration(cells, scores, edges, policy)
     groups = figure_table([{**row, "subject": "decision"} for row in rows], policy)
     return groups, published.CALIBRATION.of(calibration)
@@ -80,11 +80,18 @@ def _median_and_band_edges(tally: Tally) -> tuple[float, np.ndarray]:
 
 
 def _by_group(
-    tally: Tally, cells: GroupCounts, columns: Columns, median: float, edges: np.ndarray
+    tally: Tally,
+    cells: GroupCounts,
+    labelled: Labelled,
+    columns: Columns,
+    median: float,
+    edges: np.ndarray,
 ) -> GroupScores:
     names = group_of_cells(tally.cells, attributes_of(columns)[cells.attribute])
     group = pd.Index(cells.groups, dtype="str").get_indexer(names)
     labels = tally.cells.get(schema.LABEL, pd.Series("", tally.cells.index))
+    if labelled != "all":
+        labels = labels.where(tally.cells[schema.DECISION] == STATES[labelled == "favoured"], "")
     label = pd.Index(STATES).get_indexer(labels)
     count = len(cells.groups)
     bucket = np.where(group < 0, 3 * count, 3 * group + label)
@@ -148,6 +155,7 @@ def _auc_figures(
 ) -> Iterator[Row]:
     rows, weight, squares = np.moveaxis(scores.bands.sum(axis=2), -1, 0)
     value = scores.auc if direction > 0 else 1 - scores.auc
+    value = np.full_like(value, np.nan) if problem else value
     unfavourable, favourable = divide(weight**2, squares).T
     estimate = auc_interval(value, unfavourable, favourable, policy.level)
     reason = problem or "needs a favourable and an unfavourable label in this group"

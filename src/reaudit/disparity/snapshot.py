@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 import pyarrow as pa
 
+from reaudit.base.premises import ONE_ROW_EACH
 from reaudit.base.workers import Workers
-from reaudit.disparity.counts import Counts
 from reaudit.disparity.groups import group_figures
+from reaudit.disparity.labelling import checked_counts
 from reaudit.disparity.local_law_144 import local_law_144
 from reaudit.disparity.parity import gap_figures
+from reaudit.disparity.people import People
 from reaudit.disparity.scores import score_figures
 from reaudit.disparity.tally import counts_table, merge, tally_part
 from reaudit.settings.params import Params
@@ -18,13 +20,14 @@ from reaudit.settings.params import Params
 
 @dataclass(frozen=True)
 class Measured:
-    """The published tables of these names."""
+    """The published tables of these names, and what the ids say of who is in the snapshot."""
 
     counts: pd.DataFrame
     groups: pd.DataFrame
     gaps: pd.DataFrame
     calibration: pd.DataFrame
     local_law_144: pd.DataFrame
+    people: People | None
 
 
 def measure_snapshot(
@@ -34,7 +37,12 @@ def measure_snapshot(
     columns, policy = params.columns, params.policy
     tally = merge((workers or Workers()).map(tally_part, parts))
     table = counts_table(tally, columns)
-    counts = Counts.from_table(table)
+    people = People.of(tally.ids) if tally.ids else None
+    if people and people.has_repeats and policy.tests(ONE_ROW_EACH):
+        # Every interval on a rate, in this month and in later windows, comes from these squares.
+        table["weight_squared"] *= people.design_effect
+        table["note"] = f"ids repeat, so weight_squared is multiplied by {people.design_effect:g}"
+    counts = checked_counts(table, policy)
     of_scores, calibration = score_figures(tally, counts, columns, policy)
     groups = pd.concat([group_figures(counts, columns, policy), of_scores], ignore_index=True)
     return Measured(
@@ -43,4 +51,5 @@ def measure_snapshot(
         gaps=gap_figures(counts, columns, policy),
         calibration=calibration,
         local_law_144=local_law_144(counts, groups, policy.level),
+        people=people,
     )

@@ -26,18 +26,30 @@ def adjusted_figures(
     share = whole.share(outcome)
     reference = reference_of(whole, share, columns, policy.min_group_size)
     for name in columns.strata:
-        strata = [
-            cells
-            for cells in counts
-            if cells.attribute == whole.attribute and cells.stratum.startswith(f"{name}=")
-        ]
-        shares = [cells.over(whole.groups).share(outcome) for cells in strata]
-        compare = partial(mantel_haenszel, Proportion.stack(shares), level=policy.level)
+        within = shares_within(counts.strata(whole.attribute, name), whole.groups, outcome)
+        compare = partial(mantel_haenszel, within, level=policy.level)
+        matched = share.rows if reference is None else matched_rows(within, reference)
         reason = "the reference group has no favourable outcome in a stratum that both share"
-        for row in against_reference(
-            whole, "adjusted_impact_ratio", compare, reference, share.rows, reason
-        ):
+        rows = against_reference(
+            whole, "adjusted_impact_ratio", compare, reference, matched, reason
+        )
+        for row, everyone in zip(rows, share.rows, strict=True):
+            if row["n"] < everyone and not row["note"]:
+                row["note"] = (
+                    f"only {row['n']:,} of {everyone:,.0f} people share a stratum with the "
+                    "reference group; coarser strata would match more"
+                )
             yield {**row, "stratum": name}
+
+
+def shares_within(strata: list[GroupCounts], groups: list[str], outcome: Outcome) -> Proportion:
+    """[stratum, group]."""
+    return Proportion.stack([cells.over(groups).share(outcome) for cells in strata])
+
+
+def matched_rows(within: Proportion, reference: int) -> np.ndarray:
+    """Each group's people who have someone of the reference group in their stratum."""
+    return np.asarray(within.rows[within.total[:, reference] > 0].sum(axis=0))
 
 
 def mantel_haenszel(share: Proportion, reference: int, *, level: float) -> Estimate:

@@ -11,6 +11,7 @@ from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.disparity.attributes import JOINT, attributes_of
 from reaudit.disparity.counts import AXES, COUNTS_FORMAT, SUMS
+from reaudit.disparity.people import IdTally
 from reaudit.settings.columns import Columns
 from reaudit.stats.held_scores import Scores
 from reaudit.stats.sums import sums_by_index
@@ -24,10 +25,11 @@ class Tally:
     """SUMS for each combination of groups, strata, label and decision. Empty text is unknown."""
     scores: list[Scores]
     """One for each part. `cell` is a row of `cells`."""
+    ids: IdTally | None = None
 
 
 def is_counted(column: str) -> bool:
-    outcomes = (*AXES, schema.SCORE, schema.WEIGHT)
+    outcomes = (*AXES, schema.SCORE, schema.WEIGHT, schema.ID)
     return column in outcomes or column.startswith((schema.GROUP, schema.STRATUM))
 
 
@@ -55,12 +57,12 @@ def tally_part(part: pa.Table) -> Tally:
     cells = pd.DataFrame({name: values[occurs] for name, values in columns.items()}).astype(
         {"n": int}
     )
+    ids = IdTally.of(part[schema.ID]) if schema.ID in part.column_names else None
     if schema.SCORE not in part.column_names:
-        return Tally(cells, [])
+        return Tally(cells, [], ids)
     scores = Scores.of(part[schema.SCORE].combine_chunks(), cell, weight)
-    return Tally(
-        cells, [replace(scores, cell=(np.cumsum(occurs) - 1).astype(np.int32)[scores.cell])]
-    )
+    position = (np.cumsum(occurs) - 1).astype(np.int32)
+    return Tally(cells, [replace(scores, cell=position[scores.cell])], ids)
 
 
 def merge(parts: Iterable[Tally]) -> Tally:
@@ -74,7 +76,12 @@ def merge(parts: Iterable[Tally]) -> Tally:
             # In place, so that a large snapshot's scores are never held twice.
             scores.cell[:] = position[start:][scores.cell]
         start += len(tally.cells)
-    return Tally(grouped.sum().reset_index(), [s for tally in tallies for s in tally.scores])
+    ids = [tally.ids for tally in tallies if tally.ids]
+    return Tally(
+        grouped.sum().reset_index(),
+        [scores for tally in tallies for scores in tally.scores],
+        IdTally.merged(ids) if ids else None,
+    )
 
 
 def group_of_cells(cells: pd.DataFrame, parts: list[str]) -> pd.Series:

@@ -1,5 +1,6 @@
 """From every group's statuses to one word for the audit."""
 
+import math
 from typing import Literal
 
 import pandas as pd
@@ -7,7 +8,7 @@ import pandas as pd
 from reaudit.base.metrics import METRICS
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
-from reaudit.disparity.findings import STATUSES, Finding
+from reaudit.disparity.findings import ALL_MONTHS, STATUSES, Finding
 from reaudit.stats.ratio_tests import Limit
 
 Verdict = Literal["action", "warning", "inconclusive", "cleared", "not_assessable"]
@@ -19,25 +20,46 @@ _DOUBTFUL = 2
 def gravest_first(findings: pd.DataFrame) -> list[Row]:
     """One row for each group and metric, from its most telling window. Joint attributes come last.
 
-    A cleared window says more than an inconclusive one, unless that one is past the limit, or has
-    no ratio because nobody in the reference group was favoured.
+    A cleared window says more than an inconclusive one, unless that one is past the limit, by its
+    own ratio or by a failed premise's, or has no ratio because nobody in the reference group was
+    favoured. The always-valid test has a say only once it has decided.
     """
-    sign = findings["metric"].map({name: metric.sign for name, metric in METRICS.items()})
-    is_past = Limit(findings["limit"], sign).is_crossed_by(findings["value"])
-    is_doubtful = (findings["status"] == "inconclusive") & is_past
-    is_doubtful |= (sign > 0) & (findings["reference_rate"] == 0) & (findings["rows_needed"] == 0)
-    ranked = findings.assign(
-        closed=findings["open_since"] == "",
-        rank=findings["status"].map(STATUSES.index),
-        telling=findings["status"].map(_TELLING).mask(is_doubtful, _DOUBTFUL),
-        joint=findings["attribute"].str.contains(JOINT, regex=False) | (findings["stratum"] != ""),
+    rows: list[Row] = [
+        row
+        for row in findings.to_dict("records")
+        if row["window"] != ALL_MONTHS or row["status"] in ("breach", "cleared")
+    ]
+    telling: dict[tuple[str, ...], Row] = {}
+    for row in sorted(rows, key=_how_telling):
+        telling.setdefault(tuple(row[name] for name in FINDING_KEY), row)
+    return sorted(telling.values(), key=_how_grave)
+
+
+def _how_telling(row: Row) -> tuple[int, ...]:
+    limit, status = Limit(row["limit"], METRICS[row["metric"]].sign), row["status"]
+    is_doubtful = (
+        (status == "inconclusive" and limit.is_crossed_by(row["value"]))
+        or (status != "warning" and limit.is_crossed_by(row["premise_ratio"]))
+        or (limit.sign > 0 and row["reference_rate"] == 0 and not row["rows_needed"])
     )
-    ranked = ranked.sort_values(["telling", "n"], ascending=[True, False])
-    order = ["closed", "rank", "joint", "people_short", *FINDING_KEY]
-    rising = [name != "people_short" for name in order]
-    ranked = ranked.drop_duplicates(FINDING_KEY).sort_values(order, ascending=rising)
-    rows: list[Row] = ranked.to_dict("records")
-    return rows
+    return (
+        _DOUBTFUL if is_doubtful else _TELLING[status],
+        row["window"] == ALL_MONTHS,
+        bool(row["withheld_by"]),
+        not row["real_gap"],
+        -row["n"],
+    )
+
+
+def _how_grave(row: Row) -> tuple[object, ...]:
+    return (
+        not row["open_since"],
+        STATUSES.index(row["status"]),
+        not row["real_gap"],
+        JOINT in row["attribute"] or bool(row["stratum"]),
+        math.inf if math.isnan(row["people_short"]) else -row["people_short"],
+        *(row[name] for name in FINDING_KEY),
+    )
 
 
 def verdict_of(rows: list[Row], *, awaits_labels: bool) -> Verdict:
@@ -53,7 +75,9 @@ def verdict_of(rows: list[Row], *, awaits_labels: bool) -> Verdict:
         return "warning" if statuses else "not_assessable"
     covered = {(row["attribute"], row["metric"]) for row in assessed}
     overlooked = any(
-        not row["rows_needed"] or (row["attribute"], row["metric"]) not in covered
+        not row["rows_needed"]
+        or row["withheld_by"]
+        or (row["attribute"], row["metric"]) not in covered
         for row in rows
         if row["status"] == "not_assessable"
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from reaudit.base import rows as schema
+from reaudit.disparity.counts import Labelled
 from reaudit.learning.encoding import Encoder, positions_among
 from reaudit.settings.columns import Columns
 from reaudit.settings.normalize import Normalize
@@ -34,6 +35,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.label)
 
+    @property
+    def labelled_weight(self) -> np.ndarray:
+        """0 for a row with no label."""
+        return self.weight * (self.label != UNKNOWN)
+
     def inputs(self, access: Access) -> np.ndarray:
         """What a model may see. An aware model's protected columns come last."""
         return np.hstack([self.features, self.protected]) if access == "aware" else self.features
@@ -41,6 +47,10 @@ class Rows:
     def take(self, index: np.ndarray) -> Self:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         return replace(self, **{k: v[index] for k, v in arrays.items() if v is not None})
+
+    def __add__(self, other: "Rows") -> Self:
+        pairs = {f.name: (getattr(self, f.name), getattr(other, f.name)) for f in fields(self)}
+        return replace(self, **{k: np.concatenate(v) for k, v in pairs.items() if v[0] is not None})
 
 
 class Preparation(BaseModel):
@@ -75,13 +85,16 @@ class Dataset:
     train: Rows
     validation: Rows
     test: Rows
+    unlabelled: pd.DataFrame | None = None
+    """As `frame`: the people without a usable label, on whom a model would decide too."""
+    labelled: Labelled = "all"
 
     @classmethod
     def encode(cls, frame: pd.DataFrame, preparation: Preparation) -> Self:
         rows = preparation.encode(frame)
         split = frame[schema.SPLIT].to_numpy()
-        parts = [rows.take(split == name) for name in ("train", "validation", "test")]
-        return cls(frame, preparation, *parts)
+        train, validation, test = (rows.take(split == s) for s in ("train", "validation", "test"))
+        return cls(frame, preparation, train, validation, test)
 
     @property
     def has_labels(self) -> bool:
@@ -90,6 +103,16 @@ class Dataset:
 
     def part(self, split: str) -> pd.DataFrame:
         return self.frame[self.frame[schema.SPLIT] == split]
+
+    def applicants(self, split: str) -> tuple[Rows, pd.DataFrame]:
+        """Everyone in a split, with a label or without."""
+        rows, frame = getattr(self, split), self.part(split)
+        if self.unlabelled is None:
+            return rows, frame
+        others = self.unlabelled[self.unlabelled[schema.SPLIT] == split]
+        if others.empty:
+            return rows, frame
+        return rows + self.preparation.encode(others), pd.concat([frame, others], ignore_index=True)
 
 
 class CannotApply(Exception):
@@ -137,6 +160,15 @@ def prepare(
         groups=groups,
         continuous=columns.protected[attribute].continuous,
     )
+
+
+def split_unlabelled(
+    frame: pd.DataFrame, preparation: Preparation, settings: Normalize, *, seed: int
+) -> pd.DataFrame:
+    """In the same shares as the labelled rows. No model learns from any of them."""
+    group = positions_among(preparation.groups, frame[schema.GROUP + preparation.attribute])
+    split = stratified_split(pd.DataFrame({"group": group}), settings, seed=seed)
+    return frame.assign(**{schema.LABEL: np.nan, schema.SPLIT: split})
 
 
 def _split(

@@ -2,6 +2,8 @@
 
 from pydantic.dataclasses import dataclass
 
+from reaudit.disparity.counts import Labelled
+
 
 @dataclass(frozen=True)
 class Normalized:
@@ -19,3 +21,4 @@ class Normalized:
     """Oldest first. Empty where models see the audited snapshot alone."""
     features: list[str]
     encoded_columns: int
+    labelled: Labelled

@@ -56,15 +56,22 @@ def tracks(
     timeline: Timeline, metrics: list[Metric], columns: Columns, policy: Policy
 ) -> list[Track]:
     """An unnamed reference is picked on all months pooled, so that it is the same in each."""
-    months, found = [month.usable_counts.overall for month in timeline.months], []
-    for attribute, latest in months[-1].items():
+    months, found = [month.usable_counts for month in timeline.months], []
+    for attribute, latest in months[-1].overall.items():
         nobody = replace(latest, sums=0 * latest.sums)
-        monthly = [month.get(attribute, nobody) for month in months]
+        monthly = [month.overall.get(attribute, nobody) for month in months]
         groups = sorted({group for cells in monthly for group in cells.groups})
-        sums = np.array([cells.over(groups).sums for cells in monthly])
-        whole = replace(latest, groups=groups, sums=sums.sum(0))
+        every = np.array([cells.over(groups).sums for cells in monthly])
         for metric in metrics:
-            share = whole.share(metric.outcome.on(columns.subject))
+            outcome = metric.outcome.on(columns.subject)
+            is_known = [not month.why_unknown(outcome) for month in months]
+            sums = every * np.reshape(is_known, (-1, *[1] * (every.ndim - 1)))
+            whole = replace(latest, groups=groups, sums=sums.sum(0))
+            share = whole.share(outcome)
+            # A group that is large only when pooled would leave every month untestable.
+            typical = share.rows / max(sum(is_known), 1)
+            if (typical >= policy.min_group_size).any():
+                share = replace(share, rows=typical)
             reference = reference_of(whole, share, columns, policy.min_group_size, metric.sign)
             if reference is not None:
                 found.append(Track(columns.subject, metric, whole, sums, reference))
@@ -78,7 +85,8 @@ def history_table(
     rows, last = [], len(timeline.months)
     for track in found:
         for length in sorted({1, *policy.windows}):
-            ends = range(max(length, last - monitor.trend_months + 1), last + 1)
+            first = max(length, last - monitor.trend_months + 1)
+            ends = [end for end in range(first, last + 1) if timeline.can_pool(end - length, end)]
             if not ends:
                 continue
             share = Proportion.stack([track.share(end - length, end) for end in ends])
@@ -116,11 +124,11 @@ def changes_table(
     names = [month.name for month in timeline.months]
     rows: list[Row] = []
     for track in found:
-        for against, then, now in _spans(names, policy, monitor):
+        for against, then, now in _spans(timeline, policy, monitor):
             periods = [span_name(names[slice(*span)]) for span in (then, now)]
             for row in _between(track, then, now, policy):
                 rows.append({**row, "against": against, "then": periods[0], "now": periods[1]})
-        rows += _trends(track, names, policy, monitor)
+        rows += _trends(track, timeline, policy, monitor)
     if not rows:
         return published.CHANGES.of()
     table = pd.DataFrame(rows)
@@ -146,14 +154,20 @@ def baseline_position(names: list[str], monitor: Monitor) -> int | None:
 
 
 def _spans(
-    names: list[str], policy: Policy, monitor: Monitor
+    timeline: Timeline, policy: Policy, monitor: Monitor
 ) -> Iterator[tuple[str, tuple[int, int], tuple[int, int]]]:
     """The baseline is compared in the longest window that leaves the two periods apart."""
+    names = [month.name for month in timeline.months]
     last, start = len(names), baseline_position(names, monitor)
     if last >= 2:
         yield "previous", (last - 2, last - 1), (last - 1, last)
     if start is not None and start < last - 2:
-        length = max(n for n in (1, *policy.windows) if start + 2 * n <= last)
+        apart = (n for n in (1, *policy.windows) if start + 2 * n <= last)
+        length = max(
+            n
+            for n in apart
+            if timeline.can_pool(start, start + n) and timeline.can_pool(last - n, last)
+        )
         yield "baseline", (start, start + length), (last - length, last)
 
 
@@ -185,12 +199,14 @@ def _between(
         }
 
 
-def _trends(track: Track, names: list[str], policy: Policy, monitor: Monitor) -> Iterator[Row]:
+def _trends(track: Track, timeline: Timeline, policy: Policy, monitor: Monitor) -> Iterator[Row]:
     """A weighted straight line through the months' log ratios; before and after are its ends.
 
-    Where months scatter more than their sizes explain, the error grows to match.
+    Where months scatter more than their sizes explain, the error grows to match. A new rule is a
+    step and no trend, so the line starts there.
     """
-    months = np.arange(max(len(names) - monitor.trend_months, 0), len(names))
+    names = [month.name for month in timeline.months]
+    months = np.arange(len(names))[-min(monitor.trend_months, len(timeline.under_this_rule)) :]
     shares = [track.share(month, month + 1) for month in months.tolist()]
     values, variances = np.stack([_log_ratio(track, share, policy) for share in shares], axis=1)
     for index, key in track.others(np.isfinite(values).sum(0) >= MIN_TREND_MONTHS):

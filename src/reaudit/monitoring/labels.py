@@ -13,19 +13,22 @@ class LabelDoubts(BaseModel):
     """Bad outcomes often arrive first, so young labels can be a biased part of the month."""
 
     rows: int
+    """Of the people whose outcomes get known."""
     unlabelled: int
     jump: tuple[float, float] | None = None
     """The favourable share before and now, where it has surely moved by over 15 points."""
 
 
 def last_matured(timeline: Timeline) -> Period | None:
-    usable = [month for month in timeline.months[:-1] if not month.counts.label_problem]
+    usable = [month for month in timeline.under_this_rule[:-1] if not month.counts.label_problem]
     return usable[-1] if usable else None
 
 
 def label_doubts(timeline: Timeline) -> LabelDoubts:
-    *before, month = (period.counts for period in timeline.months)
-    doubts = LabelDoubts(rows=sum(month.label_rows), unlabelled=month.label_rows[-1])
+    *before, month = (period.counts for period in timeline.under_this_rule)
+    is_expected = slice(None) if month.labelled == "all" else [int(month.labelled == "favoured")]
+    rows = month.rows[:, is_expected]
+    doubts = LabelDoubts(rows=rows.sum(), unlabelled=rows[-1].sum())
     if earlier := [counts.label_rows for counts in before if not counts.label_problem]:
         then, now = (
             Proportion.of_counts(favourable, favourable + unfavourable)

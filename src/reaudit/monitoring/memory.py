@@ -4,15 +4,16 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from reaudit.disparity.attributes import attributes_of, group_key
+from reaudit.base.matching import match_key, name_key
+from reaudit.disparity.attributes import JOINT, attributes_of
 from reaudit.disparity.findings import Finding
-from reaudit.settings.columns import Columns, OutcomeRule
+from reaudit.disparity.people import People
+from reaudit.settings.columns import Columns, is_same_rule
 from reaudit.settings.ingest import Ingest
-from reaudit.settings.policy import Policy
 
 
 class Definitions(BaseModel):
-    """What the counts mean. Months are pooled and compared only where this agrees."""
+    """What the counts mean. Months are pooled only where this agrees."""
 
     label: dict[str, Any] | None
     decision: dict[str, Any] | None
@@ -21,12 +22,14 @@ class Definitions(BaseModel):
     """The row filter."""
     attributes: dict[str, list[list[float] | None]]
     """The bins of each attribute's parts."""
+    merged: dict[str, dict[str, str]] = {}
+    """Each `Protected.merged` that is not empty, by its column's `name_key`."""
 
     @classmethod
     def of(cls, columns: Columns, ingest: Ingest) -> Self:
         return cls(
-            label=_meaning(columns.label),
-            decision=_meaning(columns.decision),
+            label=columns.label.meaning if columns.label else None,
+            decision=columns.decision.meaning if columns.decision else None,
             weighted=columns.weight is not None,
             rows={
                 name: rule.model_dump(exclude_defaults=True) for name, rule in ingest.keep.items()
@@ -35,22 +38,37 @@ class Definitions(BaseModel):
                 name: [columns.protected[part].bins for part in parts]
                 for name, parts in attributes_of(columns).items()
             },
+            merged={name_key(n): p.merged for n, p in columns.protected.items() if p.merge},
         )
 
     def differences(self, earlier: "Definitions") -> list[str]:
         """What makes the audited outcome another thing than it was."""
         same = {
-            "the decision rule": self.decision == earlier.decision,
-            "the label rule": self.decision is not None or self.label == earlier.label,
+            "the decision rule": is_same_rule(self.decision, earlier.decision),
+            "the label rule": self.decision is not None or is_same_rule(self.label, earlier.label),
             "the weighting": self.weighted == earlier.weighted,
             "the row filter": self.rows == earlier.rows,
         }
         return [name for name, is_same in same.items() if not is_same]
 
-    def shared_attributes(self, earlier: "Definitions") -> list[str]:
-        return [
-            name for name, bins in self.attributes.items() if earlier.attributes.get(name) == bins
-        ]
+    def shared_attributes(self, earlier: "Definitions") -> dict[str, str]:
+        """From the earlier name to this one, for those that are cut alike."""
+        ours = {name_key(name): name for name in self.attributes}
+        return {
+            name: ours[name_key(name)]
+            for name, bins in earlier.attributes.items()
+            if name_key(name) in ours and self.attributes[ours[name_key(name)]] == bins
+        }
+
+    def group_name(self, attribute: str, group: str) -> str:
+        """What a group of an earlier month is called under these merges."""
+        columns, parts = attribute.split(JOINT), group.split(JOINT)
+        if len(columns) != len(parts):
+            return group
+        return JOINT.join(
+            self.merged.get(name_key(column), {}).get(match_key(part), part)
+            for column, part in zip(columns, parts, strict=True)
+        )
 
 
 class Memory(BaseModel):
@@ -58,48 +76,6 @@ class Memory(BaseModel):
     definitions: Definitions
     breached: list[Finding]
     cleared: list[Finding]
-    """Cleared in some window of this audit, and breached in none."""
+    """Those whose one status in this audit, over all its windows, was cleared."""
     champion: dict[str, Any] | None = None
-
-
-class OpenFinding(BaseModel):
-    finding: Finding
-    since: str
-    last_breach: str
-
-
-OpenFindings = dict[tuple[str, ...], OpenFinding]
-"""By `Finding.key`."""
-
-
-def replay(months: list[tuple[str, Memory]], start: OpenFindings) -> OpenFindings:
-    """A breach opens a finding. It stays open, whatever later months say, until one clears it."""
-    still_open = dict(start)
-    for snapshot, memory in months:
-        for finding in memory.cleared:
-            still_open.pop(finding.key, None)
-        for finding in memory.breached:
-            since = still_open[finding.key].since if finding.key in still_open else snapshot
-            still_open[finding.key] = OpenFinding(
-                finding=finding, since=since, last_breach=snapshot
-            )
-    return still_open
-
-
-def can_be_cleared(finding: Finding, then: Definitions, columns: Columns, policy: Policy) -> bool:
-    """False once params have stopped judging it, so that no month could ever close it."""
-    strata = columns.strata if policy.within_strata else []
-    return (
-        finding.subject == columns.subject
-        and finding.metric in policy.metrics
-        and finding.attribute in Definitions.of(columns, Ingest()).shared_attributes(then)
-        and (not finding.stratum or finding.stratum.startswith(tuple(f"{s}=" for s in strata)))
-    )
-
-
-def _meaning(outcome: OutcomeRule | None) -> dict[str, Any] | None:
-    if outcome is None:
-        return None
-    if outcome.favourable is not None:
-        return {"name": outcome.name, "favourable": sorted(map(group_key, outcome.favourable))}
-    return outcome.model_dump(include={"name", "at_least", "below"}, exclude_none=True)
+    people: People | None = None

@@ -7,14 +7,17 @@ import pandas as pd
 from reaudit.base import published
 from reaudit.disparity.counts import Counts
 from reaudit.disparity.findings import judge
-from reaudit.disparity.groups import group_figures, rests_on_labels
+from reaudit.disparity.groups import BAD_RATE, group_figures, rests_on_labels
+from reaudit.disparity.labelling import checked_counts
 from reaudit.disparity.reliability import reliability
 from reaudit.disparity.rule import comparisons
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.change import changes_table, history_table, tracks
-from reaudit.monitoring.memory import Definitions
+from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.monitoring.population import IngestedRows, population_tables
-from reaudit.monitoring.review import Review, carried_findings, review_findings
+from reaudit.monitoring.premises import month_premises
+from reaudit.monitoring.review import Review, review_findings, with_lasting_findings
+from reaudit.monitoring.standing import Standing
 from reaudit.monitoring.timeline import Period, Timeline
 from reaudit.records.history import History
 from reaudit.settings.params import Params
@@ -24,6 +27,7 @@ from reaudit.settings.params import Params
 class MonthAudit:
     review: Review
     findings: pd.DataFrame
+    premises: pd.DataFrame
     reliability: pd.DataFrame
     history: pd.DataFrame
     changes: pd.DataFrame
@@ -34,6 +38,8 @@ class MonthAudit:
     """Rows of groups.csv for the pooled windows."""
     matured_groups: pd.DataFrame
     """The figures of `review.matured`, for the page only."""
+    bad_rates: pd.DataFrame
+    """Those rows of groups.csv, of `review.matured` or else of this month."""
 
 
 def audit_month(
@@ -47,29 +53,40 @@ def audit_month(
 ) -> MonthAudit:
     """`sha256` is of the snapshot's file. Without `rows`, its features are not looked at."""
     columns, policy, history = params.columns, params.policy, history or History()
-    counts, definitions = Counts.from_table(measured.counts), Definitions.of(columns, params.ingest)
-    timeline = Timeline.of(snapshot, sha256, counts, definitions, history)
-    periods, before = _periods(timeline, params), carried_findings(timeline, params)
+    memory = Memory(
+        definitions=Definitions.of(columns, params.ingest),
+        breached=[],
+        cleared=[],
+        people=measured.people,
+    )
+    month = Period([snapshot], checked_counts(measured.counts, policy))
+    timeline = Timeline.of(month, sha256, memory, history, policy)
+    periods, before = _periods(timeline, params), Standing.of(timeline.memories, params)
 
-    judged, simulated = [], []
+    statuses, simulated = [], []
+    premises = list(month_premises(measured, timeline, policy))
     for window, period in periods.items():
-        family, draws = (
-            list(comparisons(period.counts, columns, policy)),
-            params.monitor.simulations,
-        )
-        judged.append(judge(family, columns, policy, window=window, still_open=before))
+        family = list(comparisons(period.counts, columns, policy))
+        judged = judge(family, columns, policy, still_open=before.open)
+        when, draws = {"window": window, "period": period.name}, params.monitor.simulations
+        statuses += [row | when for row in judged.findings]
+        premises += [row | when for row in judged.premises]
         simulated.append(
             reliability(family, policy.level, window=window, draws=draws, seed=params.seed)
         )
-    review, findings = review_findings(pd.concat(judged), before, timeline, periods, params)
+    statuses = with_lasting_findings(statuses, before, timeline, params)
+    review, findings = review_findings(statuses, before, memory, timeline, periods, history, params)
 
     ratios = tracks(timeline, policy.judged, columns, policy)
     features, drift, attribution = population_tables(rows, timeline, history, params)
     pooled = [_pooled_figures(timeline, p, w, params) for w, p in periods.items() if w]
     matured = [month.counts for month in timeline.months if month.name == review.matured]
+    matured_groups = group_figures(matured[0] if matured else Counts([]), columns, policy)
+    labelled = matured_groups if matured else measured.groups
     return MonthAudit(
         review=review,
         findings=findings,
+        premises=published.PREMISES.of(premises),
         reliability=pd.concat(simulated, ignore_index=True),
         history=history_table(timeline, ratios, policy, params.monitor),
         changes=changes_table(timeline, ratios, policy, params.monitor),
@@ -77,7 +94,8 @@ def audit_month(
         drift=drift,
         attribution=attribution,
         window_groups=pd.concat([published.GROUPS.of(), *pooled], ignore_index=True),
-        matured_groups=group_figures(matured[0] if matured else Counts([]), columns, policy),
+        matured_groups=matured_groups,
+        bad_rates=labelled[labelled["metric"] == BAD_RATE],
     )
 
 

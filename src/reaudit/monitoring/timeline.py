@@ -1,16 +1,23 @@
-"""This month beside the earlier ones that it can be compared with."""
+"""This month beside the earlier ones, and which of them can be pooled."""
 
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from reaudit.base import published
 from reaudit.base.errors import InputError
-from reaudit.disparity.attributes import group_key
-from reaudit.disparity.counts import COUNTS_FORMAT, SUMS, Counts
+from reaudit.base.periods import is_same_period, skipped_months, time_order
+from reaudit.base.premises import NEW_PEOPLE, SAME_RULE
+from reaudit.disparity.attributes import group_key, stratum_key
+from reaudit.disparity.counts import COUNTS_FORMAT, SUMS, Counts, GroupCounts
+from reaudit.disparity.labelling import checked_counts
+from reaudit.disparity.people import overlapping
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.records.history import History, Month
+from reaudit.settings.columns import is_same_rule
+from reaudit.settings.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,8 @@ class Period:
 
     snapshots: list[str]
     counts: Counts
+    rules_ago: int = 0
+    """How many changes of rule have come since."""
 
     @property
     def name(self) -> str:
@@ -34,56 +43,93 @@ def span_name(snapshots: list[str]) -> str:
     return " to ".join(dict.fromkeys([snapshots[0], snapshots[-1]]))
 
 
+class RuleChange(BaseModel):
+    after: str
+    """The last snapshot under the old rule."""
+    causes: list[str]
+    decisions: tuple[dict[str, Any] | None, dict[str, Any] | None]
+    """The decision's `OutcomeRule.meaning`, before and after."""
+
+
 class LeftOut(BaseModel):
-    """What history holds that this month cannot be pooled or compared with."""
+    """What history lacks, or holds and cannot pool with this month."""
 
     repeated_files: dict[str, str] = {}
     """Each snapshot whose file came again, with the name that it came under."""
+    replaced: dict[str, str] = {}
+    """Likewise, each whose month came again in another file."""
+    recurring: list[str] = []
+    """Earlier snapshots under this rule that hold many of the same people as a later one."""
     new_attributes: list[str] = []
     """New since the month before, or binned anew."""
-    break_after: str | None = None
-    """The latest snapshot that counted another thing."""
-    break_causes: list[str] = []
+    rule_change: RuleChange | None = None
+    """The latest."""
+    missing: list[str] = []
+    """Earlier months with no audit."""
+    withdrawn: dict[str, int] = {}
+    """As in `History`."""
 
 
 @dataclass(frozen=True)
 class Timeline:
     months: list[Period]
-    """Oldest first, ending with the audited one. Groups are spelt as in the latest to have them."""
+    """Oldest first, ending with the audited one. Names are spelt as in the latest to have them."""
     memories: list[tuple[str, Memory]] = field(default_factory=list)
-    """Of every earlier month, comparable or not."""
+    """Of every earlier month, also those that a later file replaced."""
     left_out: LeftOut = field(default_factory=LeftOut)
+    overlaps: set[tuple[int, int]] = field(default_factory=set)
+    """Positions of months that hold many of the same people, earlier one first."""
 
     @classmethod
-    def of(
-        cls, snapshot: str, sha256: str, counts: Counts, now: Definitions, history: History
-    ) -> Self:
-        stored = [(month, *_read(month)) for month in history.months]
-        months, left_out, seen = [Period([snapshot], counts)], LeftOut(), {sha256: snapshot}
-        spellings = {(p.attribute, group_key(g)): g for p in counts for g in p.groups}
-
-        def latest_spelling(attribute: str, group: str) -> str:
-            return spellings.setdefault((attribute, group_key(group)), group)
-
-        for month, memory, earlier in reversed(stored):
-            if causes := now.differences(memory.definitions):
-                left_out.break_after, left_out.break_causes = month.snapshot, causes
-                break
-            if seen.setdefault(month.sha256, month.snapshot) != month.snapshot:
-                left_out.repeated_files[month.snapshot] = seen[month.sha256]
+    def of(cls, month: Period, sha256: str, now: Memory, history: History, policy: Policy) -> Self:
+        """`now` is the audited month's memory, as yet without findings."""
+        stored = [(earlier, *_read(earlier, policy)) for earlier in history.months]
+        months, memories, seen = [month], [now], {sha256: month.name}
+        left_out = LeftOut(withdrawn=history.withdrawn, missing=_missing(history, month.name))
+        spelling = _Spelling(now.definitions, month.counts)
+        for earlier, memory, counts in reversed(stored):
+            name, later, then = earlier.snapshot, months[0], memory.definitions
+            if seen.setdefault(earlier.sha256, name) != name:
+                left_out.repeated_files[name] = seen[earlier.sha256]
                 continue
-            shared = now.shared_attributes(memory.definitions)
+            both = [memory.people, memories[0].people]
+            is_again = is_same_period(name, later.name) and (not all(both) or overlapping(both))
+            if is_again and policy.tests(NEW_PEOPLE):
+                left_out.replaced[name] = later.name
+                continue
+            causes = memories[0].definitions.differences(then) if policy.tests(SAME_RULE) else []
+            if causes and not left_out.rule_change:
+                decisions = then.decision, memories[0].definitions.decision
+                left_out.rule_change = RuleChange(after=name, causes=causes, decisions=decisions)
+            shared = now.definitions.shared_attributes(then)
             if len(months) == 1:
-                left_out.new_attributes = [name for name in now.attributes if name not in shared]
-            earlier = earlier.only(shared).respelt(latest_spelling)
-            if memory.definitions.label != now.label:
-                earlier = earlier.without_labels()
-            months.insert(0, Period([month.snapshot], earlier))
-        return cls(months, [(month.snapshot, memory) for month, memory, _ in stored], left_out)
+                attributes = now.definitions.attributes
+                left_out.new_attributes = [a for a in attributes if a not in shared.values()]
+            counts = spelling.of(counts, shared)
+            if not is_same_rule(then.label, now.definitions.label):
+                counts = counts.without_labels()
+            months.insert(0, Period([name], counts, later.rules_ago + bool(causes)))
+            memories.insert(0, memory)
+        overlaps = overlapping([m.people for m in memories]) if policy.tests(NEW_PEOPLE) else set()
+        recurring = sorted({first for first, _ in overlaps if not months[first].rules_ago})
+        left_out.recurring = [months[position].name for position in recurring]
+        return cls(months, [(m.snapshot, memory) for m, memory, _ in stored], left_out, overlaps)
+
+    @property
+    def under_this_rule(self) -> list[Period]:
+        return [month for month in self.months if not month.rules_ago]
+
+    def can_pool(self, start: int, end: int) -> bool:
+        """The months from `start` up to, but not including, `end`."""
+        return (
+            start >= 0
+            and self.months[start].rules_ago == self.months[end - 1].rules_ago
+            and self.overlaps.isdisjoint(combinations(range(start, end), 2))
+        )
 
     def pooled(self, length: int) -> Period | None:
         """The last `length` months, on the attributes that all of them have."""
-        if length > len(self.months):
+        if not self.can_pool(len(self.months) - length, len(self.months)):
             return None
         months = self.months[-length:]
         if length == 1:
@@ -91,13 +137,46 @@ class Timeline:
         counts = Counts.pooled([month.usable_counts for month in months])
         return Period([month.snapshots[0] for month in months], counts)
 
+    def independent(self) -> dict[int, Period]:
+        """By position, the months under this rule that bring people whom none before them did."""
+        kept: dict[int, Period] = {}
+        for position, month in enumerate(self.months):
+            if not month.rules_ago and self.overlaps.isdisjoint((k, position) for k in kept):
+                kept[position] = month
+        return kept
 
-def _read(month: Month) -> tuple[Memory, Counts]:
+
+class _Spelling:
+    """Gives earlier months' attributes, groups and strata the names that later ones use."""
+
+    def __init__(self, definitions: Definitions, latest: Counts) -> None:
+        self._definitions = definitions
+        self._groups = {(p.attribute, group_key(g)): g for p in latest for g in p.groups}
+        self._strata = {stratum_key(part.stratum): part.stratum for part in latest}
+
+    def of(self, counts: Counts, attributes: dict[str, str]) -> Counts:
+        parts = (self._part(part, attributes[part.attribute]) for part in counts.only(attributes))
+        return replace(Counts.added(parts), labelled=counts.labelled)
+
+    def _part(self, part: GroupCounts, attribute: str) -> GroupCounts:
+        merged = (self._definitions.group_name(attribute, group) for group in part.groups)
+        groups = [self._groups.setdefault((attribute, group_key(g)), g) for g in merged]
+        stratum = self._strata.setdefault(stratum_key(part.stratum), part.stratum)
+        part = replace(part, attribute=attribute, stratum=stratum, groups=groups)
+        return part.over(sorted(set(groups)))
+
+
+def _missing(history: History, snapshot: str) -> list[str]:
+    known = [*(month.snapshot for month in history.months), *history.unaudited, *history.withdrawn]
+    return sorted([*history.unaudited, *skipped_months([*known, snapshot])], key=time_order)
+
+
+def _read(month: Month, policy: Policy) -> tuple[Memory, Counts]:
     try:
         table = published.COUNTS.read(month.files["counts.csv"])
         if (table["format"] != COUNTS_FORMAT).any() or table[SUMS].isna().any(axis=None):
             raise ValueError("counts.csv is incomplete or of another format")
-        return Memory.model_validate_json(month.files["memory.json"]), Counts.from_table(table)
+        return Memory.model_validate_json(month.files["memory.json"]), checked_counts(table, policy)
     except (KeyError, ValueError) as error:
         raise InputError(
             f"reports/{month.snapshot}: counts.csv or memory.json was edited, or written by a "

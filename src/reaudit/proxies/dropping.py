@@ -62,7 +62,7 @@ def parity_interval(score: np.ndarray, rows: Rows) -> tuple[float, float, float]
 
 def assess_dropping(dataset: Dataset, *, enough_parity: float, c: float) -> Dropping:
     """It is enough, or not, only if the whole interval of score parity is on that side."""
-    train, test = dataset.train, dataset.test
+    train, (test, _) = dataset.train, dataset.applicants("test")
     known: dict[str, Any] = {
         "attribute": dataset.preparation.attribute,
         "enough_parity": enough_parity,

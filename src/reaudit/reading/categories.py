@@ -27,6 +27,7 @@ class Categories:
         self._by_key: dict[str, int] = {}
         self._by_text: dict[str, int] = {}
         self._respelt: set[str] = set()
+        self._merged: dict[str, str] = {}
 
     def codes(self, cells: Cells) -> np.ndarray:
         """Each row's position in `names`, or -1 where it is missing."""
@@ -61,14 +62,15 @@ class Categories:
         ]
         for _, text in sorted(unseen):
             key = match_key(text)
-            if key in cells.conventions.missing:
+            if key in cells.conventions.missing and key not in self._merged:
                 self._by_text[text] = _MISSING
                 continue
-            code = self._by_text[text] = self._by_key.setdefault(key, len(self.names))
+            name = tidy(self._merged.get(key, text))
+            code = self._by_text[text] = self._by_key.setdefault(match_key(name), len(self.names))
             if code == len(self.names):
-                self.names.append(tidy(text))
-            elif tidy(text) != self.names[code]:
-                self._respelt.add(tidy(text))
+                self.names.append(name)
+            elif name != self.names[code]:
+                self._respelt.add(name)
             if len(self.names) > self._limit:
                 raise InputError(
                     f"{cells.name!r} has more than {self._limit:,} different values, which is the "
@@ -77,12 +79,19 @@ class Categories:
 
 
 class Groups(Categories):
-    """A protected column's groups: its values, or its bins."""
+    """A protected column's groups: its values, merged as params say, or its bins."""
 
     def __init__(self, settings: Protected) -> None:
         super().__init__(MAX_GROUPS, "Cut a number into groups with bins, as in {bins: [25, 46]}")
         self.edges, self._reference = settings.bins, settings.reference
-        self.names = settings.bin_names
+        self.names, self._merged = settings.bin_names, settings.merged
+        self._unmerged = Categories(self._limit, self._remedy)
+
+    def ungrouped(self, cells: Cells, groups: pa.Array) -> pa.Array:
+        """The values before any binning or merging, which is how an aware model reads them."""
+        if self.edges:
+            return as_floats(self.amounts(cells))
+        return self._unmerged.read(cells) if self._merged else groups
 
     def codes(self, cells: Cells) -> np.ndarray:
         return binned(self.amounts(cells), self.edges) if self.edges else super().codes(cells)

@@ -77,9 +77,7 @@ class SnapshotReader:
                 )
 
     def __iter__(self) -> Iterator[pa.Table]:
-        has_id = self._with_features or self._joins
-        unread = ("features", "ignore", "" if has_id else "id")
-        named = [name for role, name in self._columns.roles if role not in unread]
+        named = [name for role, name in self._columns.roles if role not in ("features", "ignore")]
         names = filter(None, map(self._source.header.find, [*named, *self._features]))
         with naming(self._data):
             for batch in self._source.batches([*names, *self._filter.conditions], self.account):
@@ -135,7 +133,7 @@ class SnapshotReader:
     def _interpret(self, batch: Batch) -> Iterator[tuple[str, pa.Array]]:
         columns = self._columns
         yield schema.ROW, pa.array(batch.rows)
-        if columns.id and self._with_features:
+        if columns.id:
             yield schema.ID, self._ids(batch)
         for role, reader in self._outcomes.items():
             outcomes, scores = reader.read(self._cells(batch, reader.outcome.name))
@@ -150,8 +148,7 @@ class SnapshotReader:
             cells = self._cells(batch, name)
             yield schema.GROUP + name, (read := groups.read(cells))
             if self._with_features:
-                own = as_floats(groups.amounts(cells)) if groups.edges else read
-                yield schema.PROTECTED + name, own
+                yield schema.PROTECTED + name, groups.ungrouped(cells, read)
         for name, strata in self._strata.items():
             yield schema.STRATUM + name, strata.read(self._cells(batch, name))
         for name, feature in self._features.items():

@@ -1,34 +1,54 @@
 """The published audits in reports/, which are also the project's memory."""
 
 import gzip
+import hashlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from reaudit.base.errors import InputError
+from reaudit.base.periods import time_order
 from reaudit.base.project import Project
-from reaudit.records.history import COMPARED_MONTH_FILES, EVERY_MONTH_FILES, History, Month
-from reaudit.records.inbox import time_order
+from reaudit.records.history import History
+from reaudit.records.ledger import Ledger
 from reaudit.records.record import RECORD_FORMAT, Record
 from reaudit.records.selection import Delivery
 
 RECORD = "record.json"
+SUMMARY = "summary.json"
 HISTORY_USED = "history.json.gz"
 PUBLICATION = "publication.json"
 REVISIONS = "revisions"
 
 
 class Archive:
+    """A place is a snapshot's name, or where `locate` finds one of its revisions."""
+
     def __init__(self, project: Project) -> None:
         self.folder = project.reports
 
-    def names(self) -> list[str]:
-        """The published snapshots, oldest first."""
-        names = (path.parent.name for path in self.folder.glob(f"*/{RECORD}"))
-        return sorted((name for name in names if not name.startswith(".")), key=time_order)
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger.of(self.folder)
 
-    def record(self, name: str) -> Record | None:
-        path = self.folder / name / RECORD
+    def names(self) -> list[str]:
+        """The published snapshots, oldest first. Copies and withdrawn audits are passed over."""
+        withdrawn = self.ledger.withdrawn
+        return [name for name in self._folders_with(RECORD) if name not in withdrawn]
+
+    def lost(self) -> list[str]:
+        """Snapshots that were published, and whose record or whole folder is gone."""
+        ledger, names = self.ledger, self.names()
+        known = {*ledger.published, *self._folders_with(SUMMARY)}
+        if names and not ledger.published:
+            # Releases before the ledger leave only this trace of a lost folder.
+            seen = (month.snapshot for month in self.history_used(names[-1]).months)
+            known |= {name for name in seen if not self._is_copy(name)}
+        return sorted(known - {*names, *ledger.withdrawn}, key=time_order)
+
+    def record(self, place: str) -> Record | None:
+        path = self.folder / place / RECORD
         if not path.exists():
             return None
         values = self._json(path)
@@ -39,21 +59,24 @@ class Archive:
         except ValueError as error:
             raise self._damaged(path) from error
 
+    def places(self, name: str) -> list[str]:
+        """Of a snapshot's revisions, oldest first, and then of its current audit."""
+        numbers = [path.name for path in (self.folder / name / REVISIONS).glob("*")]
+        ordered = sorted(filter(str.isdecimal, numbers), key=int)
+        return [*(f"{name}/{REVISIONS}/{number}" for number in ordered), name]
+
     def records(self, name: str) -> list[Record]:
-        """The current record and those of its revisions."""
-        if name not in self.names():
-            return []
-        revisions = [f"{name}/{REVISIONS}/{p.name}" for p in (self.folder / name).glob("*/[0-9]*")]
-        return [record for place in (name, *revisions) if (record := self.record(place))]
+        """The records of all its revisions, even if it was withdrawn."""
+        places = self.places(name) if name in self._folders_with(RECORD) else []
+        return [record for place in places if (record := self.record(place))]
 
     def locate(self, name: str, revision: int | None) -> str:
-        """Where in reports/ an audit lies. `record` and `history_used` take that for a name."""
-        if name not in self.names():
+        if name not in self._folders_with(RECORD):
             raise InputError(
                 f"reports/ holds no audit of {name!r}. "
                 f"It holds: {', '.join(self.names()) or 'nothing'}."
             )
-        current = self.summary(name)["revision"]
+        current = self._json(self.folder / name / PUBLICATION)["revision"]
         if revision in (None, current):
             return name
         if not self.record(place := f"{name}/{REVISIONS}/{revision}"):
@@ -62,56 +85,66 @@ class Archive:
 
     def holds(self, delivery: Delivery) -> bool:
         """Whether exactly these files have a published audit."""
-        record = self.record(delivery.name)
+        record = None if delivery.name in self.ledger.withdrawn else self.record(delivery.name)
         return record is not None and record.data.snapshot.hashes() == delivery.hashes()
 
-    def summary(self, name: str) -> dict[str, Any]:
+    def summary(self, place: str) -> dict[str, Any]:
         """summary.json, with the audit's revision and time of publication."""
-        folder = self.folder / name
-        return self._json(folder / PUBLICATION) | self._json(folder / "summary.json")
+        summary: dict[str, Any] = json.loads(self.text(place, SUMMARY))
+        return self._json(self.folder / place / PUBLICATION) | summary
 
-    def history_used(self, name: str) -> History:
-        path = self.folder / name / HISTORY_USED
+    def breaches(self, place: str) -> list[dict[str, str]]:
+        """Those that the audit confirmed, as memory.json names them."""
+        breached: list[dict[str, str]] = json.loads(self.text(place, "memory.json"))["breached"]
+        return breached
+
+    def hashes(self, place: str) -> dict[str, str]:
+        """Of each file, as it was published."""
+        hashes: dict[str, str] = self._json(self.folder / place / PUBLICATION).get("files", {})
+        return hashes
+
+    def text(self, place: str, file: str) -> str:
+        """A published file, if it is still as it was published."""
+        path, sha256 = self.folder / place / file, self.hashes(place).get(file)
+        if not path.is_file():
+            raise self._damaged(path)
+        content = path.read_bytes()
+        if hashlib.sha256(content).hexdigest() != sha256:
+            raise self._damaged(path, "is not as it was published")
+        return content.decode()
+
+    def history_used(self, place: str) -> History:
+        path = self.folder / place / HISTORY_USED
         try:
             return History.model_validate_json(gzip.decompress(path.read_bytes()))
         except (OSError, EOFError, ValueError) as error:
             raise self._damaged(path) from error
 
-    def history_for(self, delivery: Delivery, baseline: str | None) -> History:
-        """The earlier months as published now, or as this delivery's audit first saw them.
+    def _folders_with(self, file: str) -> list[str]:
+        names = (path.parent.name for path in self.folder.glob(f"*/{file}"))
+        kept = (name for name in names if not name.startswith(".") and not self._is_copy(name))
+        return sorted(kept, key=time_order)
 
-        Keeping the first view means that restating one month does not revise later ones.
-        """
-        earlier = [name for name in self.names() if time_order(name) < time_order(delivery.name)]
-        months = self.history_used(delivery.name).months if self.holds(delivery) else []
-        if not {month.snapshot for month in months} >= set(earlier):
-            months = [self._month(name) for name in earlier]
-        for month in months:
-            is_compared = month is months[-1] or month.snapshot == (baseline or months[0].snapshot)
-            if is_compared and not month.files.keys() & set(COMPARED_MONTH_FILES):
-                month.files |= self._texts(month.snapshot, COMPARED_MONTH_FILES)
-        return History(months=months)
-
-    def _month(self, name: str) -> Month:
-        record, files = self.record(name), self._texts(name, EVERY_MONTH_FILES)
-        if record is None or "counts.csv" not in files:
-            raise self._damaged(self.folder / name / "counts.csv")
-        return Month(snapshot=name, sha256=record.data.snapshot.rows.sha256, files=files)
-
-    def _texts(self, name: str, files: tuple[str, ...]) -> dict[str, str]:
-        paths = (self.folder / name / file for file in files)
-        return {path.name: path.read_bytes().decode() for path in paths if path.exists()}
+    def _is_copy(self, name: str) -> bool:
+        """Whether the folder holds another snapshot's audit. A damaged one is named elsewhere."""
+        with suppress(InputError, KeyError):
+            return bool(self._json(self.folder / name / SUMMARY)["snapshot"] != name)
+        return False
 
     def _json(self, path: Path) -> dict[str, Any]:
         try:
-            return json.loads(path.read_bytes())
+            values = json.loads(path.read_bytes())
         except (OSError, ValueError) as error:
             raise self._damaged(path) from error
+        if not isinstance(values, dict):
+            raise self._damaged(path)
+        return values
 
-    def _damaged(self, path: Path) -> InputError:
+    def _damaged(self, path: Path, how: str = "is missing or damaged") -> InputError:
         return InputError(
-            f"{self._shown(path)} is missing or damaged. Restore it from version control, "
-            f"or remove {self._shown(path.parent)} to audit that snapshot again."
+            f"{self._shown(path)} {how}. Restore it from version control. Or move "
+            f"{self._shown(path.parent)} away, and `reaudit run` audits that snapshot again if "
+            "its file is still in data/snapshots."
         )
 
     def _shown(self, path: Path) -> str:

@@ -3,9 +3,10 @@
 from pydantic import BaseModel, TypeAdapter
 
 from reaudit.base.errors import InputError
+from reaudit.base.periods import time_order
 from reaudit.base.project import Project
 from reaudit.records.archive import Archive
-from reaudit.records.inbox import Inbox, time_order
+from reaudit.records.inbox import Inbox
 from reaudit.records.storage import write_atomically
 
 STAGES_THAT_REFUSE_DATA = ("ingest", "validate")

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from reaudit.records.hashing import digest
+
 EVERY_MONTH_FILES = ("counts.csv", "memory.json")
 COMPARED_MONTH_FILES = ("features.csv", "profile.json")
 """Kept only for the latest earlier month and for `monitor.baseline` (default: the first)."""
@@ -13,8 +15,19 @@ class Month(BaseModel):
     """Of the snapshot's own file."""
     files: dict[str, str]
     """The text of its published files, by name."""
+    judging: dict[str, str] = {}
+    """Its `Params.judging`."""
 
 
 class History(BaseModel):
     months: list[Month] = []
     """Oldest first."""
+    unaudited: list[str] = []
+    """Earlier snapshots that were delivered, and have no audit."""
+    withdrawn: dict[str, int] = {}
+    """Earlier audits that the user took out of history, with the breaches that each confirmed."""
+
+    @property
+    def sha256(self) -> str:
+        """Empty fields are left out, so that a new one does not change older audits' hashes."""
+        return digest({"months": []} | self.model_dump(exclude_defaults=True))

@@ -5,6 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from reaudit.base.errors import InputError
+from reaudit.base.periods import time_order
 from reaudit.base.project import Project
 from reaudit.reading.names import snapshot_name
 from reaudit.records.hashing import HashCache
@@ -13,12 +14,6 @@ from reaudit.records.selection import Delivery, SourceFile
 # Hidden files, Excel's lock files, notes, DVC's pointers and downloads in progress.
 NOT_DATA = re.compile(r"^(\.|~\$)|\.(md|dvc|part|partial|crdownload|tmp)$", re.IGNORECASE)
 INDEX_PAGE = "index.html"
-
-
-def time_order(name: str) -> tuple[list[str | int], str]:
-    """A sort key that reads digits as numbers: 2026-9 comes before 2026-10."""
-    parts = re.split(r"([0-9]+)", name)
-    return [int(part) if i % 2 else part.casefold() for i, part in enumerate(parts)], name
 
 
 class Inbox:

@@ -6,10 +6,34 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from reaudit.base.premises import (
+    LABELS,
+    LEFT_OUT,
+    NEW_PEOPLE,
+    ONE_ROW_EACH,
+    REFERENCE,
+    SAME_RULE,
+    STRATA,
+    Premise,
+)
 from reaudit.settings.params import Params
 
 CsvRow = Mapping[str, str]
 """A row of a CSV file, by column."""
+
+
+@dataclass(frozen=True)
+class Recomputed:
+    """What decides whether a change can have touched an audit."""
+
+    params: Params
+    failed_premises: list[str]
+    has_unlabelled: bool
+    had_absent_group: bool
+    """The published audit had an open finding that it could not judge."""
+
+    def fails(self, *premises: Premise) -> bool:
+        return any(premise.name in self.failed_premises for premise in premises)
 
 
 @dataclass(frozen=True)
@@ -19,10 +43,31 @@ class MethodChange:
     tables: tuple[str, ...]
     why: str
     rows: Callable[[CsvRow], bool] = lambda row: False
-    """Which rows it added or removed."""
+    """Which rows it may have added, removed or changed."""
     columns: tuple[str, ...] = ()
     """Whose figures it changes, in the other rows."""
-    applies: Callable[[Params], bool] = lambda params: True
+    applies: Callable[[Recomputed], bool] = lambda audit: True
+
+
+def _files(names: str) -> tuple[str, ...]:
+    return tuple(f"{name}.csv" for name in names.split())
+
+
+_OF_CHANGE = _files("history changes attribution")
+_OF_RATES = _files("groups gaps calibration findings reliability") + _OF_CHANGE
+_OF_MODELS = _files("models model_effects")
+_OF_LEARNING = _files("proxies representations representation_groups projection encoder_weights")
+_OF_STUDIES = _files("flipping sweeps paper_protocol")
+
+
+def _is_of_a_reference(row: CsvRow) -> bool:
+    """A row of findings.csv that only a failed premise gives, and that had no test of its own."""
+    is_assessed = row.get("status") != "not_assessable"
+    return bool(row.get("withheld_by")) and is_assessed and not row.get("p_breach")
+
+
+def _any_row(row: CsvRow) -> bool:
+    return True
 
 
 def _of_another_metric(row: CsvRow) -> bool:
@@ -53,14 +98,82 @@ METHOD_CHANGES = [
         ("history.csv", "changes.csv"),
         "the impact ratio is no longer tracked under a policy that does not judge it",
         rows=lambda row: not _of_another_metric(row),
-        applies=lambda params: "impact_ratio" not in params.policy.metrics,
+        applies=lambda audit: "impact_ratio" not in audit.params.policy.metrics,
     ),
     MethodChange(
         2,
         ("changes.csv",),
         "Holm's correction now covers the tests of all the policy's metrics",
         columns=("low", "high", "changed", "smallest_detectable"),
-        applies=lambda params: len(params.policy.judged) > 1,
+        applies=lambda audit: len(audit.params.policy.judged) > 1,
+    ),
+    MethodChange(
+        3,
+        ("findings.csv",),
+        "the test over all months is new",
+        rows=lambda row: row.get("window") == "all",
+    ),
+    MethodChange(
+        3,
+        ("findings.csv",),
+        "a finding now closes only if no window has a warning or a ratio past the limit, and the "
+        "test over all months can open or close one",
+        columns=("open_since",),
+    ),
+    MethodChange(
+        3,
+        ("findings.csv",),
+        "a pass is now withheld where one of its premises fails",
+        rows=_is_of_a_reference,
+        columns=("status", "note"),
+        applies=lambda audit: audit.fails(LEFT_OUT, REFERENCE, STRATA),
+    ),
+    MethodChange(
+        3,
+        ("groups.csv",),
+        "adjusted_impact_ratio now counts only the people who have a match in their stratum",
+        rows=lambda row: row.get("metric") == "adjusted_impact_ratio",
+    ),
+    MethodChange(
+        3,
+        ("groups.csv",),
+        "a stratum is now the same in every month, whatever its letter case",
+        rows=lambda row: bool(row.get("window") and row.get("stratum")),
+    ),
+    MethodChange(
+        3,
+        ("findings.csv", "reliability.csv"),
+        "a finding now follows its group when that is respelt or becomes the reference",
+        rows=_any_row,
+        applies=lambda audit: audit.had_absent_group,
+    ),
+    MethodChange(
+        3,
+        ("findings.csv", "reliability.csv", *_OF_CHANGE),
+        "without a named reference, a small group with the best rate no longer hides others",
+        rows=_any_row,
+        applies=lambda audit: not all(p.reference for p in audit.params.columns.protected.values()),
+    ),
+    MethodChange(
+        3,
+        (*_OF_RATES, *_OF_MODELS, *_OF_LEARNING, *_OF_STUDIES),
+        "figures that need the outcomes of people who get none are now undefined",
+        rows=_any_row,
+        applies=lambda audit: audit.fails(LABELS),
+    ),
+    MethodChange(
+        3,
+        ("groups.csv", *_OF_MODELS),
+        "models' rates and ratios are now over all applicants, with a label or without",
+        rows=lambda row: row.get("subject") not in ("label", "decision"),
+        applies=lambda audit: audit.has_unlabelled or audit.params.normalize.window > 1,
+    ),
+    MethodChange(
+        3,
+        (*_OF_RATES, "counts.csv"),
+        "people now count once, and months are compared but not pooled across a change of rule",
+        rows=_any_row,
+        applies=lambda audit: audit.fails(ONE_ROW_EACH, NEW_PEOPLE, SAME_RULE),
     ),
 ]
 METHODS = max(change.methods for change in METHOD_CHANGES)

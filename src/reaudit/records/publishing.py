@@ -3,12 +3,16 @@
 import gzip
 import json
 import shutil
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from reaudit.base.errors import InputError
+from reaudit.base.periods import time_order
 from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, REVISIONS, Archive
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History
+from reaudit.records.ledger import Ledger
 from reaudit.records.record import Record
 from reaudit.records.storage import flush_to_disk
 
@@ -21,6 +25,7 @@ def publish(archive: Archive, finished: Path, history: History) -> bool:
     name = record.data.snapshot.name
     target = archive.folder / name
     if (target / PUBLICATION).exists() and not differing_files(finished, target):
+        _enter(archive, name)
         return False
     staging = archive.folder / STAGING
     draft, replaced = staging / "new" / name, staging / "old" / name
@@ -45,7 +50,39 @@ def publish(archive: Archive, finished: Path, history: History) -> bool:
         flush_to_disk(archive.folder)
     finally:
         recover(archive)
+    _enter(archive, name)
     return True
+
+
+def withdraw(archive: Archive, name: str, delivered: list[str]) -> None:
+    """Take an audit out of history. Its folder stays, and later reports name it."""
+    if name not in (*archive.names(), *archive.lost()):
+        raise InputError(f"History holds no audit of {name!r}.")
+    if name in delivered:
+        raise InputError(
+            f"data/snapshots still holds {name}, and the next run would publish it again. "
+            "Move or rename that file first."
+        )
+    ledger = _complete_ledger(archive)
+    ledger.withdrawn = sorted([*ledger.withdrawn, name], key=time_order)
+    ledger.save(archive.folder)
+
+
+def _enter(archive: Archive, name: str) -> None:
+    ledger = _complete_ledger(archive)
+    ledger.published[name] = len(archive.breaches(name))
+    ledger.withdrawn = [other for other in ledger.withdrawn if other != name]
+    ledger.save(archive.folder)
+
+
+def _complete_ledger(archive: Archive) -> Ledger:
+    """With the audits that an earlier release, or a killed run, did not enter."""
+    ledger = archive.ledger
+    for name in sorted({*archive.names(), *archive.lost()} - {*ledger.published}, key=time_order):
+        ledger.published[name] = 0
+        with suppress(InputError):
+            ledger.published[name] = len(archive.breaches(name))
+    return ledger
 
 
 def recover(archive: Archive) -> None:

@@ -45,7 +45,7 @@ class Record(BaseModel):
             rows_read=rows_read,
             rows_excluded=rows_excluded,
             params_sha256=digest(plan.params),
-            history_sha256=digest(history.model_dump()),
+            history_sha256=history.sha256,
             code=plan.code,
             params=plan.params,
         )
@@ -60,9 +60,14 @@ class Record(BaseModel):
         }
         return [name for name, (ours, theirs) in pairs.items() if ours != theirs]
 
+    def settings(self) -> Params | None:
+        """Its params, or None if this version cannot read them."""
+        try:
+            return Params.model_validate(self.params)
+        except ValidationError:
+            return None
+
     def _params_today(self) -> str:
         """Their hash in today's keys, so that a renamed or added key is no change of params."""
-        try:
-            return digest(recorded(Params.model_validate(self.params)))
-        except ValidationError:
-            return self.params_sha256
+        settings = self.settings()
+        return digest(recorded(settings)) if settings else self.params_sha256

@@ -3,6 +3,8 @@
 import csv
 import io
 import math
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -12,6 +14,7 @@ from reaudit.records.method_changes import CsvRow, MethodChange
 TOLERANCE = 1e-6
 """Another processor may round a sum differently in its last digits."""
 
+_DECIMAL = re.compile(r"^-?\d+\.\d+(e-\d+)?$")
 _Rows = dict[int, CsvRow]
 """By their numbers in the file, where the header is 1."""
 
@@ -40,10 +43,20 @@ def compare_tables(
             return TableComparison(f"row {line} has another number of cells")
     for change in changes:
         kept = [{n: row for n, row in side.items() if not change.rows(row)} for side in (old, new)]
-        if gone := len(old) - len(kept[0]):
-            found.superseded.append(f"{counted(gone, 'row is', 'rows are')} gone: {change.why}")
-        if added := len(new) - len(kept[1]):
-            found.additions.append(f"{counted(added, 'row is', 'rows are')} new: {change.why}")
+        was, now = (
+            Counter(_rounded(row, header) for n, row in side.items() if n not in rest)
+            for side, rest in zip((old, new), kept, strict=True)
+        )
+        lost = was - now
+        gone, added = lost.total(), (now - was).total()
+        if gone:
+            first = next(n for n, row in old.items() if _rounded(row, header) in lost)
+            how = f"given otherwise, from row {first} on" if added else "gone"
+            found.superseded.append(f"{counted(gone, 'row is', 'rows are')} {how}: {change.why}")
+        if added > gone:
+            found.additions.append(
+                f"{counted(added - gone, 'row is', 'rows are')} new: {change.why}"
+            )
         old, new = kept
     if len(old) != len(new):
         return TableComparison(f"{len(old):,} rows were published and {len(new):,} recomputed")
@@ -64,6 +77,11 @@ def compare_tables(
 def _read(text: str) -> tuple[list[str], _Rows]:
     reader = csv.DictReader(io.StringIO(text))
     return list(reader.fieldnames or []), dict(enumerate(reader, start=2))
+
+
+def _rounded(row: CsvRow, columns: list[str]) -> tuple[str, ...]:
+    """Its cells, without the last digits in which processors differ."""
+    return tuple(_DECIMAL.sub(lambda number: f"{float(number[0]):.6f}", row[c]) for c in columns)
 
 
 def _differences(old: _Rows, new: _Rows, columns: Sequence[str]) -> Iterator[tuple[str, str]]:

@@ -1,12 +1,16 @@
 """Whether a recomputed audit is the published one."""
 
+import csv
+import hashlib
+import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD
+from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, SUMMARY, Archive
 from reaudit.records.hashing import sha256_of
-from reaudit.records.method_changes import METHOD_CHANGES
+from reaudit.records.history import History
+from reaudit.records.method_changes import METHOD_CHANGES, Recomputed
 from reaudit.records.record import Record
 from reaudit.records.table_comparison import TOLERANCE, compare_tables
 from reaudit.settings.params import Params
@@ -46,8 +50,8 @@ def compare_audits(published: Path, recomputed: Path) -> Verification:
     names = {*hashes, *(() if remarks else (path.name for path in recomputed.iterdir()))}
     names -= {PUBLICATION, HISTORY_USED}
     tables = sorted(name for name in names if name.endswith(".csv"))
-    params, superseded = Params.model_validate(ours.params), []
-    later = [c for c in METHOD_CHANGES if c.methods > theirs.methods and c.applies(params)]
+    audit, superseded = _circumstances(published, recomputed, ours), []
+    later = [c for c in METHOD_CHANGES if c.methods > theirs.methods and c.applies(audit)]
     for name in tables:
         old, new = _text(published / name), _text(recomputed / name)
         changes = [change for change in later if name in change.tables]
@@ -64,6 +68,33 @@ def compare_audits(published: Path, recomputed: Path) -> Verification:
             f"{n} differs." for n in others if _text(published / n) != _text(recomputed / n)
         ]
     return Verification(len(tables), problems, remarks, superseded)
+
+
+def unpublished_history(archive: Archive, history: History) -> list[str]:
+    """An earlier release would take an edited file for history, and record that it did."""
+    problems = []
+    for month in history.months:
+        places = [
+            p for p in archive.places(month.snapshot) if (archive.folder / p / PUBLICATION).exists()
+        ]
+        known = {sha256 for place in places for sha256 in archive.hashes(place).values()}
+        problems += [
+            f"It was made from a {name} that {month.snapshot} never published."
+            for name, text in month.files.items()
+            if places and hashlib.sha256(text.encode()).hexdigest() not in known
+        ]
+    return problems
+
+
+def _circumstances(published: Path, recomputed: Path, record: Record) -> Recomputed:
+    counts = csv.DictReader(io.StringIO(_text(recomputed / "counts.csv")))
+    labels = {row["label"] for row in counts}
+    return Recomputed(
+        Params.model_validate(record.params),
+        json.loads((recomputed / SUMMARY).read_bytes())["failed_premises"],
+        has_unlabelled="" in labels and len(labels) > 1,
+        had_absent_group="has no comparison for the group" in _text(published / "findings.csv"),
+    )
 
 
 def _text(path: Path) -> str:

@@ -15,7 +15,7 @@ from reaudit.report.search_words import goal_words, search_notes, search_sentenc
 from reaudit.report.titles import title_of
 
 
-def section(found: Alternatives, context: Context) -> Markup:
+def section(found: Alternatives, context: Context, *, is_cleared: bool = False) -> Markup:
     goal, models = found.goal, found.models
     if found.chosen is None:
         models = models.assign(chosen=False)
@@ -28,7 +28,7 @@ def section(found: Alternatives, context: Context) -> Markup:
     return render(
         "alternatives",
         found=found,
-        headline=search_sentence(found, context.params.policy),
+        headline=search_sentence(found, context.params.policy, is_cleared=is_cleared),
         aim=goal_words(goal),
         notes=search_notes(found),
         context=context,

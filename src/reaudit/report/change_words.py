@@ -1,10 +1,12 @@
 """What has changed since earlier months, in sentences."""
 
+from reaudit.base.matching import counted
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
 from reaudit.monitoring.month import MonthAudit
-from reaudit.monitoring.timeline import LeftOut
+from reaudit.monitoring.timeline import LeftOut, RuleChange
 from reaudit.report.context import Context
+from reaudit.report.page import number
 from reaudit.report.words import listed, named, who, whose_ratio
 
 RATIO_KEY = ["attribute", "group", "metric"]
@@ -13,8 +15,15 @@ RATIO_KEY = ["attribute", "group", "metric"]
 
 def what_changed(month: MonthAudit, lead: Row | None, context: Context) -> str:
     review, sentences = month.review, []
+    if review.policy_changes:
+        changes = [
+            f"the {key.removeprefix('policy.').replace('_', ' ')} went from {then} to {now}"
+            for key, (then, now) in review.policy_changes.items()
+        ]
+        sentences.append(f"The policy has changed since the last audit: {'; '.join(changes)}.")
+    closed = "Closed under the new policy" if review.policy_changes else "Cleared and closed"
     opened = review.new_breaches if len(review.compared) > 1 else []
-    for heading, findings in (("Cleared and closed", review.closed), ("Newly open", opened)):
+    for heading, findings in ((closed, review.closed), ("Newly open", opened)):
         if names := [whose_ratio(finding.model_dump(), context) for finding in findings]:
             sentences.append(f"{heading}: {listed(names)}.")
     shown = [
@@ -34,14 +43,42 @@ def what_changed(month: MonthAudit, lead: Row | None, context: Context) -> str:
     for row in shown:
         if row["changed"]:
             called.setdefault(whose_ratio(row, context), row)
-    sentences += [_move(row, context) for row in list(called.values())[:1]]
-    if len(called) > 1:
-        sentences.append(f"Also moved: {listed(list(called)[1:], 3)}.")
-    if len(review.compared) > 1:
-        sentences += _since_last([row for row in shown if row["against"] == "previous"], context)
-    else:
+    previous, change = [r for r in shown if r["against"] == "previous"], review.left_out.rule_change
+    is_new_rule = change is not None and review.compared[-2:-1] == [change.after]
+    if change and is_new_rule and previous:
+        sentences.append(_across(change, previous[0], context))
+        called.pop(whose_ratio(previous[0], context), None)
+    elif called:
+        sentences.append(_move(called.pop(next(iter(called))), context))
+    if called:
+        sentences.append(f"Also moved: {listed(called, 3)}.")
+    if len(review.compared) == 1:
         sentences.append("There is no earlier snapshot to compare with.")
-    return " ".join([*sentences, *history_notes(review.left_out)])
+    elif not (is_new_rule and previous):
+        sentences += _since_last(previous, context)
+    if is_new_rule and previous:
+        sentences.append("Snapshots under the two rules are not pooled.")
+    notes = history_notes(review.left_out, tells_rule=not (is_new_rule and previous))
+    return " ".join([*sentences, *notes])
+
+
+def _across(change: RuleChange, row: Row, context: Context) -> str:
+    how = "fell" if row["after"] < row["before"] else "rose" if row["changed"] else "went"
+    return (
+        f"{_rule_words(change)}, and the {context.ratio_name(row['metric'])} for {who(row)} {how} "
+        f"from {context.ratio(row['before'])} ({row['then']}) to {context.ratio(row['after'])} "
+        f"({row['now']}), {'by more than noise' if row['changed'] else 'which may be noise'}."
+    )
+
+
+def _rule_words(change: RuleChange) -> str:
+    then, now = change.decisions
+    if then and now and change.causes == ["the decision rule"] and then["name"] == now["name"]:
+        for key in {"at_least", "below"} & then.keys() & now.keys():
+            digits = max(len(f"{rule[key]:.15g}".partition(".")[2]) for rule in (then, now))
+            old, new = (number(rule[key], digits) for rule in (then, now))
+            return f"The cut-off {'rose' if now[key] > then[key] else 'fell'} from {old} to {new}"
+    return f"{' and '.join(change.causes).capitalize()} changed"
 
 
 def _move(row: Row, context: Context) -> str:
@@ -75,17 +112,37 @@ def _since_last(tests: list[Row], context: Context) -> list[str]:
     return sentences
 
 
-def history_notes(left_out: LeftOut) -> list[str]:
+def history_notes(left_out: LeftOut, *, tells_rule: bool = True) -> list[str]:
     notes = [
         f"{snapshot} is the same file as {later}, and counts once."
         for snapshot, later in left_out.repeated_files.items()
     ]
+    notes += [
+        f"{later} is of the same period as {snapshot}, and takes its place: people count once."
+        for snapshot, later in left_out.replaced.items()
+    ]
+    if left_out.recurring:
+        notes.append(
+            f"Many ids of {listed(left_out.recurring[::-1], 3)} come again in a later snapshot. "
+            "People count once, so snapshots that share them are not pooled. If the ids are only "
+            "row numbers, add new_people to policy.assumed."
+        )
+    if left_out.missing:
+        verb = "has" if len(left_out.missing) == 1 else "have"
+        notes.append(
+            f"{listed(left_out.missing[::-1], 3)} {verb} no audit, and no part in any figure."
+        )
+    for snapshot, breaches in left_out.withdrawn.items():
+        had = f", with {counted(breaches, 'confirmed breach', 'confirmed breaches')}" * bool(
+            breaches
+        )
+        notes.append(f"The audit of {snapshot} was withdrawn from history{had}.")
     if left_out.new_attributes:
         names = ", ".join(left_out.new_attributes)
         notes.append(f"History starts anew for {names}: new, or binned anew.")
-    if left_out.break_after:
+    if tells_rule and (change := left_out.rule_change):
         notes.append(
-            f"History breaks after {left_out.break_after}: {' and '.join(left_out.break_causes)} "
-            "changed, so earlier snapshots are neither pooled nor compared."
+            f"{_rule_words(change)} after {change.after}; snapshots are compared across that, "
+            "but not pooled."
         )
     return notes

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from reaudit.base import rows as schema
 from reaudit.base.metrics import IMPACT_RATIO
-from reaudit.base.outcomes import Outcome
+from reaudit.base.outcomes import DECISION, LABEL, Outcome
 from reaudit.report.page import is_defined, number
 from reaudit.settings.params import Params
+
+_FAVOURED = "given the favourable decision"
 
 
 @dataclass(frozen=True)
@@ -19,13 +21,21 @@ class Context:
     def favoured(self) -> str:
         """Follows "people were": the user's words for a favourable decision."""
         decision = self.params.columns.decision
-        return (decision and decision.words) or "given the favourable decision"
+        return (decision and decision.words) or _FAVOURED
 
     @property
     def deserving(self) -> str:
         """Follows "people were": the user's words for a favourable label."""
         label = self.params.columns.label
         return (label and label.words) or "labelled favourable"
+
+    @property
+    def refused(self) -> str:
+        return self.happened(DECISION.opposite)
+
+    @property
+    def undeserving(self) -> str:
+        return self.happened(LABEL.opposite)
 
     @property
     def audited(self) -> str:
@@ -38,6 +48,8 @@ class Context:
         words = self.deserving if is_label else self.favoured
         if outcome.favourable:
             return words
+        if words == _FAVOURED:
+            return "refused"
         return words.removeprefix("not ") if words.startswith("not ") else f"not {words}"
 
     def ratio_name(self, metric: str) -> str:

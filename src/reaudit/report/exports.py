@@ -7,6 +7,7 @@ import pandas as pd
 
 from reaudit.base import published
 from reaudit.base.metrics import METRICS
+from reaudit.disparity.findings import ALL_MONTHS
 from reaudit.report.context import Context
 from reaudit.report.first_screen import first_screen
 from reaudit.report.inputs import AuditResults
@@ -29,7 +30,7 @@ def published_tables(results: AuditResults) -> dict[str, pd.DataFrame]:
 
 
 def summary(results: AuditResults, context: Context) -> dict[str, Any]:
-    review, data = results.month.review, results.validated.summary
+    review, premises, data = results.month.review, results.month.premises, results.validated.summary
     return {
         "format": SUMMARY_FORMAT,
         "snapshot": context.snapshot,
@@ -38,15 +39,9 @@ def summary(results: AuditResults, context: Context) -> dict[str, Any]:
         "headline": first_screen(results, context).sentences,
         "rows_read": data.rows_read,
         "rows_audited": data.rows_audited,
-        "open_findings": [
-            {
-                **entry.finding.model_dump(),
-                "open_since": entry.since,
-                "last_breach": entry.last_breach,
-            }
-            for entry in review.open_findings
-        ],
+        "open_findings": [entry.as_published() for entry in review.open_findings],
         "new_breaches": [finding.model_dump() for finding in review.new_breaches],
+        "failed_premises": list(premises.loc[premises["withholds"] != "", "premise"].unique()),
         "label_problem": review.label_problem,
         "warnings": data.warnings,
         "fairer_model": results.alternatives.verdict,
@@ -57,7 +52,9 @@ def summary(results: AuditResults, context: Context) -> dict[str, Any]:
 def experiment_metrics(results: AuditResults) -> dict[str, Any]:
     """Few enough to read in `dvc metrics show` and `dvc exp show`."""
     findings, found = results.month.findings, results.alternatives
-    assessed = findings[findings["status"] != "not_assessable"]
+    assessed = findings[
+        (findings["status"] != "not_assessable") & (findings["window"] != ALL_MONTHS)
+    ]
     worse = assessed["metric"].map(lambda name: METRICS[name].worse)
     extremes = {
         "lowest_ratio": assessed.loc[worse == "lower", "value"].min(),

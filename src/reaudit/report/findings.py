@@ -9,7 +9,7 @@ from markupsafe import Markup
 from reaudit.base.matching import counted
 from reaudit.base.metrics import METRICS
 from reaudit.disparity.attributes import JOINT, attributes_of
-from reaudit.disparity.findings import STATUSES
+from reaudit.disparity.findings import ALL_MONTHS, STATUSES
 from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.timeline import span_name
 from reaudit.report.context import Context
@@ -20,12 +20,16 @@ from reaudit.report.words import chance, limit_words, listed, rate_words
 MAX_ROWS = 60
 """A longer table is cut, gravest rows first. The CSV files keep every row."""
 _MAX_GRID_COLUMNS = 6
+_MAX_LASTING = 10
 
 
 def section(results: AuditResults, context: Context) -> Markup:
     findings, periods = results.month.findings, results.month.review.periods
     reliability = results.month.reliability
     assessed = findings[findings["status"] != "not_assessable"]
+    lasting = assessed[assessed["window"] == ALL_MONTHS]
+    assessed = assessed.drop(lasting.index)
+    lasting = lasting.assign(silent=lasting["status"] == "inconclusive")
     tables = [
         _ratio_table(rows, metric, span_name(periods[window]), reliability, context)
         for (window, metric), rows in assessed.groupby(["window", "metric"], sort=False)
@@ -38,6 +42,8 @@ def section(results: AuditResults, context: Context) -> Markup:
         "findings",
         context=context,
         tables=tables,
+        lasting=lasting.sort_values(["silent", "p_breach"]).to_dict("records"),
+        max_lasting=_MAX_LASTING,
         missed=missed[:MAX_ROWS],
         more_missed=len(missed[MAX_ROWS:]),
         periods={window: span_name(names) for window, names in periods.items()},

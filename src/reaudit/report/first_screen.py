@@ -1,6 +1,7 @@
 """The first screen: the month's findings, and then the other stages' answers."""
 
 from reaudit.base.matching import counted
+from reaudit.disparity.premises.left_out import NOTABLE
 from reaudit.report.context import Context
 from reaudit.report.headline import CAUTIONS, Headline, headline
 from reaudit.report.inputs import AuditResults, Skipped
@@ -9,17 +10,28 @@ from reaudit.report.search_words import search_sentence
 
 
 def first_screen(results: AuditResults, context: Context) -> Headline:
-    found, probed = headline(results.month, context), results.probed
-    answers = dict(found.answers)
+    found, probed, data = (
+        headline(results.month, context),
+        results.probed,
+        results.validated.summary,
+    )
+    answers, is_cleared = dict(found.answers), results.month.review.verdict == "cleared"
     cautions = answers.pop(CAUTIONS, "")
-    answers["A fairer model"] = search_sentence(results.alternatives, context.params.policy)
+    answers["A fairer model"] = search_sentence(
+        results.alternatives, context.params.policy, is_cleared=is_cleared
+    )
     answers["Dropping the column"] = (
         f"The effect of dropping a protected column was not examined: {probed.reason}."
         if isinstance(probed, Skipped)
         else dropping_sentence(probed.dropping, probed.proxies)
     )
-    if warnings := len(results.validated.summary.warnings):
-        cautions += f" The data checks raised {counted(warnings, 'warning')}."
+    if (dropped := data.rows_read - data.rows_audited) > NOTABLE * data.rows_read:
+        cautions += (
+            f" {dropped:,} of the file's {data.rows_read:,} rows were not audited, "
+            "and nothing here speaks for them."
+        )
+    if data.warnings:
+        cautions += f" The data checks raised {counted(len(data.warnings), 'warning')}."
     if cautions:
         answers[CAUTIONS] = cautions.strip()
     return Headline(found.verdict, answers)

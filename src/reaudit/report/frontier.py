@@ -26,7 +26,10 @@ MIN_POINTS_IN_CURVE = 3
 def frontier_chart(models: pd.DataFrame, criterion: str, cap: float | None) -> Markup | None:
     """Unusable models are left out, unless one is the baseline. None if nothing is left to draw."""
     gap = COLUMNS[criterion]
-    shown = models[((models["flaw"] == "") | models["baseline"]) & models[gap].notna()]
+    shown = models[
+        ((models["flaw"] == "") | models["baseline"])
+        & models[[gap, "accuracy"]].notna().all(axis=1)
+    ]
     if len(shown) < 2 or not shown["baseline"].any():
         return None
     return chart(

@@ -11,14 +11,15 @@ from reaudit.disparity.scores import bands_apart
 from reaudit.report.charts import COLOURS, MARKERS, chart, short
 from reaudit.report.context import Context
 from reaudit.report.findings import MAX_ROWS
-from reaudit.report.headline import label_cautions
 from reaudit.report.inputs import AuditResults
+from reaudit.report.label_words import label_cautions, selective_labels
 from reaudit.report.page import percent, render
 from reaudit.report.words import named, who
 
 Blocks = dict[str, dict[str, dict[str, Any]]]
 """Figures by attribute, group and metric."""
 _CALIBRATED_GROUPS = 3
+_BANDED_GROUPS = 4
 
 
 def section(results: AuditResults, context: Context) -> Markup:
@@ -36,6 +37,7 @@ def section(results: AuditResults, context: Context) -> Markup:
     has_errors = bool(
         columns.label and columns.decision and (review.matured or not review.label_problem)
     )
+    is_lent = review.labelled == "favoured" and not review.matured
     within = groups[(groups["subject"] == subject) & (groups["stratum"] != "")]
     unknown = plain[(plain["metric"] == "unknown_rows") & (plain["subject"] == subject)]
     return render(
@@ -45,6 +47,8 @@ def section(results: AuditResults, context: Context) -> Markup:
         label_cautions=label_cautions(review),
         rates=_blocks(plain[plain["subject"] == subject], context),
         unknown=unknown.groupby(["attribute", "note"], sort=False)["n"].sum().to_dict(),
+        selective=selective_labels(results.month, context),
+        bands=_bad_rates_by_band(results.measured.calibration, context) if is_lent else None,
         errors=_blocks(labelled, context) if has_errors else {},
         error_lead=_error_lead(labelled, context) if has_errors else "",
         calibration=_calibration(results.measured.calibration, context),
@@ -115,6 +119,18 @@ def _error_lead(figures: pd.DataFrame, context: Context) -> str:
                 "correction for the number of groups."
             )
     return ""
+
+
+def _bad_rates_by_band(table: pd.DataFrame, context: Context) -> dict[str, Any] | None:
+    """For the first protected column's largest groups, in the bands that hold a label."""
+    attribute = next(iter(context.params.columns.protected))
+    table = table[(table["attribute"] == attribute) & (table["n"] > 0)]
+    groups = list(table.groupby("group")["n"].sum().nlargest(_BANDED_GROUPS).index)
+    rows = {
+        start: {row["group"]: row for row in band.to_dict("records")}
+        for start, band in table.groupby("score_from")
+    }
+    return {"attribute": attribute, "groups": groups, "rows": rows} if rows else None
 
 
 def _calibration(table: pd.DataFrame, context: Context) -> Markup:

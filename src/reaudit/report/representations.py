@@ -60,8 +60,10 @@ def dropping_sentence(dropping: Dropping, proxies: pd.DataFrame) -> str:
     answer = {
         "not_enough": f"Dropping {attribute} is not enough: a model without it still scores one "
         f"group {parity} times as high as another.",
-        "enough": f"Dropping {attribute} is enough to even a linear model's mean scores: "
-        f"the highest group's is {parity} times the lowest's.",
+        "enough": f"A linear model fitted here without {attribute} gives its groups like mean "
+        f"scores, the highest {parity} times the lowest. That is no remedy for a finding: like "
+        "scores need not give like rates, and whatever made the decisions may never have used "
+        f"{attribute}.",
         "unclear": f"There is too little data to tell whether dropping {attribute} is enough.",
         "no_labels": "",
     }[dropping.answer]

@@ -16,11 +16,14 @@ _ACCESS = {
 }
 
 
-def search_sentence(found: Alternatives, policy: Policy) -> str:
+def search_sentence(found: Alternatives, policy: Policy, *, is_cleared: bool = False) -> str:
+    """`is_cleared` is the audit's verdict, which covers more than the search's one goal."""
     if found.conclusion == "not_searched":
         return f"No fairer model was looked for: {found.obstacle}."
     others = [metric.name.replace("_", " ") for metric in policy.judged if metric != IMPACT_RATIO]
-    sentence = _conclusion(found, covers_policy=not others)
+    sentence = _conclusion(found, is_settled=is_cleared and not others)
+    if found.conclusion == "baseline_meets_goal" and not is_cleared:
+        sentence += " That is of these rows and this column only, and is no pass."
     return (
         f"{sentence} That goal sets no limit on your policy's {listed(others)}."
         if others
@@ -37,7 +40,7 @@ def goal_words(goal: Goal) -> str:
     return " and ".join(parts)
 
 
-def _conclusion(found: Alternatives, *, covers_policy: bool) -> str:
+def _conclusion(found: Alternatives, *, is_settled: bool) -> str:
     goal, baseline, chosen = found.goal, found.baseline, found.chosen
     assert baseline is not None
     name = "the deployed decision" if found.deployed else "the most accurate model"
@@ -46,10 +49,15 @@ def _conclusion(found: Alternatives, *, covers_policy: bool) -> str:
     rows = f"{standing['n']:,.0f} rows" if found.deployed else test_rows
     match found.conclusion:
         case "baseline_meets_goal":
-            opening = (
-                "No fairer model is called for" if covers_policy else "The search's goal is met"
-            )
+            opening = "No fairer model is called for" if is_settled else "The search's goal is met"
             return f"{opening}: on {rows}, {name} already has {aim} ({_shown(standing, goal)})."
+        case "cost_unknown":
+            seen = "favoured" if found.held_out.labelled == "favoured" else "refused"
+            return (
+                f"No fairer model can be recommended: only people who were {seen} have outcomes, "
+                "so what another model would cost cannot be measured. The models' ratios in this "
+                "report are over all applicants."
+            )
         case "baseline_unclear":
             return (
                 f"Too little data to tell whether a fairer model is needed: {rows} neither confirm "
@@ -110,6 +118,11 @@ def search_notes(found: Alternatives) -> list[str]:
         missing = f"{rows.undecided:,} of {rows.total:,} held-out rows have no deployed decision"
         left_out = "and are left out of every comparison"
         notes.append(f"{missing}, {left_out if found.deployed else 'so it is not the baseline'}.")
+    if rows.unlabelled:
+        notes.append(
+            f"{rows.unlabelled:,} test rows have no usable label. They count toward rates, ratios "
+            "and DDP, which are therefore over all applicants, and toward no other figure."
+        )
     if rows.weighted:
         notes.append("Rates are weighted; counts of people are counts of rows.")
     if rows.ungrouped:

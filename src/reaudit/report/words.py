@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from reaudit.base.metrics import METRICS
+from reaudit.base.outcomes import Outcome
 from reaudit.report.context import Context
 
 
@@ -42,7 +43,10 @@ def with_article(noun: str) -> str:
 
 def rate_words(metric: str, context: Context, verb: str = "were") -> str:
     """Follows a percentage: what share of whom a policy metric compares."""
-    outcome = METRICS[metric].outcome
+    return outcome_words(METRICS[metric].outcome, context, verb)
+
+
+def outcome_words(outcome: Outcome, context: Context, verb: str = "were") -> str:
     among = f"of those {context.happened(outcome.among)} " if outcome.among else ""
     return f"{among}{verb} {context.happened(outcome)}"
 

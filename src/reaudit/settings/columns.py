@@ -1,11 +1,12 @@
 """The role of each column."""
 
 from itertools import pairwise
-from typing import Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from reaudit.base.matching import listing, match_key, name_key, suggestion
+from reaudit.settings.dated import Changes, Dated
 from reaudit.settings.section import Section
 from reaudit.settings.values import Name, Names, Numbers, Value, Values
 
@@ -14,7 +15,9 @@ UNCONFIRMED = "CONFIRM"
 _COMPATIBLE_ROLES = [{"strata", "features"}, {"id", "ignore"}, {"weight", "ignore"}]
 
 
-class OutcomeRule(Section):
+class OutcomeRule(Dated):
+    ONE_OF: ClassVar[set[str]] = {"favourable", "unfavourable", "at_least", "below"}
+
     name: Name
     """The column."""
     favourable: Values | None = Field(None, min_length=1)
@@ -29,6 +32,8 @@ class OutcomeRule(Section):
     """Values that mean "not known yet", such as pending. Blank always does."""
     words: str | None = None
     """Your words for the favourable outcome, to follow "people were", such as approved."""
+    changes: Changes = {}
+    """The rule from a snapshot on, as in {2026-03: {at_least: 0.87}}."""
 
     @model_validator(mode="after")
     def _has_one_rule(self) -> Self:
@@ -61,6 +66,19 @@ class OutcomeRule(Section):
             return f"{self.name} is at least {self.at_least:.15g}"
         return f"{self.name} is below {self.below:.15g}"
 
+    @property
+    def meaning(self) -> dict[str, Any]:
+        """What tells this rule from another, as memory.json holds it."""
+        if self.favourable is not None:
+            return {"name": self.name, "favourable": sorted(map(match_key, self.favourable))}
+        return self.model_dump(include={"name", "at_least", "below"}, exclude_none=True)
+
+
+def is_same_rule(one: dict[str, Any] | None, other: dict[str, Any] | None) -> bool:
+    """Of two `OutcomeRule.meaning`s. The case of a column's name does not count."""
+    first, second = (rule and {**rule, "name": name_key(rule["name"])} for rule in (one, other))
+    return first == second
+
 
 class Protected(Section):
     reference: Value | None = None
@@ -69,6 +87,30 @@ class Protected(Section):
     """Rising edges that cut a number into groups. Each edge starts a group."""
     continuous: bool = False
     """Hide the number itself from representations. The bins then serve the tables only."""
+    merge: dict[Value, Values] = {}
+    """Values to count as one group, as in {F: [female]}. Earlier months' names follow."""
+
+    @model_validator(mode="after")
+    def _merges_each_value_once(self) -> Self:
+        if self.merge and self.bins:
+            raise ValueError("give merge or bins, not both")
+        for group, values in self.merge.items():
+            for value in (group, *values):
+                if (other := self.merged[match_key(value)]) != group:
+                    raise ValueError(f"merge puts {value!r} in both {group!r} and {other!r}")
+        key = match_key(self.reference or "")
+        if match_key(into := self.merged.get(key, key)) != key:
+            raise ValueError(f"reference {self.reference!r} is merged into {into!r}; name that")
+        return self
+
+    @property
+    def merged(self) -> dict[str, str]:
+        """The group of each value that `merge` names, by its `match_key`."""
+        return {
+            match_key(value): group
+            for group, values in self.merge.items()
+            for value in (group, *values)
+        }
 
     @model_validator(mode="after")
     def _has_usable_bins(self) -> Self:

@@ -1,5 +1,7 @@
 """params.yaml as a whole."""
 
+from typing import Self
+
 from pydantic import Field
 
 from reaudit.settings.classify import Classify, Measure, TrainFair
@@ -47,3 +49,26 @@ class Params(Section):
     """Where the work runs."""
     schedule: Schedule = Schedule()
     """When it runs."""
+
+    def at(self, snapshot: str | None) -> Self:
+        """With each rule as it holds for a snapshot, or after all its `changes`."""
+        outcomes = {role: rule.at(snapshot) for role, rule in self.columns.outcomes.items()}
+        columns = self.columns.model_copy(update=outcomes)
+        return self.model_copy(update={"columns": columns, "policy": self.policy.at(snapshot)})
+
+    @property
+    def judging(self) -> dict[str, str]:
+        """The settings by which findings are judged, as text, by their dotted keys."""
+        policy = self.policy.model_dump(exclude={"changes"})
+        return {f"policy.{key}": _as_text(value) for key, value in policy.items()} | {
+            f"reference for {name}": protected.reference or "the best-off group"
+            for name, protected in self.columns.protected.items()
+        }
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(str, value))}]"
+    if isinstance(value, float) and value == round(value, 2):
+        return f"{value:.2f}"
+    return str(value).lower()

@@ -1,13 +1,17 @@
 """The rule for findings, fixed before the data is seen, and how they are shown."""
 
-from pydantic import Field, PositiveInt, field_validator
+from typing import Literal
+
+from pydantic import Field, PositiveInt, ValidationInfo, field_validator
 
 from reaudit.base.matching import suggestion
 from reaudit.base.metrics import IMPACT_RATIO, METRICS, Metric
+from reaudit.base.premises import PREMISES, Premise
+from reaudit.settings.dated import Changes, Dated
 from reaudit.settings.section import Section
 
 
-class Policy(Section):
+class Policy(Dated):
     metrics: list[str] = Field(
         [IMPACT_RATIO.name], min_length=1, description=f"Ratios to judge: {', '.join(METRICS)}."
     )
@@ -15,6 +19,8 @@ class Policy(Section):
     """The lowest acceptable ratio of a group's rate to the reference's, where lower is worse."""
     ceiling: float = Field(1.25, ge=1, le=100)
     """The highest acceptable ratio where higher is worse, as it is for adverse_ratio."""
+    breach: Literal["past_limit", "significant"] = "past_limit"
+    """A breach is a ratio surely past_limit, or any gap that is significant."""
     level: float = Field(0.95, ge=0.8, lt=1)
     """Confidence of the tests and of the groups' intervals."""
     min_group_size: PositiveInt = 30
@@ -23,15 +29,26 @@ class Policy(Section):
     """Besides each snapshot alone, pool this many trailing ones. Use [] if people recur."""
     within_strata: bool = False
     """Also judge the impact ratio and the adverse ratio, if listed, within each stratum."""
+    always_valid: Literal["beside", "only", "never"] = "beside"
+    """The test over all snapshots: beside the windows, the only one to open a finding, or never."""
+    assumed: list[str] = Field(
+        [], description=f"Premises to take on trust, which the page says: {', '.join(PREMISES)}."
+    )
+    changes: Changes = {}
+    """The policy from a snapshot on, as in {2026-03: {floor: 0.9}}."""
 
-    @field_validator("metrics")
+    @field_validator("metrics", "assumed")
     @classmethod
-    def _are_registered(cls, names: list[str]) -> list[str]:
+    def _are_registered(cls, names: list[str], info: ValidationInfo) -> list[str]:
+        known = list(METRICS if info.field_name == "metrics" else PREMISES)
         for name in names:
-            if name not in METRICS:
-                known = ", ".join(METRICS)
-                raise ValueError(f"{name!r} is not one of {known}.{suggestion(name, METRICS)}")
+            if name not in known:
+                options = ", ".join(known)
+                raise ValueError(f"{name!r} is not one of {options}.{suggestion(name, known)}")
         return names
+
+    def tests(self, premise: Premise) -> bool:
+        return premise.name not in self.assumed
 
     @property
     def judged(self) -> list[Metric]:

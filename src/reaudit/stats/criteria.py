@@ -32,9 +32,18 @@ def rate_gaps(favoured: np.ndarray, total: np.ndarray) -> np.ndarray:
 
 
 def signed_gaps(table: np.ndarray, criterion: str) -> np.ndarray:
-    """The criterion's gaps, from [..., group, label, decision] weights."""
-    blocks = np.einsum("bl,...gld->...bgd", LABELS_IN_BLOCK[list(BLOCKS[criterion])], table)
+    """The criterion's gaps, from [..., group, label, decision] weights.
+
+    A third label stands for unknown, and counts among all rows only.
+    """
+    labels = np.column_stack([LABELS_IN_BLOCK, [1, 0, 0]])[:, : table.shape[-2]]
+    blocks = np.einsum("bl,...gld->...bgd", labels[list(BLOCKS[criterion])], table)
     return rate_gaps(blocks[..., 1], blocks.sum(axis=-1)).reshape(*table.shape[:-3], -1)
+
+
+def label_states(label: np.ndarray) -> int:
+    """The length of the label's axis in `signed_gaps`, for labels in which −1 is unknown."""
+    return 2 + bool((label < 0).any())
 
 
 def gaps_of(criterion: str, groups: int) -> np.ndarray:

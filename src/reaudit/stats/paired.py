@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reaudit.stats.criteria import signed_gaps
+from reaudit.stats.criteria import label_states, signed_gaps
 from reaudit.stats.proportions import Estimate, divide, normal_quantile
 from reaudit.stats.sums import cell_sums
 
@@ -30,7 +30,7 @@ def paired_sums(
     first: np.ndarray, second: np.ndarray, label: np.ndarray, group: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
     """[group, label, first, second, sum], for the known groups that have rows."""
-    shape = (int(group.max()) + 2, 2, 2, 2)
+    shape = (int(group.max()) + 2, label_states(label), 2, 2)
     sums = cell_sums((group, label, first, second), shape, weight)[:-1]
     return sums[sums[..., 1].sum(axis=(1, 2, 3)) > 0]
 

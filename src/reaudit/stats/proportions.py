@@ -51,6 +51,10 @@ class Proportion:
     def __getitem__(self, index: Any) -> Self:
         return type(self)(self.hits[index], self.total[index], self.size[index], self.rows[index])
 
+    @property
+    def opposite(self) -> Self:
+        return type(self)(self.total - self.hits, self.total, self.size, self.rows)
+
     @cached_property
     def rate(self) -> np.ndarray:
         return divide(self.hits, self.total)

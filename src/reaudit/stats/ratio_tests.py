@@ -6,7 +6,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import hypergeom
 
-from reaudit.stats.proportions import Proportion, ratio, ratio_limit, ratio_z
+from reaudit.stats.proportions import Proportion, rate_interval, ratio, ratio_limit, ratio_z
+
+_SURE = 0.997
 
 
 class Limit(NamedTuple):
@@ -15,6 +17,11 @@ class Limit(NamedTuple):
     ratio: Any
     sign: Any
     """1 for a floor, −1 for a ceiling."""
+
+    @property
+    def parity(self) -> "Limit":
+        """The limit that any gap crosses."""
+        return Limit(1.0, self.sign)
 
     def is_crossed_by(self, value: Any) -> Any:
         return self.sign * (value - self.ratio) < 0
@@ -36,23 +43,35 @@ def cleared_p(group: Proportion, reference: Proportion, limit: Limit) -> np.ndar
     return np.asarray(ndtr(-limit.sign * ratio_z(group, reference, limit.ratio)))
 
 
-def warning_p(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
-    """Fisher's p-value for a group that is worse off; or 1, if its ratio is within the limit."""
-    hits, size, other_hits, other_size, sign, crossed = np.broadcast_arrays(
+def gap_p(group: Proportion, reference: Proportion, sign: Any, where: Any = True) -> np.ndarray:
+    """Fisher's p-value for a group that is worse off; or 1, outside `where`."""
+    hits, size, other_hits, other_size, sign, where = np.broadcast_arrays(
         np.rint(group.rate * group.size),
         np.rint(group.size),
         np.rint(reference.rate * reference.size),
         np.rint(reference.size),
-        limit.sign,
-        limit.is_crossed_by(judged_ratio(group, reference, limit)),
+        sign,
+        where,
     )
     # Too many of a bad outcome is too few of its opposite.
     good = np.where(sign > 0, hits, size - hits)
     other_good = np.where(sign > 0, other_hits, other_size - other_hits)
-    p = np.ones(crossed.shape)
+    p = np.ones(where.shape)
     table = (good, size + other_size, good + other_good, size)
-    p[crossed] = hypergeom.cdf(*(side[crossed] for side in table))
+    p[where] = hypergeom.cdf(*(side[where] for side in table))
     return p
+
+
+def warning_p(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
+    """As `gap_p`; or 1, if the ratio is within the limit."""
+    crossed = limit.is_crossed_by(judged_ratio(group, reference, limit))
+    return gap_p(group, reference, limit.sign, crossed)
+
+
+def surest_best(share: Proportion, sign: int) -> np.ndarray:
+    """Along the last axis, the group that is best off even at the far end of its interval."""
+    _, low, high = rate_interval(share, _SURE)
+    return np.asarray(np.argmax(np.nan_to_num(low if sign > 0 else -high, nan=-1), axis=-1))
 
 
 def confidence_limit(

@@ -14,16 +14,21 @@ APPROVAL_TOLERANCE = 0.02
 
 def flaw_of(decision: np.ndarray, rows: Rows, approval_rate: float | None) -> str:
     """Why these decisions are of no use, however fair. Empty if they are."""
-    rate, labelled = (np.average(x, weights=rows.weight) for x in (decision, rows.label))
+    everyone = np.average(decision, weights=rows.weight)
+    weight = rows.labelled_weight
+    rate, labelled, both, right = (
+        float(divide((x * weight).sum(), weight.sum()))
+        for x in (decision, rows.label, decision * rows.label, decision == rows.label)
+    )
     usual = approval_rate or labelled
-    if rate < RARE_DECISION * usual or 1 - rate < RARE_DECISION * (1 - usual):
+    if everyone < RARE_DECISION * usual or 1 - everyone < RARE_DECISION * (1 - usual):
         return "collapsed: it gives nearly everyone the same decision"
-    both = np.average(decision * rows.label, weights=rows.weight)
-    if not divide(both - rate * labelled, labelled * (1 - labelled)) >= MIN_SKILL:
+    skill = divide(both - rate * labelled, labelled * (1 - labelled))
+    if weight.any() and not skill >= MIN_SKILL:
         return "collapsed: its decisions say next to nothing of the outcome"
     if approval_rate is not None:
-        missed = abs(rate - approval_rate) > APPROVAL_TOLERANCE
+        missed = abs(everyone - approval_rate) > APPROVAL_TOLERANCE
         return "its scores are too coarse to give the approval rate" if missed else ""
-    if np.average(decision == rows.label, weights=rows.weight) <= max(labelled, 1 - labelled):
+    if right <= max(labelled, 1 - labelled):
         return "no more accurate than giving everyone the same decision"
     return ""

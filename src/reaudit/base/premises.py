@@ -1,0 +1,37 @@
+"""What figures and verdicts rest on. Each audit tests these; premises.csv lists the failures."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Premise:
+    name: str
+    """In params and in the tables."""
+    claim: str
+    withholds: Literal["pass", "figures", "precision", "pooling"]
+    """What is lost when it fails."""
+
+
+LEFT_OUT = Premise(
+    "left_out", "People with no known group or outcome are too few to overturn a pass.", "pass"
+)
+SMALL_GROUPS = Premise(
+    "small_groups", "Groups too small to assess are not behind when taken together.", "pass"
+)
+REFERENCE = Premise(
+    "reference", "No group, the reference included, is far behind some other group.", "pass"
+)
+STRATA = Premise("strata", "Ratios within strata agree with the overall ratio.", "pass")
+LABELS = Premise("labels", "Whether an outcome is known does not follow the decision.", "figures")
+ONE_ROW_EACH = Premise("one_row_each", "Each person has one row in a snapshot.", "precision")
+NEW_PEOPLE = Premise("new_people", "Each snapshot holds other people than the last.", "pooling")
+SAME_RULE = Premise("same_rule", "Pooled snapshots were decided under one rule.", "pooling")
+
+PREMISES = {
+    premise.name: premise
+    for premise in (
+        *(LEFT_OUT, SMALL_GROUPS, REFERENCE, STRATA),
+        *(LABELS, ONE_ROW_EACH, NEW_PEOPLE, SAME_RULE),
+    )
+}

@@ -1,0 +1,106 @@
+"""Whether people count once, told from their ids without keeping any."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+from scipy.special import stdtr
+
+TOLERATED = 0.1
+"""This share of people may come twice, as some applicants do, before anything is withheld."""
+_MIN_COUNTERS, _MAX_COUNTERS = 8, 1024
+_PEOPLE_PER_COUNTER = 2
+"""At least, on average, so that no counter speaks for one person."""
+_FALSE_OVERLAP = 1e-4
+_MAX_KEPT_IDS, _SAMPLED = 2**17, 16
+
+
+@dataclass(frozen=True)
+class IdTally:
+    """Of one part of a snapshot, or of several merged."""
+
+    rows: int
+    counters: np.ndarray
+    """A count sketch (Charikar et al., 2002): each id adds 1 to one counter, or takes 1 from it."""
+    hashes: np.ndarray
+    """Of one id in `one_in`. Never stored."""
+    one_in: int
+
+    @classmethod
+    def of(cls, ids: pa.ChunkedArray) -> Self:
+        # Stored sketches depend on this hash, so a test pins it.
+        hashes = pd.util.hash_array(ids.drop_null().to_numpy(), categorize=False)
+        counter, sign = (hashes % _MAX_COUNTERS).astype(int), np.where(hashes >> 63, 1, -1)
+        one_in = 1 if len(hashes) <= _MAX_KEPT_IDS else _SAMPLED
+        counters = np.bincount(counter, sign, _MAX_COUNTERS).astype(int)
+        return cls(len(hashes), counters, _one_in(hashes, one_in), one_in)
+
+    @classmethod
+    def merged(cls, parts: Sequence["IdTally"]) -> Self:
+        one_in = max(part.one_in for part in parts)
+        hashes = np.concatenate([_one_in(part.hashes, one_in) for part in parts])
+        counters = np.sum([part.counters for part in parts], axis=0)
+        return cls(sum(part.rows for part in parts), counters, hashes, one_in)
+
+
+def _one_in(hashes: np.ndarray, step: int) -> np.ndarray:
+    return hashes[(hashes >> 32) % step == 0]
+
+
+class People(BaseModel):
+    """What memory.json holds of a snapshot's ids."""
+
+    rows: int
+    """Those with an id."""
+    distinct: int
+    """An estimate, in a large snapshot."""
+    design_effect: float
+    """How many times the variance grows if each person's rows are alike: Σk² / Σk."""
+    sketch: str
+    """The counters, between spaces."""
+
+    @classmethod
+    def of(cls, ids: IdTally) -> Self | None:
+        if len(ids.hashes) < _MIN_COUNTERS * _PEOPLE_PER_COUNTER:
+            return None
+        repeats = np.unique(ids.hashes, return_counts=True)[1]
+        distinct = round(ids.rows * len(repeats) / repeats.sum())
+        wanted = max(distinct // _PEOPLE_PER_COUNTER, _MIN_COUNTERS)
+        size = min(2 ** (wanted.bit_length() - 1), _MAX_COUNTERS)
+        return cls(
+            rows=ids.rows,
+            distinct=distinct,
+            design_effect=round(float(repeats @ repeats / repeats.sum()), 6),
+            sketch=" ".join(map(str, _folded(ids.counters, size))),
+        )
+
+    @property
+    def has_repeats(self) -> bool:
+        return self.design_effect > 1 + 2 * TOLERATED
+
+
+def overlapping(months: Sequence[People | None]) -> set[tuple[int, int]]:
+    """The pairs of positions, earlier one first, that surely share over TOLERATED of their people.
+
+    Two sketches' cosine estimates the people in common over the geometric mean of their sizes.
+    """
+    sketches = {i: np.array(p.sketch.split(), float) for i, p in enumerate(months) if p}
+    pairs = set()
+    for later, one in sketches.items():
+        for earlier in (position for position in sketches if position < later):
+            size = min(len(one), len(sketches[earlier]))
+            first, second = _folded(one, size), _folded(sketches[earlier], size)
+            cosine = first @ second / np.sqrt(max((first @ first) * (second @ second), 1))
+            t = cosine * np.sqrt((size - 1) / max(1 - cosine**2, 1e-12))
+            if cosine > TOLERATED and stdtr(size - 1, -t) * later < _FALSE_OVERLAP:
+                pairs.add((earlier, later))
+    return pairs
+
+
+def _folded(counters: np.ndarray, size: int) -> np.ndarray:
+    """The sketch that the same ids would make with fewer counters."""
+    return np.asarray(counters.reshape(-1, size).sum(axis=0))

@@ -1,0 +1,102 @@
+"""Which findings a run of months leaves open."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from pydantic import BaseModel
+
+from reaudit.base.matching import name_key
+from reaudit.disparity.attributes import stratum_key
+from reaudit.disparity.findings import Finding
+from reaudit.monitoring.memory import Definitions, Memory
+from reaudit.records.archive import Archive
+from reaudit.settings.params import Params
+
+
+class OpenFinding(BaseModel):
+    finding: Finding
+    since: str
+    last_breach: str
+
+    def as_published(self) -> dict[str, str]:
+        """In summary.json."""
+        dates = {"open_since": self.since, "last_breach": self.last_breach}
+        return self.finding.model_dump() | dates
+
+
+OpenFindings = dict[tuple[str, ...], OpenFinding]
+"""By `Finding.key`."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    open: OpenFindings = field(default_factory=dict)
+    closed: dict[Finding, str] = field(default_factory=dict)
+    """The snapshot that closed each finding, latest last."""
+    lapsed: list[OpenFinding] = field(default_factory=list)
+    """Never cleared, but no longer judged, so that no month could close them."""
+
+    @classmethod
+    def of(cls, memories: Iterable[tuple[str, Memory]], params: Params) -> Self:
+        """After these months, under the names and the policy of `params`."""
+        standing, definitions = cls(), {}
+        for snapshot, memory in memories:
+            standing, definitions[snapshot] = standing.after(snapshot, memory), memory.definitions
+        now = Definitions.of(params.columns, params.ingest)
+        standing = standing._renamed(now)
+        judged = {
+            key: entry
+            for key, entry in standing.open.items()
+            if _is_judged(entry.finding, definitions[entry.last_breach], now, params)
+        }
+        lapsed = [entry for key, entry in standing.open.items() if key not in judged]
+        return cls(judged, standing.closed, lapsed)
+
+    def after(self, snapshot: str, memory: Memory) -> Self:
+        """A breach opens a finding. Whatever later months say, it stays open until cleared."""
+        standing = self._renamed(memory.definitions)
+        for finding in memory.cleared:
+            if standing.open.pop(finding.key, None):
+                standing.closed.pop(finding, None)
+                standing.closed[finding] = snapshot
+        for finding in memory.breached:
+            since = standing.open[finding.key].since if finding.key in standing.open else snapshot
+            standing.open[finding.key] = OpenFinding(
+                finding=finding, since=since, last_breach=snapshot
+            )
+        return standing
+
+    def _renamed(self, definitions: Definitions) -> Self:
+        """Findings of groups that are now one become one, open since the first of them."""
+
+        def renamed(finding: Finding) -> Finding:
+            group = definitions.group_name(finding.attribute, finding.group)
+            return finding.model_copy(update={"group": group})
+
+        still_open: OpenFindings = {}
+        for entry in self.open.values():
+            finding = renamed(entry.finding)
+            still_open.setdefault(finding.key, entry.model_copy(update={"finding": finding}))
+        closed = {renamed(finding): snapshot for finding, snapshot in self.closed.items()}
+        return type(self)(still_open, closed, self.lapsed)
+
+
+def open_after(archive: Archive) -> list[OpenFinding]:
+    """By every month as it is published now, which the latest audit may not have seen."""
+    names = archive.names()
+    record = archive.record(names[-1])
+    assert record is not None
+    memories = ((n, Memory.model_validate_json(archive.text(n, "memory.json"))) for n in names)
+    return list(Standing.of(memories, Params.model_validate(record.params)).open.values())
+
+
+def _is_judged(finding: Finding, then: Definitions, now: Definitions, params: Params) -> bool:
+    columns, policy = params.columns, params.policy
+    strata = tuple(stratum_key(f"{name}=") for name in columns.strata if policy.within_strata)
+    return (
+        finding.subject == columns.subject
+        and finding.metric in policy.metrics
+        and name_key(finding.attribute) in map(name_key, now.shared_attributes(then))
+        and (not finding.stratum or stratum_key(finding.stratum).startswith(strata))
+    )

@@ -1,0 +1,55 @@
+"""Breaches that came or went when a published month was audited again."""
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from reaudit.base.errors import InputError
+from reaudit.base.matching import name_key
+from reaudit.records.archive import Archive
+
+Breach = dict[str, str]
+"""As memory.json names it."""
+
+
+class Restatement(NamedTuple):
+    snapshot: str
+    gained: list[Breach]
+    lost: list[Breach]
+    unseen_by: str = ""
+    """The latest audit, if it was made from the month as it stood before."""
+
+
+def restatements(archive: Archive, names: Iterable[str], *, since: int) -> list[Restatement]:
+    """Of these months against a revision: 0 for the first, and −1 for the one last replaced.
+
+    Months that the latest audit saw otherwise are always among them.
+    """
+    published = archive.names()
+    found = {}
+    for name in set(names) & set(published):
+        if revisions := archive.places(name)[:-1]:
+            try:
+                found[name] = _between(name, archive.breaches(revisions[since]), archive)
+            except InputError:
+                # A damaged audit becomes a revision when it is made again. It tells nothing.
+                continue
+    for month in archive.history_used(published[-1]).months if published else []:
+        if month.snapshot in published:
+            seen = json.loads(month.files["memory.json"])["breached"]
+            moved = _between(month.snapshot, seen, archive)
+            if moved.gained or moved.lost:
+                found[month.snapshot] = moved._replace(unseen_by=published[-1])
+    return [found[n] for n in published if n in found and (found[n].gained or found[n].lost)]
+
+
+def _between(name: str, before: list[Breach], archive: Archive) -> Restatement:
+    then, now = (
+        {tuple(map(name_key, breach.values())): breach for breach in breaches}
+        for breaches in (before, archive.breaches(name))
+    )
+    return Restatement(
+        name,
+        gained=[breach for key, breach in now.items() if key not in then],
+        lost=[breach for key, breach in then.items() if key not in now],
+    )

@@ -1,0 +1,175 @@
+"""One group's finding in sentences. Each figure names its period."""
+
+from reaudit.base.metrics import METRICS
+from reaudit.base.premises import ONE_ROW_EACH, PREMISES
+from reaudit.base.tables import Row
+from reaudit.disparity.findings import ALL_MONTHS, finding_of
+from reaudit.disparity.verdict import FINDING_KEY
+from reaudit.monitoring.month import MonthAudit
+from reaudit.monitoring.review import ONLY_LASTING
+from reaudit.report.context import Context
+from reaudit.report.page import count, number, percent
+from reaudit.report.words import (
+    chance,
+    limit_words,
+    listed,
+    named,
+    outcome_words,
+    rate_words,
+    who,
+    with_article,
+)
+
+
+def can_lead(row: Row, context: Context) -> bool:
+    """Its own figures must bear out its status, and be of enough people to show."""
+    return (
+        row["status"] != "not_assessable"
+        and row["withheld_by"] not in PREMISES
+        and (row["window"] != ALL_MONTHS or row["status"] == "breach")
+        and _is_shown(row, context)
+    )
+
+
+def _is_shown(row: Row, context: Context) -> bool:
+    return context.shows(min(row["n"], row["reference_n"]))
+
+
+def for_whom(lead: Row, month: MonthAudit, context: Context) -> str:
+    text = (
+        f"{who(lead)}: {percent(lead['rate'])} {rate_words(lead['metric'], context)}, against "
+        f"{percent(lead['reference_rate'])} for {named(lead, 'reference')}, "
+        f"{with_article(context.ratio_name(lead['metric']))} of {context.ratio(lead['value'])} "
+        f"in {lead['period']}."
+    )
+    key, findings = [*FINDING_KEY, "reference"], month.findings
+    is_own = (findings[key] == [lead[name] for name in key]).all(axis=1)
+    for alone in findings[is_own & (findings["window"] == "")].to_dict("records"):
+        if lead["period"] != alone["period"] and alone["status"] != "not_assessable":
+            shown = _is_shown(alone, context)
+            text += f" In {alone['period']} alone it is {context.ratio(alone['value'])}." * shown
+    return text
+
+
+def how_many(lead: Row, month: MonthAudit, context: Context) -> str:
+    """Empty unless being behind on this metric means that fewer people were favoured."""
+    metric, subject = METRICS[lead["metric"]], context.params.columns.subject
+    outcome = metric.outcome.on(subject)
+    costs_people = outcome.column == subject and outcome.favourable == (metric.worse == "lower")
+    if not (costs_people and lead["people_short"] > 0 and lead["status"] != "cleared"):
+        return ""
+    unit = "rows" if (month.premises["premise"] == ONE_ROW_EACH.name).any() else "people"
+    if context.params.columns.weight:
+        people = f"Weighted, about {count(lead['people_short'])} more {unit} in that group"
+    else:
+        people = f"About {count(lead['people_short'])} more of those {count(lead['n'])} {unit}"
+    return f"{people} would have been {context.audited} at the rate for {named(lead, 'reference')}."
+
+
+def how_sure(lead: Row, month: MonthAudit, context: Context) -> str:
+    is_lasting = lead["window"] == ALL_MONTHS
+    sentences = [_lasting(lead, context) if is_lasting else _limits(lead, context)]
+    key = finding_of(lead).key
+    entry = next((e for e in month.review.open_findings if e.finding.key == key), None)
+    if entry and entry.since != context.snapshot:
+        confirmed = f", and was last confirmed in {entry.last_breach}"
+        sentences.append(
+            f"The finding has been open since {entry.since}"
+            + ("." if lead["status"] == "breach" else f"{confirmed}.")
+        )
+    if not is_lasting and context.params.policy.always_valid != "only":
+        sentences += _error_rates(lead, month, context)
+    return " ".join(sentences)
+
+
+def _limits(lead: Row, context: Context) -> str:
+    limit, breached = limit_words(lead["metric"], context), _breached(lead, context)
+    meaning = {
+        "breach": f"wholly {breached}: a confirmed breach",
+        "warning": f"so a ratio {limit.past} {limit.figure} is likely but not confirmed",
+        "inconclusive": f"so it may lie on either side of {limit.figure}",
+        "cleared": f"wholly {limit.within} {limit}",
+    }[lead["status"]]
+    if lead["withheld_by"] == ONLY_LASTING:
+        meaning = f"wholly {breached}, but your policy waits for the test over all months"
+    low, high = context.ratio(lead["low"]), context.ratio(lead["high"])
+    opening = f"Over {lead['period']}, the" if lead["window"] else "The"
+    return f"{opening} ratio's limits are {low} to {high}, {meaning}."
+
+
+def _breached(lead: Row, context: Context) -> str:
+    limit = limit_words(lead["metric"], context)
+    return f"{limit.past} {1 if context.params.policy.breach == 'significant' else limit}"
+
+
+def _lasting(lead: Row, context: Context) -> str:
+    return (
+        f"The test over all months confirms a breach: a ratio {_breached(lead, context)}. However "
+        f"long it runs, the chance that it ever does so falsely is at most "
+        f"{percent(1 - context.params.policy.level, 1).replace('.0', '')}."
+    )
+
+
+def _error_rates(lead: Row, month: MonthAudit, context: Context) -> list[str]:
+    simulated = month.reliability[month.reliability["window"] == lead["window"]]
+    own = (simulated[FINDING_KEY[1:]] == [lead[name] for name in FINDING_KEY[1:]]).all(axis=1)
+    policy, sentences = context.params.policy, []
+    for row in simulated[simulated["figure"] == "false_breach"].to_dict("records"):
+        text = (
+            "At these group sizes, if all groups had equal rates, this test would show a breach in "
+            f"{chance(row['value'], row['n'])} of audits"
+        )
+        if policy.breach == "past_limit":
+            # Each window is tested at the policy's level, and any of them can open a finding.
+            bound = percent(min(len(month.review.periods) * (1 - policy.level), 1))
+            name = limit_words(lead["metric"], context).name
+            text += f"; a group exactly on the {name} would draw one in up to about {bound}"
+            text += ", over all windows" if len(month.review.periods) > 1 else ""
+        sentences.append(f"{text}.")
+    for power in simulated[own].head(1).to_dict("records"):
+        sentences.append(
+            f"It catches a true ratio of {power['true_ratio']:.2f} in "
+            f"{chance(power['value'], power['n'])}."
+        )
+    return sentences
+
+
+def real_gaps(month: MonthAudit, statuses: list[Row], context: Context) -> str:
+    """Groups that are behind by more than chance, and have no confirmed breach."""
+    rank = {finding_of(row).key: i for i, row in enumerate(statuses) if row["status"] != "breach"}
+    gaps = month.findings[month.findings["real_gap"]].sort_values("n", ascending=False)
+    rows = [
+        r for r in gaps.to_dict("records") if finding_of(r).key in rank and _is_shown(r, context)
+    ]
+    found: dict[str, Row] = {}
+    for row in sorted(rows, key=lambda row: rank[finding_of(row).key]):
+        found.setdefault(who(row), row)
+    if not found:
+        return ""
+    (name, row), *others = found.items()
+    metric = METRICS[row["metric"]]
+    harm = metric.outcome.opposite if metric.worse == "lower" else metric.outcome
+    rate, theirs = _harm_rates(row)
+    text = (
+        f"{name}: {percent(rate)} {outcome_words(harm, context)} in {row['period']}, against "
+        f"{percent(theirs)} for {named(row, 'reference')}"
+        + (f", or {_times(row)} as often" if theirs else "")
+        + ". That is more than chance."
+    )
+    also = [
+        f"{name}, {_times(other)} in {other['period']}" if _harm_rates(other)[1] else name
+        for name, other in others
+    ]
+    return f"{text} So too for {listed(also, 3)}." if also else text
+
+
+def _harm_rates(row: Row) -> tuple[float, float]:
+    """The group's and the reference's rate of whichever outcome is the bad one."""
+    if METRICS[row["metric"]].worse == "higher":
+        return row["rate"], row["reference_rate"]
+    return 1 - row["rate"], 1 - row["reference_rate"]
+
+
+def _times(row: Row) -> str:
+    rate, theirs = _harm_rates(row)
+    return f"{number(rate / theirs, 1 if rate / theirs >= 1.15 else 2)} times"

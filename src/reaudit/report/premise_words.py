@@ -1,0 +1,199 @@
+"""What a failed premise means for the reader, and what to do about it."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from reaudit.base.metrics import METRICS
+from reaudit.base.premises import (
+    LABELS,
+    LEFT_OUT,
+    NEW_PEOPLE,
+    ONE_ROW_EACH,
+    PREMISES,
+    REFERENCE,
+    SMALL_GROUPS,
+    STRATA,
+)
+from reaudit.base.tables import Row
+from reaudit.monitoring.month import MonthAudit
+from reaudit.report.context import Context
+from reaudit.report.page import count, percent
+from reaudit.report.words import limit_words, listed, named, who, with_article
+from reaudit.stats.ratio_tests import Limit
+
+_MAX_SENTENCES = 3
+
+
+def why_no_pass(month: MonthAudit, statuses: list[Row], context: Context) -> str:
+    """Each premise's gravest failure on each attribute. `statuses` has one row a group."""
+    settled = {_key(row) for row in statuses if row["status"] in ("cleared", "breach")}
+    withheld = {(row["attribute"], row["withheld_by"]) for row in statuses}
+    failures = [
+        row
+        for row in month.premises.to_dict("records")
+        if row["withholds"] == "pass"
+        and (_key(row) not in settled or row["premise"] == STRATA.name)
+        and (row["attribute"], row["premise"]) in withheld
+    ]
+    found: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in sorted(failures, key=lambda row: METRICS[row["metric"]].sign * row["value"]):
+        found[row["premise"], row["attribute"]].append(row)
+    protected = context.params.columns.protected
+    # An intersection mostly repeats what its parts have said.
+    told = {premise for premise, attribute in found if attribute in protected}
+    kept = [
+        rows for (premise, name), rows in found.items() if name in protected or premise not in told
+    ]
+    sentences = [_sentence(rows, context) for rows in kept[:_MAX_SENTENCES]]
+    more = ["premises.csv has the other groups."] if len(found) > len(sentences) else []
+    return " ".join([*sentences, *more])
+
+
+def premise_cautions(month: MonthAudit, said: str, context: Context) -> list[str]:
+    """Failures that withhold no pass. `said` is `why_no_pass`, which is not repeated."""
+    sentences: dict[tuple[str, str], str] = {}
+    for row in month.premises.to_dict("records"):
+        premise, is_single = row["premise"], row["attribute"] in context.params.columns.protected
+        if premise == LEFT_OUT.name and not row["withholds"] and is_single and not row["window"]:
+            if f"have no known {row['blank']}," not in said:
+                sentences.setdefault((premise, row["blank"]), f"{_blanks(row)}, and are left out.")
+        elif premise == STRATA.name and not row["withholds"]:
+            sentences.setdefault((premise, ""), _vanishing(row, context))
+        elif premise == ONE_ROW_EACH.name:
+            sentences[premise, ""] = (
+                f"Ids repeat: {count(row['out_of'])} rows stand for about {count(row['n'])} "
+                "people. Counts here are of rows; limits are widened to count each person once."
+            )
+    assumed = [PREMISES[name].claim.rstrip(".") for name in context.params.policy.assumed]
+    trusted = "; ".join(claim[0].lower() + claim[1:] for claim in assumed)
+    return [
+        *sentences.values(),
+        *([f"Your policy assumes, untested: {trusted}."] if assumed else []),
+    ]
+
+
+def premise_results(month: MonthAudit, context: Context) -> dict[str, str]:
+    """Each premise's claim, and what became of it in this audit."""
+    columns, failures = context.params.columns, month.premises
+    failed = set(failures.loc[failures["withholds"] != "", "premise"])
+    unchecked = {
+        STRATA: "" if columns.strata else "params name no strata",
+        LABELS: "" if columns.label and columns.decision else "it needs a label and a decision",
+        ONE_ROW_EACH: "" if month.review.memory.people else "it needs columns.id",
+        NEW_PEOPLE: "" if month.review.memory.people else "it needs columns.id",
+    }
+    results = {}
+    for name, premise in PREMISES.items():
+        if not context.params.policy.tests(premise):
+            results[premise.claim] = "assumed by your policy"
+        elif name in failed:
+            results[premise.claim] = "fails; see premises.csv"
+        else:
+            reason = unchecked.get(premise)
+            results[premise.claim] = f"not tested: {reason}" if reason else "no fault found"
+    return results
+
+
+def _key(row: Row) -> tuple[str, ...]:
+    return row["attribute"], row["group"], row["metric"], row["stratum"]
+
+
+def _sentence(rows: list[Row], context: Context) -> str:
+    first = rows[0]
+    if first["premise"] != LEFT_OUT.name and not context.shows(first["n"]):
+        return f"By {first['attribute']}, this does not hold: {PREMISES[first['premise']].claim}"
+    same = [r for r in rows if (r["window"], r["metric"]) == (first["window"], first["metric"])]
+    return _SENTENCES[first["premise"]](same, context)
+
+
+def _blanks(row: Row) -> str:
+    people = f"{count(row['n'])} of {count(row['out_of'])} people"
+    share = percent(row["n"] / row["out_of"])
+    return f"In {row['period']}, {people} ({share}) have no known {row['blank']}"
+
+
+def _ratio(row: Row, context: Context) -> str:
+    return f"{with_article(context.ratio_name(row['metric']))} of {context.ratio(row['value'])}"
+
+
+def _left_out(rows: list[Row], context: Context) -> str:
+    row, metric = rows[0], METRICS[rows[0]["metric"]]
+    is_past = Limit(context.params.policy.limit(metric), metric.sign).is_crossed_by(row["value"])
+    near = "" if is_past else f", too near {limit_words(row['metric'], context)} to clear"
+    return (
+        f"{_blanks(row)}, and they could overturn a pass: at worst, {who(row)} would have "
+        f"{_ratio(row, context)} to {named(row, 'against')}{near}. Fill in the blanks, and deliver "
+        "the snapshot again."
+    )
+
+
+def _small_groups(rows: list[Row], context: Context) -> str:
+    row = rows[0]
+    return (
+        f"In {row['period']}, {count(row['n'])} people are in groups of {row['attribute']} too "
+        f"small to assess. Together they have {_ratio(row, context)} to {named(row, 'against')}, "
+        "by more than chance. Join those groups with `merge`, or lower policy.min_group_size."
+    )
+
+
+def _reference(rows: list[Row], context: Context) -> str:
+    row = rows[0]
+    behind = [
+        f"{who(other)} has {_ratio(other, context)} to {named(other, 'against')}"
+        for other in rows
+        if context.shows(min(other["n"], other["out_of"]))
+    ]
+    return (
+        f"The reference for {row['attribute']} is not the group that does best. In "
+        f"{row['period']}, {listed(behind, 3)}, by more than chance. The four-fifths rule compares "
+        "with the best-off group: name that as the reference, or name none."
+    )
+
+
+def _strata(rows: list[Row], context: Context) -> str:
+    row = rows[0]
+    own = [r for r in rows if (r["group"], r["against"]) == (row["group"], row["against"])]
+    column = row["stratum"].partition("=")[0]
+    own = [r for r in own if r["stratum"].partition("=")[0] == column and context.shows(r["n"])]
+    single = [
+        f"{context.ratio(r['value'])} within {r['stratum']}" for r in own if "=" in r["stratum"]
+    ]
+    combined = [
+        f"{context.ratio(r['value'])} on the whole{_matched(r)}"
+        for r in own
+        if "=" not in r["stratum"]
+    ]
+    is_judged = context.params.policy.within_strata
+    total = row | {"stratum": "", "value": row["overall"]}
+    return (
+        f"In {row['period']}, {who(total)} has {_ratio(total, context)} to {named(row, 'against')} "
+        f"overall. Among people with the same {column} it is {listed([*combined, *single])}."
+        + ("" if is_judged else " Set policy.within_strata to judge each on its own.")
+    )
+
+
+def _vanishing(row: Row, context: Context) -> str:
+    is_ahead = METRICS[row["metric"]].sign * (row["value"] - 1) > 0
+    how = "vanishes" if row["low"] <= 1 <= row["high"] else "reverses" if is_ahead else "shrinks"
+    limits = f"{context.ratio(row['low'])} to {context.ratio(row['high'])}"
+    return (
+        f"The gap for {who(row | {'stratum': ''})} in {row['period']} {how} among "
+        f"people with the same {row['stratum']}{_matched(row)}: the "
+        f"{context.ratio_name(row['metric'])} there is {context.ratio(row['value'])} ({limits}), "
+        f"against {context.ratio(row['overall'])} overall. That may explain the gap, and does not "
+        "change its status."
+    )
+
+
+def _matched(row: Row) -> str:
+    if row["n"] >= row["out_of"]:
+        return ""
+    return f" (for the {count(row['n'])} of {count(row['out_of'])} who have a match)"
+
+
+_SENTENCES: dict[str, Callable[[list[Row], Context], str]] = {
+    LEFT_OUT.name: _left_out,
+    SMALL_GROUPS.name: _small_groups,
+    REFERENCE.name: _reference,
+    STRATA.name: _strata,
+}

@@ -1,0 +1,70 @@
+"""Evidence that a ratio is past a limit, which stays valid however often it is looked at.
+
+Each month is a bet against the hypothesis that the ratio is within the limit. While that holds, a
+bet's factor has a mean of at most 1, whatever the base rates do. By Ville's inequality, the capital
+then ever reaches 1/α with a chance of at most α. Arrays are [month, pair].
+"""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from reaudit.stats.proportions import Proportion, divide
+from reaudit.stats.ratio_tests import Limit
+
+ALTERNATIVES = np.array([0.95, 0.875, 0.75, 0.55])
+"""A stake is sized for each of these times a floor, or a ceiling over it."""
+_MAX_LOSS = 0.75
+"""Of the capital, on one person."""
+
+
+def allowances(months: np.ndarray) -> np.ndarray:
+    """Fresh capital for the months at these positions, so that a late fall is caught too.
+
+    They add up to 1 over all time.
+    """
+    return np.asarray(5 / ((months + 5) * (months + 6)))
+
+
+def log_factors(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
+    """[stake, month, pair]. A month that lacks one of the two sides is no bet."""
+    has_both = (group.total > 0) & (reference.total > 0)
+    n1, n0 = (np.where(has_both, side.size, 1) for side in (group, reference))
+    p1, p0 = (np.where(has_both, side.rate, 0) for side in (group, reference))
+    ratio, sign = limit.ratio, limit.sign
+    q = np.minimum(_forecast(reference), 0.99 / ratio)
+    edge = ratio * q * (1 - ALTERNATIVES**sign)[:, None, None]
+    scale = ratio * n1 / n0
+
+    # A member of the group multiplies the capital by 1 − a(y − ratio·q), and one of the reference
+    # by 1 + a·scale·(y − q).
+    variance = ratio * q * (1 - ratio * q) + ratio * scale * q * (1 - q)
+    exposure = np.maximum(
+        *((1 - ratio * q, scale * q) if sign > 0 else (ratio * q, scale * (1 - q)))
+    )
+    a = sign * np.minimum(np.abs(edge) / (variance + edge**2), _MAX_LOSS / exposure)
+    exact = n1 * (p1 * np.log1p(-a * (1 - ratio * q)) + (1 - p1) * np.log1p(a * ratio * q))
+    exact += n0 * (p0 * np.log1p(a * scale * (1 - q)) + (1 - p0) * np.log1p(-a * scale * q))
+
+    # Weighted rows are not stored one by one. Hoeffding's bound needs only their effective number.
+    spread = (1 / n1 + ratio**2 / n0) / 4
+    weighted = (edge * (ratio * p0 - p1) - edge**2 / 2) / spread
+    is_plain = (group.size == group.rows) & (reference.size == reference.rows)
+    return np.where(has_both, np.where(is_plain, exact, weighted), 0)
+
+
+def log_capital(factors: np.ndarray, allowance: np.ndarray) -> np.ndarray:
+    """[month, pair]: what each month's allowance has grown to by the end. `logsumexp` totals it."""
+    grown = np.cumsum(factors[:, ::-1], axis=1)[:, ::-1]
+    with np.errstate(divide="ignore"):
+        return np.asarray(logsumexp(grown, axis=0) + np.log(allowance / len(factors)))
+
+
+def _forecast(reference: Proportion) -> np.ndarray:
+    """Its rate from the three months before. A poor guess costs power, and never validity."""
+    hits, size = np.nan_to_num(reference.rate) * reference.size, reference.size
+
+    def recent(values: np.ndarray) -> np.ndarray:
+        totals = np.cumsum(np.concatenate([np.zeros((4, values.shape[1])), values]), axis=0)
+        return np.asarray(totals[3:-1] - totals[:-4])
+
+    return divide(recent(hits) + 1, recent(size) + 2)
