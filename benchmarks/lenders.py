@@ -30,6 +30,7 @@ class Mess:
     lender: dict[str, Any] = field(default_factory=dict)
     policy: dict[str, Any] = field(default_factory=dict)
     reference: str = "male"
+    has_more_women: bool = False
 
 
 MESSES = {
@@ -47,6 +48,7 @@ MESSES = {
     "each person on five rows": Mess({"rows_each": 5}),
     "a broken month": Mess({"broken_month": 2}),
     "women are the reference": Mess(reference="female"),
+    "women are the reference, and the larger group": Mess(reference="female", has_more_women=True),
     "two products that mask the gap": Mess({"two_products": True}),
     "most of these at once": Mess(
         {"approved_only": True, "late_labels": 1, "new_cutoff": 4, "broken_month": 2}
@@ -95,6 +97,8 @@ def audits(lender: Lender, mess: Mess) -> Iterator[Audited]:
 
 def trial(kind: str, ratio: float, seed: int) -> list[dict[str, Any]]:
     women, men = SIZES[seed % len(SIZES) if ratio < 1 else 0]
+    if MESSES[kind].has_more_women:
+        women, men = men, women
     lender = replace(Lender(seed, ratio, MONTHS, women, men), **MESSES[kind].lender)
     assert ratio == 1 or max(map(lender.true_ratio, range(1, MONTHS + 1))) <= UNFAIR + 1e-9
     return [

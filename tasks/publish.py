@@ -50,8 +50,11 @@ def ending(backlog: Backlog, audited: list[str]) -> str:
     if waiting := backlog.waiting():
         lines.append(f"Waiting for `reaudit run`: {', '.join(waiting)}")
     lines += [kept_sentence(n, kept) for n in audited if (kept := params_for(backlog, n)[1])]
-    lines += map(restatement_sentence, restatements(backlog.archive, audited, since=-1))
-    lines += ["", *backlog.archive.summary(audited[-1])["headline"]]
+    restated = restatements(backlog.archive, audited, since=-1)
+    lines += [*map(restatement_sentence, restated), ""]
+    if any(month.unseen_by == audited[-1] for month in restated):
+        lines.append(f"The report of {audited[-1]}, which is now out of date, says:")
+    lines += backlog.archive.summary(audited[-1])["headline"]
     return "\n".join([*lines, str(backlog.archive.folder / audited[-1] / "report.html")])
 
 

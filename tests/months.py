@@ -65,7 +65,8 @@ class Months:
 
     def audit(self, frame, name=None, sha256=None):
         """Returns the review and all tables, keeps the headline, and adds the month to history."""
-        params, name = self.params, name or f"m{len(self.history.months) + 1}"
+        name = name or f"m{len(self.history.months) + 1}"
+        params = self.params.at(name)
         parts, sha256 = list(SnapshotReader(frame, params.columns, params.ingest)), sha256 or name
         measured, rows = measure_snapshot(parts, params), IngestedRows(parts, len(frame))
         month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)

@@ -103,7 +103,7 @@ def test_a_stored_project_takes_a_new_month(three_months):
     rows = pd.concat(pd.read_csv(project.snapshots / f"2026-0{month}.csv") for month in (2, 3, 4))
     rates = (rows["score"] >= 0.3).groupby(rows["sex"]).mean()
     findings = pd.read_csv(project.reports / "2026-04" / "findings.csv")
-    pooled = findings.query("window == 3 and group == 'female' and metric == 'impact_ratio'")
+    pooled = findings.query("window == '3' and group == 'female' and metric == 'impact_ratio'")
     assert pooled["n"].item() == (rows["sex"] == "female").sum()
     assert pooled["value"].item() == pytest.approx(rates["female"] / rates["male"])
     history = pd.read_csv(project.reports / "2026-04" / "history.csv")

@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from months import COMPAS, DECIDED, Months, compas_months, figure, people
 
@@ -148,3 +149,104 @@ def test_two_years_of_compas(public_data):
         assert review.label_problem.startswith("unusable") == (name >= "2014-05")
         errors = tables["groups"][tables["groups"]["metric"].str.contains("positive_rate")]
         assert errors["value"].isna().all() == (name >= "2014-05")
+
+
+def test_a_group_has_one_status_and_each_figure_its_period():
+    months = Months()
+    for _ in range(2):
+        months.audit(people(A=(700, 1000), B=(494, 1000)))
+    review, tables = months.audit(people(A=(700, 1000), B=(650, 1000)))
+    assert (status(tables), status(tables, "3")) == (("cleared", "m1"), ("warning", "m1"))
+    assert (review.verdict, review.closed) == ("action", [])
+    assert "0.78 in m1 to m3. In m3 alone it is 0.93." in months.headline.answers["For whom"]
+
+
+def test_a_new_cut_off_is_compared_across_and_not_pooled_across():
+    def scored(a, b):
+        """Of 1,000 in each group, so many reach 0.87, and so many more reach 0.80."""
+        scores = [[0.9] * top + [0.85] * mid + [0.1] * (1000 - top - mid) for top, mid in (a, b)]
+        return FAIR.assign(score=[*scores[0], *scores[1]])
+
+    rule = {"name": "score", "at_least": 0.8, "changes": {"2026-03": {"at_least": 0.87}}}
+    months = Months({**DECIDED, "decision": rule})
+    for name in ("2026-01", "2026-02", "2026-03"):
+        review, tables = months.audit(scored((500, 250), (240, 390)), name)
+    assert (
+        "The cut-off rose from 0.80 to 0.87, and the ratio for B (group) fell from 0.84 (2026-02) "
+        "to 0.48 (2026-03), by more than noise."
+    ) in months.headline.answers["What changed"]
+    assert set(tables["findings"]["window"]) == set(tables["history"]["window"]) == {""}
+    for name in ("2026-04", "2026-05"):
+        review, tables = months.audit(scored((500, 250), (240, 390)), name)
+    assert set(tables["findings"]["period"]) == {"2026-05", "2026-03 to 2026-05"}
+    assert review.left_out.rule_change.after == "2026-02"
+
+
+def test_a_lowered_floor_is_told_with_what_it_was():
+    months = Months()
+    months.audit(BREACH)
+    months.set(policy={"floor": 0.4})
+    months.audit(BREACH)
+    assert months.headline.answers["What changed"].startswith(
+        "The policy has changed since the last audit: the floor went from 0.80 to 0.40. "
+        "Closed under the new policy: B (group)."
+    )
+
+
+def test_a_finding_closes_however_its_stratum_and_columns_are_spelt():
+    policy = {"within_strata": True, "windows": []}
+    months = Months({**DECIDED, "strata": ["job"]}, policy=policy)
+    assert len(months.audit(BREACH.assign(job="Clerk"))[0].open_findings) == 2
+    decision = {**DECIDED["decision"], "name": "Decided"}
+    protected = {"Group": {"reference": "A"}}
+    months.set({"decision": decision, "protected": protected, "strata": ["JOB"]}, policy=policy)
+    review, tables = months.audit(FAIR.assign(job="clerk"))
+    assert (review.verdict, len(review.closed), review.lapsed) == ("cleared", 2, [])
+    assert review.left_out.rule_change is None and tables["changes"]["changed"].all()
+
+
+def test_merge_maps_old_names_too():
+    months, renamed = Months(policy={"windows": [2]}), FAIR.replace({"group": {"B": "F"}})
+    months.audit(people(A=(70, 100), B=(30, 100)))
+    assert months.audit(renamed)[0].verdict == "action"
+    assert "give its old name under `merge`" in months.headline.answers["Keep in mind"]
+    months.history.months.pop()
+    merged = {**DECIDED, "protected": {"group": {"reference": "A", "merge": {"F": ["b"]}}}}
+    months.set(merged, policy={"windows": [2]})
+    review, tables = months.audit(renamed)
+    assert ([finding.group for finding in review.closed], review.verdict) == (["F"], "cleared")
+    assert figure(tables["findings"], group="F", window="2")["n"] == 1100
+    months.set()
+    assert months.audit(renamed)[0].open_findings == []
+
+
+def test_merging_groups_closes_no_finding_of_one_on_anothers_old_pass():
+    months = Months(**ALONE)
+    months.audit(people(A=(700, 1000), B=(400, 1000), C=(700, 1000)))
+    months.audit(people(A=(700, 1000), B=(24, 40), C=(700, 1000)))
+    months.set({**DECIDED, "protected": {"group": {"merge": {"D": ["B", "C"]}}}}, **ALONE)
+    review, tables = months.audit(people(A=(28, 40), B=(12, 20), C=(12, 20)))
+    assert [(e.finding.group, e.since) for e in review.open_findings] == [("D", "m1")]
+    assert figure(tables["findings"], group="D")["n"] == 40
+
+
+@pytest.mark.parametrize(("rows", "verdict"), [(FAIR, "cleared"), (BREACH, "action")])
+def test_a_group_that_is_named_the_reference_is_still_judged_until_it_clears(rows, verdict):
+    months = Months(**ALONE)
+    months.audit(BREACH)
+    months.set({**DECIDED, "protected": {"group": {"reference": "B"}}}, **ALONE)
+    assert months.audit(rows)[0].verdict == verdict
+
+
+def test_a_month_that_never_came_is_named():
+    months = Months()
+    for name in ("2026-04", "2026-05", "2026-07"):
+        months.audit(FAIR, name)
+    assert "2026-06 has no audit" in months.headline.answers["What changed"]
+
+
+def test_a_group_that_is_large_only_when_pooled_hides_no_change():
+    months = Months({**DECIDED, "protected": {"group": {}}})
+    for rows in (FAIR, FAIR, BREACH):
+        _, tables = months.audit(pd.concat([rows, people(C=(12, 12))]))
+    assert figure(tables["changes"], group="B", against="previous")["changed"]

@@ -52,7 +52,7 @@ def test_a_new_metric_is_one_entry(monkeypatch):
     refused = Outcome(DECISION.column, favourable=False, among=LABEL)
     name = "false_negative_rate_ratio"
     monkeypatch.setitem(METRICS, name, Metric(name, refused, worse="higher"))
-    months = Months(LABELLED, policy={"metrics": [name], "windows": []})
+    months = Months(LABELLED, policy={"metrics": [name], "windows": [], "assumed": ["reference"]})
     assert months.audit(applicants(930, 100))[0].verdict == "cleared"
     _, tables = months.audit(applicants(700, 100))
     finding = figure(tables["findings"], metric=name)

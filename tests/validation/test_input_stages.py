@@ -240,5 +240,5 @@ def test_the_page_accounts_for_every_row_and_keeps_text_as_text(months):
     assert "350 of the file's 400 rows were audited" in page
     assert "The row filter on n</th><td>50</td>" in page
     assert "Models used 340 rows" in page
-    assert "Another 10 had no label yet" in page
+    assert "Another 10 had no usable label" in page
     assert "&lt;b&gt;x" in page

@@ -6,7 +6,7 @@ import pandas as pd
 
 from reaudit.base import published
 from reaudit.disparity.counts import Counts
-from reaudit.disparity.findings import judge
+from reaudit.disparity.findings import Judged, judge, without_settled_doubts
 from reaudit.disparity.groups import BAD_RATE, group_figures, rests_on_labels
 from reaudit.disparity.labelling import checked_counts
 from reaudit.disparity.reliability import reliability
@@ -63,17 +63,17 @@ def audit_month(
     timeline = Timeline.of(month, sha256, memory, history, policy)
     periods, before = _periods(timeline, params), Standing.of(timeline.memories, params)
 
-    statuses, simulated = [], []
-    premises = list(month_premises(measured, timeline, policy))
+    windows, simulated = [], []
     for window, period in periods.items():
         family = list(comparisons(period.counts, columns, policy))
         judged = judge(family, columns, policy, still_open=before.open)
         when, draws = {"window": window, "period": period.name}, params.monitor.simulations
-        statuses += [row | when for row in judged.findings]
-        premises += [row | when for row in judged.premises]
+        windows.append(Judged(*([row | when for row in table] for table in judged)))
         simulated.append(
             reliability(family, policy.level, window=window, draws=draws, seed=params.seed)
         )
+    statuses, premises = without_settled_doubts(windows)
+    premises = [*month_premises(measured, timeline, policy), *premises]
     statuses = with_lasting_findings(statuses, before, timeline, params)
     review, findings = review_findings(statuses, before, memory, timeline, periods, history, params)
 

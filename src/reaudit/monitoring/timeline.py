@@ -105,7 +105,7 @@ class Timeline:
             if len(months) == 1:
                 attributes = now.definitions.attributes
                 left_out.new_attributes = [a for a in attributes if a not in shared.values()]
-            counts = spelling.of(counts, shared)
+            counts = spelling.of(counts, then, shared)
             if not is_same_rule(then.label, now.definitions.label):
                 counts = counts.without_labels()
             months.insert(0, Period([name], counts, later.rules_ago + bool(causes)))
@@ -150,16 +150,21 @@ class _Spelling:
     """Gives earlier months' attributes, groups and strata the names that later ones use."""
 
     def __init__(self, definitions: Definitions, latest: Counts) -> None:
-        self._definitions = definitions
+        self._later = [definitions]
         self._groups = {(p.attribute, group_key(g)): g for p in latest for g in p.groups}
         self._strata = {stratum_key(part.stratum): part.stratum for part in latest}
 
-    def of(self, counts: Counts, attributes: dict[str, str]) -> Counts:
+    def of(self, counts: Counts, then: Definitions, attributes: dict[str, str]) -> Counts:
+        """Call it for the latest month first: each one's merges apply to those before it."""
+        if then.merged:
+            self._later.insert(0, then)
         parts = (self._part(part, attributes[part.attribute]) for part in counts.only(attributes))
         return replace(Counts.added(parts), labelled=counts.labelled)
 
     def _part(self, part: GroupCounts, attribute: str) -> GroupCounts:
-        merged = (self._definitions.group_name(attribute, group) for group in part.groups)
+        merged = part.groups
+        for definitions in self._later:
+            merged = [definitions.group_name(attribute, group) for group in merged]
         groups = [self._groups.setdefault((attribute, group_key(g)), g) for g in merged]
         stratum = self._strata.setdefault(stratum_key(part.stratum), part.stratum)
         part = replace(part, attribute=attribute, stratum=stratum, groups=groups)

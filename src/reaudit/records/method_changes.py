@@ -31,6 +31,7 @@ class Recomputed:
     has_unlabelled: bool
     had_absent_group: bool
     """The published audit had an open finding that it could not judge."""
+    tracks_another_reference: bool
 
     def fails(self, *premises: Premise) -> bool:
         return any(premise.name in self.failed_premises for premise in premises)
@@ -149,10 +150,20 @@ METHOD_CHANGES = [
     ),
     MethodChange(
         3,
-        ("findings.csv", "reliability.csv", *_OF_CHANGE),
-        "without a named reference, a small group with the best rate no longer hides others",
-        rows=_any_row,
+        ("findings.csv", "reliability.csv"),
+        "without a named reference, a small group with the best rate no longer hides a breach",
+        columns=(
+            *("status", "reference", "value", "low", "high", "reference_rate", "people_short"),
+            *("p_breach", "reference_n", "note"),
+        ),
         applies=lambda audit: not all(p.reference for p in audit.params.columns.protected.values()),
+    ),
+    MethodChange(
+        3,
+        _OF_CHANGE,
+        "change is no longer tracked against a group that is too small in a usual month",
+        rows=_any_row,
+        applies=lambda audit: audit.tracks_another_reference,
     ),
     MethodChange(
         3,

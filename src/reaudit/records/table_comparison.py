@@ -61,7 +61,7 @@ def compare_tables(
     if len(old) != len(new):
         return TableComparison(f"{len(old):,} rows were published and {len(new):,} recomputed")
     for change in changes:
-        if differences := list(_differences(old, new, change.columns)):
+        if differences := list(_differences(old, new, [c for c in header if c in change.columns])):
             columns = ", ".join(dict.fromkeys(column for column, _ in differences))
             found.superseded.append(
                 f"{counted(len(differences), 'figure differs', 'figures differ')}, in {columns}: "

@@ -87,13 +87,19 @@ def unpublished_history(archive: Archive, history: History) -> list[str]:
 
 
 def _circumstances(published: Path, recomputed: Path, record: Record) -> Recomputed:
-    counts = csv.DictReader(io.StringIO(_text(recomputed / "counts.csv")))
-    labels = {row["label"] for row in counts}
+    def distinct(path: Path, *columns: str) -> set[tuple[str | None, ...]]:
+        return {tuple(map(row.get, columns)) for row in csv.DictReader(io.StringIO(_text(path)))}
+
+    labels = distinct(recomputed / "counts.csv", "label")
+    then, now = (
+        distinct(f / "history.csv", "attribute", "reference") for f in (published, recomputed)
+    )
     return Recomputed(
         Params.model_validate(record.params),
         json.loads((recomputed / SUMMARY).read_bytes())["failed_premises"],
-        has_unlabelled="" in labels and len(labels) > 1,
+        has_unlabelled=("",) in labels and len(labels) > 1,
         had_absent_group="has no comparison for the group" in _text(published / "findings.csv"),
+        tracks_another_reference=not then <= now,
     )
 
 

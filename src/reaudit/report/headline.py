@@ -37,7 +37,7 @@ def headline(month: MonthAudit, context: Context, *, tells_change: bool = True) 
     if lead and lead["status"] == "cleared" and review.verdict != "cleared":
         lead = None
     whom = [for_whom(lead, month, context)] if lead else []
-    cautions = [*_cautions(rows, review), *premise_cautions(month, no_pass, context)]
+    cautions = [*_cautions(rows, month), *premise_cautions(month, no_pass, context)]
     answers = {
         "For example" if review.verdict == "cleared" else "For whom": " ".join(
             [*whom, *_others(lead, rows, context)]
@@ -117,15 +117,18 @@ def _others(lead: Row | None, rows: list[Row], context: Context) -> list[str]:
     ]
 
 
-def _cautions(rows: list[Row], review: Review) -> list[str]:
-    sentences = []
+def _cautions(rows: list[Row], month: MonthAudit) -> list[str]:
+    review, sentences = month.review, []
     missed = _groups(row for row in rows if row["status"] == "not_assessable")
     partly = missed & _groups(row for row in rows if row["status"] != "not_assessable")
     if missed - partly:
         sentences.append(f"{counted(len(missed - partly), 'group')} could not be assessed.")
     if partly:
         sentences.append(f"{counted(len(partly), 'group')} could be assessed on some ratios only.")
-    if gone := [who(row) for row in rows if row["note"] == NO_ROWS]:
+    absent = month.findings[
+        (month.findings["note"] == NO_ROWS) & (month.findings["open_since"] != "")
+    ]
+    if gone := list(map(who, absent.to_dict("records"))):
         sentences.append(
             f"The finding for {listed(gone)} cannot close without rows to compare. If a group was "
             "renamed, give its old name under `merge`."

@@ -15,6 +15,7 @@ from reaudit.base.premises import (
     STRATA,
 )
 from reaudit.base.tables import Row
+from reaudit.disparity.premises.other_groups import UNSHOWN
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
 from reaudit.report.page import count, percent
@@ -36,7 +37,7 @@ def why_no_pass(month: MonthAudit, statuses: list[Row], context: Context) -> str
         and (row["attribute"], row["premise"]) in withheld
     ]
     found: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in sorted(failures, key=lambda row: METRICS[row["metric"]].sign * row["value"]):
+    for row in sorted(failures, key=_gravity):
         found[row["premise"], row["attribute"]].append(row)
     protected = context.params.columns.protected
     # An intersection mostly repeats what its parts have said.
@@ -94,6 +95,10 @@ def premise_results(month: MonthAudit, context: Context) -> dict[str, str]:
     return results
 
 
+def _gravity(row: Row) -> tuple[bool, float]:
+    return row["note"] == UNSHOWN, METRICS[row["metric"]].sign * row["value"]
+
+
 def _key(row: Row) -> tuple[str, ...]:
     return row["attribute"], row["group"], row["metric"], row["stratum"]
 
@@ -138,10 +143,17 @@ def _small_groups(rows: list[Row], context: Context) -> str:
 
 def _reference(rows: list[Row], context: Context) -> str:
     row = rows[0]
+    if row["note"] == UNSHOWN:
+        limit = limit_words(row["metric"], context)
+        return (
+            f"The reference, {who(row)}, is not itself shown to be {limit.within} {limit}: in "
+            f"{row['period']} it has {_ratio(row, context)} to {named(row, 'against')} "
+            f"({context.ratio(row['low'])} to {context.ratio(row['high'])}). More people will tell."
+        )
     behind = [
         f"{who(other)} has {_ratio(other, context)} to {named(other, 'against')}"
         for other in rows
-        if context.shows(min(other["n"], other["out_of"]))
+        if other["note"] != UNSHOWN and context.shows(min(other["n"], other["out_of"]))
     ]
     return (
         f"The reference for {row['attribute']} is not the group that does best. In "

@@ -6,7 +6,11 @@ import numpy as np
 
 from reaudit.base.premises import REFERENCE, SMALL_GROUPS
 from reaudit.disparity.premises.case import FALSE_FAILURE, Case, Failure
-from reaudit.stats.ratio_tests import gap_p
+from reaudit.stats.ratio_tests import cleared_p, gap_p
+
+UNSHOWN = "the reference itself may be past the limit against another group"
+_SOLID = 50
+"""With fewer people, a group can look far ahead by luck alone."""
 
 
 def small_groups(case: Case) -> Iterator[Failure]:
@@ -37,17 +41,27 @@ def small_groups(case: Case) -> Iterator[Failure]:
 
 
 def behind_another(case: Case) -> Iterator[Failure]:
-    """The four-fifths rule compares with the best-off group, which a named reference may not be."""
-    comparison, share = case.comparison, case.comparison.share
+    """The four-fifths rule compares with the best-off group, which a named reference may not be.
+
+    The reference must be shown to be within the limit, like anyone. Only a small group, whose high
+    rate may be luck, must be ahead beyond doubt to count against it.
+    """
+    comparison, share, reference = case.comparison, case.comparison.share, case.comparison.reference
     if not comparison.reference_is_named:
         return
-    others = comparison.large & (np.arange(len(comparison.large)) != comparison.reference)
+    others = comparison.large & (np.arange(len(comparison.large)) != reference)
     for index in case.passing:
         behind = others & case.is_behind(share[index], share)
-        if behind.any():
-            rival = case.worst_of(share[index], share, behind)
+        is_sure, doubts = behind.any(), behind
+        if not is_sure and index == reference:
+            is_solid = share.rows >= min(_SOLID, share.rows[index])
+            is_passed = [case.status(other) == "cleared" for other in range(len(others))]
+            unshown = cleared_p(share[index], share, comparison.limit) >= 1 - case.policy.level
+            doubts = others & is_solid & is_passed & unshown
+        if doubts.any():
+            rival = case.worst_of(share[index], share, doubts)
             estimate = case.estimate(share[index], share[rival])
-            is_past = comparison.limit.is_crossed_by(estimate[0])
+            is_past = is_sure and comparison.limit.is_crossed_by(estimate[0])
             yield Failure(
                 REFERENCE,
                 [index],
@@ -55,6 +69,6 @@ def behind_another(case: Case) -> Iterator[Failure]:
                 estimate,
                 share.rows[index],
                 share.rows[rival],
-                note="it is behind a group that is not the named reference",
+                note="it is behind a group that is not the named reference" if is_sure else UNSHOWN,
                 status="warning" if is_past else "inconclusive",
             )
