@@ -23,7 +23,7 @@ _OF_THE_LEAD = {
     "on either side": "inconclusive",
     "wholly above": "cleared",
 }
-_GROUP = r"\w+ \([^)]+\)"
+_GROUP = r"(?:\w+ × )*\w+ \([^)]+\)"
 
 
 def contradictions(screen: Headline) -> list[str]:

@@ -144,6 +144,8 @@ def main() -> None:
     folder, lender = options.pop("folder"), Lender(**options)
     if not 0 < lender.ratio <= 1 or min(lender.women, lender.men, lender.months) < 1:
         parser.error("give a ratio above 0 and up to 1, and at least one woman, man and month")
+    if lender.late_labels and lender.rows_each > 1:
+        parser.error("late labels are joined on the id, so they need one row for each person")
     try:
         lender.write(folder)
     except InputError as error:

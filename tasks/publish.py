@@ -11,6 +11,7 @@ from reaudit.records.backlog import Backlog
 from reaudit.records.hashing import digest
 from reaudit.records.history import History
 from reaudit.records.inbox import INDEX_PAGE
+from reaudit.records.kept_rules import kept_notice
 from reaudit.records.plan import Plan
 from reaudit.records.publishing import publish
 from reaudit.records.record import Record
@@ -42,14 +43,14 @@ def run(project: Project) -> None:
 
 def ending(backlog: Backlog, audited: list[str]) -> str:
     """What the terminal shows last. The report's path is the last line, for scripts."""
-    from reaudit.report.index import kept_sentence, restatement_sentence
+    from reaudit.report.index import restatement_sentence
 
     lines = [f"Not used: {path} has no snapshot of its name." for path in backlog.inbox.unmatched()]
     if not has_current_graph(backlog.project):
         lines.append("dvc.yaml differs from this version's. `reaudit refresh` updates it.")
     if waiting := backlog.waiting():
         lines.append(f"Waiting for `reaudit run`: {', '.join(waiting)}")
-    lines += [kept_sentence(n, kept) for n in audited if (kept := params_for(backlog, n)[1])]
+    lines += [kept_notice(n, kept) for n in audited if (kept := params_for(backlog, n)[1])]
     restated = restatements(backlog.archive, audited, since=-1)
     lines += [*map(restatement_sentence, restated), ""]
     if any(month.unseen_by == audited[-1] for month in restated):

@@ -10,7 +10,7 @@ from reaudit.records.backlog import Backlog
 from reaudit.records.code import installed_code
 from reaudit.records.history import History
 from reaudit.records.inbox import Inbox
-from reaudit.records.kept_rules import with_kept_rules
+from reaudit.records.kept_rules import kept_notice, with_kept_rules
 from reaudit.records.plan import Plan
 from reaudit.records.recall import history_for
 from reaudit.records.selection import Selection, SourceFile
@@ -27,7 +27,10 @@ PINNED_HISTORY = "pinned-history.json"
 def run(project: Project, out: Path) -> None:
     backlog = Backlog(project)
     name = chosen_snapshot(backlog.inbox)
-    params, _ = params_for(backlog, name)
+    params, kept = params_for(backlog, name)
+    if kept and name in backlog.waiting():
+        # Its new files may not fit the old rule, and the error would not say why that is used.
+        print(f"  {kept_notice(name, kept)}", flush=True)
     if not os.environ.get(SNAPSHOT_VARIABLE):
         # With two files of one name, it is not plain which snapshot the user means.
         for waiting in backlog.waiting():

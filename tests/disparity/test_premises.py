@@ -56,6 +56,13 @@ def test_blank_decisions_of_one_group_withhold_the_pass(columns, group):
     assert "9,100 of 20,000 people (46%) have no known decision" in said(result)
 
 
+def test_people_who_lack_both_group_and_decision_are_not_taken_for_footnotes():
+    voids = pd.DataFrame({"group": None, "decided": np.nan, "income": range(5000)})
+    assert audit(joined(FAIR, voids[:3]), DECIDED).verdict == "cleared"
+    result = audit(joined(FAIR, voids), DECIDED)
+    assert result.verdict == "inconclusive" and "5,000 of 7,000 people" in said(result)
+
+
 def test_a_group_that_only_blanks_keep_small_withholds_the_pass():
     rows = joined(people(A=(7000, 10_000), B=(7000, 10_000), C=(7, 10)), undecided(C=190))
     result = audit(rows, DECIDED)

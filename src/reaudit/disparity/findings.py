@@ -9,7 +9,6 @@ from pydantic import BaseModel, ConfigDict
 
 from reaudit.base import published
 from reaudit.base.matching import name_key
-from reaudit.base.metrics import METRICS
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import group_key, named_reference, stratum_key
 from reaudit.disparity.premises.case import Case, Failure
@@ -18,7 +17,7 @@ from reaudit.disparity.rule import Comparison
 from reaudit.disparity.statuses import Test, decide
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
-from reaudit.stats.ratio_tests import Limit, judged_ratio
+from reaudit.stats.ratio_tests import judged_ratio
 
 STATUSES = ["breach", "warning", "inconclusive", "cleared", "not_assessable"]
 ALL_MONTHS = "all"
@@ -67,7 +66,7 @@ def judge(
             is_open = finding_of(row).key in still_open
             if test := _test(comparison, index, is_open=is_open):
                 tests.append((row, test))
-            elif index == comparison.reference and len(comparison.cells.groups) > 1:
+            elif index == comparison.reference and len(comparison.cells.groups) > 1 and not is_open:
                 continue
             else:
                 row |= _unassessed(comparison, index, columns, policy)
@@ -80,37 +79,6 @@ def judge(
         premises.append(failure.as_row(case.comparison))
         _withhold(failure, case)
     return Judged([by_group[i] for by_group in rows for i in sorted(by_group)], premises)
-
-
-def without_settled_doubts(windows: list[Judged]) -> Judged:
-    """The windows' rows together, shortest window first.
-
-    A reference has a row only while it is in doubt, so no row of the longest window can speak for
-    it. Where that window has none, a doubt that stopped short of the limit is dropped instead.
-    """
-    *shorter, longest = windows
-    judged = {(row["attribute"], row["metric"], row["stratum"]) for row in longest.findings}
-    present = {finding_of(row).key for row in longest.findings}
-
-    def is_settled(row: Row) -> bool:
-        limit = Limit(row["limit"], METRICS[row["metric"]].sign)
-        return (
-            "cleared_level" not in row
-            and row["status"] == "inconclusive"
-            and not limit.is_crossed_by(row["premise_ratio"])
-            and (row["attribute"], row["metric"], row["stratum"]) in judged
-            and finding_of(row).key not in present
-        )
-
-    together = Judged([], [])
-    for window in shorter:
-        settled = filter(is_settled, window.findings)
-        names = {(row["attribute"], row["metric"], row["group"]) for row in settled}
-        together.findings.extend(row for row in window.findings if not is_settled(row))
-        together.premises.extend(
-            r for r in window.premises if (r["attribute"], r["metric"], r["group"]) not in names
-        )
-    return Judged(together.findings + longest.findings, together.premises + longest.premises)
 
 
 def findings_table(rows: Iterable[Row]) -> pd.DataFrame:
@@ -185,7 +153,8 @@ def _why_not(comparison: Comparison, index: int, columns: Columns, policy: Polic
         name = named_reference(comparison.cells.attribute, columns)
         return f"the reference group, {name}, has no rows"
     if reference == index:
-        return "there is no other group"
+        is_alone = len(comparison.cells.groups) == 1
+        return "there is no other group" if is_alone else "no other group can be compared with it"
     if not comparison.large[reference]:
         return f"the reference group has under {policy.min_group_size} rows"
     if comparison.metric.worse == "higher":

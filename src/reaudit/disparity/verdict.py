@@ -1,4 +1,4 @@
-"""From every group's statuses to one word for the audit."""
+"""From the windows' statuses to one for each group, and one word for the audit."""
 
 import math
 from typing import Literal
@@ -8,13 +8,44 @@ import pandas as pd
 from reaudit.base.metrics import METRICS
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
-from reaudit.disparity.findings import ALL_MONTHS, STATUSES, Finding
+from reaudit.disparity.findings import ALL_MONTHS, STATUSES, Finding, Judged, finding_of
 from reaudit.stats.ratio_tests import Limit
 
 Verdict = Literal["action", "warning", "inconclusive", "cleared", "not_assessable"]
 FINDING_KEY = list(Finding.model_fields)
 _TELLING = {"breach": 0, "warning": 1, "cleared": 3, "inconclusive": 4, "not_assessable": 5}
 _DOUBTFUL = 2
+
+
+def without_settled_doubts(windows: list[Judged]) -> Judged:
+    """The windows' rows together, shortest window first.
+
+    A reference has a row only while it is in doubt, so no row of the longest window can speak for
+    it. Where that window has none, a doubt that stopped short of the limit is dropped instead.
+    """
+    *shorter, longest = windows
+    judged = {(row["attribute"], row["metric"], row["stratum"]) for row in longest.findings}
+    present = {finding_of(row).key for row in longest.findings}
+
+    def is_settled(row: Row) -> bool:
+        limit = Limit(row["limit"], METRICS[row["metric"]].sign)
+        return (
+            "cleared_level" not in row
+            and row["status"] == "inconclusive"
+            and not limit.is_crossed_by(row["premise_ratio"])
+            and (row["attribute"], row["metric"], row["stratum"]) in judged
+            and finding_of(row).key not in present
+        )
+
+    together = Judged([], [])
+    for window in shorter:
+        settled = filter(is_settled, window.findings)
+        names = {(row["attribute"], row["metric"], row["group"]) for row in settled}
+        together.findings.extend(row for row in window.findings if not is_settled(row))
+        together.premises.extend(
+            r for r in window.premises if (r["attribute"], r["metric"], r["group"]) not in names
+        )
+    return Judged(together.findings + longest.findings, together.premises + longest.premises)
 
 
 def gravest_first(findings: pd.DataFrame) -> list[Row]:
@@ -31,7 +62,7 @@ def gravest_first(findings: pd.DataFrame) -> list[Row]:
     ]
     telling: dict[tuple[str, ...], Row] = {}
     for row in sorted(rows, key=_how_telling):
-        telling.setdefault(tuple(row[name] for name in FINDING_KEY), row)
+        telling.setdefault(finding_of(row).key, row)
     return sorted(telling.values(), key=_how_grave)
 
 

@@ -6,12 +6,13 @@ import pandas as pd
 
 from reaudit.base import published
 from reaudit.disparity.counts import Counts
-from reaudit.disparity.findings import Judged, judge, without_settled_doubts
+from reaudit.disparity.findings import Judged, judge
 from reaudit.disparity.groups import BAD_RATE, group_figures, rests_on_labels
 from reaudit.disparity.labelling import checked_counts
 from reaudit.disparity.reliability import reliability
 from reaudit.disparity.rule import comparisons
 from reaudit.disparity.snapshot import Measured
+from reaudit.disparity.verdict import without_settled_doubts
 from reaudit.monitoring.change import changes_table, history_table, tracks
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.monitoring.population import IngestedRows, population_tables

@@ -60,6 +60,8 @@ class LeftOut(BaseModel):
     """Likewise, each whose month came again in another file."""
     recurring: list[str] = []
     """Earlier snapshots under this rule that hold many of the same people as a later one."""
+    lacks_ids: bool = False
+    """Of some month under this rule, it cannot be told whether its people recur."""
     new_attributes: list[str] = []
     """New since the month before, or binned anew."""
     rule_change: RuleChange | None = None
@@ -113,6 +115,8 @@ class Timeline:
         overlaps = overlapping([m.people for m in memories]) if policy.tests(NEW_PEOPLE) else set()
         recurring = sorted({first for first, _ in overlaps if not months[first].rules_ago})
         left_out.recurring = [months[position].name for position in recurring]
+        pairs = zip(months, memories, strict=True)
+        left_out.lacks_ids = any(not (m.rules_ago or memory.people) for m, memory in pairs)
         return cls(months, [(m.snapshot, memory) for m, memory, _ in stored], left_out, overlaps)
 
     @property

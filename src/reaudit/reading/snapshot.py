@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
     from reaudit.reading.joining import JoinedOutcomes
 
+_MAX_FOOTNOTES = 20
+
 
 class SnapshotReader:
     """Iterate once, to the end, and then read `account`.
@@ -175,7 +177,7 @@ class SnapshotReader:
 
 
 def _without_voids(table: pa.Table, account: Account) -> pa.Table:
-    """A row with no outcome and no group is not a person's, but a row of units or a footnote."""
+    """A few rows with no outcome and no group are units or footnotes. More are people."""
     telling = [
         table[name]
         for name in table.column_names
@@ -184,6 +186,8 @@ def _without_voids(table: pa.Table, account: Account) -> pa.Table:
     if not all(column.null_count for column in telling):
         return table
     kept = table.filter(reduce(pc.or_, map(pc.is_valid, telling)))
+    if len(table) - len(kept) > _MAX_FOOTNOTES:
+        return table
     account.exclude("it has no label, no decision and no group", len(table) - len(kept))
     return kept
 

@@ -43,6 +43,14 @@ def with_kept_rules(
     return now, kept
 
 
+def kept_notice(snapshot: str, kept: list[str]) -> str:
+    return (
+        f"{snapshot} keeps {' and '.join(kept)}, as it was published, though params.yaml now "
+        "differs. Date a change under `changes`. If the published audit is wrong, rewrite it with: "
+        f"reaudit run {snapshot} --restate"
+    )
+
+
 def _is_overruled(then: OutcomeRule, now: OutcomeRule) -> bool:
     return not is_same_rule(then.meaning, now.meaning) and not _is_dated_anew(then, now)
 

@@ -32,6 +32,7 @@ class Recomputed:
     had_absent_group: bool
     """The published audit had an open finding that it could not judge."""
     tracks_another_reference: bool
+    audits_more_rows: bool
 
     def fails(self, *premises: Premise) -> bool:
         return any(premise.name in self.failed_premises for premise in premises)
@@ -185,6 +186,19 @@ METHOD_CHANGES = [
         "people now count once, and months are compared but not pooled across a change of rule",
         rows=_any_row,
         applies=lambda audit: audit.fails(ONE_ROW_EACH, NEW_PEOPLE, SAME_RULE),
+    ),
+    MethodChange(
+        3,
+        (
+            *_OF_RATES,
+            *_OF_MODELS,
+            *_OF_LEARNING,
+            *_OF_STUDIES,
+            *_files("counts features drift checks"),
+        ),
+        "many rows with no group and no outcome now count as people, and not as footnotes",
+        rows=_any_row,
+        applies=lambda audit: audit.audits_more_rows,
     ),
 ]
 METHODS = max(change.methods for change in METHOD_CHANGES)

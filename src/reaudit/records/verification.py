@@ -50,7 +50,7 @@ def compare_audits(published: Path, recomputed: Path) -> Verification:
     names = {*hashes, *(() if remarks else (path.name for path in recomputed.iterdir()))}
     names -= {PUBLICATION, HISTORY_USED}
     tables = sorted(name for name in names if name.endswith(".csv"))
-    audit, superseded = _circumstances(published, recomputed, ours), []
+    audit, superseded = _circumstances(published, recomputed, theirs, ours), []
     later = [c for c in METHOD_CHANGES if c.methods > theirs.methods and c.applies(audit)]
     for name in tables:
         old, new = _text(published / name), _text(recomputed / name)
@@ -86,7 +86,7 @@ def unpublished_history(archive: Archive, history: History) -> list[str]:
     return problems
 
 
-def _circumstances(published: Path, recomputed: Path, record: Record) -> Recomputed:
+def _circumstances(published: Path, recomputed: Path, theirs: Record, ours: Record) -> Recomputed:
     def distinct(path: Path, *columns: str) -> set[tuple[str | None, ...]]:
         return {tuple(map(row.get, columns)) for row in csv.DictReader(io.StringIO(_text(path)))}
 
@@ -95,11 +95,12 @@ def _circumstances(published: Path, recomputed: Path, record: Record) -> Recompu
         distinct(f / "history.csv", "attribute", "reference") for f in (published, recomputed)
     )
     return Recomputed(
-        Params.model_validate(record.params),
+        Params.model_validate(ours.params),
         json.loads((recomputed / SUMMARY).read_bytes())["failed_premises"],
         has_unlabelled=("",) in labels and len(labels) > 1,
         had_absent_group="has no comparison for the group" in _text(published / "findings.csv"),
         tracks_another_reference=not then <= now,
+        audits_more_rows=sum(ours.rows_excluded.values()) < sum(theirs.rows_excluded.values()),
     )
 
 

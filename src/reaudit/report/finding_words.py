@@ -44,11 +44,15 @@ def for_whom(lead: Row, month: MonthAudit, context: Context) -> str:
     )
     key, findings = [*FINDING_KEY, "reference"], month.findings
     is_own = (findings[key] == [lead[name] for name in key]).all(axis=1)
-    for alone in findings[is_own & (findings["window"] == "")].to_dict("records"):
-        if lead["period"] != alone["period"] and alone["status"] != "not_assessable":
-            shown = _is_shown(alone, context)
-            text += f" In {alone['period']} alone it is {context.ratio(alone['value'])}." * shown
-    return text
+    others = [
+        f"{row['period']} {'it' if row['window'] else 'alone it'} is {context.ratio(row['value'])}"
+        for row in findings[is_own & (findings["window"] != ALL_MONTHS)].to_dict("records")
+        if row["period"] != lead["period"]
+        and row["status"] != "not_assessable"
+        and _is_shown(row, context)
+    ]
+    # A window or the month is the later news. A month that leads needs no older figure beside it.
+    return f"{text} In {', and in '.join(others[:2])}." if others and lead["window"] else text
 
 
 def how_many(lead: Row, month: MonthAudit, context: Context) -> str:
@@ -104,8 +108,8 @@ def _breached(lead: Row, context: Context) -> str:
 
 def _lasting(lead: Row, context: Context) -> str:
     return (
-        f"The test over all months confirms a breach: a ratio {_breached(lead, context)}. However "
-        f"long it runs, the chance that it ever does so falsely is at most "
+        f"The test over all months confirms a breach: a ratio {_breached(lead, context)} during "
+        "that period. However long it runs, the chance that it ever does so falsely is at most "
         f"{percent(1 - context.params.policy.level, 1).replace('.0', '')}."
     )
 
@@ -154,10 +158,13 @@ def real_gaps(month: MonthAudit, statuses: list[Row], context: Context) -> str:
         f"{name}: {percent(rate)} {outcome_words(harm, context)} in {row['period']}, against "
         f"{percent(theirs)} for {named(row, 'reference')}"
         + (f", or {_times(row)} as often" if theirs else "")
-        + ". That is more than chance."
+        + ". That is more than chance"
     )
+    limit = limit_words(row["metric"], context)
+    is_cleared = statuses[rank[finding_of(row).key]]["status"] == "cleared"
+    text += f", though the ratio is cleared as {limit.within} {limit}." if is_cleared else "."
     also = [
-        f"{name}, {_times(other)} in {other['period']}" if _harm_rates(other)[1] else name
+        who(other, f"{_times(other)} in {other['period']}") if _harm_rates(other)[1] else name
         for name, other in others
     ]
     return f"{text} So too for {listed(also, 3)}." if also else text

@@ -73,15 +73,13 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
     if review.verdict == "warning":
         groups = counted(warned, "group is", "groups are")
         past = limits_on((row["metric"] for row in warnings), context, past=True)
-        if policy.breach == "significant" and not any(
-            r["withheld_by"] in PREMISES for r in warnings
-        ):
-            return f"Look closer: {groups} behind the reference by more than chance."
         if any(row["withheld_by"] in PREMISES for row in warnings):
             return (
                 f"Look closer: {groups} {past} in a comparison given below, and behind by more "
                 "than chance. This is not a pass."
             )
+        if policy.breach == "significant":
+            return f"Look closer: {groups} behind the reference by more than chance."
         return (
             f"Look closer: {groups} {past} and behind the reference by more than chance. "
             "No breach is confirmed."

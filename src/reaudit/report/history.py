@@ -81,7 +81,13 @@ def _trend(
     limit, words = context.params.policy.limit(METRICS[metric]), limit_words(metric, context)
     rows = rows.assign(x=rows["snapshot"].map(months.index))
     monthly = rows[rows["window"] == ""]
-    window = max((w for w, r in rows.groupby("window") if w and len(r) > 1), key=int, default="")
+    # A window that a new rule or recurring people have interrupted would hide the latest months.
+    whole = (
+        window
+        for window, points in rows.groupby("window")
+        if window and len(points) > 1 and rows["x"].max() - points["x"].min() + 1 == len(points)
+    )
+    window = max(whole, key=int, default="")
     line = rows[rows["window"] == window]
     first, last = line.iloc[0], line.iloc[-1]
 

@@ -48,13 +48,5 @@ def restatement_sentence(month: Restatement) -> str:
     return sentence
 
 
-def kept_sentence(snapshot: str, kept: list[str]) -> str:
-    return (
-        f"{snapshot} keeps {listed(kept)}, as it was published, though params.yaml now differs. "
-        "Date a change under `changes`. If the published audit is wrong, rewrite it with: "
-        f"reaudit run {snapshot} --restate"
-    )
-
-
 def _whose(breach: Breach) -> str:
     return who(breach, breach["metric"].replace("_", " "))

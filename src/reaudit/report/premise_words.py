@@ -18,15 +18,13 @@ from reaudit.base.tables import Row
 from reaudit.disparity.premises.other_groups import UNSHOWN
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
-from reaudit.report.page import count, percent
+from reaudit.report.page import count, is_defined, percent
 from reaudit.report.words import limit_words, listed, named, who, with_article
 from reaudit.stats.ratio_tests import Limit
 
-_MAX_SENTENCES = 3
-
 
 def why_no_pass(month: MonthAudit, statuses: list[Row], context: Context) -> str:
-    """Each premise's gravest failure on each attribute. `statuses` has one row a group."""
+    """Each premise's gravest failure. `statuses` has one row a group."""
     settled = {_key(row) for row in statuses if row["status"] in ("cleared", "breach")}
     withheld = {(row["attribute"], row["withheld_by"]) for row in statuses}
     failures = [
@@ -35,19 +33,18 @@ def why_no_pass(month: MonthAudit, statuses: list[Row], context: Context) -> str
         if row["withholds"] == "pass"
         and (_key(row) not in settled or row["premise"] == STRATA.name)
         and (row["attribute"], row["premise"]) in withheld
+        and (month.review.verdict != "action" or _is_past(row, context))
     ]
-    found: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    for row in sorted(failures, key=_gravity):
-        found[row["premise"], row["attribute"]].append(row)
     protected = context.params.columns.protected
-    # An intersection mostly repeats what its parts have said.
-    told = {premise for premise, attribute in found if attribute in protected}
-    kept = [
-        rows for (premise, name), rows in found.items() if name in protected or premise not in told
-    ]
-    sentences = [_sentence(rows, context) for rows in kept[:_MAX_SENTENCES]]
-    more = ["premises.csv has the other groups."] if len(found) > len(sentences) else []
-    return " ".join([*sentences, *more])
+    # An intersection mostly repeats what its parts would say.
+    failures.sort(key=lambda row: (row["attribute"] not in protected, *_gravity(row)))
+    found: dict[str, list[Row]] = defaultdict(list)
+    for row in failures:
+        if not found[row["premise"]] or found[row["premise"]][0]["attribute"] == row["attribute"]:
+            found[row["premise"]].append(row)
+    sentences = [_sentence(rows, context) for rows in found.values()]
+    has_more = len(failures) > sum(map(len, found.values()))
+    return " ".join([*sentences, *(["premises.csv has the other groups."] if has_more else [])])
 
 
 def premise_cautions(month: MonthAudit, said: str, context: Context) -> list[str]:
@@ -81,8 +78,11 @@ def premise_results(month: MonthAudit, context: Context) -> dict[str, str]:
         STRATA: "" if columns.strata else "params name no strata",
         LABELS: "" if columns.label and columns.decision else "it needs a label and a decision",
         ONE_ROW_EACH: "" if month.review.memory.people else "it needs columns.id",
-        NEW_PEOPLE: "" if month.review.memory.people else "it needs columns.id",
+        NEW_PEOPLE: "it needs ids in every snapshot" if month.review.left_out.lacks_ids else "",
     }
+    if month.review.verdict == "not_assessable":
+        of_a_pass = (premise for premise in PREMISES.values() if premise.withholds == "pass")
+        unchecked |= dict.fromkeys(of_a_pass, "no group was assessed")
     results = {}
     for name, premise in PREMISES.items():
         if not context.params.policy.tests(premise):
@@ -93,6 +93,11 @@ def premise_results(month: MonthAudit, context: Context) -> dict[str, str]:
             reason = unchecked.get(premise)
             results[premise.claim] = f"not tested: {reason}" if reason else "no fault found"
     return results
+
+
+def _is_past(row: Row, context: Context) -> bool:
+    metric = METRICS[row["metric"]]
+    return bool(Limit(context.params.policy.limit(metric), metric.sign).is_crossed_by(row["value"]))
 
 
 def _gravity(row: Row) -> tuple[bool, float]:
@@ -122,13 +127,13 @@ def _ratio(row: Row, context: Context) -> str:
 
 
 def _left_out(rows: list[Row], context: Context) -> str:
-    row, metric = rows[0], METRICS[rows[0]["metric"]]
-    is_past = Limit(context.params.policy.limit(metric), metric.sign).is_crossed_by(row["value"])
-    near = "" if is_past else f", too near {limit_words(row['metric'], context)} to clear"
+    row, limit = rows[0], limit_words(rows[0]["metric"], context)
+    near = "" if _is_past(row, context) else f", too near {limit} to clear"
+    known = f" Without them it is {context.ratio(row['overall'])}." * is_defined(row["overall"])
     return (
         f"{_blanks(row)}, and they could overturn a pass: at worst, {who(row)} would have "
-        f"{_ratio(row, context)} to {named(row, 'against')}{near}. Fill in the blanks, and deliver "
-        "the snapshot again."
+        f"{_ratio(row, context)} to {named(row, 'against')}{near}.{known} Fill in the blanks, and "
+        "deliver the snapshot again."
     )
 
 

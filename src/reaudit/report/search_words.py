@@ -52,11 +52,10 @@ def _conclusion(found: Alternatives, *, is_settled: bool) -> str:
             opening = "No fairer model is called for" if is_settled else "The search's goal is met"
             return f"{opening}: on {rows}, {name} already has {aim} ({_shown(standing, goal)})."
         case "cost_unknown":
-            seen = "favoured" if found.held_out.labelled == "favoured" else "refused"
             return (
-                f"No fairer model can be recommended: only people who were {seen} have outcomes, "
-                "so what another model would cost cannot be measured. The models' ratios in this "
-                "report are over all applicants."
+                "No fairer model can be recommended: without everyone's outcome, what another "
+                "model would cost cannot be measured. The models' ratios in this report are over "
+                "all applicants."
             )
         case "baseline_unclear":
             return (

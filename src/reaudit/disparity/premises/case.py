@@ -36,7 +36,8 @@ class Failure:
     def as_row(self, comparison: Comparison) -> Row:
         """Of premises.csv."""
         cells, share, is_one = comparison.cells, comparison.share, len(self.groups) == 1
-        pair = share[self.groups[0]] if is_one else None
+        is_large = is_one and comparison.large[self.groups[0]]
+        pair = share[self.groups[0]] if is_large else None
         return {
             "premise": self.premise.name,
             "withholds": self.premise.withholds if self.status else "",
@@ -65,6 +66,11 @@ class Case:
     policy: Policy
     level: float
     """FALSE_FAILURE, shared out over every pair of groups in the window."""
+
+    @property
+    def reference(self) -> int:
+        assert self.comparison.reference is not None
+        return self.comparison.reference
 
     def status(self, index: int) -> str:
         return str(self.rows[index]["status"]) if index in self.rows else "cleared"

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from reaudit.base.premises import LEFT_OUT
-from reaudit.disparity.attributes import JOINT, attributes_of
+from reaudit.disparity.attributes import JOINT, attributes_of, group_key
 from reaudit.disparity.counts import GroupCounts
 from reaudit.disparity.premises.case import Case, Failure
 from reaudit.disparity.rule import Comparison
@@ -24,14 +24,14 @@ def left_out(case: Case) -> Iterator[Failure]:
     *in_groups, ungrouped = cells.blank_rows(comparison.outcome)
     blank = sum(in_groups) + ungrouped
     everyone = share.rows.sum() + blank
-    if not blank or comparison.reference is None:
+    if not blank:
         return
     lacking = [cells.attribute.replace(JOINT, " or ")] if ungrouped else []
     lacking += [name for name in comparison.outcome.conditions if cells.unknown_rows(name).any()]
     failure = partial(Failure, LEFT_OUT, n=blank, out_of=everyone, blank=" or ".join(lacking))
     if blank > NOTABLE * everyone and not cells.stratum:
         nothing = (np.nan, np.nan, np.nan)
-        yield failure([], comparison.reference, nothing, note="many are left out", status="")
+        yield failure([], case.reference, nothing, note="many are left out", status="")
     worst, best = bounds(cells, comparison, _possible_members(comparison, case.columns))
     for index in range(len(cells.groups)):
         rivals, row = comparison.rivals(index), case.rows.get(index, {})
@@ -43,7 +43,7 @@ def left_out(case: Case) -> Iterator[Failure]:
             is_kept_small = would_be_large and in_groups[index] > NOTABLE * share.rows[index]
             fails = limit.is_crossed_by(ratios) & is_kept_small
         elif "cleared_level" not in row:
-            ratios = judged_ratio(worst[index], share[rivals], limit)
+            # The reference, which has no test of its own.
             fails = case.is_behind(worst[index], share[rivals])
             fails &= ~case.is_behind(share[index], share[rivals])
         elif row["status"] == "cleared":
@@ -74,7 +74,8 @@ def _possible_members(comparison: Comparison, columns: Columns) -> np.ndarray | 
         return None
     possible = []
     for single in singles:
-        own = [single.groups.index(name[parts.index(single.attribute)]) for name in names]
+        position = {group_key(group): index for index, group in enumerate(single.groups)}
+        own = [position[group_key(name[parts.index(single.attribute)])] for name in names]
         unplaced = single.sums.copy()
         np.subtract.at(unplaced, own, cells.sums)
         possible.append(np.maximum(single.ungrouped + unplaced[own], 0))

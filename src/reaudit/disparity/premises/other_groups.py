@@ -15,9 +15,9 @@ _SOLID = 50
 
 def small_groups(case: Case) -> Iterator[Failure]:
     """All of them together, and then those that are each behind, lest better ones mask them."""
-    comparison, share, reference = case.comparison, case.comparison.share, case.comparison.reference
+    comparison, share, reference = case.comparison, case.comparison.share, case.reference
     small = ~comparison.large & (share.total > 0)
-    if reference is None or small.sum() < 2 or not comparison.large[reference]:
+    if small.sum() < 2 or not comparison.large[reference]:
         return
     p = gap_p(share, share[reference], comparison.limit.sign, small)
     for kept in (small, p * small.sum() < FALSE_FAILURE):
@@ -46,10 +46,10 @@ def behind_another(case: Case) -> Iterator[Failure]:
     The reference must be shown to be within the limit, like anyone. Only a small group, whose high
     rate may be luck, must be ahead beyond doubt to count against it.
     """
-    comparison, share, reference = case.comparison, case.comparison.share, case.comparison.reference
+    comparison, share, reference = case.comparison, case.comparison.share, case.reference
     if not comparison.reference_is_named:
         return
-    others = comparison.large & (np.arange(len(comparison.large)) != reference)
+    others = comparison.large & (comparison.limit.sign * (share.rate - share.rate[reference]) > 0)
     for index in case.passing:
         behind = others & case.is_behind(share[index], share)
         is_sure, doubts = behind.any(), behind

@@ -33,12 +33,12 @@ def within_strata(case: Case) -> Iterator[Failure]:
 def _hidden_gaps(
     case: Case, column: str, names: list[str], within: Proportion
 ) -> Iterator[Failure]:
+    """Each passing group against the first rival that it is behind, over all strata or in one."""
     comparison, limit, policy = case.comparison, case.comparison.limit, case.policy
     large, waiting = within.rows >= policy.min_group_size, case.passing
     # Adjusted limits as (worst, best) for the group.
     sides = slice(None, None, limit.sign)
-    for rival in dict.fromkeys([comparison.reference, *comparison.largest]):
-        assert rival is not None
+    for rival in dict.fromkeys([case.reference, *comparison.largest]):
         value, *usual = mantel_haenszel(within, rival, level=policy.level)
         worst, _ = usual[sides]
         _, best = list(mantel_haenszel(within, rival, level=1 - 2 * case.level)[1:])[sides]
@@ -48,7 +48,7 @@ def _hidden_gaps(
         is_breach &= not policy.within_strata
         is_past = is_pair & limit.is_crossed_by(judged_ratio(within, others, limit))
         for index in [index for index in waiting if index != rival and comparison.large[rival]]:
-            is_own = rival == comparison.reference and case.status(index) == "cleared"
+            is_own = rival == case.reference and case.status(index) == "cleared"
             is_doubtful = matched[index] >= policy.min_group_size and (
                 (limit.parity.is_crossed_by(best[index]) and limit.is_crossed_by(worst[index]))
                 or (is_own and limit.is_crossed_by(value[index]))
