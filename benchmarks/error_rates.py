@@ -22,6 +22,7 @@ from reaudit.disparity.findings import findings_table, judge
 from reaudit.disparity.parity import summed_gaps
 from reaudit.disparity.rule import comparisons
 from reaudit.disparity.tally import counts_table, tally_part
+from reaudit.monitoring.always_valid import lasting_findings
 from reaudit.monitoring.change import changes_table, tracks
 from reaudit.monitoring.timeline import Period, Timeline
 from reaudit.reading.snapshot import SnapshotReader
@@ -78,6 +79,10 @@ def false_alarms(months: Months, params: Params, random: np.random.Generator) ->
     for timeline in timelines(months, shuffled, params):
         periods = filter(None, (timeline.pooled(1), timeline.pooled(3)))
         statuses = {s for p in periods for s in findings_of(p, params)["status"]}
+        lasting = lasting_findings(
+            timeline.independent(), params.columns, params.policy, opened={}, closed={}
+        )
+        statuses |= {row["status"] for row in lasting}
         breaches.append("breach" in statuses)
         yield "Shuffled: months with a breach, alone or pooled", breaches[-1]
         yield "Shuffled: months with a breach or a warning", bool(statuses & {"breach", "warning"})

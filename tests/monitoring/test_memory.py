@@ -136,7 +136,7 @@ def test_two_years_of_compas(public_data):
     audits = {name: months.audit(rows, name) for name, rows in compas_months(public_data).items()}
     group = {"attribute": "race", "group": "African-American"}
     march = audits["2014-03"][1]
-    assert figure(march["findings"], window="3", **group)["open_since"] <= "2013-03"
+    assert figure(march["findings"], window="3", **group)["open_since"] == "2013-01"
     drift = figure(march["changes"], against="baseline", **group)
     assert (round(drift["before"], 2), round(drift["after"], 2), drift["changed"]) == (
         0.58,

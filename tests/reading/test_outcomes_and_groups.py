@@ -4,6 +4,8 @@ import pytest
 
 from reaudit.base.errors import InputError
 from reaudit.base.matching import match_key
+from reaudit.reading.snapshot import SnapshotReader
+from reaudit.settings.loading import parse_params
 
 
 def table(**columns):
@@ -178,3 +180,15 @@ def test_order_names_and_coding_leave_each_groups_counts_alone(read, small_batch
 def test_a_protected_number_without_bins_draws_a_warning(read):
     data = "sex,hired\n" + "".join(f"{age},{'yes' if age % 2 else 'no'}\n" for age in range(18, 60))
     assert "Each of the 42 numbers in 'sex'" in read(data)[1].warnings[0]
+
+
+def test_merged_values_are_one_group_and_stay_apart_for_an_aware_model():
+    sex = {"merge": {"F": ["female", "W"]}, "reference": "M"}
+    params = parse_params(
+        {"columns": {"label": {"name": "y", "favourable": [1]}, "protected": {"sex": sex}}},
+        source="test",
+    )
+    rows = pd.DataFrame({"y": [1, 0, 1, 0], "sex": ["Female", "w", "f", "M"]})
+    read = SnapshotReader(rows, params.columns, params.ingest).frame()
+    assert read["group:sex"].tolist() == ["F", "F", "F", "M"]
+    assert read["protected:sex"].tolist() == rows["sex"].tolist()

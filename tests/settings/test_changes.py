@@ -43,9 +43,12 @@ def test_a_faulty_change_is_refused_before_its_month(change, message):
         params_with({"2026-03": change})
 
 
-def test_a_dated_change_cannot_be_set_against_an_undated_name():
-    with pytest.raises(InputError, match="holds no date"):
-        params_with({"2026-03": {"at_least": 1}}).at("export")
+@pytest.mark.parametrize(
+    ("start", "snapshot"), [("2026-03", "export"), ("2026-03", "2026-Q2"), ("march", "2026-04")]
+)
+def test_a_change_that_cannot_be_placed_in_time_is_refused(start, snapshot):
+    with pytest.raises(InputError, match="cannot be set in time"):
+        params_with({start: {"at_least": 1}}).at(snapshot)
 
 
 @pytest.mark.parametrize(

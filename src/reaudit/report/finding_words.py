@@ -109,8 +109,8 @@ def _breached(lead: Row, context: Context) -> str:
 def _lasting(lead: Row, context: Context) -> str:
     return (
         f"The test over all months confirms a breach: a ratio {_breached(lead, context)} during "
-        "that period. However long it runs, the chance that it ever does so falsely is at most "
-        f"{percent(1 - context.params.policy.level, 1).replace('.0', '')}."
+        f"{lead['period']}. However long it runs, the chance that it ever does so falsely is "
+        f"at most {percent(1 - context.params.policy.level, 1).replace('.0', '')}."
     )
 
 

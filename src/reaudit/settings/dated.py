@@ -44,11 +44,10 @@ class Dated(Section):
         if snapshot is None:
             return self._after(list(self._changes))
         for start in self._changes:
-            if date_in(start) and not date_in(snapshot):
+            if _unit(start) != _unit(snapshot):
                 raise InputError(
-                    f"params.yaml has a change from {start} on, but the name {snapshot!r} holds "
-                    "no date to compare that with. Name the snapshot for its month, or start the "
-                    "change at a snapshot's name."
+                    f"params.yaml has a change from {start} on, which cannot be set in time "
+                    f"against the snapshot {snapshot}. Write both alike, such as 2026-03."
                 )
         return self._after([start for start in self._changes if _has_begun(start, snapshot)])
 
@@ -67,3 +66,8 @@ class Dated(Section):
 def _has_begun(start: str, snapshot: str) -> bool:
     first, date = date_in(start), date_in(snapshot)
     return first <= date if first and date else time_order(start) <= time_order(snapshot)
+
+
+def _unit(name: str) -> str | None:
+    date = date_in(name)
+    return date.unit if date else None

@@ -6,9 +6,11 @@ import numpy as np
 
 from reaudit.base.premises import REFERENCE, SMALL_GROUPS
 from reaudit.disparity.premises.case import FALSE_FAILURE, Case, Failure
-from reaudit.stats.ratio_tests import cleared_p, gap_p
+from reaudit.stats.ratio_tests import breach_p, cleared_p, gap_p
 
 UNSHOWN = "the reference itself may be past the limit against another group"
+_WARNING_SHARE = 0.1
+"""Of the premise's level, so that the policy's rate of false warnings hardly grows."""
 _SOLID = 50
 """With fewer people, a group can look far ahead by luck alone."""
 
@@ -61,7 +63,8 @@ def behind_another(case: Case) -> Iterator[Failure]:
         if doubts.any():
             rival = case.worst_of(share[index], share, doubts)
             estimate = case.estimate(share[index], share[rival])
-            is_past = is_sure and comparison.limit.is_crossed_by(estimate[0])
+            p = breach_p(share[index], share[rival], comparison.limit.parity)
+            warns = p < case.level * _WARNING_SHARE and comparison.limit.is_crossed_by(estimate[0])
             yield Failure(
                 REFERENCE,
                 [index],
@@ -70,5 +73,5 @@ def behind_another(case: Case) -> Iterator[Failure]:
                 share.rows[index],
                 share.rows[rival],
                 note="it is behind a group that is not the named reference" if is_sure else UNSHOWN,
-                status="warning" if is_past else "inconclusive",
+                status="warning" if warns else "inconclusive",
             )
