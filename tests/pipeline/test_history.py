@@ -162,8 +162,11 @@ def test_history_is_checked_against_its_hashes(breached, file, edit):
 def test_edited_history_ends_the_run_and_the_remedy_works(breached):
     (breached.reports / "2026-01" / "profile.json").write_text("")
     before = contents(breached.reports / "2026-02")
-    assert "reports/2026-01/profile.json is not as it was" in shell(breached.root, *RUN, status=2)
-    shutil.move(breached.reports / "2026-01", breached.root / "damaged")
+    set_param(breached, "columns.decision.at_least", -1)
+    output = shell(breached.root, *RUN, status=2)
+    assert "reports/2026-01/profile.json is not as it was" in output
+    assert "audit it again with `reaudit run 2026-01`" in output
+    shell(breached.root, *GATE, "2026-01", status=3)
     shell(breached.root, *GATE, status=3)
     assert contents(breached.reports / "2026-02") == before
 

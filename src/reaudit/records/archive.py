@@ -141,10 +141,16 @@ class Archive:
         return values
 
     def _damaged(self, path: Path, how: str = "is missing or damaged") -> InputError:
+        folder = self._shown(path.parent)
+        # Without these three, the month's own rule and history cannot be known.
+        again = (
+            f"move {folder} away, and `reaudit run` audits it again under today's params"
+            if path.name in (RECORD, PUBLICATION, HISTORY_USED)
+            else f"audit it again with `reaudit run {path.parent.name}`"
+        )
         return InputError(
-            f"{self._shown(path)} {how}. Restore it from version control. Or move "
-            f"{self._shown(path.parent)} away, and `reaudit run` audits that snapshot again if "
-            "its file is still in data/snapshots."
+            f"{self._shown(path)} {how}. Restore it from version control. Or, if its snapshot is "
+            f"still in data/snapshots, {again}."
         )
 
     def _shown(self, path: Path) -> str:

@@ -65,7 +65,7 @@ def _texts(archive: Archive, name: str, files: tuple[str, ...]) -> dict[str, str
 
 def _lost(name: str, *, is_delivered: bool) -> InputError:
     again = (
-        "run `reaudit run`, which audits it again"
+        "run `reaudit run`, which audits it again under today's params"
         if is_delivered
         else f"put its file back in data/snapshots. `reaudit withdraw {name}` goes on without it, "
         "and later reports say so"
