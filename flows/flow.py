@@ -32,7 +32,7 @@ TASK_THREADS = 64
 )
 def audit_flow(root: str, snapshot: str | None = None) -> State[Any]:
     """Audit every waiting snapshot of the project at `root`, or the one named."""
-    project = Project(Path(root))
+    project = Project(Path(root).resolve())
     # Tasks still log to Prefect. On the terminal, their tracebacks would bury the plain cause.
     logging.getLogger("prefect.task_runs").propagate = False
     try:

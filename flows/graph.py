@@ -72,6 +72,11 @@ class Graph:
         # As under `dvc repro`: this dvc.yaml and what it needs, not pipelines in other folders.
         needed = (s for own in graph if self._is_ours(own) for s in dfs_postorder_nodes(graph, own))
         self._stages = {stage.addressing: stage for stage in needed}
+        if "publish" not in self._stages:
+            raise InputError(
+                f"DVC finds no publish stage in {self._project.root / 'dvc.yaml'}, so nothing "
+                "would be audited. `reaudit refresh` writes that file anew."
+            )
         return [
             Step(
                 name=name,

@@ -4,11 +4,12 @@ import shutil
 from pathlib import Path
 
 from reaudit.base.errors import InputError
+from reaudit.base.matching import counted
 from reaudit.base.project import Project
 from reaudit.flows.repository import open_repository
 from reaudit.records.archive import Archive
 from reaudit.records.inbox import Inbox
-from reaudit.records.purging import purge_cache, purge_work
+from reaudit.records.purging import purge_cache, purge_work, selected_files
 from reaudit.records.storage import locked
 
 
@@ -23,13 +24,22 @@ def purge(project: Project, snapshot: str) -> list[str]:
         delivered = inbox.delivery(snapshot).files() if snapshot in inbox.names else []
         audited = [file for r in archive.records(snapshot) for file in r.data.snapshot.files()]
         raw_sha256 = [file.sha256 for file in (*delivered, *audited)]
+        raw_sha256 += selected_files(project).get(snapshot, [])
         shutil.rmtree(project.scratch, ignore_errors=True)
         outputs = purge_work(project.work, snapshot)
-        cached = purge_cache(Path(repo.cache.local.path), snapshot, raw_sha256)
+        cache = Path(repo.cache.local.path).resolve()
+        is_own = project.root.resolve() in cache.parents
+        cached, spared = purge_cache(cache, snapshot, raw_sha256, is_own=is_own)
         has_remote = bool(repo.config["remote"])
     if not (raw_sha256 or outputs or cached):
         raise InputError(f"This project holds nothing of a snapshot named {snapshot!r}.")
     lines = [f"Removed {outputs} stage outputs from data/work and {cached} files from DVC's cache."]
+    if spared:
+        lines.append(
+            f"The cache holds {counted(spared, 'more item')} named {snapshot}, which cannot be "
+            "shown to be this project's. To remove all that no project uses, name every project "
+            "that shares the cache: dvc gc --workspace --projects DIR"
+        )
     if audited:
         lines.append(f"reports/{snapshot} is kept. It holds aggregates only.")
     lines += [f"{file.path} is still there: delete it yourself." for file in delivered]

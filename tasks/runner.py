@@ -1,6 +1,5 @@
 """Runs one stage, so that its output is whole, current and made from unchanged inputs."""
 
-import json
 import os
 import shutil
 import sys
@@ -17,7 +16,7 @@ from reaudit.records.code import installed_code, loaded_code
 from reaudit.records.hashing import digest, files_in, sha256_of
 from reaudit.records.plan import Plan
 from reaudit.records.publishing import recover
-from reaudit.records.purging import MADE_FROM
+from reaudit.records.purging import MADE_FROM, made_from
 from reaudit.records.storage import locked
 from reaudit.settings.params import Params
 from reaudit.settings.stages import STAGE_PARAMS, restricted
@@ -97,8 +96,7 @@ def _compute(project: Project, name: str, item: str) -> None:
         champion = selection.champion if name == "measure" else None
         if champion and sha256_of(project.root / champion.path) != champion.sha256:
             raise InputError(f"{champion.path} changed during the audit. Run it again.")
-        names = [delivery.name for delivery in (*selection.earlier, selection.snapshot)]
-        (out / MADE_FROM).write_text(json.dumps(names), encoding="utf-8")
+        (out / MADE_FROM).write_text(made_from(selection), encoding="utf-8")
 
 
 def _workers(plan: Plan, device: str) -> Workers:

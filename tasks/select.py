@@ -12,6 +12,7 @@ from reaudit.records.history import History
 from reaudit.records.inbox import Inbox
 from reaudit.records.kept_rules import kept_notice, with_kept_rules
 from reaudit.records.plan import Plan
+from reaudit.records.purging import note_selection
 from reaudit.records.recall import history_for
 from reaudit.records.selection import Selection, SourceFile
 from reaudit.settings.loading import load_params
@@ -40,6 +41,7 @@ def run(project: Project, out: Path) -> None:
         earlier=[backlog.inbox.delivery(other) for other in _window(backlog, name, params)],
         champion=_champion(project, backlog.inbox, params),
     )
+    note_selection(project, selection)
     pinned = project.state / PINNED_HISTORY
     history = (
         History.model_validate_json(pinned.read_bytes())

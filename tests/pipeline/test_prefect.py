@@ -134,3 +134,22 @@ def test_only_an_open_breach_fails_the_gate_and_only_when_asked(project):
     computed(project)
     shell(project.root, *run)
     shell(project.root, *run, "--fail-on", "breach", status=3)
+
+
+def test_the_flow_audits_a_root_given_as_a_dot(project, socket_guard):
+    deliver(project, "2026-03", loans(3))
+    script = """
+from reaudit.base.project import Project
+from reaudit.flows.server import prefect_server
+with prefect_server(Project.find(), url=None) as ready:
+    from reaudit.flows.flow import audit_flow
+    ready()
+    audit_flow(".")
+"""
+    shell(project.root, "python", "-c", script, **socket_guard)
+    assert (project.reports / "2026-03" / "report.html").exists()
+
+
+def test_a_graph_that_publishes_nothing_is_an_error(project):
+    (project.root / "dvc.yaml").write_text("stages: {}")
+    assert "no publish stage" in shell(project.root, "reaudit", "run", "--no-prefect", status=2)

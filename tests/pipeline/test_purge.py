@@ -1,13 +1,18 @@
 """Purging leaves no row of a snapshot anywhere in the project."""
 
 import io
+import json
+import shutil
 
 import pandas as pd
 import pytest
-from small_projects import computed, contents, deliver, loans, set_param, shell
+from small_projects import computed, contents, deliver, loans, new_project, set_param, shell
 
 from reaudit.base.errors import InputError
+from reaudit.base.project import Project
+from reaudit.flows.audit import audit
 from reaudit.flows.purge import purge
+from reaudit.records.purging import MADE_FROM, purge_cache
 
 
 def files_with_people_of(project, month):
@@ -67,3 +72,48 @@ def test_a_purged_month_is_computed_again_not_restored(project):
 def test_a_mistyped_name_is_refused(project):
     with pytest.raises(InputError, match="nothing of a snapshot named '2026-1'"):
         purge(project, "2026-1")
+
+
+@pytest.mark.parametrize("links", ["copy", "hardlink", "symlink"])
+def test_a_shared_cache_loses_our_rows_and_none_of_another_projects_files(tmp_path, links):
+    cache, projects = tmp_path / "cache", []
+    for seed in (1, 7):
+        project = new_project(tmp_path / f"project-{seed}", normalize={"min_rows": 1000})
+        shell(project.root, "dvc", "config", "cache.dir", cache)
+        shell(project.root, "dvc", "config", "cache.type", links)
+        (project.snapshots / "2026-01").mkdir()
+        loans(seed).to_parquet(project.snapshots / "2026-01" / "part-0.parquet")
+        (project.snapshots / "2026-01" / "_SUCCESS").touch()
+        shell(project.root, "dvc", "add", "data/snapshots")
+        computed(project)
+        projects.append(project)
+    ours, theirs = projects
+    before = contents(theirs.root / "data")
+
+    assert any("cannot be shown to be this project's" in line for line in purge(ours, "2026-01"))
+    assert files_with_people_of(Project(cache), 1) == []
+    assert contents(theirs.root / "data") == before
+    shutil.rmtree(theirs.snapshots)
+    shutil.rmtree(theirs.work)
+    shell(theirs.root, "dvc", "checkout")
+    assert contents(theirs.root / "data") == before
+
+
+def test_it_reaches_a_version_that_was_refused_and_then_replaced(project):
+    deliver(project, "2026-03", loans(3).assign(sex=None))
+    assert audit(project, "2026-03").failures["2026-03"].stage == "validate"
+    (project.snapshots / "2026-03.csv").unlink()
+    assert files_with_people_of(project, 3)
+    purge(project, "2026-03")
+    assert files_with_people_of(project, 3) == []
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_an_output_that_names_no_hash_goes_only_from_the_projects_own_cache(tmp_path, is_own):
+    (tmp_path / "00").mkdir()
+    (tmp_path / "00/1").write_text('["2026-01"]')
+    (tmp_path / "00/2").write_text("rows")
+    listing = [{"relpath": MADE_FROM, "md5": "001"}, {"relpath": "rows.parquet", "md5": "002"}]
+    (tmp_path / "00/3.dir").write_text(json.dumps(listing))
+    assert purge_cache(tmp_path, "2026-01", [], is_own=is_own) == (is_own, not is_own)
+    assert (tmp_path / "00/2").exists() != is_own
