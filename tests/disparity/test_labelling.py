@@ -76,6 +76,7 @@ def test_one_such_month_leaves_a_window_and_a_trend_no_error_rate():
     months.audit(BOOK.snapshot(1))
     _, tables = months.audit(Lender().snapshot(2))
     assert figure(tables["findings"], group="female", window="2")["status"] == "not_assessable"
+    assert figure(tables["premises"], premise="labels")["against"] == "m1"
     assert tables["changes"].empty and "m1" not in set(tables["history"]["snapshot"])
 
 

@@ -26,6 +26,9 @@ def month_premises(measured: Measured, timeline: Timeline, policy: Policy) -> It
         note = f"labels are mostly those of {month.counts.labelled} people"
         is_filled = looks_filled_in(rows) and unseen[:2].sum() > unseen[2]
         yield failed(LABELS, FILLED_IN if is_filled else note, unseen[:2].sum(), unseen.sum())
+    elif selective := [other for other in timeline.months if other.counts.labelled != "all"]:
+        note = "its labels followed the decision, so no window or trend has its error rates"
+        yield failed(LABELS, note, against=selective[-1].name)
     if people and people.has_repeats and policy.tests(ONE_ROW_EACH):
         note = "ids repeat, so limits are widened to count each person once"
         yield failed(ONE_ROW_EACH, note, people.distinct, people.rows)
