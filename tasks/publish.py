@@ -15,7 +15,7 @@ from reaudit.records.kept_rules import kept_notice
 from reaudit.records.plan import Plan
 from reaudit.records.publishing import publish
 from reaudit.records.record import Record
-from reaudit.records.restatements import restatements
+from reaudit.records.restatements import Restatement, restatements
 from reaudit.records.selection import Selection
 from reaudit.records.storage import locked, write_atomically
 from reaudit.scaffold.project import has_current_graph
@@ -59,10 +59,10 @@ def ending(backlog: Backlog, audited: list[str]) -> str:
     return "\n".join([*lines, str(backlog.archive.folder / audited[-1] / "report.html")])
 
 
-def open_findings(archive: Archive) -> list[dict[str, str]]:
+def open_findings(archive: Archive, restated: list[Restatement]) -> list[dict[str, str]]:
     """Those of the latest audit, or what they have become if a month was restated since."""
     names = archive.names()
-    if not restatements(archive, [], since=0):
+    if not any(month.unseen_by for month in restated):
         return archive.summary(names[-1])["open_findings"] if names else []
     from reaudit.monitoring.standing import open_after
 
@@ -83,7 +83,7 @@ def write_index(backlog: Backlog) -> None:
     with suppress(InputError):
         problems |= dict.fromkeys(archive.lost(), "It was published, and its record is gone.")
         restated = restatements(archive, archive.names(), since=0)
-        still_open = open_findings(archive)
+        still_open = open_findings(archive, restated)
     page = render_index(summaries, problems, restated, still_open, archive.ledger.withdrawn)
     write_atomically(archive.folder / INDEX_PAGE, page)
 

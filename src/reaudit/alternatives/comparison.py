@@ -90,7 +90,9 @@ def compare_models(
     fits: list[Fitted], dataset: Dataset, goal: Goal, columns: Columns, policy: Policy, seed: int
 ) -> Alternatives:
     preparation = dataset.preparation
-    held_out = pd.concat(dataset.applicants(split)[1] for split in ("validation", "test"))
+    frames = (frame for frame in (dataset.frame, dataset.unlabelled) if frame is not None)
+    everyone = pd.concat(frame.filter([schema.SPLIT, schema.DECISION]) for frame in frames)
+    held_out = everyone[everyone[schema.SPLIT] != "train"]
     has_decision = schema.DECISION in held_out
     decided = has_decision and held_out[schema.DECISION].notna().mean() >= MIN_DECIDED
     validation, validation_frame = _part(dataset, "validation", decided)

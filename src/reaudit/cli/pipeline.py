@@ -162,8 +162,10 @@ def _has_breach(project: Project, outcome: "RunResult", snapshot: str | None) ->
     from reaudit.tasks.publish import open_findings
 
     archive = Archive(project)
-    still_open = archive.summary(snapshot)["open_findings"] if snapshot else open_findings(archive)
     restated = restatements(archive, outcome.audited, since=-1)
+    still_open = (
+        archive.summary(snapshot)["open_findings"] if snapshot else open_findings(archive, restated)
+    )
     return bool(still_open) or any(month.gained for month in restated)
 
 

@@ -34,18 +34,21 @@ def group_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFr
     rows: list[Row] = []
     for subject in columns.outcomes:
         found: list[Row] = []
-        problem = counts.why_unknown(Outcome(subject))
+        outcome = Outcome(subject)
+        problem = counts.why_unknown(outcome)
+        # Labels that are awaited or all alike still give their rates, with a note.
+        unknowable = problem if counts.can_never_show(outcome) else ""
         for cells in counts:
-            rates = list(_favourable_rates(cells, subject, columns, policy))
-            adjusted = adjusted_figures(cells, counts, Outcome(subject), columns, policy)
-            found += _withheld(rates, problem if counts.labelled != "all" else "")
+            found += _withheld(_favourable_rates(cells, subject, columns, policy), unknowable)
             if cells.stratum:
                 continue
             found += _unknowns(cells, subject)
-            found += _withheld(adjusted, problem if counts.labelled != "all" else "")
+            found += _withheld(
+                adjusted_figures(cells, counts, outcome, columns, policy), unknowable
+            )
             if subject == schema.DECISION and columns.label:
                 found += _error_rates(cells, counts, columns, policy)
-        if counts.labelled == "all" and problem:
+        if problem and not unknowable:
             found = [row | {"note": problem} for row in found]
         rows += (row | {"subject": subject} for row in found)
     return figure_table(rows, policy)

@@ -23,7 +23,7 @@ def gap_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFram
         cells = whole.only(assessable(whole.share(audited).rows, policy.min_group_size))
         for name, outcomes in gaps.items():
             (value, low, high), note = summed_gaps(cells, outcomes, policy.level), ""
-            if name == "deo" and counts.labelled != "all":
+            if any(map(counts.can_never_show, outcomes)):
                 value = low = high = np.nan
             if np.isnan(value):
                 note = counts.why_unknown(TRUE_POSITIVE) if name == "deo" else ""

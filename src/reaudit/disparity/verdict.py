@@ -28,11 +28,10 @@ def without_settled_doubts(windows: list[Judged]) -> Judged:
     present = {finding_of(row).key for row in longest.findings}
 
     def is_settled(row: Row) -> bool:
-        limit = Limit(row["limit"], METRICS[row["metric"]].sign)
         return (
             "cleared_level" not in row
             and row["status"] == "inconclusive"
-            and not limit.is_crossed_by(row["premise_ratio"])
+            and not _limit_of(row).is_crossed_by(row["premise_ratio"])
             and (row["attribute"], row["metric"], row["stratum"]) in judged
             and finding_of(row).key not in present
         )
@@ -66,8 +65,12 @@ def gravest_first(findings: pd.DataFrame) -> list[Row]:
     return sorted(telling.values(), key=_how_grave)
 
 
+def _limit_of(row: Row) -> Limit:
+    return Limit(row["limit"], METRICS[row["metric"]].sign)
+
+
 def _how_telling(row: Row) -> tuple[int, ...]:
-    limit, status = Limit(row["limit"], METRICS[row["metric"]].sign), row["status"]
+    limit, status = _limit_of(row), row["status"]
     is_doubtful = (
         (status == "inconclusive" and limit.is_crossed_by(row["value"]))
         or (status != "warning" and limit.is_crossed_by(row["premise_ratio"]))

@@ -65,7 +65,7 @@ def with_lasting_findings(
 
     closed = {finding.key: position(snapshot) for finding, snapshot in before.closed.items()}
     if before.open:
-        closing = (finding.key for finding in _having("cleared", findings_table(rows)))
+        closing = (finding.key for finding in _cleared(findings_table(rows)))
         closed |= {key: now for key in closing if key in before.open}
     opened = {key: position(entry.since) for key, entry in before.open.items()}
     return rows + lasting_findings(months, params.columns, policy, opened=opened, closed=closed)
@@ -84,9 +84,7 @@ def review_findings(
     columns, month = params.columns, timeline.months[-1]
     findings = findings_table([*rows, *_absent_groups(rows, before, month.name)])
     breached = list(dict.fromkeys(finding_of(row) for row in rows if row["status"] == "breach"))
-    memory = memory.model_copy(
-        update={"breached": breached, "cleared": _having("cleared", findings)}
-    )
+    memory = memory.model_copy(update={"breached": breached, "cleared": _cleared(findings)})
     after = before.after(month.name, memory).open
     keys = (finding_of(row).key for row in findings.to_dict("records"))
     findings["open_since"] = pd.array([after[k].since if k in after else "" for k in keys], "str")
@@ -126,9 +124,9 @@ def review_findings(
     return review, findings
 
 
-def _having(status: str, findings: pd.DataFrame) -> list[Finding]:
-    """Those whose one status, over all windows, is this."""
-    return [finding_of(row) for row in gravest_first(findings) if row["status"] == status]
+def _cleared(findings: pd.DataFrame) -> list[Finding]:
+    """Those whose one status, over all windows, is cleared."""
+    return [finding_of(row) for row in gravest_first(findings) if row["status"] == "cleared"]
 
 
 def _absent_groups(rows: list[Row], before: Standing, snapshot: str) -> list[Row]:
