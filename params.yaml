@@ -43,6 +43,17 @@ columns:
 # Seeds every split, sample and fit.
 seed: 0
 
+# A database or a bucket from which `reaudit pull` and the schedule fetch each period.
+source:
+  # The first period to pull. 2026-01 pulls months, and 2026-Q1, 2026-W05 or 2026 their kind.
+  first: null
+  # Periods never to pull, such as one in which nobody applied.
+  skip: []
+  # Where snapshots come from. Default: you put them in data/snapshots.
+  rows: null
+  # Where late labels come from, by id. A query uses the database of `rows` unless told.
+  labels: null
+
 # How snapshots are read.
 ingest:
   # Texts that mean "no value", such as "?". Blank always does; a group NA only if listed.

@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reaudit.base.errors import InputError
+from reaudit.reading.account import Account
+from reaudit.reading.parquet import origin_of
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.records.hashing import sha256_of
 from reaudit.records.selection import Delivery
@@ -18,6 +20,7 @@ from reaudit.tasks.stage import Stage
 def run(stage: Stage) -> None:
     selection = stage.selection()
     reader = _ingest(stage, selection.snapshot, stage.out / "rows.parquet", like=None)
+    _note_origins(selection.snapshot, stage.project.root, reader.account)
     (stage.out / "ingested.json").write_text(reader.ingested().model_dump_json(indent=1), "utf-8")
     stage.progress(f"{reader.account.rows_audited:,} of {reader.account.rows_read:,} rows kept")
     for position, delivery in enumerate(selection.earlier):
@@ -46,6 +49,13 @@ def _ingest(
         raise
     require_unchanged(delivery, root)
     return reader
+
+
+def _note_origins(delivery: Delivery, root: Path, account: Account) -> None:
+    for role, file in {"rows": delivery.rows, "labels": delivery.labels}.items():
+        if file and (origin := origin_of(root / file.path)):
+            account.origins[role] = origin
+            account.notes += [f"When the {role} were pulled: {note}" for note in origin.notes]
 
 
 def _write(tables: Iterable[pa.Table], target: Path) -> None:

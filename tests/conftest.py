@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import servers
 
 from reaudit.base.environment import ONE_THREAD
 
@@ -16,3 +17,11 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if servers.postgres_programs() is None:
+        pytest.skip("PostgreSQL's server is not installed")
+    with servers.postgres() as started:
+        yield started

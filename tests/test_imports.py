@@ -12,8 +12,8 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 FOLDERS = {"src/reaudit": "reaudit", "flows": "reaudit.flows", "tasks": "reaudit.tasks"}
 RUNNERS = ("prefect", "dvc")
 LAYERS = [
-    *("base", "settings", "reading", "validation", "records", "stats", "disparity", "monitoring"),
-    *("learning", "proxies", "alternatives", "papers", "report", "scaffold"),
+    *("base", "settings", "reading", "validation", "records", "sources", "stats", "disparity"),
+    *("monitoring", "learning", "proxies", "alternatives", "papers", "report", "scaffold"),
     *("fitted", "estimators", "quick_audit", "__init__", "tasks", "flows", "cli"),
 ]
 FILES = {
@@ -63,6 +63,7 @@ def test_no_modules_form_a_ring():
     [
         (RUNNERS, ["flows"]),
         (["great_expectations"], ["validation"]),
+        (["sqlalchemy"], ["sources"]),
         (["matplotlib", "jinja2"], ["report"]),
         # The other stages' fingerprints leave this package out.
         (

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from reaudit.reading.origin import Origin
+
 
 class Account(BaseModel):
     """Notes and warnings are published, so they hold counts and row numbers but no cell's value."""
@@ -14,6 +16,8 @@ class Account(BaseModel):
     """How the file was read, where that was not obvious."""
     warnings: list[str] = []
     """What the user should look at."""
+    origins: dict[str, Origin] = {}
+    """Of the files that were pulled, by role: rows or labels."""
 
     def exclude(self, reason: str, rows: int) -> None:
         if rows:

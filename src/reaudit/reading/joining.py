@@ -14,8 +14,6 @@ from reaudit.reading.source import Source, naming
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Ingest
 
-_OF_THE_SNAPSHOT_ONLY = {"names": None, "skip_lines": 0, "sheet": None, "separator": None}
-
 
 class JoinedOutcomes:
     """The whole side file is held in memory: an id and an outcome for each row."""
@@ -34,8 +32,7 @@ class JoinedOutcomes:
 
     def _load(self, key: str, reader: OutcomeReader, settings: Ingest, account: Account) -> None:
         wanted = {"columns.id": key, reader.key: reader.outcome.name}
-        settings = settings.model_copy(update=_OF_THE_SNAPSHOT_ONLY)
-        source = Source(self.path, settings, list(wanted.values()), Account())
+        source = Source(self.path, settings.for_joined_file, list(wanted.values()), Account())
         key, column = (source.header.require(name, role) for role, name in wanted.items())
         ids, outcomes, scores = [], [], []
         for batch in source.batches([key, column], Account()):

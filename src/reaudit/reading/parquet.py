@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 
 from reaudit.base.errors import InputError
 from reaudit.base.matching import listing
+from reaudit.reading.origin import ORIGIN_KEY, Origin
 from reaudit.reading.table import RawTable, batch_rows
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -30,7 +31,19 @@ def open_parquet(path: Path) -> RawTable:
         pieces = (piece for part in parts for piece in _read_part(part, parts[part], wanted))
         return _gathered(pieces, batch_rows(len(wanted)))
 
-    return RawTable(names, read)
+    origin = origin_of(path)
+    return RawTable(names, read, doubts_points=bool(origin and origin.doubts_points))
+
+
+def origin_of(path: Path) -> Origin | None:
+    """None unless `reaudit pull` wrote the file."""
+    if path.suffix != ".parquet" or path.is_dir():
+        return None
+    stored = (pq.read_metadata(path).metadata or {}).get(ORIGIN_KEY)
+    try:
+        return Origin.model_validate_json(stored) if stored else None
+    except ValueError:
+        raise InputError(f"{path.name} was pulled by a newer reaudit. Upgrade it.") from None
 
 
 def _parts(folder: Path) -> dict[Path, dict[str, str]]:

@@ -4,6 +4,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ValidationError
 
+from reaudit.reading.account import Account
+from reaudit.reading.origin import Origin
 from reaudit.records.code import Code
 from reaudit.records.hashing import digest
 from reaudit.records.history import History
@@ -20,6 +22,8 @@ class Record(BaseModel):
     methods: int = 1
     """The version of the methods that gave its figures: see `method_changes`."""
     data: Selection
+    origins: dict[str, Origin] = {}
+    """The query or pattern behind the rows and the labels, if they were pulled."""
     rows_read: int
     rows_excluded: dict[str, int]
     """By reason."""
@@ -30,20 +34,13 @@ class Record(BaseModel):
     """With defaults filled in. Where and when the audit ran is left out."""
 
     @classmethod
-    def of(
-        cls,
-        selection: Selection,
-        history: History,
-        plan: Plan,
-        *,
-        rows_read: int,
-        rows_excluded: dict[str, int],
-    ) -> Self:
+    def of(cls, selection: Selection, history: History, plan: Plan, account: Account) -> Self:
         return cls(
             methods=METHODS,
             data=selection,
-            rows_read=rows_read,
-            rows_excluded=rows_excluded,
+            origins=account.origins,
+            rows_read=account.rows_read,
+            rows_excluded=account.excluded,
             params_sha256=digest(plan.params),
             history_sha256=history.sha256,
             code=plan.code,

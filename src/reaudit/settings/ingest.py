@@ -52,6 +52,12 @@ class Ingest(Section):
     sheet: str | None = None
     """A workbook's sheet. Default: the one that holds the columns you named."""
 
+    @property
+    def for_joined_file(self) -> Self:
+        """Late labels and decisions share the snapshot's notation, but not its layout."""
+        layout = {"names": None, "skip_lines": 0, "sheet": None, "separator": None}
+        return self.model_copy(update=layout)
+
     @field_validator("encoding")
     @classmethod
     def _is_a_text_encoding(cls, encoding: str) -> str:

@@ -11,6 +11,7 @@ from reaudit.base.errors import InputError
 from reaudit.base.matching import suggestion
 from reaudit.settings.ingest import Ingest
 from reaudit.settings.params import Params
+from reaudit.settings.source import PASSWORD_IN_URL
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MAX_VALUES = 200_000
@@ -54,6 +55,8 @@ def parse_params(values: object, *, source: str) -> Params:
         params = Params.model_validate(_without_empty_sections(values, Params))
         if params.normalize.mitigate is not None:
             params.columns.require_protected(params.normalize.mitigate, "normalize.mitigate")
+        if params.source.labels and not (params.columns.id and params.columns.label):
+            raise ValueError("source.labels needs both columns.id and columns.label.")
     except ValidationError as error:
         raise InputError("\n".join(f"{source}: {_explain(e)}" for e in error.errors())) from None
     except ValueError as error:
@@ -106,7 +109,8 @@ def _explain(error: Any) -> str:
     if error["type"] == "value_error":
         cause = str(error["ctx"]["error"])
         return f"{key}: {cause}{'' if cause.endswith(('.', '?')) else '.'}"
-    given = "empty" if error["input"] is None else repr(error["input"])[:80]
+    shown = PASSWORD_IN_URL.sub(r"\1:***@", repr(error["input"]))
+    given = "empty" if error["input"] is None else shown[:80]
     if error["type"] == "model_type":
         keys = ", ".join(_keys_at([*parents, last]))
         return f"{key} is {given}, but should be a section with keys from: {keys}."

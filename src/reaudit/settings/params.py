@@ -12,6 +12,7 @@ from reaudit.settings.operation import Compute, Schedule
 from reaudit.settings.policy import Monitor, Policy, Report
 from reaudit.settings.represent import Probe, Represent, Study
 from reaudit.settings.section import Section
+from reaudit.settings.source import Source
 
 
 class Params(Section):
@@ -21,6 +22,8 @@ class Params(Section):
     """The role of each column."""
     seed: int = Field(0, ge=0, lt=2**31)
     """Seeds every split, sample and fit."""
+    source: Source = Source()
+    """A database or a bucket from which `reaudit pull` and the schedule fetch each period."""
     ingest: Ingest = Ingest()
     """How snapshots are read."""
     validation: Validation = Validation()

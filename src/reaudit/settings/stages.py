@@ -10,7 +10,7 @@ from reaudit.settings.params import Params
 from reaudit.settings.represent import Represent
 from reaudit.settings.section import Section
 
-WHERE_AND_WHEN = ("compute", "schedule")
+WHERE_AND_WHEN = ("source", "compute", "schedule")
 _FAIR_TRAINING = ("measure.approval_rate", "seed", "compute.device")
 
 STAGE_PARAMS: dict[str, tuple[str, ...]] = {

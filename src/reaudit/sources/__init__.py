@@ -1,0 +1,1 @@
+"""Freezes each period of a database or a bucket into a snapshot."""
