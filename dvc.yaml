@@ -91,7 +91,8 @@ stages:
   publish:
     cmd: python -m reaudit.tasks publish
     always_changed: true
-    deps: [data/work/select, data/work/report]
+    # With the last two, DVC keeps their hashes current once they are added to it.
+    deps: [data/work/select, data/work/report, data/labels, data/decisions]
 
 metrics:
   - data/work/report/metrics.json

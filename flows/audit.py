@@ -1,7 +1,6 @@
 """Runs the graph once for each waiting snapshot, oldest first, and ends on the newest."""
 
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -16,12 +15,11 @@ from reaudit.base.periods import in_time_order
 from reaudit.base.project import Project
 from reaudit.flows.graph import Graph, Step, open_graph
 from reaudit.flows.pool import WORKERS, StageFailed
+from reaudit.flows.repository import as_input_error
 from reaudit.records.backlog import Backlog
 from reaudit.settings.loading import load_params
 from reaudit.tasks.publish import ending, report_failure
 from reaudit.tasks.select import SNAPSHOT_VARIABLE
-
-STAGE_COMMAND = ["python", "-m", "reaudit.tasks"]
 
 Execute = Callable[[str, list[Step], Callable[[Step], str]], None]
 """Runs a snapshot's steps, each after those that it needs, and raises the first failure."""
@@ -107,8 +105,7 @@ def _run_step(project: Project, graph: Graph, snapshot: str, step: Step) -> str:
         try:
             state = graph.begin(step.name)
             if state == "due":
-                for command in step.commands:
-                    _run_command(project, snapshot, step, command)
+                _run_stage(project, snapshot, step)
                 graph.end(step.name)
         except (InputError, OSError) as error:
             raise StageFailed.of(step.name, error) from None
@@ -118,16 +115,13 @@ def _run_step(project: Project, graph: Graph, snapshot: str, step: Step) -> str:
     return result
 
 
-def _run_command(project: Project, snapshot: str, step: Step, command: str) -> None:
-    words = command.split()
-    if words[: len(STAGE_COMMAND)] == STAGE_COMMAND:
-        WORKERS.run(project, snapshot, words[len(STAGE_COMMAND) :])
+def _run_stage(project: Project, snapshot: str, step: Step) -> None:
+    if step.arguments:
+        WORKERS.run(project, snapshot, step.arguments)
         return
-    # A stage that the user has added to dvc.yaml.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
-    environment = os.environ | {"PATH": path, SNAPSHOT_VARIABLE: snapshot}
-    if status := subprocess.call(command, shell=True, cwd=step.folder, env=environment):
-        raise InputError(f"`{command}` in dvc.yaml ended with status {status}.")
+    with as_input_error():
+        step.run_as_dvc_does(run_env={"PATH": path, SNAPSHOT_VARIABLE: snapshot})
 
 
 def _say(line: str) -> None:

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,42 +12,72 @@ from prefect.cache_policies import NO_CACHE
 from prefect.events.worker import EventsWorker
 from prefect.futures import PrefectFuture, wait
 from prefect.logging.handlers import APILogWorker
+from prefect.settings import get_current_settings
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
-from reaudit.flows.announce import announce_breaches, leave_summary
+from reaudit.flows.announce import announce_breaches, begin_announcing
 from reaudit.flows.audit import RunResult, audit, print_outcome
 from reaudit.flows.graph import Step
 from reaudit.flows.pool import StageFailed
+from reaudit.flows.server import own_server
+from reaudit.flows.summary import leave_summary
+from reaudit.records.backlog import Backlog
+from reaudit.settings.loading import load_params
 
 RETRY_DELAYS = [1.0, 5.0]
 TASK_THREADS = 64
 """A task that waits for its inputs holds a thread. The workers bound the real work."""
 
 
+# Prints and results can hold cell values, so a team's defaults must not send them to the server.
 @flow(
     name="reaudit",
     task_runner=ThreadPoolTaskRunner(max_workers=TASK_THREADS),
     persist_result=False,
+    log_prints=False,
 )
-def audit_flow(root: str, snapshot: str | None = None) -> State[Any]:
-    """Audit every waiting snapshot of the project at `root`, or the one named."""
+def audit_flow(
+    root: str = ".", snapshot: str | None = None, name: str | None = None, pull: bool = True
+) -> State[Any]:
+    """Pull the periods that are due, audit every waiting snapshot, and announce new breaches.
+
+    Args:
+        root: The project's folder.
+        snapshot: Audit only this one, and pull nothing.
+        name: The project's name in events and artifacts. Default: made from the folder's path.
+        pull: Whether to fetch from the source that params name.
+    """
     project = Project(Path(root).resolve())
-    # Tasks still log to Prefect. On the terminal, their tracebacks would bury the plain cause.
-    logging.getLogger("prefect.task_runs").propagate = False
+    name, outcome = name or project.label, RunResult(last="")
+    _hide_tracebacks()
+    # Nobody listens to a server that ends with the run.
+    is_heard = own_server() != "run" and get_current_settings().api.url is not None
     try:
-        outcome = audit(project, snapshot, as_tasks)
+        if not project.params.is_file():
+            raise InputError(f"{project.root} holds no params.yaml. Give a project as `root`.")
+        if is_heard:
+            begin_announcing(project)
+        if pulls := pull and not snapshot and _names_a_source(project):
+            outcome.failures |= _attempt("new data", "pull", partial(_pull, project))
+        # In a fresh checkout, every period that is due may be published already.
+        if not pulls or Backlog(project).inbox.names:
+            done = audit(project, snapshot, as_tasks)
+            outcome = replace(done, failures=outcome.failures | done.failures)
     except (InputError, OSError) as error:
-        outcome = RunResult("", failures={"the run": StageFailed.of("select", error)})
+        outcome.failures["the run"] = StageFailed.of("select", error)
+    if is_heard and project.params.is_file():
+        announce = partial(announce_breaches, project, name)
+        outcome.failures |= _attempt("the alert", "announce", announce)
     print_outcome(project, outcome)
-    leave_summary(project, outcome)
-    announce_breaches(project, outcome)
+    leave_summary(project, name, outcome)
     if outcome.failures:
         failed = AuditFailed(outcome)
         return Failed(message=str(failed), data=failed)
-    return Completed(message=f"Audited {', '.join(outcome.audited)}.", data=outcome)
+    audited = ", ".join(outcome.audited) or "nothing: no new period is due"
+    return Completed(message=f"Audited {audited}.", data=outcome)
 
 
 class AuditFailed(Exception):
@@ -56,7 +88,7 @@ class AuditFailed(Exception):
 
 def run_flow(project: Project, snapshot: str | None) -> RunResult:
     try:
-        result: Any = audit_flow(str(project.root), snapshot)
+        result: Any = audit_flow(str(project.root), snapshot, pull=False)
     except AuditFailed as failed:
         return failed.outcome
     finally:
@@ -69,7 +101,7 @@ def run_flow(project: Project, snapshot: str | None) -> RunResult:
 def as_tasks(snapshot: str, steps: list[Step], run: Callable[[Step], str]) -> None:
     futures: dict[str, PrefectFuture[str]] = {}
     for step in steps:
-        stage = _task_for(snapshot, step, run)
+        stage = _task(step.name, f"{snapshot} {step.name}", partial(run, step))
         futures[step.name] = stage.submit(wait_for=[futures[name] for name in step.after])
     wait(list(futures.values()))
     # In this order, a failure comes before the steps that it kept from starting.
@@ -77,18 +109,50 @@ def as_tasks(snapshot: str, steps: list[Step], run: Callable[[Step], str]) -> No
         future.result()
 
 
-def _task_for(snapshot: str, step: Step, run: Callable[[Step], str]) -> Any:
+def _names_a_source(project: Project) -> bool:
+    try:
+        return bool(load_params(project.params).source.feeds)
+    except InputError:
+        # The audit reports bad params, and marks the index.
+        return False
+
+
+def _pull(project: Project) -> None:
+    from reaudit.sources.pulling import pull
+
+    pull(project, load_params(project.params))
+
+
+def _attempt(what: str, stage: str, action: Callable[[], None]) -> dict[str, StageFailed]:
+    """Runs a task whose failure must not keep the rest of the flow from running."""
+
+    def run() -> None:
+        try:
+            action()
+        except (InputError, OSError) as error:
+            raise StageFailed.of(stage, error) from None
+
+    try:
+        _task(stage, stage, run)()
+    except StageFailed as failure:
+        return {what: failure}
+    return {}
+
+
+def _task(name: str, run_name: str, action: Callable[[], object]) -> Any:
     @task(
-        name=step.name,
+        name=name,
         # Prefect reads this name as a format string.
-        task_run_name=f"{snapshot} {step.name}".replace("{", "{{").replace("}", "}}"),
+        task_run_name=run_name.replace("{", "{{").replace("}", "}}"),
         cache_policy=NO_CACHE,
+        persist_result=False,
+        log_prints=False,
         retries=len(RETRY_DELAYS),
         retry_delay_seconds=RETRY_DELAYS,
         retry_condition_fn=_is_transient,
     )
-    def stage() -> str:
-        return run(step)
+    def stage() -> object:
+        return action()
 
     return stage
 
@@ -96,3 +160,13 @@ def _task_for(snapshot: str, step: Step, run: Callable[[Step], str]) -> Any:
 def _is_transient(task: Any, task_run: Any, state: State[Any]) -> bool:
     failure = state.result(raise_on_failure=False)
     return isinstance(failure, StageFailed) and failure.cause == "machine"
+
+
+def _hide_tracebacks() -> None:
+    """Tasks still log to Prefect. On the terminal, tracebacks would bury the plain cause."""
+    logging.getLogger("prefect.task_runs").propagate = False
+    logging.getLogger("prefect.engine").addFilter(_is_unexplained)
+
+
+def _is_unexplained(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], AuditFailed))

@@ -3,18 +3,20 @@
 This is DVC's internal API. tests/pipeline alternates the two runners to hold it.
 """
 
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 from typing import Any, Literal, TypeVar
 
 from dvc.dvcfile import Lockfile
 from dvc.repo import Repo
 from dvc.stage import PipelineStage
 from dvc.stage.cache import RunCacheNotFoundError
+from dvc.stage.run import cmd_run
 from networkx import dfs_postorder_nodes
 
 from reaudit.base.errors import InputError
@@ -22,14 +24,17 @@ from reaudit.base.project import Project
 from reaudit.flows.repository import as_input_error, open_repository
 
 Result = TypeVar("Result")
+STAGE_COMMAND = re.compile(r"python -m reaudit\.tasks (\w+(?: \w+)?)")
 
 
 @dataclass(frozen=True)
 class Step:
     name: str
     after: list[str]
-    commands: list[str]
-    folder: Path
+    arguments: list[str] | None
+    """Those of a stage of reaudit's. None for one that the user has added to dvc.yaml."""
+    run_as_dvc_does: Callable[..., None]
+    """Takes `run_env`, with variables to add."""
 
 
 class Graph:
@@ -45,7 +50,7 @@ class Graph:
         return self._call(self._load)
 
     def begin(self, name: str) -> Literal["unchanged", "restored", "due"]:
-        """If the stage is due, run its commands and then call `end`."""
+        """If the stage is due, run it and then call `end`."""
         return self._call(self._begin, self._stages[name])
 
     def end(self, name: str) -> None:
@@ -77,14 +82,17 @@ class Graph:
                 f"DVC finds no publish stage in {self._project.root / 'dvc.yaml'}, so nothing "
                 "would be audited. `reaudit refresh` writes that file anew."
             )
+        # DVC may replace added files with links, which must not happen while they are read.
+        added = [name for name, stage in self._stages.items() if not stage.cmd and not stage.deps]
         return [
             Step(
                 name=name,
-                after=[upstream.addressing for upstream in graph.successors(stage)],
-                commands=[stage.cmd] if isinstance(stage.cmd, str) else stage.cmd or [],
-                folder=Path(stage.wdir),
+                after=[*(upstream.addressing for upstream in graph.successors(stage))]
+                + (added if name == "select" else []),
+                arguments=_arguments(stage.cmd),
+                run_as_dvc_does=partial(cmd_run, stage),
             )
-            for name, stage in self._stages.items()
+            for name, stage in sorted(self._stages.items(), key=lambda item: item[0] not in added)
         ]
 
     def _is_ours(self, stage: Any) -> bool:
@@ -126,6 +134,11 @@ class Graph:
                 shutil.copyfile(lock, draft)
             Lockfile(self._repo, str(draft)).dump_stages(ours)
             draft.replace(lock)
+
+
+def _arguments(command: str | list[str] | None) -> list[str] | None:
+    found = STAGE_COMMAND.fullmatch(command.strip()) if isinstance(command, str) else None
+    return found[1].split() if found else None
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Forgets a snapshot's rows, and keeps its published aggregates."""
 
+import shlex
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from reaudit.base.errors import InputError
@@ -10,6 +12,7 @@ from reaudit.flows.repository import open_repository
 from reaudit.records.archive import Archive
 from reaudit.records.inbox import Inbox
 from reaudit.records.purging import purge_cache, purge_work, selected_files
+from reaudit.records.selection import SourceFile
 from reaudit.records.storage import locked
 
 
@@ -44,5 +47,32 @@ def purge(project: Project, snapshot: str) -> list[str]:
         lines.append(f"reports/{snapshot} is kept. It holds aggregates only.")
     lines += [f"{file.path} is still there: delete it yourself." for file in delivered]
     if has_remote:
-        lines.append("Copies in DVC's remote are not touched: see `dvc gc --cloud`.")
+        others = set(inbox.names) - {snapshot}
+        commands = _clearing_the_remote(project, delivered, audited, is_last=not others)
+        lines.append(
+            "DVC's remote may still hold its rows, and `dvc pull` would bring them back. These "
+            "commands, run in the project's folder, remove them. The last deletes every file that "
+            "the project no longer uses: if other projects share the remote or the cache, add "
+            "--projects and their folders, or it deletes their files too."
+        )
+        lines += [f"    {command}" for command in commands]
     return lines
+
+
+def _clearing_the_remote(
+    project: Project, delivered: list[SourceFile], audited: list[SourceFile], *, is_last: bool
+) -> Iterator[str]:
+    """`dvc gc` spares whatever a .dvc file or dvc.lock still names."""
+    paths = sorted({Path(file.path) for file in (*delivered, *audited)})
+    yield from (f"rm -r {shlex.quote(file.path)}" for file in delivered)
+    for path in paths:
+        if (project.root / f"{path}.dvc").exists():
+            yield f"dvc remove {shlex.quote(f'{path}.dvc')}"
+    for folder in sorted({path.parent for path in paths}):
+        if (project.root / f"{folder}.dvc").exists():
+            yield f"dvc add {folder}"
+    yield "rm -f dvc.lock"
+    if not is_last:
+        yield "reaudit run --no-prefect"
+    yield "dvc push"
+    yield "dvc gc --workspace --cloud"

@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import psutil
 from dvc.dvcfile import Lockfile
@@ -16,6 +17,7 @@ from dvc.repo import Repo, lock_repo
 
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
+from reaudit.records.run_cache import drop_empty_runs
 from reaudit.records.storage import locked
 from reaudit.scaffold.project import match_git_setting
 
@@ -36,6 +38,7 @@ def open_repository(project: Project) -> Iterator[Repo]:
         project.snapshots.mkdir(parents=True, exist_ok=True)
         with Repo(str(project.root)) as repo, _alone(project, repo):
             _drop_broken_lock_file(project, repo)
+            drop_empty_runs(Path(repo.stage_cache.cache_dir))
             yield repo
 
 

@@ -4,8 +4,10 @@ Prefect reads its settings when it is imported, so enter `prefect_server` first.
 """
 
 import os
+import re
 import socket
 import sys
+import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
@@ -18,9 +20,12 @@ from reaudit.base.errors import InputError
 from reaudit.base.project import Project
 from reaudit.flows.child import die_with_parent, start_child, stop_child
 from reaudit.records.storage import locked
+from reaudit.settings.source import PASSWORD_IN_URL
 
 LOOPBACK = "127.0.0.1"
 START_TIMEOUT, STOP_TIMEOUT = 600, 10
+_OWN_SERVER = "REAUDIT_OWN_SERVER"
+_HARMLESS = re.compile(r"PREFECT_(LOGGING_|(SERVER_)?API_AUTH_STRING$)")
 
 
 @contextmanager
@@ -29,16 +34,20 @@ def prefect_server(
 ) -> Iterator[Callable[[], str]]:
     """Point Prefect at `url`, or start a server: a full one on `port`, else one for this run.
 
-    Yields a function that waits until the server answers, and returns its address.
+    Yields a function that waits until the server answers, and returns the address of its UI.
     """
     os.environ.update(NO_TELEMETRY)
-    home = project.state / "prefect" / ("given" if url else "run" if port is None else "serve")
-    home.mkdir(parents=True, exist_ok=True)
-    if url:
-        os.environ.setdefault("PREFECT_HOME", str(home))
+    if url := url or _url_in_profile():
         os.environ["PREFECT_API_URL"] = url
         yield lambda: _checked(url)
         return
+    kind = "run" if port is None else "serve"
+    home = project.state / "prefect" / kind
+    home.mkdir(parents=True, exist_ok=True)
+    # They are meant for the team's server, and could point this one at the team's database.
+    for name in [n for n in os.environ if n.startswith("PREFECT_") and not _HARMLESS.match(n)]:
+        del os.environ[name]
+    os.environ.update(NO_TELEMETRY | {_OWN_SERVER: kind})
 
     def on_wait() -> None:
         if port is not None:
@@ -54,6 +63,8 @@ def prefect_server(
                 str(listener.fileno()),
                 pass_fds=[listener.fileno()],
                 env=os.environ | _server_settings(home, origin, is_full=port is not None),
+                # Prefect also reads .env and prefect.toml in the working folder.
+                cwd=home,
                 start_new_session=True,
                 stdout=(log := (home / "server.log").open("w")),
                 stderr=log,
@@ -67,6 +78,25 @@ def prefect_server(
                 server.wait(STOP_TIMEOUT)
             stop_child(server)
             log.close()
+
+
+def own_server() -> str | None:
+    """The command that started this run's server: run or serve. None if it is the user's."""
+    return os.environ.get(_OWN_SERVER)
+
+
+def _url_in_profile() -> str | None:
+    """Of the profile that PREFECT_PROFILE names. One that is merely active names no server."""
+    if not (name := os.environ.get("PREFECT_PROFILE")):
+        return None
+    home = Path(os.environ.get("PREFECT_HOME", "~/.prefect"))
+    path = Path(os.environ.get("PREFECT_PROFILES_PATH", home / "profiles.toml")).expanduser()
+    try:
+        profiles = tomllib.loads(path.read_text("utf-8")) if path.exists() else {}
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    url: str | None = profiles.get("profiles", {}).get(name, {}).get("PREFECT_API_URL")
+    return url
 
 
 def _listen(port: int) -> socket.socket:
@@ -121,21 +151,31 @@ def _started(home: Path, origin: str) -> str:
     finally:
         connection.close()
     (home / "started").write_text(version("prefect"))
-    return f"{origin}/api"
+    return origin
 
 
 def _checked(url: str) -> str:
     from prefect.client.orchestration import get_client
+    from prefect.settings import get_current_settings
 
+    shown = PASSWORD_IN_URL.sub(r"\1:***@", url)
     try:
         with get_client(sync_client=True) as client:
             client.hello()
     except Exception as error:
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403):
+            raise InputError(
+                f"The Prefect server at {shown} refused the login ({status}). Give its password "
+                "as PREFECT_API_AUTH_STRING, or its key as PREFECT_API_KEY, in the environment or "
+                "in your Prefect profile."
+            ) from None
+        cause = f"status {status}" if status else error
         raise InputError(
-            f"No Prefect server answers at {url}: {error}. "
+            f"No Prefect server answers at {shown}: {cause}. "
             "Its address ends in /api, such as http://127.0.0.1:4200/api."
-        ) from error
-    return url
+        ) from None
+    return PASSWORD_IN_URL.sub("", get_current_settings().ui_url or url)
 
 
 def main(descriptor: str) -> None:

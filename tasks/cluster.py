@@ -26,20 +26,22 @@ ITEMS_PER_THREAD = 2
 class Cluster(Workers):
     address: str = ""
     patience: float = 60
-    """Seconds to wait for the scheduler, or for a first worker."""
+    """Seconds to wait for the scheduler."""
+    worker_patience: float = 900
+    """Seconds to go on with no worker. A cluster may have to start a machine first."""
 
     def map(
         self, function: Callable[..., Result], items: Iterable[Any], *shared: Any
     ) -> Iterator[Result]:
-        in_flight = ITEMS_PER_THREAD * self._checked_threads()
+        self._check_workers()
+        code = _code_here()
         # A task, not scattered data: the scheduler can make it again when a worker dies.
-        work = self._submit(_unpack, loaded_code().model_dump(), pickle.dumps((function, shared)))
+        # Nothing waits for a worker first, since an adaptive cluster starts one only for work.
+        work = self._submit(_unpack, code, pickle.dumps((function, shared)))
         pending: deque[Future] = deque()
         for item in items:
-            pending.append(
-                self._submit(_apply, loaded_code().model_dump(), work, pickle.dumps(item))
-            )
-            if len(pending) >= in_flight:
+            pending.append(self._submit(_apply, code, work, pickle.dumps(item)))
+            while len(pending) >= ITEMS_PER_THREAD * max(1, sum(self._client.nthreads().values())):
                 yield self._result(pending.popleft())
         while pending:
             yield self._result(pending.popleft())
@@ -60,18 +62,16 @@ class Cluster(Workers):
                 "Start one, or set compute.scheduler in params.yaml to null."
             ) from error
 
-    def _checked_threads(self) -> int:
-        self._wait_for_a_worker()
+    def _check_workers(self) -> None:
         for worker, code in self._client.run(_code_here, on_error="return").items():
             # A worker that has just died is no reason to stop.
             if not isinstance(code, OSError):
-                _require_same_code(loaded_code(), code, f"The Dask worker at {worker}")
-        return max(1, sum(self._client.nthreads().values()))
+                _require_same_code(Code(**_code_here()), code, f"The Dask worker at {worker}")
 
     def _wait_for_a_worker(self) -> None:
         client = self._client
         try:
-            client.wait_for_workers(1, timeout=self.patience)
+            client.wait_for_workers(1, timeout=self.worker_patience)
         except TimeoutError as error:
             raise ConnectionError(f"The Dask scheduler at {self.address} has no worker.") from error
 
@@ -92,12 +92,17 @@ class Cluster(Workers):
                 except TimeoutError:
                     self._wait_for_a_worker()
             return future.result()
-        except (KilledWorker, CancelledError) as error:
+        except (KilledWorker, CancelledError, ImportError) as error:
+            # One that joined late may lack reaudit.
+            self._check_workers()
             raise ConnectionError(f"The Dask cluster lost a piece of work: {error}") from error
 
 
 def _code_here() -> dict[str, Any]:
-    return loaded_code().model_dump()
+    """A build's label, as in torch 2.13.0+cpu, is no other version."""
+    code = loaded_code()
+    versions = {name: version.partition("+")[0] for name, version in code.versions.items()}
+    return code.model_dump() | {"versions": versions}
 
 
 def _require_same_code(ours: Code, theirs: object, who: str) -> None:

@@ -31,13 +31,7 @@ def run(stage: Stage) -> None:
         alternatives=read_result(stage.input("measure"), Alternatives),
     )
     context = Context(stage.selection().snapshot.name, stage.params)
-    record = Record.of(
-        stage.selection(),
-        stage.history(),
-        stage.plan(),
-        rows_read=results.validated.summary.rows_read,
-        rows_excluded=results.validated.summary.excluded,
-    )
+    record = Record.of(stage.selection(), stage.history(), stage.plan(), results.validated.summary)
     memory = results.month.review.memory.model_copy(update={"champion": results.champion})
     files = {
         "report.html": render_audit(results, record, stage.history(), context),

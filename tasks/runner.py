@@ -17,19 +17,17 @@ from reaudit.records.hashing import digest, files_in, sha256_of
 from reaudit.records.plan import Plan
 from reaudit.records.publishing import recover
 from reaudit.records.purging import MADE_FROM, made_from
+from reaudit.records.run_cache import drop_empty_runs
 from reaudit.records.storage import locked
 from reaudit.settings.params import Params
 from reaudit.settings.stages import STAGE_PARAMS, restricted
 from reaudit.tasks import publish, select
-from reaudit.tasks.aftercare import start_aftercare
 from reaudit.tasks.stage import Stage
 
 BAD_INPUT = 2
 
 
 def run_stage(project: Project, name: str, item: str = "") -> None:
-    if name == "select":
-        start_aftercare(project.root)
     # A stage outlives a killed `dvc`. The next run's select waits here for any such orphan.
     with locked(
         project.state / "stages.lock",
@@ -62,6 +60,7 @@ def main(arguments: list[str]) -> int:
 
 def _select(project: Project) -> None:
     shutil.rmtree(project.work / ".partial", ignore_errors=True)
+    drop_empty_runs(project.root / ".dvc/cache/runs")
     backlog = Backlog(project)
     if not select.is_experiment():
         with locked(project.state / "reports.lock"):

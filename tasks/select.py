@@ -14,7 +14,7 @@ from reaudit.records.kept_rules import kept_notice, with_kept_rules
 from reaudit.records.plan import Plan
 from reaudit.records.purging import note_selection
 from reaudit.records.recall import history_for
-from reaudit.records.selection import Selection, SourceFile
+from reaudit.records.selection import Delivery, Selection, SourceFile
 from reaudit.settings.loading import load_params
 from reaudit.settings.params import Params
 
@@ -26,6 +26,7 @@ PINNED_HISTORY = "pinned-history.json"
 
 
 def run(project: Project, out: Path) -> None:
+    _provide_joined_folders(project)
     backlog = Backlog(project)
     name = chosen_snapshot(backlog.inbox)
     params, kept = params_for(backlog, name)
@@ -41,6 +42,8 @@ def run(project: Project, out: Path) -> None:
         earlier=[backlog.inbox.delivery(other) for other in _window(backlog, name, params)],
         champion=_champion(project, backlog.inbox, params),
     )
+    if is_experiment():
+        _require_joined_files(backlog, selection.snapshot)
     note_selection(project, selection)
     pinned = project.state / PINNED_HISTORY
     history = (
@@ -73,6 +76,29 @@ def params_for(backlog: Backlog, name: str) -> tuple[Params, list[str]]:
     if is_experiment() or os.environ.get(RESTATE_VARIABLE) == name:
         return params.at(name), []
     return with_kept_rules(params, name, backlog.archive, backlog.inbox.names)
+
+
+def _provide_joined_folders(project: Project) -> None:
+    """The graph depends on them, and git does not keep empty folders."""
+    for folder in (project.labels, project.decisions):
+        for pointer in (folder.with_suffix(".dvc"), *folder.glob("?*.dvc")):
+            if pointer.exists() and not pointer.with_suffix("").exists():
+                raise InputError(
+                    f"{pointer.relative_to(project.root)} stands for data that is not here, and "
+                    "the audit would lack it. Run `dvc pull`, or `dvc remove` that file."
+                )
+        folder.mkdir(parents=True, exist_ok=True)
+
+
+def _require_joined_files(backlog: Backlog, delivery: Delivery) -> None:
+    """An experiment's copy of the project lacks what git ignores, unless told to copy it."""
+    record = backlog.archive.record(delivery.name)
+    for role in ("labels", "decisions"):
+        if record and getattr(record.data.snapshot, role) and not getattr(delivery, role):
+            raise InputError(
+                f"The published audit of {delivery.name} has {role} that this experiment lacks. "
+                f"Add `-C data/{role}` to the command."
+            )
 
 
 def _window(backlog: Backlog, name: str, params: Params) -> list[str]:

@@ -101,12 +101,12 @@ def environment(**variables):
     return inherited | git | {"PATH": path, "DVC_NO_ANALYTICS": "1"} | given
 
 
-def start(folder, *command, **variables):
+def start(folder, *command, output=subprocess.PIPE, **variables):
     return subprocess.Popen(
         [str(word) for word in command],
         cwd=folder,
         env=environment(**variables),
-        stdout=subprocess.PIPE,
+        stdout=output,
         stderr=subprocess.STDOUT,
         text=True,
     )

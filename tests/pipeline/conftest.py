@@ -1,7 +1,7 @@
 import shutil
-from pathlib import Path
 
 import pytest
+from servers import guarded
 from small_projects import computed, new_project
 
 from reaudit.base.project import Project
@@ -24,7 +24,5 @@ def project(audited, tmp_path):
 @pytest.fixture
 def socket_guard(tmp_path):
     """Variables that put a command under the guard. Afterwards, it must have seen only loopback."""
-    log = tmp_path / "sockets.log"
-    log.touch()
-    yield {"PYTHONPATH": Path(__file__).with_name("socket_guard"), "SOCKET_LOG": log}
-    assert set(log.read_text().splitlines()) <= {"127.0.0.1", "::1", "localhost"}
+    with guarded(tmp_path) as variables:
+        yield variables

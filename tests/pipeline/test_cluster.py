@@ -9,6 +9,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from importlib.metadata import version
 from itertools import count, islice
 
 import pytest
@@ -119,3 +120,20 @@ def test_a_worker_on_another_version_is_refused(dask, cluster, tmp_path):
             list(cluster.map(abs, [1]))
     finally:
         dask.remove(older)
+
+
+def test_a_cluster_that_scales_from_zero_gets_work_and_a_cpu_build_may_do_it(tmp_path):
+    release = version("torch").partition("+")[0]
+    metadata = tmp_path / f"torch-{release}+other.dist-info" / "METADATA"
+    metadata.parent.mkdir()
+    metadata.write_text(f"Metadata-Version: 2.1\nName: torch\nVersion: {release}+other\n")
+    with (
+        closing(Dask(tmp_path)) as empty,
+        closing(Cluster("cpu", empty.address)) as cluster,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        results = thread.submit(list, cluster.map(abs, [-1, -2, -3]))
+        # What an adaptive cluster asks before it starts a worker.
+        wait_until(lambda: empty.client.sync(empty.client.scheduler.adaptive_target), seconds=60)
+        empty.add_worker(PYTHONPATH=tmp_path)
+        assert results.result() == [1, 2, 3]

@@ -144,7 +144,7 @@ def test_lock_files_cut_short_by_a_kill_are_mended(project, name, text):
     assert computed(project) == {"2026-02": set()}
 
 
-def test_dvc_killed_while_it_writes_its_lock_files_recovers_unaided(project):
+def test_refresh_mends_what_a_killed_dvc_left_and_nothing_runs_on(project):
     dvc = start(project.root, "dvc", "repro")
     while not dvc.stdout.readline().startswith("Stage 'ingest'"):
         assert dvc.poll() is None
@@ -153,7 +153,19 @@ def test_dvc_killed_while_it_writes_its_lock_files_recovers_unaided(project):
         (project.root / name).write_text("")
     dvc.kill()
     dvc.communicate()
+    commands = (process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"]))
+    assert not any(str(project.root) in command for command in commands)
+    shell(project.root, "reaudit", "refresh")
     assert run_by_dvc(shell(project.root, "dvc", "repro")) == set()
+
+
+@pytest.mark.parametrize("command", [RUN, ("dvc", "repro")])
+def test_an_empty_folder_in_the_run_cache_is_no_obstacle(project, command):
+    for entry in project.root.glob(".dvc/cache/runs/*/*/*"):
+        if b"reaudit.tasks ingest" in entry.read_bytes():
+            entry.unlink()
+    output = shell(project.root, *command, REAUDIT_SNAPSHOT="2026-01")
+    assert "400 of 400 rows kept" in output
 
 
 def test_a_dead_runs_claim_does_not_block_though_its_pid_was_reused(project):

@@ -50,7 +50,11 @@ def test_the_embedded_flow_retries_a_killed_stage_but_not_bad_input(project, soc
     deliver(project, "2026-03", bad)
     deliver(project, "2026-04", loans(4))
 
-    run = start(project.root, "reaudit", "run", **socket_guard)
+    # What a team may have set for a server of its own.
+    theirs = f"sqlite+aiosqlite:///{project.root}/theirs.db"
+    (project.root / ".env").write_text(f"PREFECT_SERVER_DATABASE_CONNECTION_URL={theirs}")
+    team = {"PREFECT_LOGGING_LOG_PRINTS": "true", "PREFECT_API_DATABASE_CONNECTION_URL": theirs}
+    run = start(project.root, "reaudit", "run", **socket_guard, **team)
     before = []
     while "Auditing 2026-04" not in "".join(before):
         before.append(run.stdout.readline())
@@ -77,6 +81,8 @@ def test_the_embedded_flow_retries_a_killed_stage_but_not_bad_input(project, soc
     assert tasks["2026-04 validate"] == ("Completed", 2)
     assert tasks["2026-04 represent@leace"][0] == tasks["2026-04 publish"][0] == "Completed"
     assert "private remark" not in stored
+    assert not (project.root / "theirs.db").exists()
+    assert not (project.reports / "announced.json").exists()
 
 
 @pytest.fixture
@@ -87,14 +93,18 @@ def served(project, socket_guard):
     try:
         first_line = process.stdout.readline()
         assert first_line.startswith("Serving"), first_line + process.stdout.read()
-        threading.Thread(target=process.stdout.read, daemon=True).start()
-        yield SimpleNamespace(process=process, api=re.search(r"http://\S+", first_line)[0])
+        output = []
+        threading.Thread(target=output.extend, args=[process.stdout], daemon=True).start()
+        ui = re.search(r"http://\S+", first_line)[0]
+        yield SimpleNamespace(process=process, ui=ui, api=f"{ui}/api", output=output)
     finally:
         process.kill()
         process.wait()
 
 
-def test_the_schedule_audits_a_new_snapshot_and_announces_its_breach_once(project, served):
+def test_the_schedule_audits_a_new_snapshot_and_announces_its_breach_once(
+    project, served, tmp_path
+):
     def completed(*, by_schedule):
         runs = ask(served.api, "/flow_runs/filter")
         runs = [run for run in runs if run["deployment_id"] and run["state_type"] == "COMPLETED"]
@@ -118,13 +128,21 @@ def test_the_schedule_audits_a_new_snapshot_and_announces_its_breach_once(projec
     assert len(breach_events(served.api)) == 1
 
     gate = ("reaudit", "run", "--fail-on", "breach")
-    shell(project.root, *gate, "--server", served.api, status=3)
+    shell(project.root, *gate, "--server", served.api, status=3, PREFECT_HOME=tmp_path / "home")
     assert any(not run["deployment_id"] for run in ask(served.api, "/flow_runs/filter"))
+
+    assert b"<html" in build_opener(ProxyHandler({})).open(served.ui).read()
+    keys = {artifact["key"] for artifact in ask(served.api, "/artifacts/filter")}
+    assert keys == {"reaudit-summary", f"reaudit-summary-{project.label}"}
+    deliver(project, "2026-04", loans(4).head(0))
+    wait_until(lambda: "FAILED" in str(ask(served.api, "/flow_runs/filter")), pause=1)
 
     children = psutil.Process(served.process.pid).children()
     os.kill(served.process.pid, signal.SIGINT)
     assert served.process.wait(120) == 0
     assert not psutil.wait_procs(children, timeout=60)[1]
+    output = "".join(served.output)
+    assert "2026-04 stopped at ingest" in output and "Traceback" not in output, output
 
 
 def test_only_an_open_breach_fails_the_gate_and_only_when_asked(project):

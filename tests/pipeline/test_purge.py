@@ -117,3 +117,26 @@ def test_an_output_that_names_no_hash_goes_only_from_the_projects_own_cache(tmp_
     (tmp_path / "00/3.dir").write_text(json.dumps(listing))
     assert purge_cache(tmp_path, "2026-01", [], is_own=is_own) == (is_own, not is_own)
     assert (tmp_path / "00/2").exists() != is_own
+
+
+@pytest.mark.parametrize(
+    ("month", "added"),
+    [(1, ["data/snapshots"]), (2, ["data/snapshots/2026-01.csv", "data/snapshots/2026-02.csv"])],
+)
+def test_its_steps_clear_the_remote_of_that_month_alone(project, tmp_path, month, added):
+    remote, other = Project(tmp_path / "remote"), 3 - month
+    shell(project.root, "dvc", "remote", "add", "--default", "team", remote.root)
+    shell(project.root, "dvc", "add", *added)
+    for name in ("2026-01", "2026-02"):
+        computed(project, name)
+        shell(project.root, "dvc", "push")
+    assert len(files_with_people_of(remote, month)) > 1
+
+    steps = [line for line in purge(project, f"2026-0{month}") if line.startswith("    ")]
+    shell(project.root, "bash", "-e", "-c", "\n".join(steps) + " --force")
+    assert files_with_people_of(remote, month) == []
+    shutil.rmtree(project.root / ".dvc/cache")
+    (project.snapshots / f"2026-0{other}.csv").unlink()
+    shell(project.root, "dvc", "pull")
+    assert files_with_people_of(project, month) == []
+    assert f"data/snapshots/2026-0{other}.csv" in files_with_people_of(project, other)

@@ -17,6 +17,10 @@ from small_projects import (
     wait_until,
 )
 
+from reaudit.flows.audit import audit
+
+EXPERIMENT = ("dvc", "exp", "run", "--temp", "-S", "report.title=Trial", "-C", "data/snapshots")
+
 
 def test_dvc_recomputes_nothing_after_the_flow(project):
     assert run_by_dvc(shell(project.root, "dvc", "repro")) == set()
@@ -60,8 +64,7 @@ def test_metrics_plots_and_experiments_work_in_a_subfolder_of_a_repository(proje
     assert points and all(0 <= point["accuracy"] <= 1 for point in points)
 
     reports = contents(project.reports)
-    experiment = ("dvc", "exp", "run", "--temp", "-C", "data/snapshots", "-S", "report.title=Trial")
-    output = shell(project.root, *experiment)
+    output = shell(project.root, *EXPERIMENT, "-C", "data/labels")
     assert run_by_dvc(output) == {"report"}
     assert "An experiment publishes nothing." in output
     assert shell(project.root, "git", "status", "--porcelain") == ""
@@ -91,3 +94,39 @@ def test_the_flow_runs_a_users_own_stage_and_refresh_keeps_a_copy(project):
     shell(project.root, "reaudit", "refresh")
     assert "copied.json" in (project.root / "dvc.yaml.old").read_text()
     assert "reaudit refresh" not in shell(project.root, "dvc", "repro")
+
+
+def test_a_users_stage_fails_at_its_first_failing_line_under_both_runners(project):
+    path = project.root / "dvc.yaml"
+    graph = yaml.safe_load(path.read_text())
+    lines = 'echo "$DVC_STAGE" > began\nfalse\ntouch ended'
+    graph["stages"]["own"] = {"cmd": lines, "deps": ["data/work/report"]}
+    path.write_text(yaml.safe_dump(graph))
+    assert "failed to run: false" in audit(project).failures["2026-02"].detail
+    assert (project.root / "began").read_text() == "own\n"
+    assert "failed to run: false" in shell(project.root, "dvc", "repro", status=255)
+    assert not (project.root / "ended").exists()
+
+
+def test_late_labels_reach_experiments_and_the_remote(project, tmp_path):
+    def pushed():
+        shell(project.root, "dvc", "push")
+        return contents(tmp_path / "remote").values()
+
+    labels = project.labels / "2026-02.csv"
+    loans(2)[["id", "repaid"]].to_csv(labels, index=False)
+    computed(project)
+    commit_all(project.root)
+    assert "Add `-C data/labels`" in shell(project.root, *EXPERIMENT, status=255)
+    assert run_by_dvc(shell(project.root, *EXPERIMENT, "-C", "data/labels")) == {"report"}
+
+    shell(project.root, "dvc", "remote", "add", "--default", "team", tmp_path / "remote")
+    shell(project.root, "dvc", "add", "data/labels")
+    for name, command in {"a": ("reaudit", "run", "--no-prefect"), "b": ("dvc", "repro")}.items():
+        (later := project.labels / f"{name}.csv").write_text(f"id,repaid\n{name},yes\n")
+        shell(project.root, *command)
+        assert later.read_bytes() in pushed()
+
+    shutil.rmtree(project.labels)
+    assert "Run `dvc pull`" in shell(project.root, "dvc", "repro", "select", status=255)
+    assert audit(project).failures

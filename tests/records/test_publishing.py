@@ -7,6 +7,7 @@ from itertools import count
 from small_projects import contents
 
 from reaudit.base.project import Project
+from reaudit.reading.account import Account
 from reaudit.records.archive import Archive
 from reaudit.records.code import Code
 from reaudit.records.history import History
@@ -20,7 +21,7 @@ def finished_audit(folder, text):
     folder.mkdir()
     delivery = Delivery(name="march", rows=SourceFile(path="march.csv", sha256=text))
     plan = Plan(fingerprints={}, code=Code(sha256="", versions={}), params={}, scheduler=None)
-    record = Record.of(Selection(snapshot=delivery), History(), plan, rows_read=1, rows_excluded={})
+    record = Record.of(Selection(snapshot=delivery), History(), plan, Account(rows_read=1))
     (folder / "record.json").write_text(record.model_dump_json())
     for name in ("counts.csv", "report.html"):
         (folder / name).write_text(text)

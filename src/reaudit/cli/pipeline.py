@@ -1,8 +1,10 @@
 """Commands that run and keep audits."""
 
 import os
+import shlex
 import signal
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -86,6 +88,40 @@ def serve(
         from reaudit.flows.schedule import serve_project
 
         serve_project(project, schedule, ready)
+
+
+@app.command()
+def deployment(
+    pool: Annotated[str, typer.Option(help="The name of a Prefect work pool.")],
+    out: Annotated[Path | None, typer.Option(help="Default: the project's prefect.yaml.")] = None,
+) -> None:
+    """Write a prefect.yaml that runs this project on a work pool, on its schedule."""
+    from reaudit.scaffold.deployment import write_deployment
+    from reaudit.settings.loading import load_params
+
+    project = _project()
+    target = out or project.root / "prefect.yaml"
+    write_deployment(project, load_params(project.params).schedule, pool, target)
+    option = f" --prefect-file {shlex.quote(str(out))}" if out else ""
+    print(f"Wrote {target}. Next: prefect deploy --all{option}")
+
+
+@app.command()
+def pull(
+    period: Annotated[
+        str | None, typer.Argument(help="Only this period, even if it has been published.")
+    ] = None,
+) -> None:
+    """Fetch each finished period that is missing, from the source in params.yaml."""
+    from reaudit.settings.loading import load_params
+    from reaudit.sources import pulling
+
+    project = _project()
+    params = load_params(project.params)
+    if not params.source.feeds:
+        raise InputError("params.yaml names no source. Give source.first and source.rows.")
+    if not pulling.pull(project, params, period):
+        print("Nothing is due. A file is never replaced: to pull one again, delete it first.")
 
 
 @app.command()

@@ -1,0 +1,31 @@
+"""The Markdown artifact that each run leaves on the Prefect server."""
+
+import re
+
+from prefect.artifacts import create_markdown_artifact
+
+from reaudit.base.project import Project
+from reaudit.flows.audit import RunResult
+from reaudit.flows.server import own_server
+from reaudit.records.archive import Archive
+
+KEY = "reaudit-summary"
+
+
+def leave_summary(project: Project, name: str, outcome: RunResult) -> None:
+    lines = [f"**{_as_text(f'{what}: {why}')}.**" for what, why in outcome.failures.items()]
+    for snapshot in reversed(outcome.audited):
+        lines.append(f"## {_as_text(snapshot)}")
+        lines += map(_as_text, Archive(project).summary(snapshot)["headline"])
+        lines.append(_as_text(f"reports/{snapshot}/report.html"))
+    if not lines:
+        return
+    own_key = "-".join([KEY, *re.findall("[a-z0-9]+", name.lower())])
+    # The bare key can mean only one project on a server that the project started.
+    for key in (own_key, KEY) if own_server() else (own_key,):
+        create_markdown_artifact("\n\n".join(lines), key=key, description="Audit summary")
+
+
+def _as_text(text: str) -> str:
+    """Group names must not turn into Markdown links or HTML."""
+    return re.sub(r"([\\`*_\[\]<>!#|&~])", r"\\\1", " ".join(text.split()))
