@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reaudit.base import published
+from reaudit.base import rows as schema
 from reaudit.reading.account import Ingested
 from reaudit.records.history import History
 from reaudit.tasks.ingest import require_unchanged
@@ -18,8 +19,9 @@ from reaudit.validation.engine import run_suite
 from reaudit.validation.leaks import check_leaks
 from reaudit.validation.own_checks import run_own_checks
 from reaudit.validation.profile import ColumnTally, Profile
+from reaudit.validation.repeats import SeenIds
 from reaudit.validation.results import stop_on_failure
-from reaudit.validation.suite import role_suite
+from reaudit.validation.suite import check_row_count, role_suite
 from reaudit.validation.summary import Validated, summarise_data
 
 PROFILE = "profile.json"
@@ -31,7 +33,7 @@ def run(stage: Stage) -> None:
     delivery, history = stage.selection().snapshot, stage.history()
     file, root = delivery.rows, stage.project.root
     ingested = Ingested.model_validate_json(stage.input("ingest", "ingested.json").read_bytes())
-    tally, frame = _read(stage)
+    tally, ids, frame = _read(stage)
     since, before = _last_profile(history)
     profile = tally.profile(ingested, before, min_rows)
 
@@ -41,8 +43,10 @@ def run(stage: Stage) -> None:
         results += changes.check_changes(
             profile, before, tally, ingested, settings, since=since, min_rows=min_rows
         )
-    suite = list(role_suite(list(frame), tally.rows, columns, settings))
-    results += run_suite(suite, frame, tally.rows)
+    results.append(check_row_count(tally.rows, settings))
+    results += run_suite(list(role_suite(list(frame), columns, settings)), frame)
+    if columns.id:
+        results.append(ids.check(columns.id, settings.repeated_id))
     if columns.label:
         results.append(check_leaks(frame, settings.label_leak))
     if settings.checks:
@@ -59,17 +63,17 @@ def run(stage: Stage) -> None:
     (stage.out / "passed").write_bytes(b"passed\n")
 
 
-def _read(stage: Stage) -> tuple[ColumnTally, pd.DataFrame]:
+def _read(stage: Stage) -> tuple[ColumnTally, SeenIds, pd.DataFrame]:
     with pq.ParquetFile(stage.input("ingest", "rows.parquet")) as file:
-        tally, bounded = (
-            ColumnTally(),
-            BoundedRows(file.metadata.num_rows, file.metadata.num_columns),
-        )
+        rows, width = file.metadata.num_rows, file.metadata.num_columns
+        tally, ids, bounded = ColumnTally(), SeenIds(rows), BoundedRows(rows, width)
         for group in range(file.num_row_groups):
             for batch in file.read_row_group(group).to_batches():
                 tally.add(batch)
                 bounded.add(batch)
-    return tally, pa.Table.from_batches(bounded.parts).to_pandas()
+                if schema.ID in batch.column_names:
+                    ids.add(batch[schema.ID])
+    return tally, ids, pa.Table.from_batches(bounded.parts).to_pandas()
 
 
 def _last_profile(history: History) -> tuple[str, Profile | None]:

@@ -214,6 +214,32 @@ def test_a_sampled_table_is_still_counted_whole(months, monkeypatch):
     assert "out of 2,000 rows" in months.page()
 
 
+def test_no_verdict_on_a_large_file_rests_on_a_sample(months, monkeypatch):
+    monkeypatch.setattr("reaudit.validation.bounded.MAX_CELLS", 60)
+    monkeypatch.setattr("reaudit.validation.own_checks.MAX_WHOLE_CELLS", 2000)
+    rare = np.arange(2000) == 1500
+    frame = people(2000, sex=np.where(rare, "F", "M"), w=rare * 1, n=[*range(1999), 7])
+    total = {"column": "age", "min_value": frame["age"].sum(), "max_value": frame["age"].sum()}
+    checks = [
+        {"expectation": "expect_column_sum_to_be_between", "arguments": total},
+        {
+            "expectation": "ExpectCompoundColumnsToBeUnique",
+            "arguments": {"column_list": ["n", "w"]},
+        },
+    ]
+    months.select(frame, {"id": "n", "weight": "w"}, validation={"checks": checks})
+    ingest.run(months.stage("ingest"))
+    validate.run(months.stage("validate"))
+    validated = months.results("validate")
+    assert validated.summary.warnings[-2:] == [
+        "Ids repeat in 'n', so some people count more than once. This concerns 2 rows.",
+        "Your check ExpectCompoundColumnsToBeUnique on 'n, w' was not judged. "
+        "It needs all 4,000 cells at once, and the limit is 2,000.",
+    ]
+    assert set(validated.checks.query("status != 'passed'")["status"]) == {"warning", "not_judged"}
+    assert (validated.checks["status"] != "passed").sum() == 2
+
+
 def test_a_file_that_changes_after_selection_is_not_audited(months):
     path = months.select(people())
     for text in ("F,yes,30,north\n", "F,ye"):

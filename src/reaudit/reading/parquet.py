@@ -32,7 +32,9 @@ def open_parquet(path: Path) -> RawTable:
         return _gathered(pieces, batch_rows(len(wanted)))
 
     origin = origin_of(path)
-    return RawTable(names, read, doubts_points=bool(origin and origin.doubts_points))
+    was_text = origin and all(map(pa.types.is_string, pq.read_schema(path).types))
+    doubts_points = bool(origin and origin.doubts_points)
+    return RawTable(names, read, doubts_points=doubts_points, has_types=not was_text)
 
 
 def origin_of(path: Path) -> Origin | None:

@@ -62,6 +62,7 @@ class Source:
         if not self._raw.names:
             raise InputError("it is empty: no header and 0 rows. Export it again.")
         self.header, self.separator = Header(self._raw.names), self._raw.separator
+        self.has_types = self._raw.has_types
         self._markers = {name_key(name): texts for name, texts in settings.missing_in.items()}
 
     def width_if_headerless(self) -> int:

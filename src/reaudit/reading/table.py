@@ -21,6 +21,8 @@ class RawTable:
     separator: str = ""
     doubts_points: bool = False
     """See `Conventions`."""
+    has_types: bool = False
+    """The file gives each column a type, so a column of text is meant as text."""
 
 
 def batch_rows(columns: int) -> int:

@@ -33,6 +33,7 @@ class Recomputed:
     """The published audit had an open finding that it could not judge."""
     tracks_another_reference: bool
     audits_more_rows: bool
+    checked_a_sample: bool
 
     def fails(self, *premises: Premise) -> bool:
         return any(premise.name in self.failed_premises for premise in premises)
@@ -199,6 +200,21 @@ METHOD_CHANGES = [
         "many rows with no group and no outcome now count as people, and not as footnotes",
         rows=_any_row,
         applies=lambda audit: audit.audits_more_rows,
+    ),
+    MethodChange(
+        4,
+        ("checks.csv",),
+        "your own checks now see every row, in the types that pandas would give",
+        rows=lambda row: row.get("check", "").lower().startswith("expect"),
+    ),
+    MethodChange(
+        4,
+        ("checks.csv",),
+        "these checks now cover every row of a large file",
+        rows=lambda row: (
+            row.get("check") in ("blank_column", "two_groups", "some_weight", "repeated_id")
+        ),
+        applies=lambda audit: audit.checked_a_sample,
     ),
 ]
 METHODS = max(change.methods for change in METHOD_CHANGES)

@@ -101,6 +101,7 @@ def _circumstances(published: Path, recomputed: Path, theirs: Record, ours: Reco
         had_absent_group="has no comparison for the group" in _text(published / "findings.csv"),
         tracks_another_reference=not then <= now,
         audits_more_rows=sum(ours.rows_excluded.values()) < sum(theirs.rows_excluded.values()),
+        checked_a_sample="of a sample of" in _text(published / "checks.csv"),
     )
 
 

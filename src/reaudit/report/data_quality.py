@@ -28,6 +28,7 @@ def section(validated: Validated, normalized: Normalized | Skipped, context: Con
         data=data,
         checks=len(checks),
         passed=int((checks["status"] == "passed").sum()),
+        sought_leaks=bool((checks["check"] == "label_leak").any()),
         gaps=gaps[:MAX_GAPS],
         more_gaps=max(0, len(gaps) - MAX_GAPS),
         consequences=CONSEQUENCES,

@@ -6,7 +6,7 @@ from typing import Literal
 from reaudit.base.errors import InputError
 from reaudit.settings.ingest import Action
 
-Status = Literal["passed", "warning", "failed"]
+Status = Literal["passed", "warning", "failed", "not_judged"]
 
 
 @dataclass(frozen=True)

@@ -6,23 +6,25 @@ from reaudit.base import rows as schema
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Action, Validation
 from reaudit.validation.engine import Expectation
+from reaudit.validation.results import CheckResult, check_result
 
 _HAS_VALUES = "expect_column_proportion_of_non_null_values_to_be_between"
 
 
+def check_row_count(rows: int, settings: Validation) -> CheckResult:
+    fault = f"There are {rows:,} rows, and validation.min_rows is {settings.min_rows:,}."
+    remedy = "Check that the export is whole."
+    # Named as in every checks.csv published so far.
+    return check_result("least_rows", "", fault if rows < settings.min_rows else "", "stop", remedy)
+
+
 def role_suite(
-    ingested: list[str], rows: int, columns: Columns, settings: Validation
+    ingested: list[str], columns: Columns, settings: Validation
 ) -> Iterator[Expectation]:
-    """`ingested` are the names of the ingested table's columns."""
-    yield Expectation(
-        # Named as in every checks.csv published so far.
-        "least_rows",
-        "",
-        "expect_table_row_count_to_be_between",
-        {"min_value": settings.min_rows},
-        fault=f"There are {rows:,} rows, and validation.min_rows is {settings.min_rows:,}.",
-        remedy="Check that the export is whole.",
-    )
+    """`ingested` are the names of the ingested table's columns.
+
+    Each of these gives the same answer on `BoundedRows` as on all rows.
+    """
     if columns.decision:
         yield _has_values(schema.DECISION, columns.decision.name, "stop")
     for name in columns.protected:
@@ -46,15 +48,6 @@ def role_suite(
             {"column": schema.WEIGHT, "min_value": 0, "strict_min": True},
             fault=f"Every weight in {columns.weight!r} is 0.",
             remedy="Check columns.weight.",
-        )
-    if columns.id:
-        yield Expectation(
-            "repeated_id",
-            columns.id,
-            "expect_column_values_to_be_unique",
-            {"column": schema.ID},
-            fault=f"Ids repeat in {columns.id!r}, so some people count more than once.",
-            action=settings.repeated_id,
         )
 
 

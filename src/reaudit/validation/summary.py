@@ -22,7 +22,7 @@ class DataSummary(Account):
     gaps: list[BlankCells]
     """Columns that lack a value in some audited rows."""
     rows_checked: int
-    """How many rows the suite saw. Fewer than were audited means a sample."""
+    """How many rows the search for leaks drew on. Fewer than were audited means a sample."""
     compared_with: str
     """The earlier snapshot, or empty."""
 
@@ -48,7 +48,7 @@ def summarise_data(
     for name, column in tally.compared_columns().items():
         role = "protected" if column.startswith(schema.GROUP) else column.partition(":")[0]
         gaps.append(BlankCells(column=name, role=role, rows=tally.blank[column]))
-    warned = [result for result in results if result.status == "warning"]
+    warned = [result for result in results if result.status in ("warning", "not_judged")]
     gone_blank = {result.column for result in warned if result.check == "gone_blank"}
     notes = [r.note for r in warned if not (r.check == "blank_column" and r.column in gone_blank)]
     return DataSummary(
