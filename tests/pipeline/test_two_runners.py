@@ -115,6 +115,7 @@ def test_late_labels_reach_experiments_and_the_remote(project, tmp_path):
 
     labels = project.labels / "2026-02.csv"
     loans(2)[["id", "repaid"]].to_csv(labels, index=False)
+    shell(project.root, "git", "init", "--quiet")
     computed(project)
     commit_all(project.root)
     assert "Add `-C data/labels`" in shell(project.root, *EXPERIMENT, status=255)
