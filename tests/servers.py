@@ -1,6 +1,7 @@
 """Servers on loopback for tests and benchmarks: PostgreSQL, an S3 stand-in, and a proxy."""
 
 import os
+import select
 import shutil
 import socket
 import subprocess
@@ -120,15 +121,15 @@ def s3():
 
 
 @contextmanager
-def plain_proxy(port):
-    """Passes HTTP on to a port, and no WebSockets. While `losing`, it fails posted events."""
+def proxy_to(port, *, websockets):
+    """While `losing`, it fails the events that are posted to it."""
     proxy = SimpleNamespace(losing=False, lost=0, passed=0)
 
     class Handler(BaseHTTPRequestHandler):
         def forward(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
             if "Upgrade" in self.headers:
-                return self.send_error(400)
+                return self.tunnel() if websockets else self.send_error(400)
             if self.path == "/api/events":
                 if proxy.losing:
                     proxy.lost += 1
@@ -143,6 +144,14 @@ def plain_proxy(port):
                         self.send_header(name, reply.getheader(name))
                 self.end_headers()
                 return self.wfile.write(reply.read())
+
+        def tunnel(self):
+            headers = "".join(f"{name}: {value}\r\n" for name, value in self.headers.items())
+            with suppress(OSError), socket.create_connection((LOOPBACK, port)) as upstream:
+                upstream.sendall(f"{self.requestline}\r\n{headers}\r\n".encode())
+                other = {self.connection: upstream, upstream: self.connection}
+                while data := (ready := select.select(other, [], [])[0][0]).recv(2**16):
+                    other[ready].sendall(data)
 
         do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = forward
 

@@ -1,4 +1,4 @@
-"""A team's own Prefect server, with a password, behind a proxy that passes no WebSockets."""
+"""A team's own Prefect server, with a password, behind a proxy."""
 
 import json
 import sqlite3
@@ -89,7 +89,11 @@ def test_from_the_database_to_one_alert_though_the_first_delivery_fails(
         runs = {"flow_runs": {"state": {"type": {"any_": [state]}}}}
         return server.ask("/flow_runs/filter", runs | {"work_pools": {"name": {"any_": ["p"]}}})
 
-    with servers.plain_proxy(server.port) as proxy, (tmp_path / "worker.log").open("w+") as log:
+    # Prefect's worker cannot start a run without WebSockets.
+    with (
+        servers.proxy_to(server.port, websockets=True) as proxy,
+        (tmp_path / "worker.log").open("w+") as log,
+    ):
         proxy.losing, client = True, client | {"PREFECT_API_URL": proxy.api}
         command = ("prefect", "worker", "start", "--type", "process", "--pool", "p", "--limit", 1)
         variables = {"LOANS_PASSWORD": servers.PASSWORD, "PREFECT_WORKER_QUERY_SECONDS": 2}
@@ -119,17 +123,19 @@ def test_from_the_database_to_one_alert_though_the_first_delivery_fails(
 FLOW = "from reaudit.flows.flow import audit_flow; audit_flow('.', name='fresh')"
 
 
-def test_a_fresh_checkout_for_each_run_pulls_and_announces_once(server, client, tmp_path):
+def test_a_fresh_checkout_for_each_run_announces_once_with_no_websockets(server, client, tmp_path):
     month = last_finished_month().name
     loans(1, ratio=0.4).to_csv(tmp_path / f"{month}.csv", index=False)
     source = {"first": month, "rows": {"files": str(tmp_path / "{period}.csv")}}
     commit_all(new_project(tmp_path / "origin", source=source).root)
 
-    def run_in_a_clone(origin, name):
+    def run_in_a_clone(origin, name, **variables):
         shell(tmp_path, "git", "clone", "--quiet", origin, name)
-        return shell(tmp_path / name, "python", "-c", FLOW, **client)
+        return shell(tmp_path / name, "python", "-c", FLOW, **client | variables)
 
-    assert "Pulled" in run_in_a_clone("origin", "first")
+    with servers.proxy_to(server.port, websockets=False) as proxy:
+        assert "Pulled" in run_in_a_clone("origin", "first", PREFECT_API_URL=proxy.api)
+    assert len(server.breaches("fresh")) == 1
     commit_all(tmp_path / "first")
     assert "no new period is due" in run_in_a_clone("first", "second")
     # Even if the memory is lost, the server knows the event by its id.
