@@ -43,6 +43,7 @@ benchmarks: $(VENV)/.installed $(PEERS)/.installed
 	python -m benchmarks.cold_run
 	python -m benchmarks.months --data "$(DATA)"
 	python -m benchmarks.scale --data "$(DATA)"
+	python -m benchmarks.pull
 	python -m benchmarks.error_rates --data "$(DATA)"
 	python -m benchmarks.representations
 	python -m benchmarks.certificate
