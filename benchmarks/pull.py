@@ -65,7 +65,11 @@ def _load(connection: Any, original: Path) -> None:
 
 
 def _pull(folder: Path, feed: dict[str, str], original: Path) -> Cost:
-    params = {"version": 1, "columns": large_file.COLUMNS, "source": {"first": PERIOD, "rows": feed}}
+    params = {
+        "version": 1,
+        "columns": large_file.COLUMNS,
+        "source": {"first": PERIOD, "rows": feed},
+    }
     project = create_project(folder, yaml.safe_dump(params))
     secrets = {"BOOK_PASSWORD": servers.PASSWORD, **servers.S3_KEYS}
     cost = measure(folder, "reaudit", "pull", PERIOD, **secrets)
