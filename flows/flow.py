@@ -165,7 +165,8 @@ def _is_transient(task: Any, task_run: Any, state: State[Any]) -> bool:
 def _hide_tracebacks() -> None:
     """Tasks still log to Prefect. On the terminal, tracebacks would bury the plain cause."""
     logging.getLogger("prefect.task_runs").propagate = False
-    logging.getLogger("prefect.engine").addFilter(_is_unexplained)
+    for logger in ("prefect.engine", "prefect.flow_runs"):
+        logging.getLogger(logger).addFilter(_is_unexplained)
 
 
 def _is_unexplained(record: logging.LogRecord) -> bool:

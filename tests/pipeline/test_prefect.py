@@ -136,6 +136,8 @@ def test_the_schedule_audits_a_new_snapshot_and_announces_its_breach_once(
     assert keys == {"reaudit-summary", f"reaudit-summary-{project.label}"}
     deliver(project, "2026-04", loans(4).head(0))
     wait_until(lambda: "FAILED" in str(ask(served.api, "/flow_runs/filter")), pause=1)
+    # The next run starts only once the failed one has said all that it has to say.
+    wait_until(lambda: "".join(served.output).count("Auditing 2026-04") > 1, pause=1)
 
     children = psutil.Process(served.process.pid).children()
     os.kill(served.process.pid, signal.SIGINT)
