@@ -33,8 +33,12 @@ columns:
   strata: []
   # A column of sample weights.
   weight: null
+  # A column that says how many people each row stands for.
+  count: null
   # A column that identifies the row. Needed to join late labels or decisions.
   id: null
+  # A column that identifies the person, where one person has rows under several ids.
+  person: null
   # What models may use. Default: every column with no other role.
   features: null
   # Columns to leave unread.
@@ -60,6 +64,8 @@ ingest:
   missing: ['?']
   # The same for single columns, such as {days_since_call: [999]}.
   missing_in: {}
+  # Numbers that look like codes for "no value" and are not, such as {score: [999]}.
+  genuine: {}
   # Features to read as number, category or date, such as {postcode: category}.
   types: {}
   # A row filter, such as {age: {at_least: 18}}. Also at_most, one_of and none_of.

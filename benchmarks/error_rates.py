@@ -18,10 +18,11 @@ import pyarrow as pa
 from reaudit.base import rows as schema
 from reaudit.base.outcomes import DECISION
 from reaudit.disparity.counts import Counts, GroupCounts
+from reaudit.disparity.counts_table import counts_table
 from reaudit.disparity.findings import findings_table, judge
 from reaudit.disparity.parity import summed_gaps
 from reaudit.disparity.rule import comparisons
-from reaudit.disparity.tally import counts_table, tally_part
+from reaudit.disparity.tally import tally_part
 from reaudit.monitoring.always_valid import lasting_findings
 from reaudit.monitoring.change import changes_table, tracks
 from reaudit.monitoring.timeline import Period, Timeline

@@ -8,8 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from reaudit.disparity.counts import Counts
+from reaudit.disparity.counts_table import counts_table
 from reaudit.disparity.groups import group_figures
-from reaudit.disparity.tally import counts_table, tally_part
+from reaudit.disparity.tally import tally_part
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.scaffold.project import PACKAGED
 from reaudit.settings.loading import parse_params

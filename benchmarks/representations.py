@@ -10,7 +10,7 @@ from reaudit.papers.protocol import Entrant
 from reaudit.papers.scores import classifier_figures, scores_of
 from reaudit.proxies.representations import probe_representation
 from reaudit.reading.snapshot import SnapshotReader
-from reaudit.settings.columns import Protected
+from reaudit.settings.protected import Protected
 
 BY_SEX = ["accuracy", "f1", "ddp", "score_parity", "linear_probe_auc", "boosted_probe_auc"]
 BY_SEX += ["certified_bound"]

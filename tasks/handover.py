@@ -10,6 +10,7 @@ import pandas as pd
 
 from reaudit.alternatives.comparison import Alternatives
 from reaudit.alternatives.exported import CARD, Exported, Manifest
+from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.base.tables import Row
 from reaudit.learning.classifiers.registry import load_candidates
@@ -103,5 +104,11 @@ def _bundle(fit: Fitted, kind: Any, work: Path, selection: Selection, params: Pa
         ingest=params.ingest,
         id=params.columns.id,
         grouping=params.columns.protected[preparation.attribute],
+        protected={
+            name: given
+            for name, given in params.columns.protected.items()
+            if schema.PROTECTED + name in preparation.protected.types
+            and name != preparation.attribute
+        },
     )
     return Exported(manifest, fit)

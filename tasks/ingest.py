@@ -23,6 +23,8 @@ def run(stage: Stage) -> None:
     _note_origins(selection.snapshot, stage.project.root, reader.account)
     (stage.out / "ingested.json").write_text(reader.ingested().model_dump_json(indent=1), "utf-8")
     stage.progress(f"{reader.account.rows_audited:,} of {reader.account.rows_read:,} rows kept")
+    for aside in reader.account.asides:
+        stage.progress(aside)
     for position, delivery in enumerate(selection.earlier):
         _ingest(stage, delivery, stage.out / f"earlier-{position:03}.parquet", like=reader)
     names = [delivery.name for delivery in (*selection.earlier, selection.snapshot)]

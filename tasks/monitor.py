@@ -2,6 +2,7 @@
 
 import pyarrow.parquet as pq
 
+from reaudit.base import rows as schema
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.month import audit_month
 from reaudit.monitoring.population import IngestedRows
@@ -12,7 +13,8 @@ from reaudit.tasks.stage import Stage
 def run(stage: Stage) -> None:
     snapshot = stage.selection().snapshot
     file = pq.ParquetFile(stage.input("ingest", "rows.parquet"))
-    parts = (file.read_row_group(index) for index in range(file.num_row_groups))
+    names = schema.without_probabilities(file.schema_arrow.names)
+    parts = (file.read_row_group(index, names) for index in range(file.num_row_groups))
     month = audit_month(
         snapshot.name,
         read_result(stage.input("count"), Measured),

@@ -39,7 +39,7 @@ def run(stage: Stage) -> None:
     can_train = _can_train(stage, files, has_label)
 
     def drawn(keep: Keep | None) -> tuple[Census, pd.DataFrame]:
-        groups = [schema.GROUP + name for name in stage.params.columns.protected]
+        groups = [name for name in pq.read_schema(files[-1]).names if name.startswith(schema.GROUP)]
         census = Census.of(_tables(files, keep, [*outcomes, *groups]))
         tables = sample(_tables(files, keep, None, snapshots), census, settings.max_rows, seed=seed)
         return census, pa.concat_tables(tables).to_pandas()
@@ -55,10 +55,11 @@ def run(stage: Stage) -> None:
     frame.to_parquet(stage.out / "rows.parquet", index=False)
     if census.rows < total:
         _, others = drawn(lambda part: ~has_label(part))
-        others = split_unlabelled(others, preparation, settings, seed=seed)
+        others = split_unlabelled(others, preparation, stage.params.columns, settings, seed=seed)
         others.to_parquet(stage.out / UNLABELLED, index=False)
     (stage.out / "preparation.json").write_text(preparation.model_dump_json(indent=1), "utf-8")
     sizes = census.groups[schema.GROUP + preparation.attribute]
+    is_answer = stage.params.columns.protected[preparation.attribute].is_answer
     split = frame[schema.SPLIT].value_counts()
     summary = Normalized(
         rows=len(frame),
@@ -68,7 +69,9 @@ def run(stage: Stage) -> None:
         unlabelled_left_out=total - census.rows,
         attribute=preparation.attribute,
         groups=preparation.groups,
-        groups_left_out={g: n for g, n in sorted(sizes.items()) if g not in preparation.groups},
+        groups_left_out={
+            g: n for g, n in sorted(sizes.items()) if g not in preparation.groups and is_answer(g)
+        },
         snapshots=snapshots,
         features=list(map(schema.source_name, preparation.features.types)),
         encoded_columns=len(preparation.features.sources),
@@ -95,8 +98,9 @@ def _tables(
 ) -> Iterator[pa.Table]:
     for position, path in enumerate(files):
         with pq.ParquetFile(path) as file:
+            names = columns or schema.without_probabilities(file.schema_arrow.names)
             for group in range(file.num_row_groups):
-                table = file.read_row_group(group, columns)
+                table = file.read_row_group(group, names)
                 if keep and not (kept := keep(table)).all():
                     table = table.filter(kept)
                 if snapshots:

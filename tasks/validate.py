@@ -65,10 +65,11 @@ def run(stage: Stage) -> None:
 
 def _read(stage: Stage) -> tuple[ColumnTally, SeenIds, pd.DataFrame]:
     with pq.ParquetFile(stage.input("ingest", "rows.parquet")) as file:
-        rows, width = file.metadata.num_rows, file.metadata.num_columns
+        names = schema.without_probabilities(file.schema_arrow.names)
+        rows, width = file.metadata.num_rows, len(names)
         tally, ids, bounded = ColumnTally(), SeenIds(rows), BoundedRows(rows, width)
         for group in range(file.num_row_groups):
-            for batch in file.read_row_group(group).to_batches():
+            for batch in file.read_row_group(group, names).to_batches():
                 tally.add(batch)
                 bounded.add(batch)
                 if schema.ID in batch.column_names:

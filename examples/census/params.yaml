@@ -5,7 +5,7 @@ columns:
     sex: {reference: Male}
     race: {reference: White}
     age: {bins: [25, 46]}
-    hispanic_origin: {}  # NA is one of its groups
+    hispanic_origin: {answers: [NA]}
   ignore: [instance_weight, year]
 ingest:
   missing: ["?"]

@@ -8,8 +8,8 @@ import pytest
 
 from reaudit.base.errors import InputError
 from reaudit.reading.features import read_features
-from reaudit.settings.columns import Protected
 from reaudit.settings.ingest import Ingest
+from reaudit.settings.protected import Protected
 
 
 @pytest.fixture
@@ -161,7 +161,7 @@ def test_a_row_to_predict_on_is_read_alike_alone_and_among_others(write):
 
     def read(text):
         groups = {"age": Protected(bins=[40])}
-        tables = read_features(write(text), types, Ingest(), groups=groups)
+        tables = read_features(write(text), types, Ingest(), groups=groups or (), protected=groups)
         return pa.concat_tables(tables).drop_columns("row").to_pylist()
 
     together = read(header + "".join(rows))

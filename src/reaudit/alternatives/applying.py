@@ -11,7 +11,8 @@ from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.reading.account import Account
 from reaudit.reading.features import read_features
-from reaudit.reading.source import Data, Source
+from reaudit.reading.formats import Data
+from reaudit.reading.source import Source
 from reaudit.settings.ingest import Ingest
 
 _PLAIN_LAYOUT = {"names": None, "separator": None, "skip_lines": 0}
@@ -34,6 +35,7 @@ def apply_to(
         ingest or _reading_of(exported, data),
         id=manifest.id,
         groups=exported.groups,
+        protected=exported.protected,
     )
     for batch in (batch for table in tables for batch in table.to_batches(BATCH_ROWS)):
         frame = batch.to_pandas()

@@ -17,9 +17,10 @@ from reaudit.learning.classifiers.scoring import Scorer
 from reaudit.learning.dataset import UNKNOWN, Preparation, Rows
 from reaudit.learning.encoding import positions_among
 from reaudit.learning.fitted import Fitted, load_fitted, save_fitted
+from reaudit.reading.features import source_columns
 from reaudit.records.hashing import sha256_of
-from reaudit.settings.columns import Protected
 from reaudit.settings.ingest import Ingest
+from reaudit.settings.protected import Protected
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -41,6 +42,8 @@ class Manifest(BaseModel):
     id: str | None
     grouping: Protected
     """How the mitigated column is cut into groups."""
+    protected: dict[str, Protected] = {}
+    """The same for the other protected columns that an aware model reads."""
     files: dict[str, str] = {}
     """The SHA-256 of each of FITTED_FILES."""
 
@@ -99,18 +102,20 @@ class Exported:
         )
 
     @property
-    def groups(self) -> dict[str, Protected]:
+    def groups(self) -> list[str]:
         """The protected column whose groups it needs, if any."""
-        return (
-            {self.manifest.preparation.attribute: self.manifest.grouping}
-            if self.reads_group
-            else {}
-        )
+        return [self.manifest.preparation.attribute] if self.reads_group else []
+
+    @property
+    def protected(self) -> dict[str, Protected]:
+        manifest = self.manifest
+        return manifest.protected | {manifest.preparation.attribute: manifest.grouping}
 
     @property
     def inputs(self) -> list[str]:
         """The columns it needs, as the user's file names them."""
-        return [*map(schema.source_name, self.types), *self.groups]
+        groups = (schema.GROUP + name for name in self.groups)
+        return source_columns([*self.types, *groups], self.protected)
 
     def unfamiliar(self, frame: pd.DataFrame) -> Counter[str]:
         """By column, the rows with a gap or a category of a kind that training never saw."""

@@ -33,9 +33,12 @@ _RATES = {
 
 
 def groupings_of(frame: pd.DataFrame, columns: Columns) -> Groupings:
-    names = frame[[schema.GROUP + name for name in columns.protected]].astype("str").fillna("")
+    known = {name for name in columns.protected if schema.GROUP + name in frame}
+    names = frame[[schema.GROUP + name for name in known]].astype("str").fillna("")
     groupings = {}
     for attribute, parts in attributes_of(columns).items():
+        if not known.issuperset(parts):
+            continue
         group, groups = pd.factorize(group_of_cells(names, parts).replace("", None), sort=True)
         if len(groups):
             groupings[attribute] = (group, list(groups))

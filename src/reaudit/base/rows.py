@@ -3,10 +3,14 @@
 Positive always means favourable. A role that params do not give has no column.
 """
 
+from collections.abc import Container, Iterable
+
 ROW = "row"
 """int64: the row's position among the file's data rows, from 1."""
 ID = "id"
 """string."""
+PERSON = "person"
+"""string. Where it is absent, ID stands for the person."""
 LABEL = "label"
 """int8: 1 favourable, 0 not, null unknown."""
 DECISION = "decision"
@@ -17,7 +21,13 @@ WEIGHT = "weight"
 """float64, not negative."""
 
 GROUP = "group:"
-"""Prefix. Dictionary of strings: a protected column's groups, after binning. Null is unknown."""
+"""Prefix. Dictionary of strings: a protected column's groups, after binning. Null is blank.
+
+A non-answer is there by name: `Protected.is_answer` tells which they are."""
+PROBABILITY = "probability:"
+"""Prefix. In place of GROUP where groups are estimated: a struct of a float32 for each group.
+
+They add up to 1. Only `disparity.tally` may read them."""
 STRATUM = "stratum:"
 """Prefix. Dictionary of strings."""
 FEATURE = "feature:"
@@ -34,3 +44,12 @@ SNAPSHOT = "snapshot"
 def source_name(column: str) -> str:
     """The user's name for a prefixed column."""
     return column.partition(":")[2]
+
+
+def person_column(columns: Container[str]) -> str | None:
+    """Which of an ingested table's columns tells people apart."""
+    return next((name for name in (PERSON, ID) if name in columns), None)
+
+
+def without_probabilities(columns: Iterable[str]) -> list[str]:
+    return [name for name in columns if not name.startswith(PROBABILITY)]

@@ -52,6 +52,8 @@ def reference_of(
         return keys.index(group_key(named)) if group_key(named) in keys else None
     if not np.any(share.total > 0):
         return None
-    large = (share.rows >= min_size) & (share.total > 0)
+    large = (share.support >= min_size) & (share.total > 0)
+    if cells.is_estimated and not large.any():
+        return int(np.argmax(share.support))
     standing = np.where(large if large.any() else share.total > 0, sign * share.rate, -np.inf)
     return int(np.lexsort((share.rows, standing))[-1])

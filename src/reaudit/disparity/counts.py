@@ -15,7 +15,8 @@ from reaudit.base import rows as schema
 from reaudit.base.outcomes import Outcome
 from reaudit.stats.proportions import Proportion
 
-COUNTS_FORMAT = 1
+COUNTS_FORMAT, ESTIMATED_FORMAT = 1, 2
+"""A row of counts.csv has the second where its groups are estimated, and Σw may be negative."""
 AXES = (schema.LABEL, schema.DECISION)
 """The outcome columns. Each has an axis in the sums."""
 STATES = ["0", "1", ""]
@@ -43,6 +44,8 @@ class GroupCounts:
     """[group, *AXES, SUMS]."""
     ungrouped: np.ndarray
     """[*AXES, SUMS] of the people who are in none of `groups`."""
+    is_estimated: bool = False
+    """The sums are those of `stats.unmixing`."""
 
     @classmethod
     def of(
@@ -78,15 +81,15 @@ class GroupCounts:
 
     def share(self, outcome: Outcome) -> Proportion:
         """Each group's rate of the outcome."""
-        return Proportion.of_sums(*_sides(self.sums, outcome))
+        return self._share(*_sides(self.sums, outcome))
 
     def share_of_others(self, outcome: Outcome) -> Proportion:
         """For each group, the same rate among all the other groups."""
-        return Proportion.of_sums(*(side.sum(0) - side for side in _sides(self.sums, outcome)))
+        return self._share(*(side.sum(0) - side for side in _sides(self.sums, outcome)))
 
     def share_of_groups(self, outcome: Outcome) -> Proportion:
         """The rate of all the groups together."""
-        return Proportion.of_sums(*(side.sum(0) for side in _sides(self.sums, outcome)))
+        return self._share(*(side.sum(0) for side in _sides(self.sums, outcome)))
 
     def share_of_everyone(self, outcome: Outcome) -> Proportion:
         return Proportion.of_sums(*(side[0] for side in _sides(self.total[None], outcome)))
@@ -108,7 +111,10 @@ class GroupCounts:
         """
         everyone = self.sums + (self.ungrouped if others is None else others)
         misses = _possible(everyone, outcome.opposite.conditions)
-        return Proportion.of_sums(_summed(self.sums, outcome.conditions), misses)
+        return self._share(_summed(self.sums, outcome.conditions), misses)
+
+    def _share(self, hits: np.ndarray, misses: np.ndarray) -> Proportion:
+        return Proportion.of_sums(hits, misses, is_estimated=self.is_estimated)
 
     def only(self, kept: np.ndarray) -> Self:
         """The people of the other groups count as ungrouped."""
@@ -129,7 +135,13 @@ class GroupCounts:
     def __add__(self, other: "GroupCounts") -> Self:
         groups = sorted({*self.groups, *other.groups})
         sums = self.over(groups).sums + other.over(groups).sums
-        return replace(self, groups=groups, sums=sums, ungrouped=self.ungrouped + other.ungrouped)
+        ungrouped, is_estimated = (
+            self.ungrouped + other.ungrouped,
+            self.is_estimated or other.is_estimated,
+        )
+        return replace(
+            self, groups=groups, sums=sums, ungrouped=ungrouped, is_estimated=is_estimated
+        )
 
 
 def _sides(sums: np.ndarray, outcome: Outcome) -> list[np.ndarray]:
@@ -163,12 +175,16 @@ class Counts:
             [[STATES.index(state) for state in table[axis].tolist()] for axis in AXES]
         )
         names, sums = table["group"].to_numpy(object), table[SUMS].to_numpy(float)
-        parts = []
+        parts, estimated = [], set(table.loc[table["format"] == ESTIMATED_FORMAT, "attribute"])
         for (attribute, stratum), rows in table.groupby(["attribute", "stratum"]).indices.items():
             groups = sorted(set(names[rows]) - {""})
             membership = one_hot(pd.Index(groups, object).get_indexer(names[rows]), len(groups))
             part = GroupCounts.of(groups, membership, list(states[:, rows]), sums[rows])
-            parts.append(replace(part, attribute=attribute, stratum=stratum))
+            parts.append(
+                replace(
+                    part, attribute=attribute, stratum=stratum, is_estimated=attribute in estimated
+                )
+            )
         return cls._in_order(parts, table["attribute"].unique())
 
     @classmethod

@@ -52,6 +52,12 @@ def against_reference(
         yield figure
 
 
+def too_few(policy: Policy, *, is_estimated: bool) -> str:
+    if is_estimated:
+        return f"evidence worth under {policy.min_group_size} people of known group"
+    return f"under {policy.min_group_size} rows"
+
+
 def figure_table(rows: list[Row], policy: Policy) -> pd.DataFrame:
     """Rows of groups.csv, with a note on those of too few people."""
     table = published.GROUPS.of(rows)

@@ -1,5 +1,6 @@
 """Each group's status under the policy: the rows of findings.csv for one window."""
 
+import math
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
@@ -11,12 +12,14 @@ from reaudit.base import published
 from reaudit.base.matching import name_key
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import group_key, named_reference, stratum_key
+from reaudit.disparity.figures import too_few
 from reaudit.disparity.premises.case import Case, Failure
 from reaudit.disparity.premises.registry import failed_premises
 from reaudit.disparity.rule import Comparison
 from reaudit.disparity.statuses import Test, decide
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
+from reaudit.stats.proportions import Proportion
 from reaudit.stats.ratio_tests import judged_ratio
 
 STATUSES = ["breach", "warning", "inconclusive", "cleared", "not_assessable"]
@@ -105,8 +108,14 @@ def finding_row(comparison: Comparison, index: int, columns: Columns, policy: Po
     if cells.groups:
         row["n"] = share.rows[index]
         row["rate"] = np.nan if comparison.label_problem else share.rate[index]
-        row["rows_needed"] = max(policy.min_group_size - share.rows[index], 0)
+        row["rows_needed"] = _rows_needed(share[index], policy)
     return row
+
+
+def _rows_needed(share: Proportion, policy: Policy) -> int:
+    """Each person of an estimated group tells only a fraction of what a known one would."""
+    fraction = max(share.support / share.rows, 1e-6) if share.rows else 1
+    return max(math.ceil((policy.min_group_size - share.support) / fraction), 0)
 
 
 def against(comparison: Comparison, index: int, reference: int) -> Row:
@@ -142,13 +151,15 @@ def _unassessed(comparison: Comparison, index: int, columns: Columns, policy: Po
     note = {"note": _why_not(comparison, index, columns, policy)}
     if comparison.reference is None or comparison.reference == index:
         return note
-    return against(comparison, index, comparison.reference) | note
+    row = against(comparison, index, comparison.reference) | note
+    is_noise = comparison.cells.is_estimated and not comparison.large[index]
+    return row | dict.fromkeys(("rate", "value", "people_short"), np.nan) if is_noise else row
 
 
 def _why_not(comparison: Comparison, index: int, columns: Columns, policy: Policy) -> str:
     reference = comparison.reference
     if not comparison.large[index]:
-        return f"under {policy.min_group_size} rows"
+        return too_few(policy, is_estimated=comparison.cells.is_estimated)
     if reference is None:
         name = named_reference(comparison.cells.attribute, columns)
         return f"the reference group, {name}, has no rows"
@@ -156,7 +167,9 @@ def _why_not(comparison: Comparison, index: int, columns: Columns, policy: Polic
         is_alone = len(comparison.cells.groups) == 1
         return "there is no other group" if is_alone else "no other group can be compared with it"
     if not comparison.large[reference]:
-        return f"the reference group has under {policy.min_group_size} rows"
+        return (
+            f"the reference group has {too_few(policy, is_estimated=comparison.cells.is_estimated)}"
+        )
     if comparison.metric.worse == "higher":
         return "its rate and the reference group's are both 0"
     return "the reference group's rate is 0"

@@ -11,7 +11,7 @@ from reaudit.base.outcomes import ERROR_RATES, FALSE_POSITIVE, PRECISION, TRUE_P
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import reference_of
 from reaudit.disparity.counts import Counts, GroupCounts
-from reaudit.disparity.figures import against_reference, figure_table, figures
+from reaudit.disparity.figures import against_reference, figure_table, figures, too_few
 from reaudit.disparity.strata import adjusted_figures
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
@@ -81,7 +81,8 @@ def _favourable_rates(
     scale = share.total * (1 - divide(share.total, share.total.sum()))
     gap = gap_interval(cells.share_of_others(outcome), share, policy.level)
     shortfall = Estimate(*(scale * side for side in gap))
-    yield from figures(cells, "shortfall", shortfall, share.rows, "no other group to compare with")
+    rows = figures(cells, "shortfall", shortfall, share.rows, "no other group to compare with")
+    yield from _without_noise(rows, share, policy)
 
 
 def _error_rates(
@@ -107,7 +108,8 @@ def _error_rates(
 def _rates(cells: GroupCounts, name: str, outcome: Outcome, policy: Policy) -> Iterator[Row]:
     share = cells.share(outcome)
     estimate = rate_interval(share, policy.level)
-    return figures(cells, name, estimate, share.rows, _nobody_eligible(outcome))
+    rows = figures(cells, name, estimate, share.rows, _nobody_eligible(outcome))
+    return _without_noise(rows, share, policy)
 
 
 def _ratios(
@@ -138,7 +140,15 @@ def _compared(
     def estimate(index: int) -> Estimate:
         return contrast(share, share[index], policy.level)
 
-    return against_reference(cells, name, estimate, reference, share.rows, reason)
+    rows = against_reference(cells, name, estimate, reference, share.rows, reason)
+    return _without_noise(rows, share, policy)
+
+
+def _without_noise(rows: Iterable[Row], share: Proportion, policy: Policy) -> Iterator[Row]:
+    """An estimated group can have many people, and still a rate that could be anything."""
+    is_noise = share.is_estimated & (share.support < policy.min_group_size)
+    for row, withheld in zip(rows, is_noise, strict=True):
+        yield from _withheld([row], too_few(policy, is_estimated=True) if withheld else "")
 
 
 def _nobody_eligible(outcome: Outcome) -> str:

@@ -18,7 +18,8 @@ def local_law_144(counts: Counts, groups: pd.DataFrame, level: float) -> pd.Data
     rows: list[Row] = []
     for whole in counts.overall.values():
         decided = whole.share_of_everyone(DECISION).rows
-        if not decided:
+        # The law's rules do not allow categories to be inferred.
+        if not decided or whole.is_estimated:
             continue
         cells = whole.only(whole.share(DECISION).rows > 0).unweighted()
         shares = {"selection": cells.share(DECISION)}

@@ -20,7 +20,7 @@ def gap_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFram
         gaps["deo"] = [TRUE_POSITIVE, FALSE_POSITIVE]
     rows = []
     for whole in counts.overall.values():
-        cells = whole.only(assessable(whole.share(audited).rows, policy.min_group_size))
+        cells = whole.only(assessable(whole.share(audited).support, policy.min_group_size))
         for name, outcomes in gaps.items():
             (value, low, high), note = summed_gaps(cells, outcomes, policy.level), ""
             if any(map(counts.can_never_show, outcomes)):

@@ -34,7 +34,7 @@ def reliability(
     powers: list[Row] = []
     for comparison in family:
         share, limit, factor = comparison.share, comparison.limit, comparison.bonferroni_factor
-        overall = share.hits.sum() / share.total.sum()
+        overall = np.clip(share.hits.sum() / share.total.sum(), 0, 1)
         group, *rivals = _against_reference(comparison, _drawn(share, overall, draws, random))
         breach.append(
             np.fmin(*(breach_p(group, r, comparison.breach_limit) for r in rivals)) * factor

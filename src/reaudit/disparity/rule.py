@@ -87,6 +87,6 @@ def comparisons(counts: Counts, columns: Columns, policy: Policy) -> Iterator[Co
                 limit.parity if policy.breach == "significant" else limit,
                 share,
                 reference_of(cells, share, columns, policy.min_group_size, metric.sign),
-                large=(share.rows >= policy.min_group_size) & (share.total > 0),
+                large=(share.support >= policy.min_group_size) & (share.total > 0),
                 reference_is_named=named_reference(cells.attribute, columns) is not None,
             )

@@ -49,7 +49,7 @@ def score_figures(
         direction = 1 if columns.decision.below is None else -1
         median, edges = _median_and_band_edges(tally)
         problem = counts.why_unknown(TRUE_POSITIVE)
-        for cells in counts.overall.values():
+        for cells in (cells for cells in counts.overall.values() if not cells.is_estimated):
             scores = _by_group(tally, cells, counts.labelled, columns, median, edges)
             rows += _level_figures(cells, scores, direction, columns, policy)
             if columns.label:

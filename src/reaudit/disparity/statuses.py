@@ -54,8 +54,7 @@ def decide(tests: list[Test], alpha: float) -> list[tuple[int, Row]]:
     family = [test.comparison for test in tests]
     group = Proportion.stack(t.comparison.share[t.group] for t in tests)
     hardest = Proportion.stack(t.comparison.share[t.hardest] for t in tests)
-    rivals = Proportion.stack(t.comparison.share[[t.best, t.surest]] for t in tests)
-    rivals = Proportion(rivals.hits.T, rivals.total.T, rivals.size.T, rivals.rows.T)
+    rivals = Proportion.stack(t.comparison.share[[t.best, t.surest]] for t in tests).transposed
     limit = Limit(*np.transpose([comparison.limit for comparison in family]))
     breach_limit = Limit(*np.transpose([comparison.breach_limit for comparison in family]))
     factor = np.array([t.comparison.bonferroni_factor for t in tests])

@@ -59,17 +59,19 @@ def mantel_haenszel(share: Proportion, reference: int, *, level: float) -> Estim
     group has no favourable outcome. An unbounded upper limit is NaN.
     """
     z = normal_quantile(level)
-    rate, total, size = np.nan_to_num(share.rate), share.total, share.size
+    total = share.total
     weight = np.nan_to_num(divide(total * total[:, [reference]], total + total[:, [reference]]))
     padding = z**2 / np.maximum((weight > 0).sum(0), 1)
 
-    def summed(rate: np.ndarray, size: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        padded = (rate * size + padding / 2) / (size + padding)
-        variance = padded * (1 - padded) / np.maximum(size - 1, 1)
-        return (weight * rate).sum(0), z**2 * (weight**2 * variance).sum(0)
+    def summed(side: Proportion) -> tuple[np.ndarray, np.ndarray]:
+        padded = (np.nan_to_num(side.rate) * side.size + padding / 2) / (side.size + padding)
+        variance = padded * (1 - padded) / np.maximum(side.size - 1, 1)
+        variance += side.excess_variance(variance)
+        mean = np.maximum((weight * np.nan_to_num(side.unbiased_rate)).sum(0), 0)
+        return mean, z**2 * (weight**2 * variance).sum(0)
 
-    top, top_error = summed(rate, size)
-    bottom, bottom_error = summed(rate[:, [reference]], size[:, [reference]])
+    top, top_error = summed(share)
+    bottom, bottom_error = summed(share[:, [reference]])
     leading = bottom**2 - bottom_error
     root = np.sqrt(np.maximum((top * bottom) ** 2 - leading * (top**2 - top_error), 0))
     low = np.where(top**2 > top_error, divide(top**2 - top_error, top * bottom + root), 0)

@@ -1,22 +1,28 @@
 """From ingested rows to cell counts, one part at a time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from reaudit.base import published
 from reaudit.base import rows as schema
-from reaudit.disparity.attributes import JOINT, attributes_of
-from reaudit.disparity.counts import AXES, COUNTS_FORMAT, SUMS
+from reaudit.disparity.attributes import JOINT
+from reaudit.disparity.counts import AXES, SUMS
 from reaudit.disparity.people import IdTally
-from reaudit.settings.columns import Columns
 from reaudit.stats.held_scores import Scores
 from reaudit.stats.sums import sums_by_index
+from reaudit.stats.unmixing import moments_by_index
 
 _MAX_DENSE_CELLS = 1 << 20
+
+
+class Mixture(NamedTuple):
+    groups: list[str]
+    moments: np.ndarray
+    """As in `moments_by_index`, for each cell. An added last group is of those with no clue."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +32,15 @@ class Tally:
     scores: list[Scores]
     """One for each part. `cell` is a row of `cells`."""
     ids: IdTally | None = None
+    mixtures: dict[str, Mixture] = field(default_factory=dict)
+    """For each attribute whose groups are probabilities."""
 
 
 def is_counted(column: str) -> bool:
-    outcomes = (*AXES, schema.SCORE, schema.WEIGHT, schema.ID)
-    return column in outcomes or column.startswith((schema.GROUP, schema.STRATUM))
+    outcomes = (*AXES, schema.SCORE, schema.WEIGHT, schema.ID, schema.PERSON)
+    return column in outcomes or column.startswith(
+        (schema.GROUP, schema.PROBABILITY, schema.STRATUM)
+    )
 
 
 def tally_part(part: pa.Table) -> Tally:
@@ -57,12 +67,30 @@ def tally_part(part: pa.Table) -> Tally:
     cells = pd.DataFrame({name: values[occurs] for name, values in columns.items()}).astype(
         {"n": int}
     )
-    ids = IdTally.of(part[schema.ID]) if schema.ID in part.column_names else None
+    person, position = (
+        schema.person_column(part.column_names),
+        (np.cumsum(occurs) - 1).astype(np.int32),
+    )
+    ids = IdTally.of(part[person]) if person else None
+    mixtures = {
+        schema.source_name(name): _mixture(part[name].combine_chunks(), position[cell], weight)
+        for name in part.column_names
+        if name.startswith(schema.PROBABILITY)
+    }
     if schema.SCORE not in part.column_names:
-        return Tally(cells, [], ids)
+        return Tally(cells, [], ids, mixtures)
     scores = Scores.of(part[schema.SCORE].combine_chunks(), cell, weight)
-    position = (np.cumsum(occurs) - 1).astype(np.int32)
-    return Tally(cells, [replace(scores, cell=position[scores.cell])], ids)
+    return Tally(cells, [replace(scores, cell=position[scores.cell])], ids, mixtures)
+
+
+def _mixture(column: pa.StructArray, cell: np.ndarray, weight: np.ndarray | None) -> Mixture:
+    size, is_blank = cell.max(initial=-1) + 1, column.is_null().to_numpy(zero_copy_only=False)
+    shares = [share.fill_null(0).to_numpy() for share in column.flatten()]
+    moments = np.pad(moments_by_index(cell, shares, weight, size), [(0, 0), (0, 0), (0, 1), (0, 1)])
+    moments[:, :, -1, -1] = sums_by_index(
+        cell[is_blank], weight if weight is None else weight[is_blank], size
+    )
+    return Mixture(column.type.names, moments)
 
 
 def merge(parts: Iterable[Tally]) -> Tally:
@@ -77,10 +105,15 @@ def merge(parts: Iterable[Tally]) -> Tally:
             scores.cell[:] = position[start:][scores.cell]
         start += len(tally.cells)
     ids = [tally.ids for tally in tallies if tally.ids]
+    mixtures = {}
+    for name, (groups, first) in tallies[0].mixtures.items():
+        mixtures[name] = Mixture(groups, summed := np.zeros((grouped.ngroups, *first.shape[1:])))
+        np.add.at(summed, position, np.concatenate([t.mixtures[name].moments for t in tallies]))
     return Tally(
         grouped.sum().reset_index(),
         [scores for tally in tallies for scores in tally.scores],
         IdTally.merged(ids) if ids else None,
+        mixtures,
     )
 
 
@@ -89,21 +122,6 @@ def group_of_cells(cells: pd.DataFrame, parts: list[str]) -> pd.Series:
     names = [cells[schema.GROUP + part] for part in parts]
     joint = names[0].str.cat(names[1:], sep=JOINT) if len(names) > 1 else names[0]
     return joint.where(np.all([name != "" for name in names], axis=0), "")
-
-
-def counts_table(tally: Tally, columns: Columns) -> pd.DataFrame:
-    """counts.csv. An empty group, label or decision is unknown; an empty stratum is all rows."""
-    cells = tally.cells
-    outcomes = cells.reindex(columns=[*AXES, *SUMS], fill_value="")
-    strata = [f"{name}=" + cells[schema.STRATUM + name] for name in columns.strata]
-    tables = [
-        outcomes.assign(attribute=attribute, group=group_of_cells(cells, parts), stratum=stratum)
-        for attribute, parts in attributes_of(columns).items()
-        for stratum in ["", *strata]
-    ]
-    key = ["attribute", "group", "stratum", *AXES]
-    summed = pd.concat(tables).groupby(key, sort=False)[SUMS].sum().reset_index()
-    return published.COUNTS.of(summed.assign(format=COUNTS_FORMAT))
 
 
 def coded(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:

@@ -131,8 +131,13 @@ def prepare(
     Rows still without a label are left out. Where the labelled rows cannot train a classifier,
     all rows are kept and none has a label, so that work which needs no label can go on.
     """
-    attribute = settings.mitigate or next(iter(columns.protected))
-    frame = _with_usable_labels(frame, settings)
+    known = [name for name in columns.protected if schema.GROUP + name in frame]
+    attribute = settings.mitigate or next(iter(known or columns.protected))
+    if attribute not in known:
+        raise CannotApply(
+            f"{attribute} is only estimated, and no model may learn from a guess at it"
+        )
+    frame = _without_non_answers(_with_usable_labels(frame, settings), columns)
     features = [name for name in frame if name.startswith(schema.FEATURE)]
     protected = [name for name in frame if name.startswith(schema.PROTECTED)]
     sizes = frame[schema.GROUP + attribute].astype("str").value_counts()
@@ -163,24 +168,40 @@ def prepare(
 
 
 def split_unlabelled(
-    frame: pd.DataFrame, preparation: Preparation, settings: Normalize, *, seed: int
+    frame: pd.DataFrame,
+    preparation: Preparation,
+    columns: Columns,
+    settings: Normalize,
+    *,
+    seed: int,
 ) -> pd.DataFrame:
     """In the same shares as the labelled rows. No model learns from any of them."""
+    frame = _without_non_answers(frame, columns)
     group = positions_among(preparation.groups, frame[schema.GROUP + preparation.attribute])
     split = stratified_split(pd.DataFrame({"group": group}), settings, seed=seed)
     return frame.assign(**{schema.LABEL: np.nan, schema.SPLIT: split})
 
 
+def _without_non_answers(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """Their group becomes unknown."""
+    masked = {}
+    for name, protected in columns.protected.items():
+        if (groups := frame.get(schema.GROUP + name)) is not None:
+            answers = list(filter(protected.is_answer, groups.dropna().unique()))
+            masked[schema.GROUP + name] = groups.where(groups.isin(answers))
+    return frame.assign(**masked)
+
+
 def _split(
     frame: pd.DataFrame, attribute: str, groups: list[str], settings: Normalize, seed: int
 ) -> np.ndarray:
-    """By label and group. The rows of one id stay together, or the test would be no test."""
+    """By label and group. The rows of one person stay together, or the test would be no test."""
     strata = frame.filter([schema.LABEL]).assign(
         group=positions_among(groups, frame[schema.GROUP + attribute])
     )
     first_row = np.arange(len(frame))
-    if schema.ID in frame:
-        person = pd.factorize(frame[schema.ID])[0]
+    if column := schema.person_column(frame):
+        person = pd.factorize(frame[column])[0]
         first_row = np.where(
             person < 0, first_row, pd.Series(first_row).groupby(person).transform("min")
         )

@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 from reaudit.base.premises import LEFT_OUT
 from reaudit.base.tables import Row
 from reaudit.disparity.counts import Counts, GroupCounts
+from reaudit.disparity.figures import too_few
 from reaudit.disparity.findings import ALL_MONTHS, against, finding_of, finding_row
 from reaudit.disparity.premises.left_out import bounds
 from reaudit.disparity.rule import Comparison, comparisons
@@ -140,6 +141,7 @@ def _clearing(series: Series, own: np.ndarray, start: int, policy: Policy) -> fl
 
 def _figures(pooled: Comparison, index: int, rival: int, columns: Columns, policy: Policy) -> Row:
     row = finding_row(pooled, index, columns, policy) | against(pooled, index, rival)
-    if min(row["n"], row["reference_n"]) < policy.min_group_size:
-        row["note"] = f"the group or its reference has under {policy.min_group_size} rows so far"
+    if pooled.share.support[[index, rival]].min() < policy.min_group_size:
+        few = too_few(policy, is_estimated=pooled.cells.is_estimated)
+        row["note"] = f"the group or its reference has {few} so far"
     return row | {"window": ALL_MONTHS}

@@ -66,10 +66,11 @@ def tracks(
             outcome = metric.outcome.on(columns.subject)
             is_known = [not month.why_unknown(outcome) for month in months]
             sums = every * np.reshape(is_known, (-1, *[1] * (every.ndim - 1)))
-            whole = replace(latest, groups=groups, sums=sums.sum(0))
+            is_estimated = any(cells.is_estimated for cells in monthly)
+            whole = replace(latest, groups=groups, sums=sums.sum(0), is_estimated=is_estimated)
             share = whole.share(outcome)
             # A group that is large only when pooled would leave every month untestable.
-            typical = share.rows / max(sum(is_known), 1)
+            typical = share.support / max(sum(is_known), 1)
             if (typical >= policy.min_group_size).any():
                 share = replace(share, rows=typical)
             reference = reference_of(whole, share, columns, policy.min_group_size, metric.sign)
@@ -93,7 +94,8 @@ def history_table(
             estimate = np.array(ratio_interval(share, share[:, [track.reference]], policy.level))
             for position, end in enumerate(ends):
                 sizes = share.rows[position]
-                for index, key in track.others(sizes > 0):
+                is_noise = share.is_estimated & (share.support < policy.min_group_size)
+                for index, key in track.others((sizes > 0) & ~is_noise[position]):
                     value, low, high = estimate[:, position, index]
                     rows.append(
                         {
@@ -174,10 +176,11 @@ def _spans(
 def _log_ratio(track: Track, share: Proportion, policy: Policy) -> tuple[np.ndarray, np.ndarray]:
     """The log ratio and its variance, with half a row added; NaN where a side is too small."""
     hits, size = share.rate * share.size + 0.5, share.size + 1
-    hits[share.rows < policy.min_group_size] = np.nan
-    if share.hits[track.reference] == 0:
+    hits[share.support < policy.min_group_size] = np.nan
+    if share.hits[track.reference] <= 0:
         hits[:] = np.nan
     logarithm, variance = np.log(hits / size), 1 / hits - 1 / size
+    variance = np.fmax(variance, share.least_variance * (size / hits) ** 2)
     return logarithm - logarithm[track.reference], variance + variance[track.reference]
 
 

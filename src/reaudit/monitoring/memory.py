@@ -4,7 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from reaudit.base.matching import match_key, name_key
+from reaudit.base.answers import group_of, is_non_answer
+from reaudit.base.matching import name_key
 from reaudit.disparity.attributes import JOINT, attributes_of
 from reaudit.disparity.findings import Finding
 from reaudit.disparity.people import People
@@ -24,6 +25,10 @@ class Definitions(BaseModel):
     """The bins of each attribute's parts."""
     merged: dict[str, dict[str, str]] = {}
     """Each `Protected.merged` that is not empty, by its column's `name_key`."""
+    split: dict[str, tuple[str, str]] = {}
+    """Likewise, each `Protected.split_at` and its `several`."""
+    inferred: list[str] = []
+    """The `name_key` of each attribute under `infer`."""
 
     @classmethod
     def of(cls, columns: Columns, ingest: Ingest) -> Self:
@@ -39,6 +44,12 @@ class Definitions(BaseModel):
                 for name, parts in attributes_of(columns).items()
             },
             merged={name_key(n): p.merged for n, p in columns.protected.items() if p.merge},
+            split={
+                name_key(n): (p.split_at, p.several)
+                for n, p in columns.protected.items()
+                if p.split_at
+            },
+            inferred=[name_key(n) for n, p in columns.protected.items() if p.infer],
         )
 
     def differences(self, earlier: "Definitions") -> list[str]:
@@ -52,12 +63,15 @@ class Definitions(BaseModel):
         return [name for name, is_same in same.items() if not is_same]
 
     def shared_attributes(self, earlier: "Definitions") -> dict[str, str]:
-        """From the earlier name to this one, for those that are cut alike."""
+        """From the earlier name to this one, for those that are cut, or inferred, alike."""
         ours = {name_key(name): name for name in self.attributes}
+        unlike = set(self.inferred) ^ set(earlier.inferred)
         return {
             name: ours[name_key(name)]
             for name, bins in earlier.attributes.items()
-            if name_key(name) in ours and self.attributes[ours[name_key(name)]] == bins
+            if name_key(name) in ours
+            and self.attributes[ours[name_key(name)]] == bins
+            and unlike.isdisjoint(map(name_key, name.split(JOINT)))
         }
 
     def group_name(self, attribute: str, group: str) -> str:
@@ -66,8 +80,13 @@ class Definitions(BaseModel):
         if len(columns) != len(parts):
             return group
         return JOINT.join(
-            self.merged.get(name_key(column), {}).get(match_key(part), part)
-            for column, part in zip(columns, parts, strict=True)
+            group_of(
+                part,
+                self.merged.get(column, {}),
+                *self.split.get(column, ("", "")),
+                lambda value: not is_non_answer(value),
+            )
+            for column, part in zip(map(name_key, columns), parts, strict=True)
         )
 
 

@@ -6,9 +6,11 @@ import pandas as pd
 
 from reaudit.base import published
 from reaudit.disparity.counts import Counts
+from reaudit.disparity.estimated import EFFECTIVE_PEOPLE, WEIGHTED_RATIO
 from reaudit.disparity.findings import Judged, judge
 from reaudit.disparity.groups import BAD_RATE, group_figures, rests_on_labels
 from reaudit.disparity.labelling import checked_counts
+from reaudit.disparity.non_answers import NOT_JUDGED, without_non_answers
 from reaudit.disparity.reliability import reliability
 from reaudit.disparity.rule import comparisons
 from reaudit.disparity.snapshot import Measured
@@ -41,6 +43,9 @@ class MonthAudit:
     """The figures of `review.matured`, for the page only."""
     bad_rates: pd.DataFrame
     """Those rows of groups.csv, of `review.matured` or else of this month."""
+    non_answers: pd.DataFrame
+    estimates: pd.DataFrame
+    """This month's rows of groups.csv on non-answers, and on how well groups are estimated."""
 
 
 def audit_month(
@@ -60,8 +65,10 @@ def audit_month(
         cleared=[],
         people=measured.people,
     )
-    month = Period([snapshot], checked_counts(measured.counts, policy))
-    timeline = Timeline.of(month, sha256, memory, history, policy)
+    month = Period(
+        [snapshot], without_non_answers(checked_counts(measured.counts, policy), columns)
+    )
+    timeline = Timeline.of(month, sha256, memory, history, params)
     periods, before = _periods(timeline, params), Standing.of(timeline.memories, params)
 
     windows, simulated = [], []
@@ -97,6 +104,10 @@ def audit_month(
         window_groups=pd.concat([published.GROUPS.of(), *pooled], ignore_index=True),
         matured_groups=matured_groups,
         bad_rates=labelled[labelled["metric"] == BAD_RATE],
+        non_answers=measured.groups[measured.groups["note"] == NOT_JUDGED],
+        estimates=measured.groups[
+            measured.groups["metric"].isin([EFFECTIVE_PEOPLE, WEIGHTED_RATIO])
+        ],
     )
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from reaudit.base.matching import name_key
 from reaudit.disparity.attributes import stratum_key
 from reaudit.disparity.findings import Finding
+from reaudit.disparity.non_answers import is_group
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.records.archive import Archive
 from reaudit.settings.params import Params
@@ -97,6 +98,7 @@ def _is_judged(finding: Finding, then: Definitions, now: Definitions, params: Pa
     return (
         finding.subject == columns.subject
         and finding.metric in policy.metrics
+        and is_group(finding.attribute, finding.group, columns)
         and name_key(finding.attribute) in map(name_key, now.shared_attributes(then))
         and (not finding.stratum or stratum_key(finding.stratum).startswith(strata))
     )

@@ -11,12 +11,14 @@ from reaudit.base.errors import InputError
 from reaudit.base.periods import is_same_period, skipped_months, time_order
 from reaudit.base.premises import NEW_PEOPLE, SAME_RULE
 from reaudit.disparity.attributes import group_key, stratum_key
-from reaudit.disparity.counts import COUNTS_FORMAT, SUMS, Counts, GroupCounts
+from reaudit.disparity.counts import COUNTS_FORMAT, ESTIMATED_FORMAT, SUMS, Counts, GroupCounts
 from reaudit.disparity.labelling import checked_counts
+from reaudit.disparity.non_answers import without_non_answers
 from reaudit.disparity.people import overlapping
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.records.history import History, Month
 from reaudit.settings.columns import is_same_rule
+from reaudit.settings.params import Params
 from reaudit.settings.policy import Policy
 
 
@@ -83,8 +85,9 @@ class Timeline:
     """Positions of months that hold many of the same people, earlier one first."""
 
     @classmethod
-    def of(cls, month: Period, sha256: str, now: Memory, history: History, policy: Policy) -> Self:
+    def of(cls, month: Period, sha256: str, now: Memory, history: History, params: Params) -> Self:
         """`now` is the audited month's memory, as yet without findings."""
+        policy = params.policy
         stored = [(earlier, *_read(earlier, policy)) for earlier in history.months]
         months, memories, seen = [month], [now], {sha256: month.name}
         left_out = LeftOut(withdrawn=history.withdrawn, missing=_missing(history, month.name))
@@ -107,7 +110,7 @@ class Timeline:
             if len(months) == 1:
                 attributes = now.definitions.attributes
                 left_out.new_attributes = [a for a in attributes if a not in shared.values()]
-            counts = spelling.of(counts, then, shared)
+            counts = without_non_answers(spelling.of(counts, then, shared), params.columns)
             if not is_same_rule(then.label, now.definitions.label):
                 counts = counts.without_labels()
             months.insert(0, Period([name], counts, later.rules_ago + bool(causes)))
@@ -160,7 +163,7 @@ class _Spelling:
 
     def of(self, counts: Counts, then: Definitions, attributes: dict[str, str]) -> Counts:
         """Call it for the latest month first: each one's merges apply to those before it."""
-        if then.merged:
+        if then.merged or then.split:
             self._later.insert(0, then)
         parts = (self._part(part, attributes[part.attribute]) for part in counts.only(attributes))
         return replace(Counts.added(parts), labelled=counts.labelled)
@@ -183,7 +186,9 @@ def _missing(history: History, snapshot: str) -> list[str]:
 def _read(month: Month, policy: Policy) -> tuple[Memory, Counts]:
     try:
         table = published.COUNTS.read(month.files["counts.csv"])
-        if (table["format"] != COUNTS_FORMAT).any() or table[SUMS].isna().any(axis=None):
+        if not table["format"].isin([COUNTS_FORMAT, ESTIMATED_FORMAT]).all() or table[
+            SUMS
+        ].isna().any(axis=None):
             raise ValueError("counts.csv is incomplete or of another format")
         return Memory.model_validate_json(month.files["memory.json"]), checked_counts(table, policy)
     except (KeyError, ValueError) as error:

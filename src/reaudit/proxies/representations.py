@@ -77,8 +77,8 @@ def probe_representation(
 
 
 def _certificate(cells: np.ndarray, dataset: Dataset) -> Certificate:
-    if schema.ID in dataset.frame:
-        ids, held_out = dataset.frame[schema.ID], dataset.frame[schema.SPLIT] == "test"
+    if person := schema.person_column(dataset.frame):
+        ids, held_out = dataset.frame[person], dataset.frame[schema.SPLIT] == "test"
         if (ids.duplicated(keep=False) & ids.notna() & held_out).any():
             refusal = "not certified: some ids occur twice, so the test rows are not independent"
             return Certificate(np.nan, np.nan, refusal)

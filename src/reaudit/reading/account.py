@@ -1,12 +1,15 @@
 """What became of every row of a file."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from reaudit.reading.origin import Origin
 
 
 class Account(BaseModel):
-    """Notes and warnings are published, so they hold counts and row numbers but no cell's value."""
+    """Notes and warnings are published, so they hold counts and row numbers.
+
+    They quote a cell only if many rows hold it, or it cannot be a person's own.
+    """
 
     rows_read: int = 0
     rows_audited: int = 0
@@ -18,6 +21,15 @@ class Account(BaseModel):
     """What the user should look at."""
     origins: dict[str, Origin] = {}
     """Of the files that were pulled, by role: rows or labels."""
+
+    match_rates: dict[str, dict[str, float]] = {}
+    """For each inferred attribute, the share of rows whose surname, and so on, was looked up."""
+    asides: list[str] = Field([], exclude=True)
+    """For the terminal alone, so these may quote cells."""
+
+    def aside(self, sentence: str) -> None:
+        if sentence:
+            self.asides.append(sentence)
 
     def exclude(self, reason: str, rows: int) -> None:
         if rows:

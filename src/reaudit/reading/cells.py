@@ -27,6 +27,8 @@ class Conventions:
     date_format: str | None = None
     doubts_points: bool = False
     """Semicolons often come with points between thousands, so 1.234 may be 1,234."""
+    genuine: frozenset[float] = frozenset()
+    """Numbers that look like codes for "no value", and are not."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Cells:
     values: pa.Array
     rows: np.ndarray
     conventions: Conventions
+    people: np.ndarray | None = None
+    """How many each row stands for, in a table of counts."""
 
     @cached_property
     def kind(self) -> pa.DataType:
@@ -81,11 +85,16 @@ class Cells:
     def counts(self) -> np.ndarray:
         """How many rows hold each of the coded texts."""
         texts, codes = self.coded
-        return np.bincount(codes.astype(np.intp, copy=False), minlength=len(texts))
+        counts = np.bincount(codes.astype(np.intp, copy=False), self.people, len(texts))
+        return counts.astype(np.int64, copy=False)
 
     def also_missing(self, markers: list[str]) -> Self:
         missing = self.conventions.missing | set(map(match_key, markers))
         return replace(self, conventions=replace(self.conventions, missing=missing))
+
+    def where(self, kept: np.ndarray) -> Self:
+        people = None if self.people is None else self.people[kept]
+        return replace(self, values=self.values.filter(kept), rows=self.rows[kept], people=people)
 
     def spread(self, per_text: np.ndarray) -> np.ndarray:
         return per_text.take(self.coded[1])
@@ -104,6 +113,12 @@ class Cells:
             numbers = self.values.cast(pa.float64()).to_numpy(zero_copy_only=False)
         else:
             self.refuse_unclear_notation()
+            if (bands := self.as_numbers.bands).any():
+                self.refuse(
+                    int(self.spread(bands).argmax()),
+                    "that is a band, which can be neither cut nor read as one number. Let the "
+                    "column be read as categories: without bins, and without a type of number",
+                )
             self._refuse_stray(self.as_numbers, f"that is not a plain number, like -3.5. {remedy}")
             numbers = self.spread(self.as_numbers.values)
         if numbers.dtype.kind == "f":
@@ -112,6 +127,14 @@ class Cells:
                 cause = "that is too large. If it means no value, list it in ingest.missing"
                 self.refuse(int(too_large.argmax()), cause)
         return numbers
+
+    def whole_numbers(self, remedy: str) -> np.ndarray:
+        """As `numbers`, where a mark before three digits can only part the thousands."""
+        if self.holds_numbers or self.conventions.decimal:
+            return self.numbers(remedy)
+        pointed = self.as_numbers.match(r"^[1-9]\d{0,2}(\.\d{3})+$").any()
+        decimal = "," if pointed and self.conventions.doubts_points else "."
+        return replace(self, conventions=replace(self.conventions, decimal=decimal)).numbers(remedy)
 
     def days(self, remedy: str) -> np.ndarray:
         """Days since 1970, by the clock in which the date was written. NaN where missing."""

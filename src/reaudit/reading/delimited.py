@@ -12,8 +12,9 @@ from pyarrow import csv as arrow_csv
 from reaudit.base.errors import InputError
 from reaudit.base.matching import counted
 from reaudit.reading.account import Account
+from reaudit.reading.footers import without_footer
 from reaudit.reading.layout import TOP_ROWS, Layout, locate, note_title
-from reaudit.reading.table import RawTable
+from reaudit.reading.table import FOOTER_LINES, RawTable
 from reaudit.reading.unpacking import TextFile, open_text
 from reaudit.settings.ingest import Ingest
 
@@ -47,9 +48,13 @@ def open_delimited(
         with open_text(path, settings.encoding) as file:
             for _ in range(skipped):
                 file.lines()
-            line = skipped + 1
-            while block := _next_block(file):
-                yield _parse(block, separator, len(layout.names), line).select(positions)
+            line, width, following = skipped + 1, len(layout.names), _next_block(file)
+            while block := following:
+                following, footer = _next_block(file), 0
+                if not following:
+                    block, footer = without_footer(block, separator, width)
+                table = _parse(block, separator, width, line).select(positions)
+                yield table.replace_schema_metadata({FOOTER_LINES: str(footer)})
                 line += block.count("\n")
 
     shows_points = any(_CLEAR_DECIMAL.fullmatch(cell.strip()) for row in top.rows for cell in row)
@@ -86,7 +91,10 @@ def _tighten(text: str, separator: str) -> str:
     """Remove the spaces that would hide a quote, or pass for empty fields."""
     if separator == " ":
         return re.sub(r"(?m)^ +| +$| (?= )", "", text)
-    return text.replace(f'{separator} "', f'{separator}"')
+    if f'{separator} "' not in text:
+        return text
+    # A quoted field is matched whole, so that the same characters inside one stay.
+    return re.sub(rf'(?m)(?:^|(?<={re.escape(separator)})) ?("[^"]*+(?:""[^"]*+)*+"?)', r"\1", text)
 
 
 def _next_block(file: TextFile) -> str:

@@ -1,23 +1,28 @@
 """Reads the columns that models use, for an audit or for a file to predict on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
 from reaudit.base import rows as schema
-from reaudit.base.matching import name_key
+from reaudit.base.matching import listing, name_key
 from reaudit.reading.account import Account
-from reaudit.reading.categories import Categories, Groups, as_floats
+from reaudit.reading.categories import Categories, as_floats
 from reaudit.reading.cells import Cells
 from reaudit.reading.filtering import RowFilter
+from reaudit.reading.formats import Data
+from reaudit.reading.groups import Groups
+from reaudit.reading.indicators import Indicators
 from reaudit.reading.layout import UNNAMED
 from reaudit.reading.limits import MAX_CATEGORIES
 from reaudit.reading.roles import Roles
-from reaudit.reading.source import Data, Source, naming
-from reaudit.reading.survey import survey
-from reaudit.settings.columns import Protected
+from reaudit.reading.source import Batch, Source, naming
+from reaudit.reading.survey import clue_in, survey
+from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Ingest
+from reaudit.settings.protected import Protected
 
 
 class FeatureReader:
@@ -40,18 +45,25 @@ def declared_types(settings: Ingest) -> dict[str, str]:
 
 
 def choose_features(
-    source: Source, roles: Roles, listed: list[str] | None, account: Account
+    source: Source, roles: Roles, columns: Columns, account: Account
 ) -> dict[str, FeatureReader]:
     """The listed features, or else every usable column with no role."""
-    declared = declared_types(source.settings)
-    names = {n: roles.found.get(n, n) for n in (roles.spare if listed is None else listed)}
+    declared, listed = declared_types(source.settings), columns.features
+    spare = roles.spare
+    if listed is None and any(protected.infer for protected in columns.protected.values()):
+        spare = [name for name in spare if not clue_in(name)]
+        if clues := [name for name in roles.spare if name not in spare]:
+            account.note(f"Names and ZIP codes are no features, so nor is {listing(clues)}.")
+    names = {n: roles.found.get(n, n) for n in (spare if listed is None else listed)}
     unknown = [column for column in names.values() if name_key(column) not in declared]
     surveys = survey(unknown, RowFilter(source).batches(unknown))
     readers = {}
     for name, column in names.items():
         if (seen := surveys.get(column)) is None:
             readers[name] = FeatureReader(declared[name_key(column)])
-        elif seen.unusable and listed is None:
+            continue
+        account.aside(seen.private_doubt)
+        if seen.unusable and listed is None:
             account.warn(seen.why_left_out)
         elif seen.type is not None or not column.startswith(UNNAMED):
             seen.report(account)
@@ -65,31 +77,51 @@ def read_features(
     settings: Ingest,
     *,
     id: str | None = None,
-    groups: Mapping[str, Protected] | None = None,
+    groups: Collection[str] = (),
+    protected: Mapping[str, Protected] | None = None,
 ) -> Iterator[pa.Table]:
     """Every row of a file, as a fitted model needs it. No label is needed, and no filter applies.
 
     `types` is an `Encoder`'s, so nothing is inferred from this file: a row is read alike alone
-    and among others. `groups` asks for protected columns' groups as well.
+    and among others. `groups` asks for protected columns' groups as well. `protected` says how
+    those, and the protected columns among `types`, are made.
     """
-    readers: dict[str, FeatureReader | Groups] = {
-        **{column: FeatureReader(kind) for column, kind in types.items()},
-        **{schema.GROUP + name: Groups(given) for name, given in (groups or {}).items()},
+    made = {
+        name: Indicators(name, given) if given.columns else Groups(name, given)
+        for name, given in (protected or {}).items()
     }
-    names = {column: schema.source_name(column) for column in readers}
+    wanted = [*types, *(schema.GROUP + name for name in groups)]
+    needed = source_columns(wanted, protected or {})
     with naming(data):
-        source = Source(data, settings, list(names.values()), Account())
-        names = {column: source.header.require(name, "the model") for column, name in names.items()}
+        source = Source(data, settings, needed, Account())
+        names = {name: source.header.require(name, "the model") for name in needed}
         key = source.header.find(id) if id else None
+
+        def read(column: str, batch: Batch) -> pa.Array:
+            name, kind = schema.source_name(column), types.get(column, "")
+            cells = cache(lambda name: batch[names[name]])
+            if not column.startswith(schema.FEATURE) and name in made:
+                found = made[name].groups(cells)
+                return made[name].ungrouped(cells, found) if kind else found
+            is_date = kind == "number" and _holds_dates(cells(name), settings)
+            return (FeatureReader("date") if is_date else readers[column]).read(cells(name))
+
+        readers = {column: FeatureReader(kind) for column, kind in types.items()}
         for batch in source.batches([*names.values(), *filter(None, [key])], Account()):
             table = {schema.ROW: pa.array(batch.rows)}
             if key:
                 table[schema.ID] = batch[key].identifiers()
-            for column, reader in readers.items():
-                cells = batch[names[column]]
-                is_date = types.get(column) == "number" and _holds_dates(cells, settings)
-                table[column] = (FeatureReader("date") if is_date else reader).read(cells)
-            yield pa.table(table)
+            yield pa.table(table | {column: read(column, batch) for column in wanted})
+
+
+def source_columns(columns: Iterable[str], protected: Mapping[str, Protected]) -> list[str]:
+    """The user's columns from which these ingested ones are read."""
+    sources = []
+    for column in columns:
+        name = schema.source_name(column)
+        is_protected = name in protected and not column.startswith(schema.FEATURE)
+        sources += (protected[name].sources if is_protected else []) or [name]
+    return sources
 
 
 def _holds_dates(cells: Cells, settings: Ingest) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from reaudit.base.matching import match_key
 from reaudit.reading.account import Account
 from reaudit.reading.cells import Cells
+from reaudit.reading.codes import CodeWatch
 from reaudit.reading.source import Batch, Source
 from reaudit.settings.ingest import Condition
 
@@ -20,6 +21,7 @@ class RowFilter:
             source.header.require(name, "ingest.keep"): condition
             for name, condition in source.settings.keep.items()
         }
+        self._codes = {name: CodeWatch() for name in self.conditions}
 
     def batches(self, names: Iterable[str]) -> Iterator[Batch]:
         """A pass over the kept rows that enters no account."""
@@ -29,13 +31,17 @@ class RowFilter:
     def apply(self, batch: Batch, account: Account) -> Batch:
         for name, condition in self.conditions.items():
             if len(batch):
-                kept = _meets(batch[name], condition)
-                account.exclude(f"the row filter on {name}", int((~kept).sum()))
+                kept = _meets(batch[name], condition, self._codes[name])
+                account.exclude(f"the row filter on {name}", batch.count(~kept))
                 batch = batch.where(kept)
         return batch
 
+    def finish(self) -> None:
+        for name, codes in self._codes.items():
+            codes.finish(f"ingest.keep.{name}.none_of")
 
-def _meets(cells: Cells, condition: Condition) -> np.ndarray:
+
+def _meets(cells: Cells, condition: Condition, codes: CodeWatch) -> np.ndarray:
     """A blank passes none_of and fails the rest, unless "" is itself listed."""
     kept = np.ones(len(cells.rows), bool)
     if condition.none_of:
@@ -50,4 +56,7 @@ def _meets(cells: Cells, condition: Condition) -> np.ndarray:
             kept &= numbers >= condition.at_least
         if condition.at_most is not None:
             kept &= numbers <= condition.at_most
+        # With both bounds given, whatever lies between them is meant.
+        if None in (condition.at_least, condition.at_most):
+            codes.see(cells, np.where(kept, numbers, np.nan))
     return kept

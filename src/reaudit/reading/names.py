@@ -3,18 +3,23 @@
 from pathlib import PurePath
 
 PACKINGS = (".gz", ".bz2", ".xz", ".zip")
+CODECS = (".gzip", ".snappy", ".zstd", ".lz4", ".brotli")
+"""Writers name the compression inside a Parquet file, before or after .parquet."""
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "text"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json_lines"),
+    **dict.fromkeys((".feather", ".arrow"), "feather"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
+    ".dta": "stata",
 }
 
 
 def snapshot_name(path: PurePath | str) -> str:
     """The file's name without known format extensions: 2026-03.csv.gz gives 2026-03."""
     name = PurePath(PurePath(path).name)
-    while name.suffix.lower() in (*PACKINGS, *FORMATS):
+    while name.suffix.lower() in (*PACKINGS, *CODECS, *FORMATS):
         name = PurePath(name.stem)
     return name.name
 
@@ -22,6 +27,13 @@ def snapshot_name(path: PurePath | str) -> str:
 def format_of(path: PurePath | str) -> str:
     """A value of FORMATS. Any other extension, such as .data, means delimited text."""
     path = PurePath(path)
-    if path.suffix.lower() in PACKINGS:
+    if path.suffix.lower() in (*PACKINGS, *CODECS):
         path = path.with_suffix("")
     return FORMATS.get(path.suffix.lower(), "text")
+
+
+def holds_text(path: PurePath) -> bool:
+    """Whether the name says so outright, as that of a part in a folder must."""
+    return format_of(path) in ("text", "json_lines") and any(
+        suffix.lower() in FORMATS for suffix in path.suffixes
+    )

@@ -13,6 +13,16 @@ USUAL_MARKERS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n
 """These cannot be a number or a date, so among numbers or dates they mean "no value"."""
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
+_CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|cad|aud)"
+_ADORNED = (
+    rf"^(?P<before>(?:[-+(] ?|{_CURRENCY} ?)*)(?P<digits>\.?\d[\d.,' ]*?) ?"
+    rf"(?P<after>(?:[-%)] ?|{_CURRENCY} ?)*)$"
+)
+_FIGURE = r"\p{Sc}?\d[\d.,]*[%k]?"
+_BAND = (
+    rf"^(([<>≤≥]=?|under|over|up to|less than|more than) ?{_FIGURE}"
+    rf"|{_FIGURE} ?(\+|(-|–|to) ?<?{_FIGURE}|(and|or) (over|under|more|less|older|above|below)))$"
+)
 _YEAR_FIRST = r"^\d{4}[-/.]\d{1,2}[-/.]\d{1,2}($|[t ]\d)"
 _DAY_OR_MONTH_FIRST = r"^\d{1,2}[-/. ](\d{1,2}|[a-z]{3,9})[-/. ](\d{4}|\d\d)($| \d)"
 _ZONE = r"(\d:\d\d(:\d\d)?(\.\d+)?) ?(z|utc|[+-]\d\d:?(\d\d)?)$"
@@ -28,6 +38,8 @@ class Parsed:
     """Neither a value nor missing."""
     assumed_missing: np.ndarray
     """One of USUAL_MARKERS that params do not list."""
+    bare: pa.Array
+    """The texts, with $1,200 as 1,200, 8% as 8 and (5) as -5."""
 
     def match(self, pattern: str) -> np.ndarray:
         return _matches(self.texts, pattern)
@@ -37,6 +49,15 @@ class Parsed:
         return bool(self.match(r"^0\d+$").any())
 
     @property
+    def is_adorned(self) -> bool:
+        return not self.bare.equals(self.texts)
+
+    @property
+    def bands(self) -> np.ndarray:
+        """Stray texts that give a range of numbers, such as 20-29, <20% or 75+."""
+        return self.stray & self.match(_BAND)
+
+    @property
     def looks_like_dates(self) -> bool:
         return bool(self.stray.any() and self.match(_DAY_OR_MONTH_FIRST)[self.stray].mean() > 0.9)
 
@@ -44,20 +65,48 @@ class Parsed:
 def parse_numbers(texts: pa.Array, decimal: str | None, missing: frozenset[str]) -> Parsed:
     """With no mark given, commas are read only where one mark alone fits every text.
 
-    So 12,5 and 1,234.5 are read, and 1,234 is left stray.
+    So 12,5 and 1,234.5 are read, and 1,234 is left stray, unless it is of dollars or pounds.
     """
     texts = _plain(texts)
+    bare = _unadorned(texts)
 
     def read(mark: str | None) -> Parsed:
-        values = _numbers(texts, mark)
+        values = _numbers(bare, mark)
         declared = np.isin(values, numeric_markers(missing))
-        return _parsed(texts, np.where(declared, np.nan, values), missing, declared)
+        return _parsed(texts, np.where(declared, np.nan, values), missing, declared, bare)
 
     parsed = read(decimal)
     if decimal is None and parsed.stray.any() and parsed.match(r"\d,\d").any():
-        fitting = [option for option in map(read, ",.") if not option.stray.any()]
-        return fitting[0] if len(fitting) == 1 else parsed
+        options = [read(mark) for mark in ("." if _is_in_dollars(texts) else "") + ",."]
+        fewest = min(options, key=lambda option: option.stray.sum())
+        is_clear = fewest.stray.sum() < max(option.stray.sum() for option in options)
+        return fewest if is_clear or _is_in_dollars(texts) else parsed
     return parsed
+
+
+def _is_in_dollars(texts: pa.Array) -> bool:
+    """Or in pounds, with the sign in front, as it is where a comma parts the thousands."""
+    return bool(_matches(texts, r"^[-+(]?(us)?[$£]").any())
+
+
+def _unadorned(texts: pa.Array) -> pa.Array:
+    """A percent keeps its figure. Texts in units that do not agree are left as they are."""
+    if not _matches(texts, rf"[%(]|\d-$|{_CURRENCY}").any():
+        return texts
+    # Spreadsheets show an amount of nothing as a dash.
+    zeroed = pc.replace_substring_regex(texts, rf"^({_CURRENCY}) *-$", r"\1 0")
+    parts = pc.extract_regex(zeroed, _ADORNED)
+    before, digits, after = (pc.struct_field(parts, at).fill_null("") for at in range(3))
+    signs = pc.binary_join_element_wise(before, after, "")
+    unit = pc.replace_substring_regex(signs, r"[-+() ]", "")
+    sign = pc.replace_substring_regex(signs, r"[^-+()]", "")
+    is_figure = _matches(digits, r"\d") & _matches(sign, r"^([-+]|\(\))?$")
+    units = set(pc.unique(unit.filter(is_figure & _matches(digits, "[1-9]"))).to_pylist())
+    # Beside 8%, a bare 0.08 or 8 could be either.
+    if len(units - {""}) > 1 or units >= {"%", ""}:
+        is_figure &= _matches(unit, "^$")
+    minus = pc.if_else(_matches(sign, r"[-(]"), "-", "")
+    return pc.if_else(is_figure, pc.binary_join_element_wise(minus, digits, ""), texts)
 
 
 def numeric_markers(missing: frozenset[str]) -> list[float]:
@@ -67,11 +116,11 @@ def numeric_markers(missing: frozenset[str]) -> list[float]:
 def needs_decimal_mark(parsed: Parsed, *, doubts_points: bool) -> np.ndarray:
     """Which texts make a column of numbers unreadable until its decimal mark is known."""
     if parsed.stray.any():
-        if not np.isnan(_numbers(parsed.texts.filter(parsed.stray), ",")).any():
-            return parsed.stray
-        return parsed.stray & ~np.isnan(_numbers(parsed.texts.filter(parsed.stray), ".")).any()
-    pointed = parsed.match(r"\d\.") & (doubts_points and not parsed.match(",").any())
-    return pointed & parsed.match(r"^-?[1-9]\d{0,2}\.\d{3}$")[pointed].all()
+        strays = parsed.bare.filter(parsed.stray)
+        return parsed.stray & any(not np.isnan(_numbers(strays, mark)).any() for mark in ",.")
+    in_other_money = parsed.match(_CURRENCY).any() and not _is_in_dollars(parsed.texts)
+    pointed = parsed.match(r"\d\.") & (doubts_points or in_other_money) & ~parsed.match(",").any()
+    return pointed & _matches(parsed.bare, r"^-?[1-9]\d{0,2}\.\d{3}$")[pointed].all()
 
 
 def parse_dates(texts: pa.Array, written: str | None, missing: frozenset[str]) -> Parsed:
@@ -92,7 +141,7 @@ def parse_dates(texts: pa.Array, written: str | None, missing: frozenset[str]) -
             raise InputError(f"ingest.date_format {written!r} is not usable: {error}.") from None
         values = np.where(np.isnan(as_written), values, as_written)
     declared = among(texts, missing)
-    return _parsed(texts, np.where(declared, np.nan, values), missing, declared)
+    return _parsed(texts, np.where(declared, np.nan, values), missing, declared, texts)
 
 
 def stored_days(values: pa.Array) -> np.ndarray:
@@ -120,11 +169,15 @@ def _numbers(texts: pa.Array, decimal: str | None) -> np.ndarray:
 
 
 def _parsed(
-    texts: pa.Array, values: np.ndarray, missing: frozenset[str], declared: np.ndarray
+    texts: pa.Array,
+    values: np.ndarray,
+    missing: frozenset[str],
+    declared: np.ndarray,
+    bare: pa.Array,
 ) -> Parsed:
     unread = np.isnan(values) & ~declared & ~among(texts, missing)
     usual = among(texts, frozenset(USUAL_MARKERS))
-    return Parsed(texts, values, unread & ~usual, unread & usual)
+    return Parsed(texts, values, unread & ~usual, unread & usual, bare)
 
 
 def among(texts: pa.Array, keys: frozenset[str]) -> np.ndarray:

@@ -8,6 +8,7 @@ from reaudit.base.matching import listing, match_key
 from reaudit.reading.account import Account
 from reaudit.reading.categories import Categories
 from reaudit.reading.cells import Cells
+from reaudit.reading.codes import CodeWatch
 from reaudit.settings.columns import OutcomeRule
 
 UNKNOWN = -1
@@ -20,7 +21,7 @@ class OutcomeReader:
     def __init__(self, role: str, outcome: OutcomeRule) -> None:
         self.key, self.outcome = f"columns.{role}", outcome
         self._values = Categories(_MAX_VALUES, f"Cut a score with at_least or below in {self.key}")
-        self._is_boolean = False
+        self._is_boolean, self._codes = False, CodeWatch()
         self._favourable_rows = self._unfavourable_rows = 0
 
     def read(self, cells: Cells) -> tuple[np.ndarray, np.ndarray | None]:
@@ -41,6 +42,7 @@ class OutcomeReader:
         outcome, name = self.outcome, self.outcome.name
         self._values.report(name, account)
         if outcome.favourable is None:
+            self._codes.finish(f"{self.key}.unknown")
             if bool(self._favourable_rows) != bool(self._unfavourable_rows):
                 side = "favourable" if self._favourable_rows else "unfavourable"
                 account.warn(f"Every known {name!r} is {side} by the rule that {outcome.rule}.")
@@ -87,6 +89,7 @@ class OutcomeReader:
         scores = cells.also_missing(outcome.unknown).numbers(
             f"If it means not known, list it in {self.key}.unknown"
         )
+        self._codes.see(cells, scores)
         favourable = (
             scores < outcome.below if outcome.at_least is None else scores >= outcome.at_least
         )

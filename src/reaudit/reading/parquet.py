@@ -2,36 +2,26 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from reaudit.base.errors import InputError
-from reaudit.base.matching import listing
+from reaudit.reading.folders import Parts, shared_names
 from reaudit.reading.origin import ORIGIN_KEY, Origin
 from reaudit.reading.table import RawTable, batch_rows
 
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
-
-def open_parquet(path: Path) -> RawTable:
-    parts = _parts(path) if path.is_dir() else {path: {}}
-    headers = {part: _header(part, partition) for part, partition in parts.items()}
-    names = next(iter(headers.values()))
-    for part, header in headers.items():
-        if differing := sorted(set(header) ^ set(names)):
-            raise InputError(
-                f"its parts differ in the columns {listing(differing)}, first in {part.name}. "
-                "Export all parts alike."
-            )
+def open_parquet(parts: Parts) -> RawTable:
+    names = shared_names({part: _header(part, partition) for part, partition in parts.items()})
 
     def read(positions: list[int]) -> Iterator[pa.Table]:
         wanted = [names[at] for at in positions]
         pieces = (piece for part in parts for piece in _read_part(part, parts[part], wanted))
         return _gathered(pieces, batch_rows(len(wanted)))
 
-    origin = origin_of(path)
+    path, *others = parts
+    origin = None if others else origin_of(path)
     was_text = origin and all(map(pa.types.is_string, pq.read_schema(path).types))
     doubts_points = bool(origin and origin.doubts_points)
     return RawTable(names, read, doubts_points=doubts_points, has_types=not was_text)
@@ -46,19 +36,6 @@ def origin_of(path: Path) -> Origin | None:
         return Origin.model_validate_json(stored) if stored else None
     except ValueError:
         raise InputError(f"{path.name} was pulled by a newer reaudit. Upgrade it.") from None
-
-
-def _parts(folder: Path) -> dict[Path, dict[str, str]]:
-    """Each part, with the values that folders named like year=2026 give its rows."""
-    parts = {}
-    for path in sorted(folder.rglob("*")):
-        steps = path.relative_to(folder).parts
-        if path.is_file() and not any(step.startswith(("_", ".")) for step in steps):
-            pairs = [step.split("=", 1) for step in steps[:-1] if "=" in step]
-            parts[path] = {key: unquote(value).replace(_NULL_PARTITION, "") for key, value in pairs}
-    if not parts:
-        raise InputError("the folder holds no Parquet parts.")
-    return parts
 
 
 def _header(part: Path, partition: dict[str, str]) -> list[str]:
@@ -76,7 +53,14 @@ def _read_part(part: Path, partition: dict[str, str], wanted: list[str]) -> Iter
     stored = [name for name in wanted if name in schema.names]
     texts = [name for name in stored if schema.field(name).type in (pa.string(), pa.large_string())]
     # Without a buffer size, or with pre-buffering, whole column chunks are held in memory.
-    with pq.ParquetFile(part, read_dictionary=texts, pre_buffer=False, buffer_size=2**22) as file:
+    with pq.ParquetFile(
+        part,
+        read_dictionary=texts,
+        pre_buffer=False,
+        buffer_size=2**22,
+        # In nanoseconds, Spark's 9999-12-31 would wrap round to 1816.
+        coerce_int96_timestamp_unit="us",
+    ) as file:
         for batch in file.iter_batches(batch_rows(len(wanted)), columns=stored):
             columns = [
                 batch[name] if name in stored else pa.repeat(partition[name], batch.num_rows)

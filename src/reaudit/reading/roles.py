@@ -41,6 +41,7 @@ class Roles:
             "columns.ignore": columns.ignore,
             "ingest.types": list(settings.types),
             "ingest.missing_in": list(settings.missing_in),
+            "ingest.genuine": list(settings.genuine),
         }
         for key, names in lenient.items():
             if absent := [name for name in names if not header.find(name)]:

@@ -1,7 +1,7 @@
 """Reads a snapshot into the columns of `reaudit.base.rows`, a batch at a time."""
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import cache, partial, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,15 +11,23 @@ import pyarrow.compute as pc
 
 from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
+from reaudit.base.matching import listing
 from reaudit.reading.account import Account, Ingested
-from reaudit.reading.categories import Categories, Groups, as_floats, with_nulls
+from reaudit.reading.categories import Categories, as_floats, with_nulls
 from reaudit.reading.cells import Cells
 from reaudit.reading.features import FeatureReader, choose_features
 from reaudit.reading.filtering import RowFilter
+from reaudit.reading.footers import MAX_FOOTNOTES
+from reaudit.reading.formats import Data
+from reaudit.reading.groups import Groups
+from reaudit.reading.indicators import Indicators, Scale
+from reaudit.reading.inferring import Inference
 from reaudit.reading.limits import MAX_STRATA
 from reaudit.reading.outcomes import OutcomeReader
 from reaudit.reading.roles import Roles
-from reaudit.reading.source import Batch, Data, Source, naming
+from reaudit.reading.source import Batch, Source, naming
+from reaudit.reading.table import batch_rows
+from reaudit.reading.weights import Weights
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Ingest
 
@@ -27,8 +35,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from reaudit.reading.joining import JoinedOutcomes
-
-_MAX_FOOTNOTES = 20
 
 
 class SnapshotReader:
@@ -53,9 +59,7 @@ class SnapshotReader:
         self.account = Account()
         self._outcomes = {role: OutcomeReader(role, o) for role, o in columns.outcomes.items()}
         self._data, self._columns, self._with_features = data, columns, features
-        self._groups: dict[str, Groups] = (
-            like._groups if like else {name: Groups(p) for name, p in columns.protected.items()}
-        )
+        self._weights = Weights()
         self._strata: dict[str, Categories] = {
             name: like._strata[name] if like else Categories(MAX_STRATA, "Use coarser strata")
             for name in columns.strata
@@ -69,14 +73,18 @@ class SnapshotReader:
                     path, role, columns, settings, self.account
                 )
         with naming(data):
-            self._source = Source(data, settings, [n for _, n in columns.roles], self.account)
+            self._source = Source(
+                data, settings, [n for _, n in columns.roles], self.account, count=columns.count
+            )
             self._roles = self._find_roles(needs_features=features and like is None)
             self._filter = RowFilter(self._source)
+            self._groups: dict[str, Groups | Indicators] = like._groups if like else {}
+            self._estimated: dict[str, Indicators | Inference] = {}
+            if like is None:
+                self._choose_group_readers()
             self._features: dict[str, FeatureReader] = like._features if like else {}
             if features and like is None:
-                self._features = choose_features(
-                    self._source, self._roles, columns.features, self.account
-                )
+                self._features = choose_features(self._source, self._roles, columns, self.account)
 
     def __iter__(self) -> Iterator[pa.Table]:
         named = [name for role, name in self._columns.roles if role not in ("features", "ignore")]
@@ -86,9 +94,10 @@ class SnapshotReader:
                 for join in self._joins.values():
                     join.acknowledge(self._ids(batch))
                 if len(batch := self._filter.apply(batch, self.account)):
-                    table = _without_voids(pa.table(dict(self._interpret(batch))), self.account)
-                    self.account.rows_audited += len(table)
-                    yield table
+                    for part in _one_row_each(pa.table(dict(self._interpret(batch))), batch):
+                        table = _without_voids(part, self.account)
+                        self.account.rows_audited += len(table)
+                        yield table
             self._finish()
 
     def frame(self) -> "pd.DataFrame":
@@ -122,6 +131,26 @@ class SnapshotReader:
                     roles.refuse_slip(name, "columns.ignore")
         return roles
 
+    def _choose_group_readers(self) -> None:
+        """Built groups take a pass of their own: to tell ticks from probabilities, or to fit."""
+        for name, settings in self._columns.protected.items():
+            sources = filter(None, map(self._source.header.find, settings.sources))
+            batches = (partial(self._cells, b) for b in RowFilter(self._source).batches(sources))
+            if settings.infer:
+                self._estimated[name] = Inference(name, settings.infer, batches)
+            elif not settings.columns:
+                self._groups[name] = Groups(name, settings)
+            elif (built := Indicators(name, settings, Scale.of(settings, batches))).is_estimated:
+                self._estimated[name] = built
+            else:
+                self._groups[name] = built
+        for parts in self._columns.intersections:
+            if len(both := [part for part in parts if part in self._estimated]) > 1:
+                raise InputError(
+                    f"{listing(both)} are each given as probabilities, which say nothing of how "
+                    "they go together. Take that pair out of columns.intersections."
+                )
+
     def _cells(self, batch: Batch, name: str) -> Cells:
         """A column that may be absent reads as blank."""
         if column := self._source.header.find(name):
@@ -133,10 +162,12 @@ class SnapshotReader:
         return self._cells(batch, self._columns.id or "").identifiers()
 
     def _interpret(self, batch: Batch) -> Iterator[tuple[str, pa.Array]]:
-        columns = self._columns
+        columns, cells = self._columns, cache(partial(self._cells, batch))
         yield schema.ROW, pa.array(batch.rows)
         if columns.id:
             yield schema.ID, self._ids(batch)
+        if columns.person:
+            yield schema.PERSON, cells(columns.person).identifiers()
         for role, reader in self._outcomes.items():
             outcomes, scores = reader.read(self._cells(batch, reader.outcome.name))
             if role in self._joins:
@@ -145,12 +176,13 @@ class SnapshotReader:
             if role == schema.DECISION and reader.outcome.is_score and scores is not None:
                 yield schema.SCORE, as_floats(scores)
         if columns.weight:
-            yield schema.WEIGHT, as_floats(_weights(self._cells(batch, columns.weight)))
+            yield schema.WEIGHT, as_floats(self._weights.read(cells(columns.weight)))
         for name, groups in self._groups.items():
-            cells = self._cells(batch, name)
-            yield schema.GROUP + name, (read := groups.read(cells))
+            yield schema.GROUP + name, (read := groups.groups(cells))
             if self._with_features:
                 yield schema.PROTECTED + name, groups.ungrouped(cells, read)
+        for name, estimate in self._estimated.items():
+            yield schema.PROBABILITY + name, estimate.probabilities(cells)
         for name, strata in self._strata.items():
             yield schema.STRATUM + name, strata.read(self._cells(batch, name))
         for name, feature in self._features.items():
@@ -169,11 +201,32 @@ class SnapshotReader:
         for join in self._joins.values():
             join.finish(account)
         features = {name: reader.categories for name, reader in self._features.items()}
-        for name, categories in {**self._groups, **self._strata, **features}.items():
+        for name, categories in {**self._strata, **features}.items():
             categories.report(name, account)
-        for name, groups in self._groups.items():
-            groups.check_bins(name, account)
-            groups.check_reference(name, account)
+        for groups in self._groups.values():
+            groups.finish(account)
+        for estimate in self._estimated.values():
+            estimate.finish(account)
+        self._filter.finish()
+        if self._columns.weight and not self._columns.count:
+            self._weights.finish(self._columns.weight, account)
+        if self._columns.count:
+            account.note(
+                f"Each row stands for as many people as {self._columns.count!r} says. Where this "
+                "audit counts rows, it counts those people."
+            )
+
+
+def _one_row_each(table: pa.Table, batch: Batch) -> Iterator[pa.Table]:
+    """A table of counts as the rows that it stands for, so that all later work is the same."""
+    if batch.people is None:
+        yield table
+        return
+    ends, step = batch.people.cumsum(), batch_rows(table.num_columns)
+    for start in range(0, ends[-1], step):
+        yield table.take(
+            np.searchsorted(ends, np.arange(start, min(start + step, ends[-1])), "right")
+        )
 
 
 def _without_voids(table: pa.Table, account: Account) -> pa.Table:
@@ -181,22 +234,13 @@ def _without_voids(table: pa.Table, account: Account) -> pa.Table:
     telling = [
         table[name]
         for name in table.column_names
-        if name in (schema.LABEL, schema.DECISION) or name.startswith(schema.GROUP)
+        if name in (schema.LABEL, schema.DECISION)
+        or name.startswith((schema.GROUP, schema.PROBABILITY))
     ]
     if not all(column.null_count for column in telling):
         return table
     kept = table.filter(reduce(pc.or_, map(pc.is_valid, telling)))
-    if len(table) - len(kept) > _MAX_FOOTNOTES:
+    if len(table) - len(kept) > MAX_FOOTNOTES:
         return table
     account.exclude("it has no label, no decision and no group", len(table) - len(kept))
     return kept
-
-
-def _weights(cells: Cells) -> np.ndarray:
-    weights = cells.numbers("columns.weight needs one in every row")
-    if (unusable := ~(weights >= 0)).any():
-        cells.refuse(
-            int(unusable.argmax()),
-            "a weight must be a number from 0 up. Mend it, or leave the row out with ingest.keep",
-        )
-    return weights

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,21 +14,12 @@ from reaudit.base.errors import InputError
 from reaudit.base.matching import match_key, name_key
 from reaudit.reading.account import Account
 from reaudit.reading.cells import Cells, Conventions
-from reaudit.reading.delimited import open_delimited
-from reaudit.reading.json_lines import open_json_lines
+from reaudit.reading.footers import A_NOTE, holds_a_record
+from reaudit.reading.formats import Data, open_table
 from reaudit.reading.layout import Header
-from reaudit.reading.names import PACKINGS, format_of
-from reaudit.reading.parquet import open_parquet
-from reaudit.reading.table import RawTable, plain
-from reaudit.reading.workbook import open_workbook
+from reaudit.reading.limits import MAX_COUNTED_PEOPLE
+from reaudit.reading.table import FOOTER_LINES, plain
 from reaudit.settings.ingest import Ingest
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-Data: TypeAlias = "Path | pd.DataFrame"
-
-_TOTALS = ("total", "totals", "total:", "grand total")
 
 
 @dataclass(frozen=True)
@@ -37,6 +28,8 @@ class Batch:
     rows: np.ndarray
     """Each row's position among the file's data rows, from 1."""
     source: "Source"
+    people: np.ndarray | None = None
+    """How many people each row stands for, in a table of counts."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -44,26 +37,42 @@ class Batch:
     def __getitem__(self, name: str) -> Cells:
         column = self.table[name]
         values = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        return Cells(name, plain(values), self.rows, self.source.conventions(name))
+        return Cells(name, values, self.rows, self.source.conventions(name), self.people)
+
+    def count(self, among: np.ndarray) -> int:
+        """How many people these rows stand for."""
+        return int((among if self.people is None else self.people[among]).sum())
 
     def where(self, kept: np.ndarray) -> Self:
         if kept.all():
             return self
-        return replace(self, table=self.table.filter(kept), rows=self.rows[kept])
+        people = None if self.people is None else self.people[kept]
+        return replace(self, table=self.table.filter(kept), rows=self.rows[kept], people=people)
 
 
 class Source:
     def __init__(
-        self, data: Data, settings: Ingest, wanted: Sequence[str], account: Account
+        self,
+        data: Data,
+        settings: Ingest,
+        wanted: Sequence[str],
+        account: Account,
+        *,
+        count: str | None = None,
     ) -> None:
-        """`wanted` are column names that params give. They tell the header from a title."""
+        """`wanted` are column names that params give. They tell the header from a title.
+
+        With `count`, accounts are of the people that this column says each row stands for.
+        """
         self.settings = settings
-        self._raw = _open(data, settings, wanted, account)
+        self._raw = open_table(data, settings, wanted, account)
         if not self._raw.names:
             raise InputError("it is empty: no header and 0 rows. Export it again.")
         self.header, self.separator = Header(self._raw.names), self._raw.separator
         self.has_types = self._raw.has_types
         self._markers = {name_key(name): texts for name, texts in settings.missing_in.items()}
+        self._genuine = {name_key(name): numbers for name, numbers in settings.genuine.items()}
+        self._count = count and self.header.require(count, "columns.count")
 
     def width_if_headerless(self) -> int:
         """The number of columns, if nearly all their names look like their values. Else 0."""
@@ -84,23 +93,32 @@ class Source:
             decimal=self.settings.decimal,
             date_format=self.settings.date_format,
             doubts_points=self._raw.doubts_points and self.settings.decimal is None,
+            genuine=frozenset(self._genuine.get(name_key(name), [])),
         )
 
     def batches(self, names: Iterable[str], account: Account) -> Iterator[Batch]:
         """The named columns, spelt as in `header`. Rows read and left out go to `account`."""
-        wanted = {name: self.header.positions[name] for name in names}
+        wanted = {name: self.header.positions[name] for name in (*names, self._count) if name}
         positions = sorted({at for twins in wanted.values() for at in twins})
+        for name, (at, *_) in wanted.items():
+            if at in self._raw.faults:
+                raise InputError(f"{name!r} {self._raw.faults[at]}")
         if self._raw.is_sheet:
             positions = list(range(len(self._raw.names)))
         start = 1
         for table in self._raw.read(positions):
-            stored = dict(zip(positions, table.columns, strict=True))
+            stored = dict(zip(positions, map(plain, table.columns), strict=True))
             columns = {name: _one_of(name, at, stored, account) for name, at in wanted.items()}
             batch = Batch(pa.table(columns), np.arange(start, start + len(table)), self)
             start += len(table)
-            account.rows_read += len(table)
+            footer = int((table.schema.metadata or {}).get(FOOTER_LINES, 0))
+            account.rows_read += len(table) + footer
+            account.exclude(A_NOTE, footer)
             if self._raw.is_sheet and len(table):
-                batch = batch.where(_holds_a_record(table, account))
+                batch = batch.where(holds_a_record(table, account))
+            if self._count and len(batch):
+                people = _people(batch[self._count], account)
+                batch = replace(batch, people=people).where(people > 0)
             if len(batch):
                 yield batch
 
@@ -125,25 +143,6 @@ class FileError(InputError):
     """An InputError that already names its file."""
 
 
-def _open(data: Data, settings: Ingest, wanted: Sequence[str], account: Account) -> RawTable:
-    if not isinstance(data, Path):
-        from reaudit.reading.frames import open_frame
-
-        return open_frame(data, settings.decimal)
-    if not data.exists():
-        raise FileNotFoundError(data)
-    kind = "parquet" if data.is_dir() else format_of(data)
-    if kind == "text":
-        return open_delimited(data, settings, wanted, account)
-    if kind == "json_lines":
-        return open_json_lines(data, settings)
-    if data.suffix.lower() in PACKINGS:
-        raise InputError("Parquet files and workbooks are read as they are. Unpack it first.")
-    if kind == "workbook":
-        return open_workbook(data, settings, wanted, account)
-    return open_parquet(data)
-
-
 def _one_of(
     name: str, positions: list[int], stored: dict[int, pa.ChunkedArray], account: Account
 ) -> pa.ChunkedArray:
@@ -158,23 +157,18 @@ def _one_of(
     return first
 
 
-def _holds_a_record(table: pa.Table, account: Account) -> np.ndarray:
-    """False for empty rows, and for a last row that is headed "Total"."""
-    empty = np.arange(len(table))
-    for column in table.columns:
-        empty = empty[pc.equal(pc.utf8_trim_whitespace(column.take(empty)), "").to_numpy()]
-    kept = np.ones(len(table), bool)
-    kept[empty] = False
-    account.exclude("the row is empty", len(empty))
-    if kept.any():
-        last = int(np.flatnonzero(kept)[-1])
-        column = next(cells for cells in table.columns if _is_filled(cells[last]))
-        heading = column[last]
-        if match_key(heading.as_py()) in _TOTALS and pc.sum(pc.equal(column, heading)).as_py() == 1:
-            kept[last] = False
-            account.exclude("a row of totals", 1)
-    return kept
-
-
-def _is_filled(cell: pa.Scalar) -> bool:
-    return pc.utf8_trim_whitespace(cell).as_py() != ""
+def _people(cells: Cells, account: Account) -> np.ndarray:
+    """A count of 1,234 cannot have decimals, so its mark needs no setting."""
+    counts = cells.whole_numbers("columns.count needs one in every row")
+    if (unusable := ~(counts >= 0) | (counts != np.floor(counts))).any():
+        cells.refuse(
+            int(unusable.argmax()),
+            "a count must be a whole number from 0 up. For other weights, use columns.weight",
+        )
+    account.rows_read += int(counts.sum(dtype=float)) - len(counts)
+    if account.rows_read > MAX_COUNTED_PEOPLE:
+        raise InputError(
+            f"the counts in {cells.name!r} add up to over {MAX_COUNTED_PEOPLE:,} people, which is "
+            "the limit. If they are sample weights, use columns.weight."
+        )
+    return counts.astype(np.int64)

@@ -32,7 +32,7 @@ def split_by_month(
         with naming(path), ExitStack() as stack:
             source = Source(path, settings, [date], account)
             date = source.header.require(date, "--date")
-            is_parquet = path.is_dir() or format_of(path) == "parquet"
+            is_parquet = source.has_types or format_of(path) == "parquet"
             writers = _Writers(Path(scratch), source, stack, is_parquet=is_parquet)
             for batch in source.batches(source.header.names, account):
                 days = batch[date].days('Say how it is written, as in --date-format "%d/%m/%Y"')

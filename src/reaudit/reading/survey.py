@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from reaudit.base.matching import counted
+from reaudit.base.answers import is_filler
+from reaudit.base.matching import counted, listing, tidy
 from reaudit.reading import notation
 from reaudit.reading.account import Account
 from reaudit.reading.cells import Cells
@@ -16,7 +17,15 @@ from reaudit.reading.source import Batch
 from reaudit.settings.ingest import ColumnType
 
 _ID_WORDS = {"id", "uuid", "guid", "unnamed", "rownames", "key", "serialno", "nbr"}
+_CLUES = {
+    "surname": r"\b(surname|(last|family|l) ?(name|nm))\b|^last$",
+    "first_name": r"\b(forename|(first|given|f) ?(name|nm))\b|^first$",
+    "zip": r"\b(zip(code)?|zcta|post(al)? ?code)\b",
+    "name": r"(^|\b(applicant|borrower|customer|employee|candidate|full|middle|maiden) ?)name$",
+}
 _MIN_ROWS_TO_JUDGE = 20
+_MIN_ROWS_TO_QUOTE, _MAX_QUOTED = 10, 5
+ADORNED = "was read as numbers, without its signs: $5 and 5% are 5, and (5) is -5."
 
 
 @dataclass
@@ -32,6 +41,9 @@ class Survey:
     doubt: str = ""
     assumed_missing: int = 0
     has_commas: bool = False
+    is_adorned: bool = False
+    private_doubt: str = ""
+    """Quotes texts that are too rare to publish."""
 
     def see(self, cells: Cells) -> None:
         is_first = self.type is None
@@ -56,6 +68,7 @@ class Survey:
         cells.refuse_unclear_notation()
         if self._accepts(cells, parsed, "number"):
             self.has_commas |= cells.conventions.decimal is None and bool(parsed.match(",").any())
+            self.is_adorned |= parsed.is_adorned
             return
         if self.type is None and np.isnan(parsed.values).all():
             self._see_dates(cells)
@@ -84,13 +97,34 @@ class Survey:
 
     def _fall_back(self, cells: Cells, parsed: notation.Parsed, kind: ColumnType) -> None:
         readable = (~np.isnan(parsed.values)).sum()
-        if self.type == kind or readable > parsed.stray.sum():
-            row = cells.rows[cells.spread(parsed.stray).argmax()]
-            self.doubt = (
-                f"{self.name!r} holds {kind}s but also text, first in row {row:,}. List that "
-                "text in ingest.missing, or settle the column in ingest.types."
-            )
+        if self.type == kind or readable > parsed.stray.sum() or (readable and parsed.bands.any()):
+            self._doubt(cells, parsed, kind)
         self._settle("category")
+
+    def _doubt(self, cells: Cells, parsed: notation.Parsed, kind: ColumnType) -> None:
+        """Warnings are published, and a rare text could be a name that slipped a column."""
+        has_bands = kind == "number" and parsed.bands.any()
+        stray = parsed.bands if has_bands else parsed.stray
+        by_rows = np.flatnonzero(stray)[np.argsort(-cells.counts[stray], kind="stable")]
+        texts = {tidy(cells.coded[0][at].as_py()): cells.counts[at] for at in by_rows[:_MAX_QUOTED]}
+        is_safe = has_bands and not parsed.match("[a-z]")[stray].any()
+        safe = [
+            t for t, rows in texts.items() if is_safe or rows >= _MIN_ROWS_TO_QUOTE or is_filler(t)
+        ]
+        where = f"first in row {cells.rows[cells.spread(stray).argmax()]:,}"
+        such = f" such as {listing(safe)}" if safe else ""
+        if has_bands:
+            self.doubt = (
+                f"{self.name!r} holds numbers but also bands{such}, {where}. A band is a value, so "
+                "do not list it as missing: make the column a category in ingest.types."
+            )
+        else:
+            self.doubt = (
+                f"{self.name!r} holds {kind}s but also text{such}, {where}. If that means no "
+                "value, list it in ingest.missing. Or settle the column in ingest.types."
+            )
+        if len(safe) < len(texts):
+            self.private_doubt = f"The text among the {kind}s of {self.name!r} is {listing(texts)}."
 
     def _settle(self, kind: ColumnType) -> None:
         self.type, self.is_settled = kind, True
@@ -110,6 +144,8 @@ class Survey:
                 f"{self.name!r} was read as numbers written with commas. "
                 "If they are codes, say so in ingest.types."
             )
+        if self.is_adorned and self.type == "number":
+            account.note(f"{self.name!r} {ADORNED}")
         if self.doubt:
             account.warn(f"{self.doubt} It was read as categories.")
         elif self.assumed_missing and self.type in ("number", "date"):
@@ -139,6 +175,12 @@ def words_of(name: str) -> list[str]:
 def is_named_like_an_id(name: str) -> bool:
     words = words_of(name) or [""]
     return words[-1] in _ID_WORDS or words[0] == "id" or words in (["index"], ["index", "level"])
+
+
+def clue_in(name: str) -> str:
+    """The key of `Infer` that a column's name suggests; or "name" for another name; or nothing."""
+    words = " ".join(words_of(name))
+    return next((clue for clue, pattern in _CLUES.items() if re.search(pattern, words)), "")
 
 
 def _why_identifying(cells: Cells, kind: ColumnType) -> str:

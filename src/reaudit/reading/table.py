@@ -2,13 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import date, datetime, time
 
 import pyarrow as pa
 
 BATCH_ROWS = 2**20
 BATCH_CELLS = 2**23
+FOOTER_LINES = b"footer lines"
+"""In a batch's metadata: how many lines of notes came below its rows, and are not in it."""
+_COMMONER = {
+    pa.float16(): pa.float32(),
+    pa.string_view(): pa.string(),
+    pa.binary_view(): pa.binary(),
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,8 @@ class RawTable:
     """See `Conventions`."""
     has_types: bool = False
     """The file gives each column a type, so a column of text is meant as text."""
+    faults: dict[int, str] = field(default_factory=dict)
+    """By position, why a column cannot be read."""
 
 
 def batch_rows(columns: int) -> int:
@@ -30,14 +40,21 @@ def batch_rows(columns: int) -> int:
     return min(BATCH_ROWS, BATCH_CELLS // max(columns, 1))
 
 
-def plain(values: pa.Array) -> pa.Array:
-    """Rarer stored types as common ones. A UUID or a hash becomes its hexadecimal text."""
-    if isinstance(values, pa.ExtensionArray):
-        values = values.storage
-    if pa.types.is_float16(values.type):
-        return values.cast(pa.float32())
-    if pa.types.is_fixed_size_binary(values.type):
-        return pa.array([cell and cell.hex() for cell in values.to_pylist()], pa.string())
+def plain(values: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Rarer stored types as common ones. Bytes that spell no text, like a UUID, become hex."""
+    kind = values.type
+    if isinstance(kind, pa.BaseExtensionType):
+        return plain(pa.chunked_array([part.storage for part in values.chunks], kind.storage_type))
+    if pa.types.is_dictionary(kind) and kind.value_type in _COMMONER:
+        common = _COMMONER[kind.value_type]
+        return plain(values.cast(pa.dictionary(kind.index_type, common)))
+    if kind in _COMMONER:
+        return plain(values.cast(_COMMONER[kind]))
+    if pa.types.is_fixed_size_binary(kind):
+        return pa.chunked_array([as_texts(values.to_pylist(), None)])
+    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+        with suppress(pa.ArrowInvalid):
+            return values.cast(pa.string())
     return values
 
 
@@ -51,6 +68,9 @@ def as_text(cell: object, decimal: str | None = None) -> str:
         return cell
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
+    if isinstance(cell, bytes):
+        text = cell.decode(errors="surrogateescape")
+        return text if text.isprintable() else cell.hex()
     if isinstance(cell, bool):
         return str(cell).lower()
     if isinstance(cell, float):

@@ -26,17 +26,25 @@ class TextFile:
 
     def lines(self, characters: int = 0) -> str:
         """That many characters and the rest of their last line. Empty at the end of the file."""
-        start, end = self._text.read(characters), self._text.readline(limits.LONGEST_LINE)
-        if len(end) == limits.LONGEST_LINE:
+        start, end = self._text.read(characters), self._text.readline(limits.LONGEST_LINE + 1)
+        if _has_overlong_line(text := start + end):
             raise InputError(f"a line passes the limit of {limits.LONGEST_LINE:,} characters.")
-        self._unpacked += len(start) + len(end)
+        self._unpacked += len(text)
         allowed = limits.MAX_UNPACKING_RATIO * self._packed.tell()
         if self._unpacked > max(limits.FREELY_UNPACKED_BYTES, allowed):
             raise InputError(
                 f"it unpacks to more than {limits.MAX_UNPACKING_RATIO} times its size, which is "
                 "the limit. If it is genuine, unpack it first."
             )
-        return start + end
+        return text
+
+
+def _has_overlong_line(text: str) -> bool:
+    start = 0
+    while len(text) - start > limits.LONGEST_LINE:
+        if not (start := text.rfind("\n", start, start + limits.LONGEST_LINE + 1) + 1):
+            return True
+    return False
 
 
 @contextmanager

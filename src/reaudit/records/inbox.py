@@ -7,7 +7,7 @@ from pathlib import Path
 from reaudit.base.errors import InputError
 from reaudit.base.periods import time_order
 from reaudit.base.project import Project
-from reaudit.reading.names import snapshot_name
+from reaudit.reading.names import CODECS, snapshot_name
 from reaudit.records.hashing import HashCache
 from reaudit.records.selection import Delivery, SourceFile
 
@@ -21,7 +21,8 @@ class Inbox:
         self._root = project.root
         self._hashes = HashCache(project.state / "hashes.json")
         self._rows, self._labels, self._decisions = (
-            _by_name(folder) for folder in (project.snapshots, project.labels, project.decisions)
+            _by_name(folder, project.reports)
+            for folder in (project.snapshots, project.labels, project.decisions)
         )
         self.names = sorted(self._rows, key=time_order)
 
@@ -64,9 +65,13 @@ class Inbox:
         return path.relative_to(self._root).as_posix()
 
 
-def _by_name(folder: Path) -> dict[str, list[Path]]:
+def _by_name(folder: Path, reports: Path) -> dict[str, list[Path]]:
     files = defaultdict(list)
     for path in sorted(folder.glob("*")):
         if not NOT_DATA.search(path.name):
-            files[snapshot_name(path)].append(path)
+            # A month that was published as 2026-03.snappy keeps that name, and so its history.
+            is_published = (
+                Path(path.stem).suffix.lower() in CODECS and (reports / path.stem).is_dir()
+            )
+            files[path.stem if is_published else snapshot_name(path)].append(path)
     return dict(files)

@@ -79,7 +79,7 @@ def purge_cache(cache: Path, snapshot: str, raw_sha256: Iterable[str], *, is_own
     for files in added:
         for name, parts in _deliveries(files).items():
             is_doomed = parts in ours
-            spared += snapshot_name(name) == snapshot and parts in others
+            spared += snapshot_name(name) == snapshot_name(snapshot) and parts in others
             (doomed if is_doomed else kept).update(parts.values())
     # Files that were added one by one are in no listing, and a killed run leaves .tmp files.
     listed = {stored for files in listings for stored in files.values()}
@@ -103,7 +103,8 @@ def _added_copies(
     """
 
     def named(files: Listing) -> list[Listing]:
-        return [p for name, p in _deliveries(files).items() if snapshot_name(name) == snapshot]
+        wanted = snapshot_name(snapshot)
+        return [p for name, p in _deliveries(files).items() if snapshot_name(name) == wanted]
 
     def is_known(parts: Listing) -> bool:
         hashes = {part: sha256_of(stored) for part, stored in parts.items() if stored.exists()}

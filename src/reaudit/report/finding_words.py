@@ -8,6 +8,7 @@ from reaudit.disparity.verdict import FINDING_KEY
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.review import ONLY_LASTING
 from reaudit.report.context import Context
+from reaudit.report.group_words import is_estimated
 from reaudit.report.page import count, number, percent
 from reaudit.report.words import (
     chance,
@@ -37,7 +38,8 @@ def _is_shown(row: Row, context: Context) -> bool:
 
 def for_whom(lead: Row, month: MonthAudit, context: Context) -> str:
     text = (
-        f"{who(lead)}: {percent(lead['rate'])} {rate_words(lead['metric'], context)}, against "
+        f"{who(lead)}: {'an estimated ' * is_estimated(lead, month)}"
+        f"{percent(lead['rate'])} {rate_words(lead['metric'], context)}, against "
         f"{percent(lead['reference_rate'])} for {named(lead, 'reference')}, "
         f"{with_article(context.ratio_name(lead['metric']))} of {context.ratio(lead['value'])} "
         f"in {lead['period']}."
@@ -65,6 +67,10 @@ def how_many(lead: Row, month: MonthAudit, context: Context) -> str:
     unit = "rows" if (month.premises["premise"] == ONE_ROW_EACH.name).any() else "people"
     if context.params.columns.weight:
         people = f"Weighted, about {count(lead['people_short'])} more {unit} in that group"
+    elif is_estimated(lead, month):
+        people = (
+            f"About {count(lead['people_short'])} more of an estimated {count(lead['n'])} {unit}"
+        )
     else:
         people = f"About {count(lead['people_short'])} more of those {count(lead['n'])} {unit}"
     return f"{people} would have been {context.audited} at the rate for {named(lead, 'reference')}."

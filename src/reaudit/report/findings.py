@@ -10,6 +10,7 @@ from reaudit.base.matching import counted
 from reaudit.base.metrics import METRICS
 from reaudit.disparity.attributes import JOINT, attributes_of
 from reaudit.disparity.findings import ALL_MONTHS, STATUSES
+from reaudit.disparity.non_answers import NOT_JUDGED
 from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.timeline import span_name
 from reaudit.report.context import Context
@@ -105,6 +106,7 @@ def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
         & (groups["window"] == window)
         & (groups["stratum"] == "")
         & (groups["metric"] == "favourable_rate")
+        & (groups["note"] != NOT_JUDGED)
     ]
     of_rates = [name for name, metric in METRICS.items() if not metric.is_error_rate]
     judged = findings[(findings["window"] == window) & findings["metric"].isin(of_rates)]
@@ -119,6 +121,7 @@ def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
             cells["n"]
             >= max(context.params.policy.min_group_size, context.params.report.suppress_below)
         ]
+        large = large.dropna(subset="value")
         if len(parts) != 2 or len(large) < 2:
             continue
         first, second = (

@@ -3,6 +3,7 @@
 from reaudit.base.matching import counted
 from reaudit.disparity.premises.left_out import NOTABLE
 from reaudit.report.context import Context
+from reaudit.report.group_words import ESTIMATED, match_rates
 from reaudit.report.headline import CAUTIONS, Headline, headline
 from reaudit.report.inputs import AuditResults, Skipped
 from reaudit.report.representations import dropping_sentence
@@ -17,6 +18,8 @@ def first_screen(results: AuditResults, context: Context) -> Headline:
     )
     answers, is_cleared = dict(found.answers), results.month.review.verdict == "cleared"
     cautions = answers.pop(CAUTIONS, "")
+    if ESTIMATED in answers:
+        answers[ESTIMATED] += match_rates(data.match_rates)
     answers["A fairer model"] = search_sentence(
         results.alternatives, context.params.policy, is_cleared=is_cleared
     )

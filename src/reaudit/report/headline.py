@@ -12,6 +12,7 @@ from reaudit.monitoring.review import NO_ROWS, Review
 from reaudit.report.change_words import what_changed
 from reaudit.report.context import Context
 from reaudit.report.finding_words import can_lead, for_whom, how_many, how_sure, real_gaps
+from reaudit.report.group_words import ESTIMATED, estimated_groups, non_answers
 from reaudit.report.label_words import label_cautions, selective_labels
 from reaudit.report.premise_words import premise_cautions, why_no_pass
 from reaudit.report.words import limits_on, listed, who, whose_ratio
@@ -37,13 +38,18 @@ def headline(month: MonthAudit, context: Context, *, tells_change: bool = True) 
     if lead and lead["status"] == "cleared" and review.verdict != "cleared":
         lead = None
     whom = [for_whom(lead, month, context)] if lead else []
-    cautions = [*_cautions(rows, month), *premise_cautions(month, no_pass, context)]
+    cautions = [
+        *_cautions(rows, month),
+        *premise_cautions(month, no_pass, context),
+        *non_answers(month, context),
+    ]
     answers = {
         "For example" if review.verdict == "cleared" else "For whom": " ".join(
             [*whom, *_others(lead, rows, context)]
         ),
         "How many people": how_many(lead, month, context) if lead else "",
         "How sure": how_sure(lead, month, context) if lead else "",
+        ESTIMATED: estimated_groups(month, lead, context),
         "Why no pass": no_pass,
         "A real gap": real_gaps(month, rows, context),
         "What changed": what_changed(month, lead, context) if tells_change else "",

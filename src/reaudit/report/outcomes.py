@@ -7,6 +7,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from reaudit.disparity.non_answers import NOT_JUDGED
 from reaudit.disparity.scores import bands_apart
 from reaudit.report.charts import COLOURS, MARKERS, chart, short
 from reaudit.report.context import Context
@@ -29,6 +30,7 @@ def section(results: AuditResults, context: Context) -> Markup:
     plain = groups[groups["attribute"].isin(columns.protected) & (groups["stratum"] == "")]
     labelled = results.month.matured_groups if review.matured else plain
     labelled = labelled[labelled["attribute"].isin(columns.protected) & (labelled["stratum"] == "")]
+    labelled = labelled[labelled["note"] != NOT_JUDGED]
     labelled = labelled.assign(
         metric=labelled["metric"].where(
             labelled["subject"] == "decision", "label_" + labelled["metric"]
@@ -55,6 +57,8 @@ def section(results: AuditResults, context: Context) -> Markup:
         adjusted=_shown(within[within["metric"] == "adjusted_impact_ratio"], context),
         strata=_shown(within[within["metric"] == "impact_ratio"], context),
         max_rows=MAX_ROWS,
+        estimated=_blocks(results.month.estimates, context),
+        not_judged=NOT_JUDGED,
     )
 
 

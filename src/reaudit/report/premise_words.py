@@ -15,6 +15,7 @@ from reaudit.base.premises import (
     STRATA,
 )
 from reaudit.base.tables import Row
+from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.premises.other_groups import UNSHOWN
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
@@ -42,7 +43,7 @@ def why_no_pass(month: MonthAudit, statuses: list[Row], context: Context) -> str
     for row in failures:
         if not found[row["premise"]] or found[row["premise"]][0]["attribute"] == row["attribute"]:
             found[row["premise"]].append(row)
-    sentences = [_sentence(rows, context) for rows in found.values()]
+    sentences = [_sentence(rows, context) + _remedy(rows[0], month) for rows in found.values()]
     has_more = len(failures) > sum(map(len, found.values()))
     return " ".join([*sentences, *(["premises.csv has the other groups."] if has_more else [])])
 
@@ -132,9 +133,16 @@ def _left_out(rows: list[Row], context: Context) -> str:
     known = f" Without them it is {context.ratio(row['overall'])}." * is_defined(row["overall"])
     return (
         f"{_blanks(row)}, and they could overturn a pass: at worst, {who(row)} would have "
-        f"{_ratio(row, context)} to {named(row, 'against')}{near}.{known} Fill in the blanks, and "
-        "deliver the snapshot again."
+        f"{_ratio(row, context)} to {named(row, 'against')}{near}.{known}"
     )
+
+
+def _remedy(row: Row, month: MonthAudit) -> str:
+    if row["premise"] != LEFT_OUT.name:
+        return ""
+    if month.non_answers["attribute"].isin(row["attribute"].split(JOINT)).any():
+        return " They include non-answers, so a pass needs more answers, or policy.assumed."
+    return " Fill in the blanks, and deliver the snapshot again."
 
 
 def _small_groups(rows: list[Row], context: Context) -> str:

@@ -1,9 +1,7 @@
 """Drafts params from a file. It never chooses the label, or what is favourable."""
 
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -13,32 +11,24 @@ from reaudit.reading.account import Account
 from reaudit.reading.features import FeatureReader
 from reaudit.reading.notation import USUAL_MARKERS
 from reaudit.reading.source import Batch, Source, naming
-from reaudit.reading.survey import Survey, is_named_like_an_id, words_of
+from reaudit.reading.survey import Survey, clue_in, is_named_like_an_id, words_of
+from reaudit.reading.weights import is_named_like_a_count
+from reaudit.scaffold.draft import Draft, quoted, spellings
+from reaudit.scaffold.draft_groups import draft_protected
 from reaudit.settings.columns import UNCONFIRMED
 from reaudit.settings.ingest import Ingest
 from reaudit.validation.leaks import leaking_columns
 
-_MAIN_ATTRIBUTES = (r"sex|gender|male|female", r"race\w*|rac|ethnic\w*", r"agep?")
-_OTHER_ATTRIBUTES = (
-    r"marital|marriage|married|religio\w*|disab\w*|nationality|origin|citizen\w*|foreign|native"
-    r"|hispanic|veterans?|pregnan\w*|orientation|language|birth"
+_PEOPLE = {
+    *("person", "patient", "customer", "client", "applicant", "borrower", "member"),
+    *("employee", "candidate", "student", "subject", "user"),
+}
+_OUTCOME = re.compile(
+    r"\b(action|status|outcome|decision|result|label|target|approv|hired|default|repaid|score|mark)"
 )
-_AGE_BINS = [25, 46]
-_MAX_CANDIDATES = 8
-_MAX_DRAFTED_GROUPS = 50
-
-
-@dataclass
-class Draft:
-    values: dict[str, Any] = field(default_factory=lambda: {"columns": {}, "ingest": {}})
-    comments: dict[str, str] = field(default_factory=dict)
-
-    def put(self, key: str, value: Any) -> None:
-        section, name = key.split(".")
-        self.values[section][name] = value
-
-    def remark(self, key: str, sentence: str) -> None:
-        self.comments[key] = f"{self.comments.get(key, '')}\n{sentence}".strip()
+_MAX_LABEL_VALUES = 8
+_MAX_CANDIDATES = (8, 5, 3)
+"""Of each kind of label."""
 
 
 def blank_draft() -> Draft:
@@ -63,15 +53,11 @@ def draft_params(path: Path, *, encoding: str, label: str | None, favourable: li
         batch = _first_rows(path, settings, label, draft)
         label = batch.source.header.require(label, "--label") if label else None
         frame, surveys = _read_columns(batch, draft)
-    protected = _draft_protected(frame.drop(columns=label or []), draft)
-    unusable = [n for n, seen in surveys.items() if seen.unusable and not seen.doubt]
-    unusable = [name for name in unusable if name not in (label, *protected)]
-    keys = [n for n in unusable if is_named_like_an_id(n) and frame[n].is_unique][:1]
-    draft.put("columns.id", keys[0] if keys else None)
-    draft.put("columns.ignore", [name for name in unusable if name not in keys])
-    if unusable:
-        draft.remark("columns.ignore", f"Likely identifiers or free text: {_all(unusable)}.")
-    spare = frame.drop(columns=[*protected, *unusable])
+    protected = draft_protected(frame.drop(columns=label or []), batch, draft)
+    others = frame.drop(columns=[*protected, *filter(None, [label])])
+    unusable = [name for name in others if surveys[name].unusable and not surveys[name].doubt]
+    taken = [*protected, *_draft_identifiers(others, unusable, draft)]
+    spare = frame.drop(columns=[*taken, *_draft_count(frame, label, draft)])
     _draft_label(spare, label, favourable, draft)
     _describe_types(spare, surveys, draft)
     return draft
@@ -109,60 +95,88 @@ def _read_columns(batch: Batch, draft: Draft) -> tuple[pd.DataFrame, dict[str, S
     return pd.DataFrame(columns), surveys
 
 
-def _draft_protected(frame: pd.DataFrame, draft: Draft) -> list[str]:
-    def named(pattern: str) -> list[str]:
-        return [n for n in frame if any(re.fullmatch(pattern, word) for word in words_of(n))]
+def _draft_identifiers(frame: pd.DataFrame, unusable: list[str], draft: Draft) -> list[str]:
+    """The row's id and the person's, and what to ignore. Returns all of those."""
+    ids = [name for name in frame if is_named_like_an_id(name)]
+    key = next((name for name in ids if name in unusable and frame[name].is_unique), None)
+    repeating = [name for name in ids if frame[name].dropna().duplicated().any()]
+    people = [name for name in repeating if _PEOPLE.intersection(words_of(name))]
+    person = next(iter([*people, *(name for name in repeating if name in unusable)]), None)
+    names = [name for name in frame if clue_in(name) not in ("", "zip")]
+    ignored = [name for name in dict.fromkeys([*unusable, *names]) if name not in (key, person)]
+    draft.put("columns.id", key)
+    draft.put("columns.person", person)
+    draft.put("columns.ignore", ignored)
+    if person:
+        draft.remark("columns.person", "Its values repeat. Check that each is one person.")
+    if ignored:
+        draft.remark("columns.ignore", f"Likely identifiers or free text: {quoted(ignored)}.")
+    return [*ignored, *filter(None, [key, person])]
 
-    protected: dict[str, dict[str, Any]] = {}
-    for pattern in _MAIN_ATTRIBUTES:
-        for name in sorted(named(pattern), key=len):
-            values = frame[name].dropna()
-            is_age = pattern.startswith("age") and pd.api.types.is_numeric_dtype(values)
-            if is_age and values.min() < _AGE_BINS[1] and values.max() > _AGE_BINS[0]:
-                protected[name] = {"bins": _AGE_BINS}
-            elif 2 <= values.nunique() <= _MAX_DRAFTED_GROUPS:
-                protected[name] = {}
-            if name in protected:
-                break
-    if protected:
-        draft.put("columns.protected", protected)
-        draft.remark("columns.protected", "Chosen by their names: check them, and any bins.")
-    others = named("|".join((*_MAIN_ATTRIBUTES, _OTHER_ATTRIBUTES)))
-    if others := [name for name in others if name not in protected]:
-        draft.remark("columns.protected", f"These may be protected too: {_all(others)}.")
-    return list(protected)
+
+def _draft_count(frame: pd.DataFrame, label: str | None, draft: Draft) -> list[str]:
+    """In a table of counts, no two rows are alike in their other columns."""
+    if draft.values["columns"]["id"] or draft.values["columns"]["person"]:
+        return []
+    for name in filter(is_named_like_a_count, frame.select_dtypes("number")):
+        counts, others = frame[name], frame.drop(columns=name)
+        are_categories = others.nunique().max() <= len(frame) / 2
+        is_count = name != label and (counts == counts.abs().round()).all()
+        if is_count and are_categories and not others.duplicated().any():
+            draft.put("columns.count", name)
+            draft.remark("columns.count", "This looks like a table of counts. Check that it is.")
+            return [name]
+    return []
 
 
 def _draft_label(
     frame: pd.DataFrame, label: str | None, favourable: list[str], draft: Draft
 ) -> None:
-    binary = [name for name in reversed(frame.columns) if frame[name].nunique() == 2]
+    sizes, numbers = frame.nunique(), frame.select_dtypes("number")
     if label:
-        draft.put("columns.label", {"name": label, "favourable": favourable or [UNCONFIRMED]})
-    elif binary:
-        draft.remark("columns.label", "Columns with two values, last first:")
-    for name in [label] if label else binary[:_MAX_CANDIDATES]:
-        values = sorted({f"{v:g}" if isinstance(v, float) else v for v in frame[name].dropna()})
-        leaks = leaking_columns(frame.drop(columns=name), frame[name]) if name in binary else []
-        given_away = f" These give it away, so ignore them if it is the label: {_all(leaks)}."
-        draft.remark("columns.label", f"- {name}: {listing(values)}.{given_away * bool(leaks)}")
+        is_mark = label in numbers and sizes[label] > _MAX_LABEL_VALUES and not favourable
+        rule = {"at_least": UNCONFIRMED} if is_mark else {"favourable": favourable or [UNCONFIRMED]}
+        draft.put("columns.label", {"name": label, **rule})
+        draft.remark("columns.label", _described(frame, label))
+        return
+    last_first = list(reversed(frame.columns))
+    likeliest = sorted(last_first, key=lambda name: not _OUTCOME.search(" ".join(words_of(name))))
+    kinds = {
+        "Columns with two values": [name for name in likeliest if sizes[name] == 2],
+        "With a few, each to be listed as favourable, unfavourable or unknown": [
+            name for name in likeliest if 2 < sizes[name] <= _MAX_LABEL_VALUES
+        ],
+        "Numbers, to be cut with at_least or below": [
+            name for name in likeliest if name in numbers and sizes[name] > _MAX_LABEL_VALUES
+        ],
+    }
+    for (heading, names), most in zip(kinds.items(), _MAX_CANDIDATES, strict=True):
+        if names:
+            draft.remark("columns.label", f"{heading}, likeliest first:")
+        for name in names[:most]:
+            draft.remark("columns.label", _described(frame, name))
+
+
+def _described(frame: pd.DataFrame, name: str) -> str:
+    values = frame[name].dropna()
+    if pd.api.types.is_numeric_dtype(values) and values.nunique() > _MAX_LABEL_VALUES:
+        return f"- {name}: {values.min():g} to {values.max():g}."
+    leaks = leaking_columns(frame.drop(columns=name), frame[name]) if values.nunique() == 2 else []
+    given_away = f" These give it away, so ignore them if it is the label: {quoted(leaks)}."
+    return f"- {name}: {listing(sorted(spellings(values)))}.{given_away * bool(leaks)}"
 
 
 def _describe_types(frame: pd.DataFrame, surveys: dict[str, Survey], draft: Draft) -> None:
     kinds = {"Numbers": "number", "Dates": "date", "Categories": "category", "Blank": None}
     for heading, kind in kinds.items():
         if names := [name for name in frame if surveys[name].type == kind]:
-            draft.remark("ingest.types", f"{heading}: {_all(names)}.")
+            draft.remark("ingest.types", f"{heading}: {quoted(names)}.")
     numbers = [name for name in frame if surveys[name].type == "number"]
     if codes := [n for n in numbers if 2 < frame[n].nunique() <= 12 or "code" in words_of(n)]:
-        draft.remark("ingest.types", f"These numbers may really be codes: {_all(codes)}.")
+        draft.remark("ingest.types", f"These numbers may really be codes: {quoted(codes)}.")
     for seen in surveys.values():
         if seen.doubt:
-            draft.remark("ingest.types", seen.doubt)
+            draft.remark("ingest.types", f"{seen.doubt} {seen.private_doubt}")
     texts = {t for n in frame if surveys[n].type == "category" for t in frame[n].dropna().unique()}
     if markers := sorted(text for text in texts if match_key(text) in USUAL_MARKERS):
-        draft.remark("ingest.missing", f"Now read as categories, but may be: {_all(markers)}.")
-
-
-def _all(names: list[str]) -> str:
-    return listing(names, limit=100)
+        draft.remark("ingest.missing", f"Now read as categories, but may be: {quoted(markers)}.")

@@ -1,18 +1,21 @@
 """The role of each column."""
 
-from itertools import pairwise
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from reaudit.base.matching import listing, match_key, name_key, suggestion
 from reaudit.settings.dated import Changes, Dated
+from reaudit.settings.protected import Protected
 from reaudit.settings.section import Section
-from reaudit.settings.values import Name, Names, Numbers, Value, Values
+from reaudit.settings.values import Name, Names, Values
 
 UNCONFIRMED = "CONFIRM"
 """What a draft holds where only the user can say."""
-_COMPATIBLE_ROLES = [{"strata", "features"}, {"id", "ignore"}, {"weight", "ignore"}]
+_COMPATIBLE_ROLES = [
+    {"strata", "features"},
+    *({role, "ignore"} for role in ("id", "person", "weight", "count", "infer")),
+]
 
 
 class OutcomeRule(Dated):
@@ -80,66 +83,6 @@ def is_same_rule(one: dict[str, Any] | None, other: dict[str, Any] | None) -> bo
     return first == second
 
 
-class Protected(Section):
-    reference: Value | None = None
-    """The group others are compared with. Default: the assessable group with the highest rate."""
-    bins: Numbers | None = Field(None, min_length=1)
-    """Rising edges that cut a number into groups. Each edge starts a group."""
-    continuous: bool = False
-    """Hide the number itself from representations. The bins then serve the tables only."""
-    merge: dict[Value, Values] = {}
-    """Values to count as one group, as in {F: [female]}. Earlier months' names follow."""
-
-    @model_validator(mode="after")
-    def _merges_each_value_once(self) -> Self:
-        if self.merge and self.bins:
-            raise ValueError("give merge or bins, not both")
-        for group, values in self.merge.items():
-            for value in (group, *values):
-                if (other := self.merged[match_key(value)]) != group:
-                    raise ValueError(f"merge puts {value!r} in both {group!r} and {other!r}")
-        key = match_key(self.reference or "")
-        if match_key(into := self.merged.get(key, key)) != key:
-            raise ValueError(f"reference {self.reference!r} is merged into {into!r}; name that")
-        return self
-
-    @property
-    def merged(self) -> dict[str, str]:
-        """The group of each value that `merge` names, by its `match_key`."""
-        return {
-            match_key(value): group
-            for group, values in self.merge.items()
-            for value in (group, *values)
-        }
-
-    @model_validator(mode="after")
-    def _has_usable_bins(self) -> Self:
-        if self.bins is None:
-            if self.continuous:
-                raise ValueError("continuous needs bins for the tables, such as bins: [25, 46]")
-            return self
-        if any(low >= high for low, high in pairwise(self.bins)):
-            raise ValueError("bins must rise, as in [25, 46]")
-        names = self.bin_names
-        if self.reference and match_key(self.reference) not in map(match_key, names):
-            raise ValueError(f"reference {self.reference!r} is not one of {listing(names)}")
-        return self
-
-    @property
-    def bin_names(self) -> list[str]:
-        """The groups that the bins make, in rising order."""
-        if not self.bins:
-            return []
-        between = [_span(low, high) for low, high in pairwise(self.bins)]
-        return [f"under {self.bins[0]:.15g}", *between, f"{self.bins[-1]:.15g} and over"]
-
-
-def _span(low: float, high: float) -> str:
-    if low.is_integer() and high.is_integer() and high - low > 1:
-        return f"{low:.15g} to {high - 1:.15g}"
-    return f"{low:.15g} to under {high:.15g}"
-
-
 class Columns(Section):
     label: OutcomeRule | None = None
     """The true outcome."""
@@ -153,8 +96,12 @@ class Columns(Section):
     """Columns, such as job or product, within whose values ratios are also given."""
     weight: Name | None = None
     """A column of sample weights."""
+    count: Name | None = None
+    """A column that says how many people each row stands for."""
     id: Name | None = None
     """A column that identifies the row. Needed to join late labels or decisions."""
+    person: Name | None = None
+    """A column that identifies the person, where one person has rows under several ids."""
     features: Names | None = None
     """What models may use. Default: every column with no other role."""
     ignore: Names = []
@@ -179,6 +126,12 @@ class Columns(Section):
     def _has_an_outcome(self) -> Self:
         if self.label is None and self.decision is None:
             raise ValueError("give a label, a decision or both")
+        return self
+
+    @model_validator(mode="after")
+    def _counts_rows_with_no_id(self) -> Self:
+        if self.count and (self.id or self.person):
+            raise ValueError("with count a row stands for many people, so it has no id or person")
         return self
 
     @model_validator(mode="after")
@@ -225,10 +178,15 @@ class Columns(Section):
         """(key, column) for every column named here."""
         named = {
             **{role: [outcome.name] for role, outcome in self.outcomes.items()},
-            "protected": list(self.protected),
+            "protected": [
+                c for n, p in self.protected.items() if not p.infer for c in p.sources or [n]
+            ],
+            "infer": [c for p in self.protected.values() if p.infer for c in p.sources],
             "strata": self.strata,
             "weight": [self.weight] if self.weight else [],
+            "count": [self.count] if self.count else [],
             "id": [self.id] if self.id else [],
+            "person": [self.person] if self.person else [],
             "features": self.features or [],
             "ignore": self.ignore,
         }

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from reaudit.settings.section import Section
-from reaudit.settings.values import Name, Names, Values
+from reaudit.settings.values import Name, Names, Numbers, Values
 
 ColumnType = Literal["number", "category", "date"]
 Action = Literal["stop", "warn"]
@@ -33,6 +33,8 @@ class Ingest(Section):
     """Texts that mean "no value", such as "?". Blank always does; a group NA only if listed."""
     missing_in: dict[Name, Values] = {}
     """The same for single columns, such as {days_since_call: [999]}."""
+    genuine: dict[Name, Numbers] = {}
+    """Numbers that look like codes for "no value" and are not, such as {score: [999]}."""
     types: dict[Name, ColumnType] = {}
     """Features to read as number, category or date, such as {postcode: category}."""
     keep: dict[Name, Condition] = {}

@@ -29,7 +29,7 @@ def log_factors(group: Proportion, reference: Proportion, limit: Limit) -> np.nd
     """[stake, month, pair]. A month that lacks one of the two sides is no bet."""
     has_both = (group.total > 0) & (reference.total > 0)
     n1, n0 = (np.where(has_both, side.size, 1) for side in (group, reference))
-    p1, p0 = (np.where(has_both, side.rate, 0) for side in (group, reference))
+    p1, p0 = (np.where(has_both, side.unbiased_rate, 0) for side in (group, reference))
     ratio, sign = limit.ratio, limit.sign
     q = np.minimum(_forecast(reference), 0.99 / ratio)
     edge = ratio * q * (1 - ALTERNATIVES**sign)[:, None, None]
@@ -49,6 +49,7 @@ def log_factors(group: Proportion, reference: Proportion, limit: Limit) -> np.nd
     spread = (1 / n1 + ratio**2 / n0) / 4
     weighted = (edge * (ratio * p0 - p1) - edge**2 / 2) / spread
     is_plain = (group.size == group.rows) & (reference.size == reference.rows)
+    is_plain &= ~(group.is_estimated | reference.is_estimated)
     return np.where(has_both, np.where(is_plain, exact, weighted), 0)
 
 

@@ -1,7 +1,7 @@
 """Rates, their differences and their ratios, with score intervals. NaN means undefined."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -24,40 +24,74 @@ class Proportion:
     size: np.ndarray
     """The number of unweighted rows that would be as precise."""
     rows: np.ndarray
+    least_variance: np.ndarray
+    """NaN unless the group is estimated. Other groups' outcomes then add noise to its rate, which
+    does not vanish at a rate of 0 or 1, and `hits` can lie below 0 or above `total`."""
 
     @classmethod
     def of_counts(cls, hits: Any, rows: Any) -> Self:
         hits, rows = np.broadcast_arrays(np.asarray(hits, float), np.asarray(rows, float))
-        return cls(hits, rows, rows, rows)
+        return cls(hits, rows, rows, rows, np.full(rows.shape, np.nan))
 
     @classmethod
-    def of_sums(cls, hits: np.ndarray, misses: np.ndarray) -> Self:
+    def of_sums(cls, hits: np.ndarray, misses: np.ndarray, *, is_estimated: bool = False) -> Self:
         """From (rows, Σw, Σw²) along the last axis.
 
         The size is Kish's (Σw)² / Σw², or less where the linearised variance says so: Kish's
         alone is too hopeful when the heavy rows are the rare outcome.
         """
         rows, total, squares = np.moveaxis(hits + misses, -1, 0)
-        rate = divide(hits[..., 1], total)
+        rate = np.clip(divide(hits[..., 1], total), 0, 1)
         spread = hits[..., 2] * (1 - rate) ** 2 + misses[..., 2] * rate**2
+        if is_estimated:
+            total = np.maximum(total, 0)
+            size, variance = divide(total**2, squares), divide(spread, total**2)
+            return cls(hits[..., 1], total, np.nan_to_num(size), rows, np.nan_to_num(variance))
         size = np.fmin(divide(total**2, squares), divide(rate * (1 - rate) * total**2, spread))
         unweighted = (total == rows) & (squares == rows)
-        return cls(hits[..., 1], total, np.where(unweighted, rows, np.nan_to_num(size)), rows)
+        size = np.where(unweighted, rows, np.nan_to_num(size))
+        return cls(hits[..., 1], total, size, rows, np.full(rows.shape, np.nan))
+
+    @property
+    def _arrays(self) -> tuple[np.ndarray, ...]:
+        return self.hits, self.total, self.size, self.rows, self.least_variance
 
     @classmethod
     def stack(cls, shares: Iterable["Proportion"]) -> Self:
-        return cls(*np.stack([(s.hits, s.total, s.size, s.rows) for s in shares], axis=1))
+        return cls(*np.stack([share._arrays for share in shares], axis=1))
 
     def __getitem__(self, index: Any) -> Self:
-        return type(self)(self.hits[index], self.total[index], self.size[index], self.rows[index])
+        return type(self)(*(array[index] for array in self._arrays))
+
+    @property
+    def transposed(self) -> Self:
+        return type(self)(*(array.T for array in self._arrays))
 
     @property
     def opposite(self) -> Self:
-        return type(self)(self.total - self.hits, self.total, self.size, self.rows)
+        return replace(self, hits=self.total - self.hits)
 
     @cached_property
     def rate(self) -> np.ndarray:
+        return np.clip(self.unbiased_rate, 0, 1)
+
+    @property
+    def unbiased_rate(self) -> np.ndarray:
+        """For sums over strata or months. An estimated group's can lie outside 0 to 1."""
         return divide(self.hits, self.total)
+
+    @property
+    def is_estimated(self) -> np.ndarray:
+        return ~np.isnan(self.least_variance)
+
+    @property
+    def support(self) -> np.ndarray:
+        """What is held against a least group size. An estimated group counts for what it tells."""
+        return np.where(self.is_estimated, np.minimum(self.size, self.rows), self.rows)
+
+    def excess_variance(self, usual: np.ndarray) -> np.ndarray:
+        """What must be added to the rate's usual variance: 0 unless the group is estimated."""
+        return np.asarray(np.fmax(self.least_variance - usual, 0))
 
 
 def divide(top: Any, bottom: Any) -> np.ndarray:
@@ -75,8 +109,10 @@ def rate_interval(share: Proportion, level: float) -> Estimate:
     rate, pull = share.rate, divide(normal_quantile(level) ** 2, share.size)
     centre = (rate + pull / 2) / (1 + pull)
     half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
-    low = np.where(rate == 0, 0, np.maximum(centre - half, 0))
-    return Estimate(rate, low, np.where(rate == 1, 1, np.minimum(centre + half, 1)))
+    noise = normal_quantile(level) * np.sqrt(share.least_variance)
+    low, high = np.fmin(centre - half, rate - noise), np.fmax(centre + half, rate + noise)
+    low = np.where(rate == 0, 0, np.maximum(low, 0))
+    return Estimate(rate, low, np.where(rate == 1, 1, np.minimum(high, 1)))
 
 
 def gap_interval(group: Proportion, reference: Proportion, level: float) -> Estimate:
@@ -92,7 +128,8 @@ def gap_interval(group: Proportion, reference: Proportion, level: float) -> Esti
 
 def ratio(group: Proportion, reference: Proportion) -> np.ndarray:
     """One division of whole numbers, so that 60 % over 75 % is exactly 0.8."""
-    return divide(group.hits * reference.total, reference.hits * group.total)
+    top, bottom = (np.clip(side.hits, 0, side.total) for side in (group, reference))
+    return divide(top * reference.total, bottom * group.total)
 
 
 def ratio_z(group: Proportion, reference: Proportion, supposed: Any) -> np.ndarray:
@@ -104,6 +141,9 @@ def ratio_z(group: Proportion, reference: Proportion, supposed: Any) -> np.ndarr
     q2 = 2 * hits / (linear + np.sqrt(np.maximum(linear**2 - 4 * supposed * (n1 + n2) * hits, 0)))
     q1 = supposed * q2
     variance = q1 * ((1 - q1) / n1 + supposed * (1 - q2) / n2)
+    if group.is_estimated.any():
+        variance = variance + group.excess_variance(q1 * (1 - q1) / n1)
+        variance = variance + supposed**2 * reference.excess_variance(q2 * (1 - q2) / n2)
     return (p1 - supposed * p2) / np.sqrt(np.maximum(variance, 1e-300))
 
 

@@ -27,7 +27,7 @@ def role_suite(
     """
     if columns.decision:
         yield _has_values(schema.DECISION, columns.decision.name, "stop")
-    for name in columns.protected:
+    for name in (name for name in columns.protected if schema.GROUP + name in ingested):
         yield _has_values(schema.GROUP + name, name, "stop")
         yield Expectation(
             "two_groups",

@@ -39,7 +39,7 @@ def left_out(case: Case) -> Iterator[Failure]:
             continue
         ratios = judged_ratio(worst[index], best[rivals], limit)
         if not comparison.large[index]:
-            would_be_large = share.rows[index] + in_groups[index] >= case.policy.min_group_size
+            would_be_large = share.support[index] + in_groups[index] >= case.policy.min_group_size
             is_kept_small = would_be_large and in_groups[index] > NOTABLE * share.rows[index]
             fails = limit.is_crossed_by(ratios) & is_kept_small
         elif "cleared_level" not in row:
@@ -70,6 +70,8 @@ def _possible_members(comparison: Comparison, columns: Columns) -> np.ndarray | 
     cells, parts = comparison.cells, attributes_of(columns)[comparison.cells.attribute]
     names = [group.split(JOINT) for group in cells.groups]
     singles = [p for p in comparison.counts if p.attribute in parts and p.stratum == cells.stratum]
+    if cells.is_estimated:
+        return None
     if len(parts) < 2 or not singles or any(len(name) != len(parts) for name in names):
         return None
     possible = []

@@ -24,7 +24,7 @@ def small_groups(case: Case) -> Iterator[Failure]:
     p = gap_p(share, share[reference], comparison.limit.sign, small)
     for kept in (small, p * small.sum() < FALSE_FAILURE):
         together = comparison.cells.only(kept).share_of_groups(comparison.outcome)
-        if together.rows >= case.policy.min_group_size and case.is_behind(
+        if together.support >= case.policy.min_group_size and case.is_behind(
             together, share[reference]
         ):
             groups = list(map(int, np.flatnonzero(kept)))
@@ -56,7 +56,7 @@ def behind_another(case: Case) -> Iterator[Failure]:
         behind = others & case.is_behind(share[index], share)
         is_sure, doubts = behind.any(), behind
         if not is_sure and index == reference:
-            is_solid = share.rows >= min(_SOLID, share.rows[index])
+            is_solid = share.support >= min(_SOLID, share.support[index])
             is_passed = [case.status(other) == "cleared" for other in range(len(others))]
             unshown = cleared_p(share[index], share, comparison.limit) >= 1 - case.policy.level
             doubts = others & is_solid & is_passed & unshown

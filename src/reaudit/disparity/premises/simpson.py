@@ -35,7 +35,7 @@ def _hidden_gaps(
 ) -> Iterator[Failure]:
     """Each passing group against the first rival that it is behind, over all strata or in one."""
     comparison, limit, policy = case.comparison, case.comparison.limit, case.policy
-    large, waiting = within.rows >= policy.min_group_size, case.passing
+    large, waiting = within.support >= policy.min_group_size, case.passing
     # Adjusted limits as (worst, best) for the group.
     sides = slice(None, None, limit.sign)
     for rival in dict.fromkeys([case.reference, *comparison.largest]):

@@ -1,0 +1,58 @@
+"""What a cell of a protected column says: a group, several groups, or no answer."""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from reaudit.base.matching import match_key, tidy
+
+SEVERAL = "Two or more"
+
+_NON_ANSWER = re.compile(
+    r"""\?+ | -+ | \. | \#?n/a | nan | null | <na> | \\n | unk | \(?(blank|empty|missing)\)?
+    | no\ (data|info|information) | not\ (given|identified|asked|captured)
+    | .*\b( unknown | undisclosed | unspecified | unreported | unanswered | unavailable | undeclared
+        | declin(e|es|ed) | refus(e|es|ed) | withheld | opt(ed)?[\ -]out
+        | no\ (answer|response|reply) | non-?response | (do\ not|don['’]?t)\ know
+        | not\ (available|applicable|answered|collected|declared|disclosed|known|provided|recorded
+            |reported|specified|stated)
+        | (prefer|prefers|preferred|choose|chose|rather|wish)\ not | (not|n['’]?t)\ (wish|want)
+        | (not|n['’]?t)\ (to\ )?(say|answer|disclose|respond|self.?identify) )\b.*""",
+    re.VERBOSE,
+)
+# "Hispanic, origin unspecified" and "Other or unknown" do name a group, in part.
+_NAMES_A_GROUP = re.compile(
+    r"\b(other|white|black|asian|hispanic|latin\w|islander|indian|mixed|female|male)\b"
+)
+_FILLERS = ("exempt", "none", "pending", "tbd", "suppressed", "redacted", "error")
+
+
+@cache
+def is_non_answer(value: str) -> bool:
+    """NA and None are not among them: they can be Native American, and no religion."""
+    key = match_key(value).replace("_", " ")
+    return bool(_NON_ANSWER.fullmatch(key)) and not _NAMES_A_GROUP.search(key)
+
+
+def is_filler(value: str) -> bool:
+    """Whether a text among numbers is one of the usual ways to give none."""
+    key = match_key(value)
+    return key in _FILLERS or key.startswith("#") or (len(key) < 25 and is_non_answer(value))
+
+
+def group_of(
+    value: str,
+    merged: Mapping[str, str],
+    split_at: str,
+    several: str,
+    is_answer: Callable[[str], bool],
+) -> str:
+    """Answers are merged first, so that Chinese;Filipino can be Asian, and not several."""
+    if (key := match_key(value)) in merged or not split_at:
+        return tidy(merged.get(key, value))
+    parts = [tidy(merged.get(match_key(p), p)) for p in re.split(f"[{re.escape(split_at)}]", value)]
+    answers = {match_key(part): part for part in parts if part and is_answer(part)}
+    # N/A is one non-answer, also where a slash parts answers.
+    if not answers or not (is_answer(value) or any(p and not is_answer(p) for p in parts)):
+        return tidy(value) if any(parts) else ""
+    return several if len(answers) > 1 else next(iter(answers.values()))

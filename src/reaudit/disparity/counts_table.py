@@ -1,0 +1,60 @@
+"""counts.csv, from a snapshot's tally."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from reaudit.base import published
+from reaudit.base import rows as schema
+from reaudit.disparity.attributes import JOINT, attributes_of
+from reaudit.disparity.counts import AXES, COUNTS_FORMAT, ESTIMATED_FORMAT, SUMS
+from reaudit.disparity.tally import Tally, group_of_cells
+from reaudit.settings.columns import Columns
+from reaudit.stats.unmixing import unmixed
+
+Estimator = Callable[[np.ndarray], np.ndarray]
+"""One of those in `stats.unmixing`."""
+
+
+def counts_table(tally: Tally, columns: Columns, estimator: Estimator = unmixed) -> pd.DataFrame:
+    """An empty group, label or decision is unknown; an empty stratum is all rows."""
+    cells = tally.cells
+    outcomes = cells.reindex(columns=[*AXES, *SUMS], fill_value="")
+    strata = [f"{name}=" + cells[schema.STRATUM + name] for name in columns.strata]
+    tables = []
+    for attribute, parts in attributes_of(columns).items():
+        for stratum in ["", *strata]:
+            table = outcomes.assign(stratum=stratum)
+            if tally.mixtures.keys().isdisjoint(parts):
+                table = table.assign(group=group_of_cells(cells, parts), format=COUNTS_FORMAT)
+            else:
+                table = pd.DataFrame(_estimated(table, tally, parts, columns, estimator))
+            tables.append(table.assign(attribute=attribute))
+    key = ["attribute", "group", "stratum", *AXES, "format"]
+    return published.COUNTS.of(pd.concat(tables).groupby(key, sort=False)[SUMS].sum().reset_index())
+
+
+def _estimated(
+    table: pd.DataFrame, tally: Tally, parts: list[str], columns: Columns, estimator: Estimator
+) -> Iterator[dict[str, object]]:
+    """The groups are told apart within each stratum, and each group of the other parts."""
+    (attribute,) = tally.mixtures.keys() & parts
+    groups, moments = tally.mixtures[attribute]
+    others = [part for part in parts if part != attribute]
+    keys = [table["stratum"], *(tally.cells[schema.GROUP + part] for part in others)]
+    for (stratum, *values), block in table.groupby(keys):
+        known = dict(zip(others, values, strict=True))
+        states = block.groupby(list(AXES)).groups
+        own = np.array([moments[cells].sum(axis=0) for cells in states.values()])
+        if all(value and columns.protected[part].is_answer(value) for part, value in known.items()):
+            names = [JOINT.join(known.get(part, group) for part in parts) for group in groups]
+            sums = estimator(own[:, :, :-1, :-1])
+            sums[:, -1] += own[:, :, -1, -1]
+        else:
+            names, sums = [], block.groupby(list(AXES))[SUMS].sum().to_numpy()[:, None]
+        for state, by_group in zip(states, sums, strict=True):
+            for name, cell in zip([*names, ""], by_group, strict=True):
+                if cell.any():
+                    about = {"group": name, "stratum": stratum, "format": ESTIMATED_FORMAT}
+                    yield about | dict(zip((*AXES, *SUMS), (*state, *cell), strict=True))
