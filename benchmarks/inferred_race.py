@@ -32,6 +32,7 @@ SETTINGS: dict[str, tuple[int, tuple[str, ...], dict[str, Any]]] = {
     "a tenth of names mistyped": (20_000, (), {"typos": 0.1}),
     "8% are approved": (20_000, (), {"rate": 0.08}),
 }
+_FIGURES = ("covered", "weighted", "breach", "cleared")
 PLACES = {
     "mostly Black areas get up to 20 points less": (1.0, 0.2),
     "the same, and race counts too": (0.75, 0.2),
@@ -43,24 +44,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
     runs, is_met = parser.parse_args().runs, True
-    print(
-        "| clues and people | rows | 0.65: estimate | covered | weighted | breach | cleared | 1: breach | cleared |"
-    )
-    print("|---" * 9 + "|")
+    _heading("clues and people", "rows", "0.65: estimate", *_FIGURES, "1: breach", "cleared")
     for name, (rows, clues, people) in SETTINGS.items():
         unfair, fair = (_audits(runs, rows, ratio, clues, people) for ratio in (0.65, 1))
         print(
             f"| {name} | {rows:,} | {unfair['value']:.3f} | {unfair['covered']:.1%} "
-            f"| {unfair['weighted']:.2f} | {unfair['breach']:.0%} | {unfair['cleared']:.0%} "
+            f"| {unfair['weighted']:.2f} | {unfair['breach']:.0%} | {unfair['cleared']:.1%} "
             f"| {fair['action']:.1%} | {fair['cleared']:.0%} |",
             flush=True,
         )
         is_met &= unfair["covered"] >= MIN_COVERAGE and not unfair["cleared"]
         is_met &= fair["action"] <= MAX_FALSE_BREACH
-    print(
-        "\n| where place affects the outcome | true ratio | estimate | covered | weighted | breach | cleared |"
-    )
-    print("|---" * 7 + "|")
+    _heading("where place affects the outcome", "true ratio", "estimate", *_FIGURES)
     for name, (ratio, place) in PLACES.items():
         found = _audits(runs, 5_000, ratio, (), {"place": place})
         print(
@@ -68,6 +63,10 @@ def main() -> None:
             f"| {found['weighted']:.2f} | {found['breach']:.0%} | {found['cleared']:.0%} |"
         )
     sys.exit(not (_is_fast() and is_met))
+
+
+def _heading(*names: str) -> None:
+    print(f"\n| {' | '.join(names)} |\n{'|---' * len(names)}|")
 
 
 def _audits(

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from typer.testing import CliRunner
 
 from reaudit.base.errors import InputError
@@ -122,3 +123,94 @@ def test_split_keeps_parquet_as_parquet(project):
     reaudit("split", "all.parquet", "--date", "on")
     february = pd.read_parquet("data/snapshots/2026-02.parquet")
     assert february.to_dict("records") == frame.iloc[1:].to_dict("records")
+
+
+def drafted(tmp_path, frame, *options):
+    """The columns of the draft, and its text."""
+    frame.assign(hired=frame.index % 2).to_csv(tmp_path / "a.csv", index=False)
+    reaudit("init", tmp_path / "p", "--from", tmp_path / "a.csv", *options)
+    text = (tmp_path / "p" / "params.yaml").read_text("utf-8")
+    return yaml.safe_load(text)["columns"], " ".join(text.replace("#", "").split())
+
+
+ROW = np.arange(120)
+RACE = np.array(["White", "Black", "Asian"])[ROW % 3]
+DRAFTS = {
+    "one-hot": (
+        pd.get_dummies(pd.DataFrame({"race": RACE}), dtype=int),
+        {"race": {"columns": {name: f"race_{name}" for name in RACE[:3]}}},
+    ),
+    "probabilities": (
+        {"p_white": ROW / 200, "p_black": 0.9 - ROW / 200},
+        {"race": {"columns": {"White": "p_white", "Black": "p_black"}}},
+    ),
+    "ticks, with Hispanic origin apart": (
+        {
+            "white": RACE == "White",
+            "black": RACE == "Black",
+            "other": RACE == "Asian",
+            "hispanic": ROW % 5 == 0,
+        },
+        {"race": {"columns": {"White": "white", "Black": "black", "other": "other"}}},
+    ),
+    "a code among ages": (
+        {"age": np.where(ROW % 9, 20 + ROW // 2, 8888)},
+        {"age": {"bins": [25, 46], "non_answers": ["8888"]}},
+    ),
+    "words among ages": (
+        {"age": np.where(ROW % 9, (20 + ROW // 2).astype(str), "Unknown")},
+        {"age": {"bins": [25, 46]}},
+    ),
+    "a code among bands": (
+        {"age": np.array(["<25", "25-34", "9999"])[ROW % 3]},
+        {"age": {"non_answers": ["9999"]}},
+    ),
+    "several answers": (
+        {"race": np.where(ROW % 4, RACE, "Black;White")},
+        {"race": {"split_at": ";"}},
+    ),
+    "names alone": (
+        {"LastName": "Smith", "zip_code": 10000 + ROW},
+        {"race": {"infer": {"surname": "LastName", "zip": "zip_code"}}},
+    ),
+}
+
+
+@pytest.mark.parametrize(("columns", "protected"), DRAFTS.values(), ids=DRAFTS)
+def test_a_draft_builds_the_groups_and_reads_its_file(tmp_path, columns, protected):
+    found, _ = drafted(tmp_path, pd.DataFrame(columns), "--label", "hired", "--favourable", 1)
+    assert found["protected"] == protected
+    params = load_params(tmp_path / "p" / "params.yaml")
+    assert len(SnapshotReader(tmp_path / "a.csv", params.columns, params.ingest).frame()) == 120
+
+
+def test_a_draft_quotes_non_answers_offers_to_infer_and_ignores_names(tmp_path):
+    sexes = np.array(["F", "M", "Decline to state", "NA"])[ROW % 4]
+    columns, text = drafted(
+        tmp_path, pd.DataFrame({"sex": sexes, "surname": RACE, "first_name": RACE})
+    )
+    assert "non-answers in sex: 'Decline to state'" in text and "list 'NA' under" in text
+    assert "race: {infer: {surname: surname, first_name: first_name}}" in text
+    assert columns["ignore"] == ["surname", "first_name"]
+
+
+def test_a_draft_offers_labels_of_three_values_and_marks_and_finds_the_person(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "encounter_id": ROW,
+            "patient_nbr": ROW // 4,
+            "readmitted": np.array(["NO", ">30", "<30"])[ROW % 3],
+            "G3": ROW % 21,
+        }
+    )
+    columns, text = drafted(tmp_path, frame)
+    assert "- readmitted: '<30', '>30', 'NO'." in text and "- G3: 0 to 20." in text
+    assert (columns["id"], columns["person"]) == ("encounter_id", "patient_nbr")
+    (tmp_path / "cut").mkdir()
+    assert drafted(tmp_path / "cut", frame, "--label", "G3")[0]["label"]["at_least"] == "CONFIRM"
+
+
+@pytest.mark.parametrize(("copies", "count"), [(1, "n"), (2, None)])
+def test_a_draft_takes_n_for_a_count_only_where_no_two_rows_are_alike(tmp_path, copies, count):
+    cells = pd.DataFrame({"sex": list("FFMM") * copies, "n": [55, 45, 75, 25] * copies})
+    assert drafted(tmp_path, cells)[0]["count"] == count

@@ -23,6 +23,9 @@ REFERENCE = Premise(
     "reference", "No group, the reference included, is far behind some other group.", "pass"
 )
 STRATA = Premise("strata", "Ratios within strata agree with the overall ratio.", "pass")
+TOLD_APART = Premise(
+    "told_apart", "Each estimated group with enough people is known well enough to assess.", "pass"
+)
 LABELS = Premise("labels", "Whether an outcome is known does not follow the decision.", "figures")
 ONE_ROW_EACH = Premise("one_row_each", "Each person has one row in a snapshot.", "precision")
 NEW_PEOPLE = Premise("new_people", "Each snapshot holds other people than the last.", "pooling")
@@ -31,7 +34,7 @@ SAME_RULE = Premise("same_rule", "Pooled snapshots were decided under one rule."
 PREMISES = {
     premise.name: premise
     for premise in (
-        *(LEFT_OUT, SMALL_GROUPS, REFERENCE, STRATA),
+        *(LEFT_OUT, SMALL_GROUPS, REFERENCE, STRATA, TOLD_APART),
         *(LABELS, ONE_ROW_EACH, NEW_PEOPLE, SAME_RULE),
     )
 }

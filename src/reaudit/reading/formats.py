@@ -9,7 +9,7 @@ from reaudit.reading.account import Account
 from reaudit.reading.delimited import open_delimited
 from reaudit.reading.folders import chained, parts_of
 from reaudit.reading.json_lines import open_json_lines
-from reaudit.reading.names import PACKINGS, format_of, holds_text
+from reaudit.reading.names import CODECS, PACKINGS, format_of, holds_text
 from reaudit.reading.parquet import open_parquet
 from reaudit.reading.table import RawTable
 from reaudit.reading.workbook import open_workbook
@@ -23,7 +23,7 @@ Data: TypeAlias = "Path | pd.DataFrame"
 _EXPORT = "Export the table as CSV or Parquet"
 _NOT_TEXT: dict[bytes | tuple[bytes, ...], str] = {
     b"SQLite format 3": f"a SQLite database. {_EXPORT}, or query it under `source`",
-    (b"$FL2@", b"$FL3@"): f"an SPSS file. {_EXPORT}",
+    (b"$FL2@", b"$FL3@"): "an SPSS file. Give it the extension .sav",
     b"\x89HDF": f"an HDF5 file. {_EXPORT}",
     b"Obj\x01": f"an Avro file. {_EXPORT}",
     (b"ORC\n", b"ORC\x00", b"ORC\x11"): f"an ORC file. {_EXPORT}",
@@ -60,15 +60,15 @@ def open_table(data: Data, settings: Ingest, wanted: Sequence[str], account: Acc
         return open_delimited(data, settings, wanted, account)
     if kind == "json_lines":
         return open_json_lines(data, settings)
-    if is_packed:
+    if is_packed or (kind != "parquet" and data.suffix.lower() in CODECS):
         raise InputError("only text is read from a packed file. Unpack it first.")
     if kind == "workbook":
         return open_workbook(data, settings, wanted, account)
     if kind == "parquet":
         return open_parquet({data: {}})
-    from reaudit.reading.frames import open_whole
+    from reaudit.reading.frames import open_feather, open_statistical
 
-    return open_whole(data, kind, settings)
+    return open_feather(data) if kind == "feather" else open_statistical(data, settings)
 
 
 def _refuse_other_formats(path: Path) -> None:

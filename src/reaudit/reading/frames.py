@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,30 +14,42 @@ from reaudit.base.errors import InputError
 from reaudit.reading.table import RawTable, as_texts, batch_rows
 from reaudit.settings.ingest import Ingest
 
-_XPORT_ZERO = 16.0**-65
-"""What pandas makes of a 0 in a SAS transport file."""
+_XPORT_RECORD = 80
 
 
-def open_whole(path: Path, kind: str, settings: Ingest) -> RawTable:
-    """Feather, SAS or Stata. Stata's codes are given their labels."""
-    if kind == "feather":
-        table = feather.read_table(path)
-        return RawTable(table.column_names, lambda at: _slices(table.select(at)), has_types=True)
+def open_feather(path: Path) -> RawTable:
+    table = feather.read_table(path)
+    return RawTable(table.column_names, lambda at: _slices(table.select(at)), has_types=True)
+
+
+def open_statistical(path: Path, settings: Ingest) -> RawTable:
+    """SAS, Stata or SPSS. Codes are given their labels, where the file holds those."""
+    import pyreadstat
+
+    suffix = path.suffix.lower()
+    readers: dict[str, Any] = {
+        ".sas7bdat": pyreadstat.read_sas7bdat,
+        ".xpt": pyreadstat.read_xport,
+        ".dta": partial(pyreadstat.read_dta, apply_value_formats=True),
+        ".sav": partial(pyreadstat.read_sav, apply_value_formats=True),
+    }
+    # A transport file does not say how many rows it has.
+    if suffix == ".xpt" and path.stat().st_size % _XPORT_RECORD:
+        raise InputError("it is cut short, or is no SAS transport file. Copy it again.")
     try:
-        if kind == "stata":
-            frame = pd.read_stata(path)
-        else:
-            frame = pd.read_sas(path, encoding=settings.encoding).replace(_XPORT_ZERO, 0.0)
-    except UnicodeError:
+        # Most of these files name their own encoding.
+        encoding = None if settings.encoding == "utf-8" else settings.encoding
+        frame, _ = readers[suffix](path, encoding=encoding)
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        UnicodeError,
+        OverflowError,
+    ) as error:
         raise InputError(
-            f"its text is not {settings.encoding}. Give its encoding in ingest.encoding (for init, "
-            "--encoding): SAS often writes cp1252."
+            f"it cannot be read as a {suffix} file ({error}). Export it again, or if its text is "
+            "at fault, give its encoding in ingest.encoding."
         ) from None
-    # These readers raise errors of every kind on a damaged file.
-    except Exception as error:
-        cause = " ".join(str(error).split())[:200]
-        name = "Stata" if kind == "stata" else "SAS"
-        raise InputError(f"it cannot be read as {name} ({cause}). Export it again.") from None
     return replace(open_frame(frame, settings.decimal), has_types=True)
 
 

@@ -11,8 +11,7 @@ FORMATS = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json_lines"),
     **dict.fromkeys((".feather", ".arrow"), "feather"),
-    **dict.fromkeys((".sas7bdat", ".xpt"), "sas"),
-    ".dta": "stata",
+    **dict.fromkeys((".sas7bdat", ".xpt", ".dta", ".sav"), "statistical"),
 }
 
 

@@ -34,6 +34,9 @@ class Recomputed:
     tracks_another_reference: bool
     audits_more_rows: bool
     checked_a_sample: bool
+    judged_non_answers: bool
+    reads_otherwise: bool
+    """The same file now gives other columns, types, blanks or categories."""
 
     def fails(self, *premises: Premise) -> bool:
         return any(premise.name in self.failed_premises for premise in premises)
@@ -215,6 +218,23 @@ METHOD_CHANGES = [
             row.get("check") in ("blank_column", "two_groups", "some_weight", "repeated_id")
         ),
         applies=lambda audit: audit.checked_a_sample,
+    ),
+    MethodChange(
+        5,
+        (*_OF_RATES, *_OF_MODELS, *_OF_LEARNING, *_OF_STUDIES, *_files("local_law_144 premises")),
+        "non-answers, such as Unknown, are no longer judged as groups",
+        rows=_any_row,
+        applies=lambda audit: audit.judged_non_answers,
+    ),
+    MethodChange(
+        5,
+        (
+            *(*_OF_RATES, *_OF_MODELS, *_OF_LEARNING, *_OF_STUDIES),
+            *_files("counts features drift checks local_law_144 premises"),
+        ),
+        "money, percents, merged cells, footnotes and text in bytes are now read for what they are",
+        rows=_any_row,
+        applies=lambda audit: audit.reads_otherwise,
     ),
 ]
 METHODS = max(change.methods for change in METHOD_CHANGES)

@@ -94,15 +94,34 @@ def _circumstances(published: Path, recomputed: Path, theirs: Record, ours: Reco
     then, now = (
         distinct(f / "history.csv", "attribute", "reference") for f in (published, recomputed)
     )
+    params = Params.model_validate(ours.params)
+    protected = params.columns.protected
+    judged = distinct(published / "groups.csv", "attribute", "group")
+    judged |= distinct(published / "history.csv", "attribute", "group")
     return Recomputed(
-        Params.model_validate(ours.params),
+        params,
         json.loads((recomputed / SUMMARY).read_bytes())["failed_premises"],
         has_unlabelled=("",) in labels and len(labels) > 1,
         had_absent_group="has no comparison for the group" in _text(published / "findings.csv"),
         tracks_another_reference=not then <= now,
         audits_more_rows=sum(ours.rows_excluded.values()) < sum(theirs.rows_excluded.values()),
         checked_a_sample="of a sample of" in _text(published / "checks.csv"),
+        judged_non_answers=any(
+            not protected[name].is_answer(group)
+            for name, group in judged
+            if name in protected and group
+        ),
+        reads_otherwise=_as_read(published) != _as_read(recomputed),
     )
+
+
+def _as_read(folder: Path) -> list[tuple[object, ...]] | None:
+    """From profile.json. If that is damaged, its hash says so."""
+    try:
+        columns = json.loads(_text(folder / "profile.json"))["columns"]
+        return [(c["name"], c["type"], c["blank_rows"], c["categories"]) for c in columns]
+    except (ValueError, KeyError, TypeError):
+        return None
 
 
 def _text(path: Path) -> str:

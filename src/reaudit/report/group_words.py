@@ -77,8 +77,9 @@ def _how_well(figures: pd.DataFrame, group: str | None, context: Context) -> lis
         return []
     own = figures[(figures["metric"] == EFFECTIVE_PEOPLE) & (figures["group"] == row["group"])]
     worth = (
-        f"In {context.snapshot}, the roughly {count(row['n'])} people in {named(row, 'group')} "
-        f"tell as much as {count(own['value'].iloc[0])} of known {row['attribute']} would."
+        f"In {context.snapshot}, the group {named(row, 'group')} has about {count(row['n'])} "
+        f"people, who weigh in the tests as {count(own['value'].iloc[0])} of known "
+        f"{row['attribute']} would."
     )
     if not is_defined(row["value"]):
         return [worth]

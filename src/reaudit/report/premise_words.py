@@ -13,6 +13,7 @@ from reaudit.base.premises import (
     REFERENCE,
     SMALL_GROUPS,
     STRATA,
+    TOLD_APART,
 )
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
@@ -77,6 +78,7 @@ def premise_results(month: MonthAudit, context: Context) -> dict[str, str]:
     failed = set(failures.loc[failures["withholds"] != "", "premise"])
     unchecked = {
         STRATA: "" if columns.strata else "params name no strata",
+        TOLD_APART: "" if len(month.estimates) else "no group is estimated",
         LABELS: "" if columns.label and columns.decision else "it needs a label and a decision",
         ONE_ROW_EACH: "" if month.review.memory.people else "it needs columns.id",
         NEW_PEOPLE: "it needs ids in every snapshot" if month.review.left_out.lacks_ids else "",
@@ -111,7 +113,7 @@ def _key(row: Row) -> tuple[str, ...]:
 
 def _sentence(rows: list[Row], context: Context) -> str:
     first = rows[0]
-    if first["premise"] != LEFT_OUT.name and not context.shows(first["n"]):
+    if first["premise"] not in (LEFT_OUT.name, TOLD_APART.name) and not context.shows(first["n"]):
         return f"By {first['attribute']}, this does not hold: {PREMISES[first['premise']].claim}"
     same = [r for r in rows if (r["window"], r["metric"]) == (first["window"], first["metric"])]
     return _SENTENCES[first["premise"]](same, context)
@@ -175,6 +177,16 @@ def _reference(rows: list[Row], context: Context) -> str:
     )
 
 
+def _told_apart(rows: list[Row], context: Context) -> str:
+    groups = listed(named(row, "group") for row in rows)
+    return (
+        f"In {rows[0]['period']}, the estimate of {rows[0]['attribute']} is too weak to assess "
+        f"{groups}, though {'each' if len(rows) > 1 else 'that group'} probably has "
+        f"{context.params.policy.min_group_size} people or more. More months or better clues will "
+        f"tell; or give up on them with policy.assumed: [{TOLD_APART.name}]."
+    )
+
+
 def _strata(rows: list[Row], context: Context) -> str:
     row = rows[0]
     own = [r for r in rows if (r["group"], r["against"]) == (row["group"], row["against"])]
@@ -221,4 +233,5 @@ _SENTENCES: dict[str, Callable[[list[Row], Context], str]] = {
     SMALL_GROUPS.name: _small_groups,
     REFERENCE.name: _reference,
     STRATA.name: _strata,
+    TOLD_APART.name: _told_apart,
 }

@@ -11,8 +11,6 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 _SINGULAR = 1e-9
-_NOISIER = 3.0
-"""Where one group's error is over this many times another's, it bears more of their covariance."""
 
 
 def moments_by_index(
@@ -62,13 +60,11 @@ def weighted_by_probability(moments: np.ndarray) -> np.ndarray:
 def _widening(covariance: np.ndarray) -> np.ndarray:
     """A factor on each variance, after which any two groups may be treated as independent.
 
-    Two groups' errors pull opposite ways, which adds 2r·|c| to the variance of a − r·b. For any t,
-    that is at most t·|c| + r²·|c|/t, so each group can bear a part of it alone.
+    Two groups' errors pull opposite ways. At a correlation of −ρ, the variance of a − r·b is at
+    most 1 + ρ times what it would be without one.
     """
-    variance = np.where(covariance.diagonal() > 0, covariance.diagonal(), 1)
-    noisier = np.sqrt(variance[:, None] / variance)
-    part = noisier / np.clip(noisier, 1 / _NOISIER, _NOISIER)
-    return np.asarray(1 + (np.maximum(-covariance, 0) * part).max(axis=1) / variance)
+    error = np.sqrt(np.where(covariance.diagonal() > 0, covariance.diagonal(), 1))
+    return np.asarray(1 + np.maximum(-covariance / np.outer(error, error), 0).max(axis=1))
 
 
 def _whole_people(expected: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reaudit.base.premises import REFERENCE, SMALL_GROUPS
+from reaudit.base.premises import REFERENCE, SMALL_GROUPS, TOLD_APART
 from reaudit.disparity.premises.case import FALSE_FAILURE, Case, Failure
 from reaudit.stats.ratio_tests import breach_p, cleared_p, gap_p
 
@@ -40,6 +40,16 @@ def small_groups(case: Case) -> Iterator[Failure]:
                 note,
             )
             return
+
+
+def told_apart(case: Case) -> Iterator[Failure]:
+    """Were its people known, such a group would be judged, so silence about it is no pass."""
+    comparison, share = case.comparison, case.comparison.share
+    for index in np.flatnonzero(~comparison.large & (share.rows >= case.policy.min_group_size)):
+        if share.is_estimated[index] and index in case.rows:
+            nothing, note = (np.nan, np.nan, np.nan), "the estimate of who is in it is too weak"
+            worth, people = int(share.support[index]), share.rows[index]
+            yield Failure(TOLD_APART, [int(index)], case.reference, nothing, worth, people, note)
 
 
 def behind_another(case: Case) -> Iterator[Failure]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from reaudit.base.premises import LEFT_OUT, REFERENCE, SMALL_GROUPS, STRATA, Premise
+from reaudit.base.premises import LEFT_OUT, REFERENCE, SMALL_GROUPS, STRATA, TOLD_APART, Premise
 from reaudit.base.tables import Row
 from reaudit.disparity.premises.case import FALSE_FAILURE, Case, Failure
 from reaudit.disparity.premises.left_out import left_out
-from reaudit.disparity.premises.other_groups import behind_another, small_groups
+from reaudit.disparity.premises.other_groups import behind_another, small_groups, told_apart
 from reaudit.disparity.premises.simpson import within_strata
 from reaudit.disparity.rule import Comparison
 from reaudit.settings.columns import Columns
@@ -17,6 +17,7 @@ TESTS: dict[Premise, Callable[[Case], Iterator[Failure]]] = {
     STRATA: within_strata,
     LEFT_OUT: left_out,
     SMALL_GROUPS: small_groups,
+    TOLD_APART: told_apart,
 }
 
 
