@@ -96,7 +96,7 @@ def test_probabilities_that_tell_nobody_apart_clear_nobody(spread):
 
 def test_a_large_group_that_cannot_be_assessed_withholds_the_pass():
     rows = mixed(8000, 1, 0)
-    c = 0.02 * np.random.default_rng(1).random(len(rows))
+    c = 0.06 * np.random.default_rng(1).random(len(rows))
     rows[["a", "b"]] *= 1 - c[:, None]
     result = audit(rows, LIKELY)
     assert figure(result.findings, group="B")["status"] == "cleared"

@@ -32,9 +32,7 @@ pytestmark = pytest.mark.xdist_group("real exports")
 
 
 def table(project, snapshot, name):
-    return pd.read_csv(project.reports / snapshot / f"{name}.csv").fillna(
-        {"window": "", "stratum": ""}
-    )
+    return pd.read_csv(project.reports / snapshot / f"{name}.csv", dtype={"window": str})
 
 
 @pytest.mark.parametrize("is_drafted", [False, True])
@@ -101,7 +99,7 @@ def test_inferred_race_is_audited_over_months_and_no_name_or_zip_is_published(tm
     for month in (1, 2):
         deliver(project, f"2026-0{month}", named_loans(month))
     computed(project)
-    findings = table(project, "2026-02", "findings").astype({"window": str})
+    findings = table(project, "2026-02", "findings")
     pooled = figure(findings, group="Black", window="2")
     assert (pooled["status"], pooled["open_since"]) == ("breach", "2026-01")
     screen = " ".join(published(project, "2026-02", "summary.json")["headline"])

@@ -16,8 +16,8 @@ _NON_ANSWER = re.compile(
         | no\ (answer|response|reply) | non-?response | (do\ not|don['’]?t)\ know
         | not\ (available|applicable|answered|collected|declared|disclosed|known|provided|recorded
             |reported|specified|stated)
-        | (prefer|prefers|preferred|choose|chose|rather|wish)\ not | (not|n['’]?t)\ (wish|want)
-        | (not|n['’]?t)\ (to\ )?(say|answer|disclose|respond|self.?identify) )\b.*""",
+        | (prefer|prefers|preferred|choose|chose|rather|wish)\ not | (not|don['’]?t)\ (wish|want)
+        | (not|\w+n['’]t)\ (to\ )?(say|answer|disclose|respond|self.?identify) )\b.*""",
     re.VERBOSE,
 )
 # "Hispanic, origin unspecified" and "Other or unknown" do name a group, in part.

@@ -17,7 +17,7 @@ _ADULTS = [
     *("NH_White_alone", "NH_Black_alone", "Hispanic_Total"),
     *("NH_API_alone", "NH_AIAN_alone", "NH_Mult_Total"),
 ]
-_EMPTY_CELL = 0.1
+_EMPTY_CELL = 0.001
 """People added to each cell, so that no one table rules a race out."""
 
 _UNDECOMPOSED = {"Ø": "O", "Ł": "L", "Đ": "D", "Æ": "AE", "Œ": "OE", "ẞ": "SS", "ß": "SS"}

@@ -129,9 +129,9 @@ class Indicators:
 
 def as_probabilities(shares: np.ndarray, names: list[str], is_unknown: np.ndarray) -> pa.Array:
     """[row, group], in any scale, as a column of the row schema."""
-    total = shares @ np.ones(len(names), shares.dtype)
-    scale = 1 / np.where(total > 0, total, 1)
-    fields = [pa.array((column * scale).astype(np.float32, copy=False)) for column in shares.T]
+    by_group = np.ascontiguousarray(shares.T)
+    total = by_group.sum(axis=0)
+    fields = list((by_group / np.where(total > 0, total, 1)).astype(np.float32, copy=False))
     return pa.StructArray.from_arrays(fields, names, mask=pa.array(is_unknown))
 
 
