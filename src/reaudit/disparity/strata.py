@@ -28,7 +28,7 @@ def adjusted_figures(
     for name in columns.strata:
         within = shares_within(counts.strata(whole.attribute, name), whole.groups, outcome)
         compare = partial(mantel_haenszel, within, level=policy.level)
-        matched = share.rows if reference is None else matched_rows(within, reference)
+        matched = share.rows if reference is None else matched_rows(within, reference, share)
         reason = "the reference group has no favourable outcome in a stratum that both share"
         rows = against_reference(
             whole, "adjusted_impact_ratio", compare, reference, matched, reason
@@ -47,9 +47,12 @@ def shares_within(strata: list[GroupCounts], groups: list[str], outcome: Outcome
     return Proportion.stack([cells.over(groups).share(outcome) for cells in strata])
 
 
-def matched_rows(within: Proportion, reference: int) -> np.ndarray:
+def matched_rows(within: Proportion, reference: int, whole: Proportion) -> np.ndarray:
     """Each group's people who have someone of the reference group in their stratum."""
-    return np.asarray(within.rows[within.total[:, reference] > 0].sum(axis=0))
+    matched = within.rows[within.total[:, reference] > 0].sum(axis=0)
+    # An estimated group's size is rounded in each stratum, so the parts need not add up.
+    is_whole = whole.is_estimated & (matched == within.rows.sum(axis=0))
+    return np.where(is_whole, whole.rows, matched)
 
 
 def mantel_haenszel(share: Proportion, reference: int, *, level: float) -> Estimate:

@@ -22,7 +22,8 @@ def within_strata(case: Case) -> Iterator[Failure]:
         if not strata:
             continue
         within = shares_within(strata, cells.groups, comparison.outcome)
-        if within.rows.sum() < comparison.share.rows.sum():
+        counted = sum(part.share_of_everyone(comparison.outcome).rows for part in strata)
+        if counted < cells.share_of_everyone(comparison.outcome).rows:
             # Some pooled months were counted before the column was named.
             continue
         names = [part.stratum for part in strata]
@@ -42,7 +43,7 @@ def _hidden_gaps(
         value, *usual = mantel_haenszel(within, rival, level=policy.level)
         worst, _ = usual[sides]
         _, best = list(mantel_haenszel(within, rival, level=1 - 2 * case.level)[1:])[sides]
-        matched, others = matched_rows(within, rival), within[:, [rival]]
+        matched, others = matched_rows(within, rival, comparison.share), within[:, [rival]]
         is_pair = large & large[:, [rival]]
         is_breach = is_pair & (breach_p(within, others, limit) * len(names) < case.level)
         is_breach &= not policy.within_strata
@@ -84,7 +85,10 @@ def _vanishing_gaps(case: Case, column: str, within: Proportion) -> Iterator[Fai
         value, low, high = (
             s[index] for s in mantel_haenszel(within, rival, level=case.policy.level)
         )
-        worst, matched = low if limit.sign > 0 else high, matched_rows(within, rival)[index]
+        worst, matched = (
+            low if limit.sign > 0 else high,
+            matched_rows(within, rival, comparison.share)[index],
+        )
         is_better = limit.sign * (worst - row["value"]) > 0 and not limit.is_crossed_by(value)
         if is_better and matched >= case.policy.min_group_size:
             note = f"the gap is smaller within {column}"
