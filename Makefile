@@ -33,6 +33,7 @@ faults: $(VENV)/.installed
 verdicts: $(VENV)/.installed
 	python -m benchmarks.always_valid
 	python -m benchmarks.lenders
+	python -m benchmarks.inferred_race
 
 benchmarks: $(VENV)/.installed $(PEERS)/.installed
 	python -m benchmarks.group_metrics --peers $(PEERS)/bin/python

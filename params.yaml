@@ -134,7 +134,7 @@ policy:
   # The test over all snapshots: beside the windows, the only one to open a finding, or never.
   always_valid: beside
   # Premises to take on trust, which the page says: left_out, small_groups, reference, strata,
-  # labels, one_row_each, new_people, same_rule.
+  # told_apart, labels, one_row_each, new_people, same_rule.
   assumed: []
   # The policy from a snapshot on, as in {2026-03: {floor: 0.9}}.
   changes: {}

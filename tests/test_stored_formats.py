@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from months import DECIDED, Months, figure, people
 from small_projects import computed, deliver, loans, published, set_param, shell
 from typer.testing import CliRunner
 
@@ -15,7 +16,11 @@ from reaudit.base.published import TABLES
 from reaudit.cli.app import app
 from reaudit.flows.verify import verify
 from reaudit.learning.classifiers.scoring import FORMS
+from reaudit.reading.parquet import origin_of
+from reaudit.records.announced import Announced
+from reaudit.records.archive import Archive
 from reaudit.records.hashing import sha256_of
+from reaudit.records.history import Month
 from reaudit.scaffold.project import create_project, has_current_graph
 from reaudit.settings.loading import load_params
 
@@ -133,3 +138,26 @@ def test_later_methods_excuse_no_other_figure(three_months):
     (folder / "publication.json").write_text(json.dumps(publication))
     (problem,) = verify(three_months, "2026-03").problems
     assert problem.startswith("changes.csv differs: after in row 2 was published as '0.9'")
+
+
+def test_a_stored_announcement_and_a_pulled_snapshots_origin_open(tmp_path):
+    project = Project(tmp_path)
+    shutil.copytree(STORED / "stack-format-1", project.reports)
+    breach = {"snapshot": "2026-01", "subject": "decision", "metric": "impact_ratio"}
+    assert breach | {"attribute": "sex", "group": "female"} in Announced.of(Archive(project))
+    assert origin_of(project.reports / "2026-01.parquet").end == "2026-02-01"
+
+
+def test_stored_counts_of_estimated_groups_pool_with_a_new_month():
+    group = {"reference": "A", "columns": {"A": "a", "B": "b"}}
+    months = Months(DECIDED | {"protected": {"group": group}}, policy={"windows": [2]})
+    files = {path.name: path.read_text() for path in (STORED / "counts-format-2").iterdir()}
+    months.history.months.append(Month(snapshot="2026-01", sha256="earlier", files=files))
+    rows = people(A=(3200, 4000), B=(3200, 4000))
+    _, tables = months.audit(rows.assign(a=rows["group"] == "A", b=rows["group"] == "B"), "2026-02")
+    pooled = figure(tables["findings"], group="B", window="2")
+    assert (pooled["n"], pooled["value"], pooled["open_since"]) == (
+        8000,
+        pytest.approx(0.75),
+        "2026-01",
+    )

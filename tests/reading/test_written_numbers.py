@@ -125,3 +125,7 @@ def test_a_number_is_doubted_only_where_it_stands_apart(read, usual, codes, is_d
             read(frame, SCORED)
     else:
         assert len(read(frame, SCORED)[0]["label"]) == len(frame)
+
+
+def test_an_amount_that_is_listed_as_missing_is_no_number(read):
+    assert read(column("$5", "($9)"), missing=["($9)"])[0]["feature:x"] == [5, None]

@@ -97,3 +97,9 @@ def test_an_export_that_is_still_arriving_is_not_frozen(tmp_path, monkeypatch):
     monkeypatch.setattr(bucket.shutil, "copyfileobj", lambda *arguments: arrive())
     with pytest.raises(InputError, match="changed while it was copied"):
         pulled(project)
+
+
+def test_a_delta_table_is_refused_and_not_pulled_with_its_replaced_rows(tmp_path):
+    files = {"2026-01/part-0.parquet": loans(1).to_parquet(), "2026-01/_delta_log/0.json": b"{}"}
+    with pytest.raises(InputError, match="Delta Lake"):
+        pulled(from_folder(tmp_path, files))

@@ -24,6 +24,7 @@ BOOK = pd.DataFrame(
         "age": 20 + np.arange(ROWS),
         "children": np.resize([0, 1, None], ROWS).astype(float),
         "amount": np.resize([0.5, 1250.25], ROWS),
+        "rate": np.resize(["5%", "7.5%"], ROWS),
         "owner": np.resize([True, False], ROWS),
         "branch": ["north "] + ["north"] * (ROWS - 1),
         "sent": LAST - pd.to_timedelta(np.arange(ROWS), unit="h"),
@@ -43,6 +44,7 @@ def compared(name, operator, value):
 # The expectation, its column, its other arguments, and whether it is met.
 CASES = [
     ("column_values_to_be_unique", "account", {}, True),
+    ("column_values_to_be_in_set", "rate", {"value_set": ["5%", "7.5%"]}, True),
     ("column_values_to_be_unique", "amount", {}, False),
     ("column_values_to_be_in_set", "account", {"value_set": [900_000_000_000_000_000]}, False),
     ("column_values_to_be_of_type", "age", {"type_": "int64"}, True),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fnmatch import fnmatch
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -22,15 +23,20 @@ _LOGGED_TABLES = {
 }
 
 
-def parts_of(folder: Path) -> Parts:
+def refuse_table_log(name: str) -> None:
+    """`name` is of any file or folder beside a table's parts."""
     for pattern, kind in _LOGGED_TABLES.items():
-        if any(folder.rglob(pattern)):
+        if fnmatch(name, pattern):
             raise InputError(
                 f"it is {kind} table, whose folder also holds rows that were replaced or deleted. "
                 "Export its current rows as Parquet."
             )
+
+
+def parts_of(folder: Path) -> Parts:
     parts = {}
     for path in sorted(folder.rglob("*")):
+        refuse_table_log(path.name)
         steps = path.relative_to(folder).parts
         if path.is_file() and not any(step.startswith(("_", ".")) for step in steps):
             pairs = [step.split("=", 1) for step in steps[:-1] if "=" in step]

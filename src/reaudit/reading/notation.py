@@ -72,7 +72,7 @@ def parse_numbers(texts: pa.Array, decimal: str | None, missing: frozenset[str])
 
     def read(mark: str | None) -> Parsed:
         values = _numbers(bare, mark)
-        declared = np.isin(values, numeric_markers(missing))
+        declared = np.isin(values, numeric_markers(missing)) | among(texts, missing)
         return _parsed(texts, np.where(declared, np.nan, values), missing, declared, bare)
 
     parsed = read(decimal)

@@ -12,6 +12,7 @@ from pyarrow import fs
 from reaudit.base.errors import InputError
 from reaudit.base.matching import counted, name_key
 from reaudit.reading.account import Account
+from reaudit.reading.folders import refuse_table_log
 from reaudit.reading.names import format_of
 from reaudit.reading.origin import Origin
 from reaudit.reading.source import Source, naming
@@ -96,6 +97,10 @@ def _matching(system: fs.FileSystem, top: str, pattern: str) -> Listing:
     listed: Listing = {}
     for entry in system.get_file_info(fs.FileSelector(top, allow_not_found=True)):
         name = PurePosixPath(entry.path).name
+        try:
+            refuse_table_log(name)
+        except InputError as error:
+            raise InputError(f"{top}: {error}") from None
         if not matches(name) or name.startswith("_") or NOT_DATA.search(name):
             continue
         if not entry.is_file:

@@ -38,7 +38,9 @@ class OwnTable:
         declared = declared_types(source.settings)
         unknown = [name for name in names if name_key(name) not in declared]
         found = survey(unknown, self._kept.batches(unknown))
-        self._kinds = {n: found[n].type if n in found else declared[name_key(n)] for n in names}
+        # To pandas, $5 and 5% are text.
+        kinds = {name: "category" if seen.is_adorned else seen.type for name, seen in found.items()}
+        self._kinds = {n: kinds[n] if n in kinds else declared[name_key(n)] for n in names}
 
     def parts(self, views: Collection[View]) -> Iterator[dict[View, pd.Series]]:
         return map(_as_pandas_types, self._parts(views))
