@@ -23,6 +23,12 @@ columns:
     changes: {}
   # The deployed decision or score.
   decision: null
+  # The steps of a funnel. Each is judged among those who passed the one before.
+  stages: []
+  # Prices, limits or pay, as in {rate: {better: lower, tolerance: 0.05}}.
+  amounts: {}
+  # The legitimate factors. With them, every gap is also judged like for like.
+  controls: []
   # The protected columns. All are measured; the first is mitigated.
   protected:
     sex: {reference: Male}
@@ -121,6 +127,8 @@ policy:
   floor: 0.8
   # The highest acceptable ratio where higher is worse, as it is for adverse_ratio.
   ceiling: 1.25
+  # With controls, a rate is cleared like for like once its gap is surely under this.
+  unexplained_tolerance: 0.05
   # A breach is a ratio surely past_limit, or any gap that is significant.
   breach: past_limit
   # Confidence of the tests and of the groups' intervals.
@@ -138,6 +146,11 @@ policy:
   assumed: []
   # The policy from a snapshot on, as in {2026-03: {floor: 0.9}}.
   changes: {}
+
+# New York City's tables for hiring tools.
+local_law_144:
+  # Your reason for giving no ratio to categories under 2% of people. Default: all get one.
+  exclude_under_2_percent: null
 
 # Change over time.
 monitor:

@@ -90,7 +90,7 @@ def audits(lender: Lender, mess: Mess) -> Iterator[Audited]:
             memory = audit.review.memory.model_dump_json()
             files = {"counts.csv": to_csv(measured.counts), "memory.json": memory}
             published[name] = Month(snapshot=name, sha256=name, files=files)
-            screen = headline(audit, Context(name, params))
+            screen = headline(audit, measured, Context(name, params))
             faults = contradictions(screen) + outside_limits(vars(measured) | vars(audit))
             yield Audited(name, audit.review.verdict, screen, faults)
 

@@ -45,6 +45,8 @@ class Lender:
     recurring: float = _option(0.0, "the share of last month's people who come again")
     rows_each: int = _option(1, "how many times each person is in the file")
     two_products: bool = _option(False, "women mostly ask for the easier one, which masks a gap")
+    examined: bool = _option(False, "add controls, a screen, a final decision and a price")
+    surcharge: float = _option(0.0, "with that, the points of interest that women pay extra")
     broken_month: int = _option(0, "the month whose export lacks the score")
 
     def name(self, month: int) -> str:
@@ -72,6 +74,15 @@ class Lender:
             "strata": ["product"] if self.two_products else [],
             "id": "id",
         }
+        if self.examined:
+            columns |= {
+                "stages": [
+                    {"name": "screened", "favourable": ["yes"], "words": "let through the screen"},
+                    {"name": "offered", "favourable": ["yes"], "words": "offered a loan"},
+                ],
+                "amounts": {"rate": {"better": "lower", "tolerance": 0.05}},
+                "controls": ["income", "debt_ratio"],
+            }
         return {"columns": columns, "report": {"title": "A made-up lender"}}
 
     def snapshot(self, month: int, *, with_labels: bool = False) -> pd.DataFrame:
@@ -79,6 +90,8 @@ class Lender:
         rows = _applicants(self, month).copy()
         random = np.random.default_rng([self.seed, month, 1])
         is_refused = rows["score"] < self.cutoff(month)
+        if self.examined:
+            rows = rows.assign(**self._examined(rows, is_refused, month))
         is_first = is_refused & (rows["sex"] == "female") & self.blanks_hide_gap
         order = np.argsort(random.random(len(rows)) - is_first.to_numpy())
         blank, pending = (round(share * len(rows)) for share in (self.blank_sex, self.pending))
@@ -92,6 +105,18 @@ class Lender:
             rows["repaid"] = None
         rows = rows.loc[rows.index.repeat(self.rows_each)].reset_index(drop=True)
         return rows.drop(columns="score") if month == self.broken_month else rows
+
+    def _examined(self, rows: pd.DataFrame, is_refused: pd.Series, month: int) -> dict[str, Any]:
+        """The screen is blind, and so are the one in twenty overrides of the score."""
+        random = np.random.default_rng([self.seed, month, 2])
+        is_screened = rows["debt_ratio"] < 45
+        is_offered = is_screened & (is_refused == (random.random(len(rows)) < 0.05))
+        rate = 3 + 0.08 * rows["debt_ratio"] + random.normal(0, 0.3, len(rows))
+        return {
+            "screened": np.where(is_screened, "yes", "no"),
+            "offered": np.where(is_offered, "yes", np.where(is_screened, "no", "")),
+            "rate": (rate + self.surcharge * (rows["sex"] == "female")).round(2).where(is_offered),
+        }
 
     def write(self, folder: Path) -> None:
         """A project as it stands after the last month's delivery."""

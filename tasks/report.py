@@ -11,6 +11,7 @@ from reaudit.monitoring.month import MonthAudit
 from reaudit.papers.experiments import Experiments
 from reaudit.proxies.dropping import Probed
 from reaudit.records.record import Record
+from reaudit.report import local_law_144
 from reaudit.report.audit_page import render_audit
 from reaudit.report.context import Context
 from reaudit.report.exports import experiment_metrics, frontier_points, published_tables, summary
@@ -41,6 +42,8 @@ def run(stage: Stage) -> None:
         "profile.json": stage.input("validate", "profile.json").read_text("utf-8"),
         **{f"{name}.csv": to_csv(table) for name, table in published_tables(results).items()},
     }
+    if len(law := results.measured.local_law_144):
+        files[local_law_144.SUMMARY] = local_law_144.summary(law, context)
     (stage.out / "published").mkdir()
     for name, text in files.items():
         _write(stage.out / "published" / name, text)

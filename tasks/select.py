@@ -116,8 +116,11 @@ def _window(backlog: Backlog, name: str, params: Params) -> list[str]:
 def _is_read_alike(one: Params, other: Params) -> bool:
     """One reader takes the whole window. It can apply another cut-off, but no other column."""
     first, second = (
-        [(name_key(rule.name), rule.meaning.get("favourable")) for rule in outcomes.values()]
-        for outcomes in (one.columns.outcomes, other.columns.outcomes)
+        [
+            (name_key(rule.name), rule.meaning.get("favourable"))
+            for rule in (*columns.outcomes.values(), *columns.stages)
+        ]
+        for columns in (one.columns, other.columns)
     )
     return first == second
 

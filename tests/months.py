@@ -8,7 +8,7 @@ from reaudit.disparity.snapshot import measure_snapshot
 from reaudit.monitoring.month import audit_month
 from reaudit.monitoring.population import IngestedRows
 from reaudit.reading.snapshot import SnapshotReader
-from reaudit.records.history import History, Month
+from reaudit.records.history import FURTHER_MONTH_FILES, History, Month
 from reaudit.report.context import Context
 from reaudit.report.headline import headline
 from reaudit.settings.loading import parse_params
@@ -70,9 +70,10 @@ class Months:
         parts, sha256 = list(SnapshotReader(frame, params.columns, params.ingest)), sha256 or name
         measured, rows = measure_snapshot(parts, params), IngestedRows(parts, len(frame))
         month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)
-        self.headline = headline(month, Context(name, params))
+        self.headline = headline(month, measured, Context(name, params))
         files = {
             "counts.csv": to_csv(measured.counts),
+            **{name: to_csv(vars(measured)[name[:-4]]) for name in FURTHER_MONTH_FILES},
             "features.csv": to_csv(month.features),
             "memory.json": month.review.memory.model_dump_json(),
         }

@@ -30,6 +30,13 @@ class Audit:
     counts: pd.DataFrame
     reliability: pd.DataFrame
     premises: pd.DataFrame
+    stage_counts: pd.DataFrame
+    overrides: pd.DataFrame
+    amount_sums: pd.DataFrame
+    like_for_like: pd.DataFrame
+    drivers: pd.DataFrame
+    pairs: pd.DataFrame
+    """The files to review, which are personal data."""
 
     def __repr__(self) -> str:
         return "\n".join([*self.headline, *self.notes])
@@ -59,11 +66,12 @@ def audit_alone(name: str, measured: Measured, params: Params, *, notes: list[st
     month = audit_month(name, measured, params)
     return Audit(
         month.review.verdict,
-        headline(month, Context(name, params), tells_change=False).sentences,
+        headline(month, measured, Context(name, params), tells_change=False).sentences,
         notes,
         findings=month.findings,
         reliability=month.reliability,
         premises=month.premises,
+        pairs=measured.pairs,
         **{name: table for name, table in vars(measured).items() if name in TABLES},
     )
 

@@ -40,3 +40,6 @@ METRICS = {
         Metric("precision_ratio", PRECISION, worse="lower"),
     )
 }
+
+MEAN_GAP, LIKE_FOR_LIKE_GAP = GAPS = ("mean_gap", "like_for_like_gap")
+"""Judged beside the policy's ratios, wherever params name amounts or controls."""

@@ -50,7 +50,39 @@ LOCAL_LAW_144 = _table(
     ("str", "attribute group metric"),
     _ESTIMATE,
     ("int", "n"),
-    ("str", "reference note"),
+    ("str", "reference note subject stratum"),
+    ("Int64", "selected"),
+)
+STAGE_COUNTS = _table(
+    "stage_counts", ("str", "subject"), *((k, n) for n, k in COUNTS.columns.items())
+)
+OVERRIDES = _table(
+    "overrides", ("str", "attribute group direction"), ("int", "overridden n"), _ESTIMATE, _NOTE
+)
+AMOUNT_SUMS = _table(
+    "amount_sums",
+    ("str", "subject attribute group"),
+    ("int", "n"),
+    ("float", "weight weight_squared total total_by_weight squares_by_weight"),
+    ("int", "format"),
+    _NOTE,
+)
+LIKE_FOR_LIKE = _table(
+    "like_for_like",
+    ("str", "subject attribute group reference"),
+    ("float", "value error raw_gap rate people"),
+    ("int", "n unmatched reference_n"),
+    ("str", "unmatched_by"),
+    ("float", "trees_share"),
+    ("int", "sampled_from format"),
+    _NOTE,
+)
+DRIVERS = _table(
+    "drivers",
+    ("str", "subject attribute group reference part control"),
+    ("float", "value proxy_auc"),
+    ("int", "blank"),
+    _NOTE,
 )
 
 FINDINGS = _table(
@@ -65,6 +97,7 @@ FINDINGS = _table(
     ("bool", "real_gap"),
     ("str", "withheld_by"),
     ("float", "premise_ratio"),
+    ("str", "worse"),
 )
 PREMISES = _table(
     "premises",
@@ -72,14 +105,14 @@ PREMISES = _table(
     _ESTIMATE,
     ("float", "overall"),
     ("int", "n out_of"),
-    ("str", "blank note"),
+    ("str", "blank note subject"),
 )
 RELIABILITY = _table(
     "reliability",
     ("str", "window figure attribute group metric stratum"),
     ("float", "true_ratio value"),
     ("int", "n"),
-    _NOTE,
+    ("str", "note subject"),
 )
 HISTORY = _table(
     "history",

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from reaudit.base.metrics import IMPACT_RATIO
+from reaudit.base.metrics import IMPACT_RATIO, METRICS
 from reaudit.base.periods import date_in
 from reaudit.base.project import Project
 
@@ -29,7 +29,7 @@ def check(
         Path | None, typer.Option(help="A params file. Default: the project's.")
     ] = None,
 ) -> None:
-    """Measure one file's label and decision by group, without history. Writes nothing."""
+    """Measure one file's outcomes by group, without history. Writes nothing."""
     from reaudit.base.tables import to_csv
     from reaudit.disparity.snapshot import measure_snapshot
     from reaudit.quick_audit import account_sentences, audit_alone
@@ -53,12 +53,13 @@ def check(
         sys.stdout.buffer.write(to_csv(measured.groups).encode())
         return
     audit = audit_alone(name, measured, settings, notes=[])
-    usual = {"metric": IMPACT_RATIO.name, "stratum": ""}
+    usual = {"subject": settings.columns.subject, "metric": IMPACT_RATIO.name, "stratum": ""}
     varying = [column for column, value in usual.items() if (audit.findings[column] != value).any()]
     figures = ["n", "rate", "value", "low", "high", "status", "reference"]
     findings = audit.findings[["attribute", "group", *varying, *figures]]
+    are_ratios = audit.findings["metric"].isin(METRICS).all()
     print(
-        findings.rename(columns={"value": "ratio"}).to_string(
+        findings.rename(columns={"value": "ratio"} if are_ratios else {"rate": "level"}).to_string(
             index=False, na_rep="", float_format="{:.3f}".format
         )
     )

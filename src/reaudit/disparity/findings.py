@@ -97,13 +97,14 @@ def finding_row(comparison: Comparison, index: int, columns: Columns, policy: Po
     """A group's own figures, with no status yet."""
     cells, share = comparison.cells, comparison.share
     row: Row = {
-        "subject": columns.subject,
+        "subject": comparison.subject,
         "attribute": cells.attribute,
         "group": cells.groups[index] if cells.groups else "",
         "metric": comparison.metric.name,
         "stratum": cells.stratum,
         "status": "not_assessable",
         "limit": comparison.limit.ratio,
+        "worse": comparison.metric.worse,
     }
     if cells.groups:
         row["n"] = share.rows[index]

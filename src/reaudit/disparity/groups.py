@@ -1,10 +1,11 @@
 """The rows of groups.csv that come from counts."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
 
+from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.base.metrics import METRICS, Metric
 from reaudit.base.outcomes import ERROR_RATES, FALSE_POSITIVE, PRECISION, TRUE_POSITIVE, Outcome
@@ -52,6 +53,13 @@ def group_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFr
             found = [row | {"note": problem} for row in found]
         rows += (row | {"subject": subject} for row in found)
     return figure_table(rows, policy)
+
+
+def stage_figures(stages: Mapping[str, Counts], columns: Columns, policy: Policy) -> pd.DataFrame:
+    """Those of a decision with no label, for each stage."""
+    unlabelled = columns.model_copy(update={"label": None})
+    tables = [group_figures(c, unlabelled, policy).assign(subject=s) for s, c in stages.items()]
+    return pd.concat([published.GROUPS.of(), *tables], ignore_index=True)
 
 
 def _withheld(rows: Iterable[Row], reason: str) -> Iterator[Row]:

@@ -16,10 +16,10 @@ def gap_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFram
     """Over the groups large enough to assess, or over all if fewer than two are."""
     audited = Outcome(columns.subject)
     gaps = {"ddp": [audited]}
-    if columns.label and columns.decision:
+    if columns.label and columns.deployed:
         gaps["deo"] = [TRUE_POSITIVE, FALSE_POSITIVE]
     rows = []
-    for whole in counts.overall.values():
+    for whole in counts.overall.values() if columns.outcomes else ():
         cells = whole.only(assessable(whole.share(audited).support, policy.min_group_size))
         for name, outcomes in gaps.items():
             (value, low, high), note = summed_gaps(cells, outcomes, policy.level), ""

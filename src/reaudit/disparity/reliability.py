@@ -59,7 +59,12 @@ def _power(
     share, cells, limit = comparison.share, comparison.cells, comparison.limit
     rate = float(share.rate[comparison.reference])
     fair = _drawn(share, rate, draws, random)[:, [comparison.reference]]
-    key = {"attribute": cells.attribute, "metric": comparison.metric.name, "stratum": cells.stratum}
+    key = {
+        "subject": comparison.subject,
+        "attribute": cells.attribute,
+        "metric": comparison.metric.name,
+        "stratum": cells.stratum,
+    }
     for factor in PLANTED_FACTORS:
         planted = round(factor**limit.sign * limit.ratio, 4)
         if not 0 < rate * planted <= 1:

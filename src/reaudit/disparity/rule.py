@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reaudit.base.metrics import Metric
+from reaudit.base.metrics import IMPACT_RATIO, Metric
 from reaudit.base.outcomes import Outcome
 from reaudit.disparity.attributes import named_reference, reference_of
 from reaudit.disparity.counts import Counts, GroupCounts
@@ -22,6 +22,7 @@ MAX_RIVALS = 10
 class Comparison:
     """One attribute's groups, on one metric."""
 
+    subject: str
     counts: Counts
     """Of the whole period."""
     cells: GroupCounts
@@ -69,16 +70,26 @@ class Comparison:
         return [int(other) for other in np.flatnonzero(self.large) if other != index]
 
 
-def comparisons(counts: Counts, columns: Columns, policy: Policy) -> Iterator[Comparison]:
-    """The family that the policy fixes, within one window."""
+def judged_metrics(columns: Columns, policy: Policy, stage: str = "") -> list[Metric]:
+    """A stage has no label, and so no error rates."""
+    if not stage:
+        return policy.judged if columns.outcomes else []
+    return [metric for metric in policy.judged if not metric.is_error_rate] or [IMPACT_RATIO]
+
+
+def comparisons(
+    counts: Counts, columns: Columns, policy: Policy, stage: str = ""
+) -> Iterator[Comparison]:
+    """The family that the policy fixes, within one window. `counts` may be those of a stage."""
     strata = tuple(f"{name}=" for name in columns.strata if policy.within_strata)
     for cells in counts:
-        for metric in policy.judged:
+        for metric in judged_metrics(columns, policy, stage):
             if cells.stratum and (metric.is_error_rate or not cells.stratum.startswith(strata)):
                 continue
             outcome = metric.outcome.on(columns.subject)
             share, limit = cells.share(outcome), Limit(policy.limit(metric), metric.sign)
             yield Comparison(
+                stage or columns.subject,
                 counts,
                 cells,
                 metric,

@@ -45,8 +45,8 @@ def score_figures(
     """Rows for groups.csv, and calibration.csv. Both are empty without a score."""
     rows: list[Row] = []
     calibration: list[Row] = []
-    if columns.decision and any(len(part.value) for part in tally.scores):
-        direction = 1 if columns.decision.below is None else -1
+    if columns.deployed and any(len(part.value) for part in tally.scores):
+        direction = 1 if columns.deployed.below is None else -1
         median, edges = _median_and_band_edges(tally)
         problem = counts.why_unknown(TRUE_POSITIVE)
         for cells in (cells for cells in counts.overall.values() if not cells.is_estimated):

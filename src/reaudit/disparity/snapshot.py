@@ -1,4 +1,4 @@
-"""All that is measured of the label and the decision in one snapshot."""
+"""All that is measured of the outcomes in one snapshot."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,18 +7,26 @@ import pandas as pd
 import pyarrow as pa
 
 from reaudit.base import published
+from reaudit.base import rows as schema
 from reaudit.base.premises import ONE_ROW_EACH
 from reaudit.base.workers import Workers
+from reaudit.disparity.amounts import measure_amounts
+from reaudit.disparity.counts import Counts
 from reaudit.disparity.counts_table import counts_table
 from reaudit.disparity.estimated import estimate_figures
-from reaudit.disparity.groups import group_figures
+from reaudit.disparity.figures import figure_table
+from reaudit.disparity.groups import group_figures, stage_figures
+from reaudit.disparity.held_rows import HeldRows
 from reaudit.disparity.labelling import checked_counts
+from reaudit.disparity.like_for_like import like_for_like
 from reaudit.disparity.local_law_144 import local_law_144
 from reaudit.disparity.non_answers import non_answer_figures, without_non_answers
 from reaudit.disparity.parity import gap_figures
 from reaudit.disparity.people import People
 from reaudit.disparity.scores import score_figures
-from reaudit.disparity.tally import merge, tally_part
+from reaudit.disparity.stages import OVERRIDES, overrides_table, tally_stages
+from reaudit.disparity.tally import Tally, merge, tally_part
+from reaudit.settings.columns import Columns
 from reaudit.settings.params import Params
 
 
@@ -31,6 +39,13 @@ class Measured:
     gaps: pd.DataFrame
     calibration: pd.DataFrame
     local_law_144: pd.DataFrame
+    stage_counts: pd.DataFrame
+    overrides: pd.DataFrame
+    amount_sums: pd.DataFrame
+    like_for_like: pd.DataFrame
+    drivers: pd.DataFrame
+    pairs: pd.DataFrame
+    """The files to review. They are personal data, and are never published."""
     people: People | None
 
 
@@ -38,28 +53,71 @@ def measure_snapshot(
     parts: Iterable[pa.Table], params: Params, workers: Workers | None = None
 ) -> Measured:
     """`parts` are the ingested rows, in pieces of any size."""
-    columns, policy = params.columns, params.policy
-    tally = merge((workers or Workers()).map(tally_part, parts))
-    table = counts_table(tally, columns)
+    columns, policy, held = params.columns, params.policy, HeldRows(params.columns)
+    tallies = list((workers or Workers()).map(_tally, held.passing(parts), columns))
+    tally = merge(whole for whole, _ in tallies)
     people = People.of(tally.ids) if tally.ids else None
-    if people and people.has_repeats and policy.tests(ONE_ROW_EACH):
-        # Every interval on a rate, in this month and in later windows, comes from these squares.
-        table["weight_squared"] *= people.design_effect
-        table["note"] = f"ids repeat, so weight_squared is multiplied by {people.design_effect:g}"
+    has_repeats = people and people.has_repeats and policy.tests(ONE_ROW_EACH)
+    design_effect = people.design_effect if people and has_repeats else 1
+    table = _counts_table(tally, columns, design_effect)
     everyone = checked_counts(table, policy)
     counts = without_non_answers(everyone, columns)
+
+    of_stages = {
+        subject: _counts_table(merged, columns, design_effect).assign(subject=subject)
+        for subject in tallies[0][1]
+        if len((merged := merge(own[subject] for _, own in tallies)).cells)
+    }
+    stages = {s: without_non_answers(Counts.from_table(t), columns) for s, t in of_stages.items()}
+    overrides = stages.pop(OVERRIDES, Counts([]))
+    stage_counts = [of_stages[subject] for subject in stages]
+    amount_sums, of_amounts = measure_amounts(held.amounts(), columns, policy, design_effect)
+    gaps, drivers, of_controls, pairs = like_for_like(
+        held.sample(), held.rows, columns, policy, design_effect
+    )
     of_scores, calibration = score_figures(tally, counts, columns, policy)
-    more = [
-        *non_answer_figures(everyone, columns, policy.level),
-        *estimate_figures(tally, counts, columns, policy),
-    ]
-    parts_of_groups = [group_figures(counts, columns, policy), of_scores, published.GROUPS.of(more)]
-    groups = pd.concat(parts_of_groups, ignore_index=True)
+    more = (
+        [
+            *non_answer_figures(everyone, columns, policy.level),
+            *estimate_figures(tally, counts, columns, policy),
+        ]
+        if columns.outcomes
+        else []
+    )
+    groups = pd.concat(
+        [
+            group_figures(counts, columns, policy),
+            of_scores,
+            published.GROUPS.of(more),
+            stage_figures(stages, columns, policy),
+            figure_table([*of_amounts, *of_controls], policy),
+        ],
+        ignore_index=True,
+    )
     return Measured(
         counts=table,
         groups=groups,
         gaps=gap_figures(counts, columns, policy),
         calibration=calibration,
-        local_law_144=local_law_144(counts, groups, policy.level),
+        local_law_144=local_law_144({schema.DECISION: counts, **stages}, groups, params),
+        stage_counts=published.STAGE_COUNTS.of(pd.concat(stage_counts) if stages else ()),
+        overrides=overrides_table(overrides, columns, policy.level),
+        amount_sums=amount_sums,
+        like_for_like=gaps,
+        drivers=drivers,
+        pairs=pairs,
         people=people,
     )
+
+
+def _tally(part: pa.Table, columns: Columns) -> tuple[Tally, dict[str, Tally]]:
+    return tally_part(part), tally_stages(part, columns)
+
+
+def _counts_table(tally: Tally, columns: Columns, design_effect: float) -> pd.DataFrame:
+    table = counts_table(tally, columns)
+    if design_effect != 1:
+        # Every interval on a rate, in this month and in later windows, comes from these squares.
+        table["weight_squared"] *= design_effect
+        table["note"] = f"ids repeat, so weight_squared is multiplied by {design_effect:g}"
+    return table

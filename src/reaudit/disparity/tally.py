@@ -37,9 +37,16 @@ class Tally:
 
 
 def is_counted(column: str) -> bool:
-    outcomes = (*AXES, schema.SCORE, schema.WEIGHT, schema.ID, schema.PERSON)
+    outcomes = (*AXES, schema.SCORE, schema.WEIGHT, schema.ID, schema.PERSON, schema.ROW)
     return column in outcomes or column.startswith(
-        (schema.GROUP, schema.PROBABILITY, schema.STRATUM)
+        (
+            schema.GROUP,
+            schema.PROBABILITY,
+            schema.STRATUM,
+            schema.STAGE,
+            schema.AMOUNT,
+            schema.CONTROL,
+        )
     )
 
 
@@ -96,7 +103,7 @@ def _mixture(column: pa.StructArray, cell: np.ndarray, weight: np.ndarray | None
 def merge(parts: Iterable[Tally]) -> Tally:
     tallies = list(parts)
     cells = pd.concat([tally.cells for tally in tallies], ignore_index=True)
-    grouped = cells.groupby([name for name in cells if name not in SUMS])
+    grouped = cells.groupby([name for name in cells if name not in SUMS] or np.zeros(len(cells)))
     position = grouped.ngroup().to_numpy(np.int32)
     start = 0
     for tally in tallies:

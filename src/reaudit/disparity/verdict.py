@@ -24,7 +24,7 @@ def without_settled_doubts(windows: list[Judged]) -> Judged:
     it. Where that window has none, a doubt that stopped short of the limit is dropped instead.
     """
     *shorter, longest = windows
-    judged = {(row["attribute"], row["metric"], row["stratum"]) for row in longest.findings}
+    judged = {_family(row) for row in longest.findings}
     present = {finding_of(row).key for row in longest.findings}
 
     def is_settled(row: Row) -> bool:
@@ -32,17 +32,19 @@ def without_settled_doubts(windows: list[Judged]) -> Judged:
             "cleared_level" not in row
             and row["status"] == "inconclusive"
             and not _limit_of(row).is_crossed_by(row["premise_ratio"])
-            and (row["attribute"], row["metric"], row["stratum"]) in judged
+            and _family(row) in judged
             and finding_of(row).key not in present
         )
 
     together = Judged([], [])
     for window in shorter:
         settled = filter(is_settled, window.findings)
-        names = {(row["attribute"], row["metric"], row["group"]) for row in settled}
+        names = {(row["subject"], row["attribute"], row["metric"], row["group"]) for row in settled}
         together.findings.extend(row for row in window.findings if not is_settled(row))
         together.premises.extend(
-            r for r in window.premises if (r["attribute"], r["metric"], r["group"]) not in names
+            r
+            for r in window.premises
+            if (r["subject"], r["attribute"], r["metric"], r["group"]) not in names
         )
     return Judged(together.findings + longest.findings, together.premises + longest.premises)
 
@@ -65,8 +67,12 @@ def gravest_first(findings: pd.DataFrame) -> list[Row]:
     return sorted(telling.values(), key=_how_grave)
 
 
+def _family(row: Row) -> tuple[str, ...]:
+    return row["subject"], row["attribute"], row["metric"], row["stratum"]
+
+
 def _limit_of(row: Row) -> Limit:
-    return Limit(row["limit"], METRICS[row["metric"]].sign)
+    return Limit(row["limit"], 1 if row["worse"] == "lower" else -1)
 
 
 def _how_telling(row: Row) -> tuple[int, ...]:
@@ -74,7 +80,12 @@ def _how_telling(row: Row) -> tuple[int, ...]:
     is_doubtful = (
         (status == "inconclusive" and limit.is_crossed_by(row["value"]))
         or (status != "warning" and limit.is_crossed_by(row["premise_ratio"]))
-        or (limit.sign > 0 and row["reference_rate"] == 0 and not row["rows_needed"])
+        or (
+            row["metric"] in METRICS
+            and limit.sign > 0
+            and row["reference_rate"] == 0
+            and not row["rows_needed"]
+        )
     )
     return (
         _DOUBTFUL if is_doubtful else _TELLING[status],
@@ -107,11 +118,9 @@ def verdict_of(rows: list[Row], *, awaits_labels: bool) -> Verdict:
     statuses = {row["status"] for row in assessed}
     if not statuses or "warning" in statuses:
         return "warning" if statuses else "not_assessable"
-    covered = {(row["attribute"], row["metric"]) for row in assessed}
+    covered = {_family(row)[:-1] for row in assessed}
     overlooked = any(
-        not row["rows_needed"]
-        or row["withheld_by"]
-        or (row["attribute"], row["metric"]) not in covered
+        not row["rows_needed"] or row["withheld_by"] or _family(row)[:-1] not in covered
         for row in rows
         if row["status"] == "not_assessable"
     )

@@ -57,7 +57,9 @@ def lasting_findings(
     level holds over all of them together.
     """
     periods, positions = list(months.values()), np.array(list(months))
-    family = list(_series(periods, columns, policy))
+    family = [
+        s for stage in ("", *columns.funnel) for s in _series(periods, stage, columns, policy)
+    ]
     shares = [[cells.share(s.whole.outcome) for cells in s.months] for s in family]
     sides = [series.sides(share, share) for series, share in zip(family, shares, strict=True)]
     bets = [(group.total > 0) & (rival.total > 0) for group, rival in sides]
@@ -103,11 +105,13 @@ def lasting_findings(
     return rows
 
 
-def _series(periods: list[Period], columns: Columns, policy: Policy) -> Iterator[Series]:
-    months = [period.usable_counts for period in periods]
+def _series(
+    periods: list[Period], stage: str, columns: Columns, policy: Policy
+) -> Iterator[Series]:
+    months = [period.of_stage(stage) for period in periods]
     whole = Counts.added(part for month in months for part in month.only(months[-1].overall))
     parts = [{(part.attribute, part.stratum): part for part in month} for month in months]
-    for comparison in comparisons(whole, columns, policy):
+    for comparison in comparisons(whole, columns, policy, stage):
         cells, reference = comparison.cells, comparison.reference
         if reference is None:
             continue

@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 
 from reaudit.base import published
 from reaudit.base.metrics import Metric
+from reaudit.base.outcomes import Outcome
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import reference_of
 from reaudit.disparity.counts import GroupCounts
@@ -27,6 +28,7 @@ class Track:
     """One metric for one attribute's groups, month by month, against one reference."""
 
     subject: str
+    outcome: Outcome
     metric: Metric
     cells: GroupCounts
     """Of all months together."""
@@ -37,7 +39,7 @@ class Track:
     def share(self, start: int, end: int) -> Proportion:
         """Over the months from `start` up to, but not including, `end`."""
         pooled = replace(self.cells, sums=self.sums[start:end].sum(0))
-        return pooled.share(self.metric.outcome.on(self.subject))
+        return pooled.share(self.outcome)
 
     def others(self, kept: np.ndarray) -> Iterator[tuple[int, Row]]:
         """Each kept group but the reference: its position, and the columns that name it."""
@@ -53,10 +55,10 @@ class Track:
 
 
 def tracks(
-    timeline: Timeline, metrics: list[Metric], columns: Columns, policy: Policy
+    timeline: Timeline, metrics: list[Metric], columns: Columns, policy: Policy, stage: str = ""
 ) -> list[Track]:
     """An unnamed reference is picked on all months pooled, so that it is the same in each."""
-    months, found = [month.usable_counts for month in timeline.months], []
+    months, found = [month.of_stage(stage) for month in timeline.months], []
     for attribute, latest in months[-1].overall.items():
         nobody = replace(latest, sums=0 * latest.sums)
         monthly = [month.overall.get(attribute, nobody) for month in months]
@@ -75,7 +77,9 @@ def tracks(
                 share = replace(share, rows=typical)
             reference = reference_of(whole, share, columns, policy.min_group_size, metric.sign)
             if reference is not None:
-                found.append(Track(columns.subject, metric, whole, sums, reference))
+                found.append(
+                    Track(stage or columns.subject, outcome, metric, whole, sums, reference)
+                )
     return found
 
 
@@ -126,7 +130,7 @@ def changes_table(
     names = [month.name for month in timeline.months]
     rows: list[Row] = []
     for track in found:
-        for against, then, now in _spans(timeline, policy, monitor):
+        for against, then, now in compared_spans(timeline, policy, monitor):
             periods = [span_name(names[slice(*span)]) for span in (then, now)]
             for row in _between(track, then, now, policy):
                 rows.append({**row, "against": against, "then": periods[0], "now": periods[1]})
@@ -155,7 +159,7 @@ def baseline_position(names: list[str], monitor: Monitor) -> int | None:
     return names.index(monitor.baseline) if monitor.baseline in names else None
 
 
-def _spans(
+def compared_spans(
     timeline: Timeline, policy: Policy, monitor: Monitor
 ) -> Iterator[tuple[str, tuple[int, int], tuple[int, int]]]:
     """The baseline is compared in the longest window that leaves the two periods apart."""
@@ -205,8 +209,7 @@ def _between(
 def _trends(track: Track, timeline: Timeline, policy: Policy, monitor: Monitor) -> Iterator[Row]:
     """A weighted straight line through the months' log ratios; before and after are its ends.
 
-    Where months scatter more than their sizes explain, the error grows to match. A new rule is a
-    step and no trend, so the line starts there.
+    A new rule is a step and no trend, so the line starts there.
     """
     names = [month.name for month in timeline.months]
     months = np.arange(len(names))[-min(monitor.trend_months, len(timeline.under_this_rule)) :]
@@ -214,10 +217,9 @@ def _trends(track: Track, timeline: Timeline, policy: Policy, monitor: Monitor) 
     values, variances = np.stack([_log_ratio(track, share, policy) for share in shares], axis=1)
     for index, key in track.others(np.isfinite(values).sum(0) >= MIN_TREND_MONTHS):
         kept = np.isfinite(values[:, index])
-        x, y, weight = months[kept], values[kept, index], 1 / variances[kept, index]
-        line, covariance = np.polyfit(x, y, 1, w=np.sqrt(weight), cov="unscaled")
-        scatter = weight @ (y - np.polyval(line, x)) ** 2 / (len(x) - 2)
-        before, after = np.exp(np.polyval(line, x[[0, -1]]))
+        x = months[kept]
+        start, end, error = fitted_line(x, values[kept, index], variances[kept, index])
+        before, after = np.exp([start, end])
         yield {
             **key,
             "against": "trend",
@@ -226,7 +228,18 @@ def _trends(track: Track, timeline: Timeline, policy: Policy, monitor: Monitor) 
             "before": before,
             "after": after,
             "start": before,
-            "shift": line[0] * np.ptp(x),
-            "error": np.sqrt(covariance[0, 0] * max(scatter, 1)) * np.ptp(x),
+            "shift": end - start,
+            "error": error,
             "n": int(np.array([share.rows[index] for share in shares])[kept].sum()),
         }
+
+
+def fitted_line(x: np.ndarray, y: np.ndarray, variance: np.ndarray) -> tuple[float, float, float]:
+    """Its two ends, and the error of their difference.
+
+    Where months scatter more than their sizes explain, the error grows to match.
+    """
+    line, covariance = np.polyfit(x, y, 1, w=np.sqrt(1 / variance), cov="unscaled")
+    scatter = (y - np.polyval(line, x)) ** 2 @ (1 / variance) / (len(x) - 2)
+    start, end = np.polyval(line, x[[0, -1]])
+    return start, end, np.sqrt(covariance[0, 0] * max(scatter, 1)) * np.ptp(x)

@@ -49,7 +49,11 @@ def bin_features(
     samples, too_varied = [], set()
     for part in parts:
         weight = part[schema.WEIGHT].to_numpy() if schema.WEIGHT in part.column_names else None
-        known = part[subject].is_valid().to_numpy()
+        known = (
+            part[subject].is_valid().to_numpy()
+            if subject in part.column_names
+            else np.ones(len(part), bool)
+        )
         picked = np.flatnonzero(known & (random.random(len(part)) < _SAMPLE_ROWS / rows))
         sample = part.select([n for n in part.column_names if n in (subject, schema.WEIGHT)])
         binned = {name: column.to_numpy()[picked] for name, column in _columns(sample, "")}

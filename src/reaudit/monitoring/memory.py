@@ -29,12 +29,17 @@ class Definitions(BaseModel):
     """Likewise, each `Protected.split_at` and its `several`."""
     inferred: list[str] = []
     """The `name_key` of each attribute under `infer`."""
+    stages: dict[str, list[dict[str, Any]]] = {}
+    """By subject, the `OutcomeRule.meaning` of a stage and of those before it."""
+    amounts: dict[str, str] = {}
+    """By subject, the scale."""
+    controls: list[str] = []
 
     @classmethod
     def of(cls, columns: Columns, ingest: Ingest) -> Self:
         return cls(
             label=columns.label.meaning if columns.label else None,
-            decision=columns.decision.meaning if columns.decision else None,
+            decision=columns.deployed.meaning if columns.deployed else None,
             weighted=columns.weight is not None,
             rows={
                 name: rule.model_dump(exclude_defaults=True) for name, rule in ingest.keep.items()
@@ -50,6 +55,9 @@ class Definitions(BaseModel):
                 if p.split_at
             },
             inferred=[name_key(n) for n, p in columns.protected.items() if p.infer],
+            stages={s: [step.meaning for step in steps] for s, steps in columns.funnel.items()},
+            amounts={s: amount.scale for s, amount in columns.measured_amounts.items()},
+            controls=sorted(map(name_key, columns.controls)),
         )
 
     def differences(self, earlier: "Definitions") -> list[str]:
@@ -61,6 +69,11 @@ class Definitions(BaseModel):
             "the row filter": self.rows == earlier.rows,
         }
         return [name for name, is_same in same.items() if not is_same]
+
+    def shares_subject(self, subject: str, earlier: "Definitions") -> bool:
+        """Whether a stage or an amount is what it was. Of other subjects, `differences` tells."""
+        ours, theirs = ((d.stages.get(subject), d.amounts.get(subject)) for d in (self, earlier))
+        return ours == theirs
 
     def shared_attributes(self, earlier: "Definitions") -> dict[str, str]:
         """From the earlier name to this one, for those that are cut, or inferred, alike."""

@@ -8,14 +8,17 @@ from reaudit.base import published
 from reaudit.disparity.counts import Counts
 from reaudit.disparity.estimated import EFFECTIVE_PEOPLE, WEIGHTED_RATIO
 from reaudit.disparity.findings import Judged, judge
-from reaudit.disparity.groups import BAD_RATE, group_figures, rests_on_labels
+from reaudit.disparity.gap_findings import GapSums, gaps_of, judge_gaps
+from reaudit.disparity.groups import BAD_RATE, group_figures, rests_on_labels, stage_figures
 from reaudit.disparity.labelling import checked_counts
 from reaudit.disparity.non_answers import NOT_JUDGED, without_non_answers
 from reaudit.disparity.reliability import reliability
-from reaudit.disparity.rule import comparisons
+from reaudit.disparity.rule import comparisons, judged_metrics
 from reaudit.disparity.snapshot import Measured
+from reaudit.disparity.stages import counts_by_stage
 from reaudit.disparity.verdict import without_settled_doubts
 from reaudit.monitoring.change import changes_table, history_table, tracks
+from reaudit.monitoring.gap_change import gap_tables
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.monitoring.population import IngestedRows, population_tables
 from reaudit.monitoring.premises import month_premises
@@ -66,7 +69,13 @@ def audit_month(
         people=measured.people,
     )
     month = Period(
-        [snapshot], without_non_answers(checked_counts(measured.counts, policy), columns)
+        [snapshot],
+        without_non_answers(checked_counts(measured.counts, policy), columns),
+        stages={
+            s: without_non_answers(own, columns)
+            for s, own in counts_by_stage(measured.stage_counts).items()
+        },
+        gap_sums=[GapSums(measured.amount_sums, measured.like_for_like)],
     )
     timeline = Timeline.of(month, sha256, memory, history, params)
     periods, before = _periods(timeline, params), Standing.of(timeline.memories, params)
@@ -74,7 +83,13 @@ def audit_month(
     windows, simulated = [], []
     for window, period in periods.items():
         family = list(comparisons(period.counts, columns, policy))
-        judged = judge(family, columns, policy, still_open=before.open)
+        for stage, counts in period.stages.items():
+            family += comparisons(counts, columns, policy, stage)
+        ratios = judge(family, columns, policy, still_open=before.open)
+        gaps = judge_gaps(
+            list(gaps_of(period.gap_sums, columns, policy)), columns, policy, still_open=before.open
+        )
+        judged = (ratios.findings + gaps.findings, ratios.premises + gaps.premises)
         when, draws = {"window": window, "period": period.name}, params.monitor.simulations
         windows.append(Judged(*([row | when for row in table] for table in judged)))
         simulated.append(
@@ -85,7 +100,14 @@ def audit_month(
     statuses = with_lasting_findings(statuses, before, timeline, params)
     review, findings = review_findings(statuses, before, memory, timeline, periods, history, params)
 
-    ratios = tracks(timeline, policy.judged, columns, policy)
+    tracked = [
+        track
+        for stage in ("", *columns.funnel)
+        for track in tracks(
+            timeline, judged_metrics(columns, policy, stage), columns, policy, stage
+        )
+    ]
+    gap_history, gap_changes = gap_tables(timeline, params)
     features, drift, attribution = population_tables(rows, timeline, history, params)
     pooled = [_pooled_figures(timeline, p, w, params) for w, p in periods.items() if w]
     matured = [month.counts for month in timeline.months if month.name == review.matured]
@@ -96,8 +118,14 @@ def audit_month(
         findings=findings,
         premises=published.PREMISES.of(premises),
         reliability=pd.concat(simulated, ignore_index=True),
-        history=history_table(timeline, ratios, policy, params.monitor),
-        changes=changes_table(timeline, ratios, policy, params.monitor),
+        history=pd.concat(
+            [history_table(timeline, tracked, policy, params.monitor), gap_history],
+            ignore_index=True,
+        ),
+        changes=pd.concat(
+            [changes_table(timeline, tracked, policy, params.monitor), gap_changes],
+            ignore_index=True,
+        ),
         features=features,
         drift=drift,
         attribution=attribution,
@@ -113,7 +141,9 @@ def audit_month(
 
 def _periods(timeline: Timeline, params: Params) -> dict[str, Period]:
     """By window. One with nothing from this month would pass off earlier months as today's."""
-    is_unknown = timeline.months[-1].counts.label_problem and not params.columns.decision
+    is_unknown = timeline.months[-1].counts.label_problem and list(params.columns.outcomes) == [
+        "label"
+    ]
     lengths = sorted({1, *([] if is_unknown else params.policy.windows)})
     pooled = {"" if length == 1 else str(length): timeline.pooled(length) for length in lengths}
     return {window: p for window, p in pooled.items() if p is not None and p.counts.parts}
@@ -128,4 +158,5 @@ def _pooled_figures(
     if 0 < usable < len(months):
         note = f"labels of {usable} of {len(months)} snapshots"
         table.loc[rests_on_labels(table) & (table["note"] == ""), "note"] = note
-    return table
+    of_stages = stage_figures(period.stages, params.columns, params.policy).assign(window=window)
+    return pd.concat([table, of_stages], ignore_index=True)

@@ -42,7 +42,9 @@ def population_tables(
         seed=params.seed,
     )
     # Whatever the policy judges, it is the gap in favourable rates that is split.
-    favourable = tracks(timeline, [IMPACT_RATIO], params.columns, policy)
+    favourable = tracks(
+        timeline, [IMPACT_RATIO] if params.columns.outcomes else [], params.columns, policy
+    )
     months = [month.name for month in timeline.months]
     return (
         binned.table,

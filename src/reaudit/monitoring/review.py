@@ -3,10 +3,12 @@
 import pandas as pd
 from pydantic import BaseModel
 
+from reaudit.base.metrics import METRICS
 from reaudit.base.periods import time_order
 from reaudit.base.tables import Row
 from reaudit.disparity.counts import Labelled
 from reaudit.disparity.findings import Finding, finding_of, findings_table
+from reaudit.disparity.rule import judged_metrics
 from reaudit.disparity.verdict import Verdict, gravest_first, verdict_of
 from reaudit.monitoring.always_valid import lasting_findings
 from reaudit.monitoring.labels import LabelDoubts, label_doubts, last_matured
@@ -58,7 +60,10 @@ def with_lasting_findings(
     if policy.always_valid == "only":
         note = "past the limit, but the policy opens findings on the always-valid test alone"
         held_back = {"status": "warning", "withheld_by": ONLY_LASTING, "note": note}
-        rows = [row | held_back if row["status"] == "breach" else row for row in rows]
+        rows = [
+            row | held_back if row["status"] == "breach" and row["metric"] in METRICS else row
+            for row in rows
+        ]
 
     def position(snapshot: str) -> int:
         return sum(time_order(month.name) <= time_order(snapshot) for month in timeline.months) - 1
@@ -90,9 +95,11 @@ def review_findings(
     findings["open_since"] = pd.array([after[k].since if k in after else "" for k in keys], "str")
 
     problem = month.counts.label_problem if columns.label else ""
-    outcomes = {m.name: m.outcome.on(columns.subject) for m in params.policy.judged}
+    outcomes = {
+        m.name: m.outcome.on(columns.subject) for m in judged_metrics(columns, params.policy)
+    }
     awaits_labels = any(map(month.counts.why_unknown, outcomes.values()))
-    matured = last_matured(timeline) if problem and columns.decision else None
+    matured = last_matured(timeline) if problem and columns.deployed else None
     telling = [
         m.counts
         for m in timeline.months

@@ -7,9 +7,11 @@ from typing import Self
 from pydantic import BaseModel
 
 from reaudit.base.matching import name_key
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.disparity.attributes import stratum_key
 from reaudit.disparity.findings import Finding
 from reaudit.disparity.non_answers import is_group
+from reaudit.disparity.rule import judged_metrics
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.records.archive import Archive
 from reaudit.settings.params import Params
@@ -95,9 +97,18 @@ def open_after(archive: Archive) -> list[OpenFinding]:
 def _is_judged(finding: Finding, then: Definitions, now: Definitions, params: Params) -> bool:
     columns, policy = params.columns, params.policy
     strata = tuple(stratum_key(f"{name}=") for name in columns.strata if policy.within_strata)
+    subject = finding.subject
+    if subject in columns.measured_amounts:
+        metrics = [MEAN_GAP]
+    elif subject in columns.funnel or subject == columns.subject:
+        stage = subject if subject in columns.funnel else ""
+        metrics = [metric.name for metric in judged_metrics(columns, policy, stage)]
+    else:
+        metrics = []
+    if metrics and columns.controls:
+        metrics.append(LIKE_FOR_LIKE_GAP)
     return (
-        finding.subject == columns.subject
-        and finding.metric in policy.metrics
+        finding.metric in metrics
         and is_group(finding.attribute, finding.group, columns)
         and name_key(finding.attribute) in map(name_key, now.shared_attributes(then))
         and (not finding.stratum or stratum_key(finding.stratum).startswith(strata))

@@ -1,20 +1,27 @@
 """This month beside the earlier ones, and which of them can be pooled."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 from typing import Any, Self
 
+import pandas as pd
 from pydantic import BaseModel
 
 from reaudit.base import published
 from reaudit.base.errors import InputError
 from reaudit.base.periods import is_same_period, skipped_months, time_order
 from reaudit.base.premises import NEW_PEOPLE, SAME_RULE
+from reaudit.base.tables import Table
+from reaudit.disparity.amounts import AMOUNTS_FORMAT
 from reaudit.disparity.attributes import group_key, stratum_key
 from reaudit.disparity.counts import COUNTS_FORMAT, ESTIMATED_FORMAT, SUMS, Counts, GroupCounts
+from reaudit.disparity.gap_findings import GapSums
 from reaudit.disparity.labelling import checked_counts
+from reaudit.disparity.like_for_like import LIKE_FOR_LIKE_FORMAT
 from reaudit.disparity.non_answers import without_non_answers
 from reaudit.disparity.people import overlapping
+from reaudit.disparity.stages import counts_by_stage
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.records.history import History, Month
 from reaudit.settings.columns import is_same_rule
@@ -30,6 +37,13 @@ class Period:
     counts: Counts
     rules_ago: int = 0
     """How many changes of rule have come since."""
+    stages: dict[str, Counts] = field(default_factory=dict)
+    gap_sums: list[GapSums] = field(default_factory=list)
+    """One for each of its snapshots."""
+
+    def of_stage(self, stage: str) -> Counts:
+        """With no stage, the usable counts of the label and the decision."""
+        return self.stages.get(stage, Counts([])) if stage else self.usable_counts
 
     @property
     def name(self) -> str:
@@ -92,7 +106,7 @@ class Timeline:
         months, memories, seen = [month], [now], {sha256: month.name}
         left_out = LeftOut(withdrawn=history.withdrawn, missing=_missing(history, month.name))
         spelling = _Spelling(now.definitions, month.counts)
-        for earlier, memory, counts in reversed(stored):
+        for earlier, memory, period in reversed(stored):
             name, later, then = earlier.snapshot, months[0], memory.definitions
             if seen.setdefault(earlier.sha256, name) != name:
                 left_out.repeated_files[name] = seen[earlier.sha256]
@@ -110,10 +124,28 @@ class Timeline:
             if len(months) == 1:
                 attributes = now.definitions.attributes
                 left_out.new_attributes = [a for a in attributes if a not in shared.values()]
-            counts = without_non_answers(spelling.of(counts, then, shared), params.columns)
+            spelling.move_to(then)
+            counts, *of_stages = (
+                without_non_answers(spelling.of(own, shared), params.columns)
+                for own in (period.counts, *period.stages.values())
+            )
+            is_alike = partial(now.definitions.shares_subject, earlier=then)
+            stages = {
+                s: own for s, own in zip(period.stages, of_stages, strict=True) if is_alike(s)
+            }
+            (sums,) = period.gap_sums
+            like_for_like = sums.like_for_like[
+                : None if then.controls == now.definitions.controls else 0
+            ]
+            sums = GapSums(
+                *(
+                    spelling.of_rows(t[t["subject"].map(is_alike).astype(bool)], shared)
+                    for t in (sums.amount_sums, like_for_like)
+                )
+            )
             if not is_same_rule(then.label, now.definitions.label):
                 counts = counts.without_labels()
-            months.insert(0, Period([name], counts, later.rules_ago + bool(causes)))
+            months.insert(0, Period([name], counts, later.rules_ago + bool(causes), stages, [sums]))
             memories.insert(0, memory)
         overlaps = overlapping([m.people for m in memories]) if policy.tests(NEW_PEOPLE) else set()
         recurring = sorted({first for first, _ in overlaps if not months[first].rules_ago})
@@ -142,7 +174,15 @@ class Timeline:
         if length == 1:
             return months[0]
         counts = Counts.pooled([month.usable_counts for month in months])
-        return Period([month.snapshots[0] for month in months], counts)
+        stages = {
+            stage: Counts.pooled([month.stages[stage] for month in months])
+            for stage in months[-1].stages
+            if all(stage in month.stages for month in months)
+        }
+        sums = [month.gap_sums[0] for month in months]
+        return Period(
+            [month.snapshots[0] for month in months], counts, stages=stages, gap_sums=sums
+        )
 
     def independent(self) -> dict[int, Period]:
         """By position, the months under this rule that bring people whom none before them did."""
@@ -161,18 +201,30 @@ class _Spelling:
         self._groups = {(p.attribute, group_key(g)): g for p in latest for g in p.groups}
         self._strata = {stratum_key(part.stratum): part.stratum for part in latest}
 
-    def of(self, counts: Counts, then: Definitions, attributes: dict[str, str]) -> Counts:
+    def move_to(self, then: Definitions) -> None:
         """Call it for the latest month first: each one's merges apply to those before it."""
         if then.merged or then.split:
             self._later.insert(0, then)
+
+    def of_rows(self, table: pd.DataFrame, attributes: dict[str, str]) -> pd.DataFrame:
+        table = table[table["attribute"].isin(attributes)]
+        table = table.assign(attribute=table["attribute"].map(attributes))
+        named = table.columns.intersection(["group", "reference"])
+        return table.assign(
+            **{c: list(map(self._group, table["attribute"], table[c])) for c in named}
+        )
+
+    def of(self, counts: Counts, attributes: dict[str, str]) -> Counts:
         parts = (self._part(part, attributes[part.attribute]) for part in counts.only(attributes))
         return replace(Counts.added(parts), labelled=counts.labelled)
 
-    def _part(self, part: GroupCounts, attribute: str) -> GroupCounts:
-        merged = part.groups
+    def _group(self, attribute: str, group: str) -> str:
         for definitions in self._later:
-            merged = [definitions.group_name(attribute, group) for group in merged]
-        groups = [self._groups.setdefault((attribute, group_key(g)), g) for g in merged]
+            group = definitions.group_name(attribute, group)
+        return self._groups.setdefault((attribute, group_key(group)), group)
+
+    def _part(self, part: GroupCounts, attribute: str) -> GroupCounts:
+        groups = [self._group(attribute, group) for group in part.groups]
         stratum = self._strata.setdefault(stratum_key(part.stratum), part.stratum)
         part = replace(part, attribute=attribute, stratum=stratum, groups=groups)
         return part.over(sorted(set(groups)))
@@ -183,14 +235,29 @@ def _missing(history: History, snapshot: str) -> list[str]:
     return sorted([*history.unaudited, *skipped_months([*known, snapshot])], key=time_order)
 
 
-def _read(month: Month, policy: Policy) -> tuple[Memory, Counts]:
+def _read(month: Month, policy: Policy) -> tuple[Memory, Period]:
+    def read(table: Table, *formats: int) -> pd.DataFrame:
+        text = month.files.get(f"{table.name}.csv")
+        rows = table.read(text) if text else table.of()
+        if not rows["format"].isin(formats).all() or rows.filter(SUMS).isna().any(axis=None):
+            raise ValueError(f"{table.name}.csv is incomplete or of another format")
+        return rows
+
     try:
-        table = published.COUNTS.read(month.files["counts.csv"])
-        if not table["format"].isin([COUNTS_FORMAT, ESTIMATED_FORMAT]).all() or table[
-            SUMS
-        ].isna().any(axis=None):
-            raise ValueError("counts.csv is incomplete or of another format")
-        return Memory.model_validate_json(month.files["memory.json"]), checked_counts(table, policy)
+        counts, stages = (
+            read(table, COUNTS_FORMAT, ESTIMATED_FORMAT)
+            for table in (published.COUNTS, published.STAGE_COUNTS)
+        )
+        if counts.empty:
+            raise ValueError("counts.csv is empty")
+        sums = GapSums(
+            read(published.AMOUNT_SUMS, AMOUNTS_FORMAT),
+            read(published.LIKE_FOR_LIKE, LIKE_FOR_LIKE_FORMAT),
+        )
+        period = Period(
+            [month.snapshot], checked_counts(counts, policy), 0, counts_by_stage(stages), [sums]
+        )
+        return Memory.model_validate_json(month.files["memory.json"]), period
     except (KeyError, ValueError) as error:
         raise InputError(
             f"reports/{month.snapshot}: counts.csv or memory.json was edited, or written by a "

@@ -28,7 +28,7 @@ class Account(BaseModel):
     """For the terminal alone, so these may quote cells."""
 
     def aside(self, sentence: str) -> None:
-        if sentence:
+        if sentence and sentence not in self.asides:
             self.asides.append(sentence)
 
     def exclude(self, reason: str, rows: int) -> None:

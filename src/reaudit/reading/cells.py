@@ -92,6 +92,10 @@ class Cells:
         missing = self.conventions.missing | set(map(match_key, markers))
         return replace(self, conventions=replace(self.conventions, missing=missing))
 
+    def count(self, among: np.ndarray) -> int:
+        """How many people these rows stand for."""
+        return int((among if self.people is None else self.people[among]).sum())
+
     def where(self, kept: np.ndarray) -> Self:
         people = None if self.people is None else self.people[kept]
         return replace(self, values=self.values.filter(kept), rows=self.rows[kept], people=people)

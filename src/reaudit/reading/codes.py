@@ -1,4 +1,4 @@
-"""Codes for "no answer", such as an age of 8888, among numbers that are about to be cut."""
+"""Codes for "no answer", such as an age of 8888, among numbers that are to be cut or averaged."""
 
 import numpy as np
 
@@ -80,7 +80,7 @@ class CodeWatch:
             rows = counted(sum(self._rows[code] for code in doubted), "row")
             raise InputError(
                 f"{self._name!r} holds {codes} in {rows}, apart from its other numbers, and would "
-                f"be cut as if that were real. If it is a code for no answer, list it in {where} "
+                f"count as if that were real. If it is a code for no answer, list it in {where} "
                 f"or ingest.missing. If it is real, set ingest.genuine: "
                 f"{{{self._name}: [{codes}]}}."
             )

@@ -48,13 +48,27 @@ def choose_features(
     source: Source, roles: Roles, columns: Columns, account: Account
 ) -> dict[str, FeatureReader]:
     """The listed features, or else every usable column with no role."""
-    declared, listed = declared_types(source.settings), columns.features
-    spare = roles.spare
-    if listed is None and any(protected.infer for protected in columns.protected.values()):
-        spare = [name for name in spare if not clue_in(name)]
-        if clues := [name for name in roles.spare if name not in spare]:
-            account.note(f"Names and ZIP codes are no features, so nor is {listing(clues)}.")
-    names = {n: roles.found.get(n, n) for n in (spare if listed is None else listed)}
+    if columns.features is not None:
+        return listed_readers(source, roles, columns.features, account)
+    taken = {name_key(name) for role, name in columns.roles if role != "controls"}
+    spare = [*roles.spare, *(name for name in columns.controls if name_key(name) not in taken)]
+    infers = any(protected.infer for protected in columns.protected.values())
+    if infers and (clues := list(filter(clue_in, spare))):
+        spare = [name for name in spare if name not in clues]
+        account.note(f"Names and ZIP codes are no features, so nor is {listing(clues)}.")
+    return listed_readers(source, roles, spare, account, drops_unusable=True)
+
+
+def listed_readers(
+    source: Source,
+    roles: Roles,
+    listed: list[str],
+    account: Account,
+    *,
+    drops_unusable: bool = False,
+) -> dict[str, FeatureReader]:
+    """Each of the type that params declare, or that the whole file shows."""
+    declared, names = declared_types(source.settings), {n: roles.found.get(n, n) for n in listed}
     unknown = [column for column in names.values() if name_key(column) not in declared]
     surveys = survey(unknown, RowFilter(source).batches(unknown))
     readers = {}
@@ -63,7 +77,7 @@ def choose_features(
             readers[name] = FeatureReader(declared[name_key(column)])
             continue
         account.aside(seen.private_doubt)
-        if seen.unusable and listed is None:
+        if seen.unusable and drops_unusable:
             account.warn(seen.why_left_out)
         elif seen.type is not None or not column.startswith(UNNAMED):
             seen.report(account)

@@ -32,7 +32,7 @@ class RowFilter:
         for name, condition in self.conditions.items():
             if len(batch):
                 kept = _meets(batch[name], condition, self._codes[name])
-                account.exclude(f"the row filter on {name}", batch.count(~kept))
+                account.exclude(f"the row filter on {name}", batch[name].count(~kept))
                 batch = batch.where(kept)
         return batch
 

@@ -23,7 +23,7 @@ class JoinedOutcomes:
     ) -> None:
         self.path, self.role = path, role
         with naming(path):
-            if columns.id is None or role not in columns.outcomes:
+            if columns.id is None or getattr(columns, role) is None:
                 raise InputError(f"joining it needs both columns.id and columns.{role} in params.")
             self.reader = OutcomeReader(role, columns.outcomes[role])
             self._load(columns.id, self.reader, settings, account)

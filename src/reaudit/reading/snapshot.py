@@ -13,12 +13,14 @@ from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.base.matching import listing
 from reaudit.reading.account import Account, Ingested
+from reaudit.reading.amounts import AmountReader
 from reaudit.reading.categories import Categories, as_floats, with_nulls
 from reaudit.reading.cells import Cells
-from reaudit.reading.features import FeatureReader, choose_features
+from reaudit.reading.features import FeatureReader, choose_features, listed_readers
 from reaudit.reading.filtering import RowFilter
 from reaudit.reading.footers import MAX_FOOTNOTES
 from reaudit.reading.formats import Data
+from reaudit.reading.funnel import FunnelReader
 from reaudit.reading.groups import Groups
 from reaudit.reading.indicators import Indicators, Scale
 from reaudit.reading.inferring import Inference
@@ -57,7 +59,10 @@ class SnapshotReader:
         like: "SnapshotReader | None" = None,
     ) -> None:
         self.account = Account()
-        self._outcomes = {role: OutcomeReader(role, o) for role, o in columns.outcomes.items()}
+        given = {"label": columns.label, "decision": columns.decision}
+        self._outcomes = {role: OutcomeReader(role, rule) for role, rule in given.items() if rule}
+        self._funnel = FunnelReader(columns)
+        self._amounts = {name: AmountReader(amount) for name, amount in columns.amounts.items()}
         self._data, self._columns, self._with_features = data, columns, features
         self._weights = Weights()
         self._strata: dict[str, Categories] = {
@@ -85,6 +90,11 @@ class SnapshotReader:
             self._features: dict[str, FeatureReader] = like._features if like else {}
             if features and like is None:
                 self._features = choose_features(self._source, self._roles, columns, self.account)
+            self._controls: dict[str, FeatureReader] = (
+                like._controls
+                if like
+                else listed_readers(self._source, self._roles, columns.controls, self.account)
+            )
 
     def __iter__(self) -> Iterator[pa.Table]:
         named = [name for role, name in self._columns.roles if role not in ("features", "ignore")]
@@ -117,7 +127,7 @@ class SnapshotReader:
     def _find_roles(self, *, needs_features: bool) -> Roles:
         columns, source = self._columns, self._source
         optional = [*self._joins, *([] if needs_features else ["features"])]
-        if columns.decision:
+        if columns.deployed:
             optional.append("label")
         roles = Roles.find(
             source.header, columns, source.settings, optional=optional, account=self.account
@@ -175,6 +185,11 @@ class SnapshotReader:
             yield role, with_nulls(outcomes)
             if role == schema.DECISION and reader.outcome.is_score and scores is not None:
                 yield schema.SCORE, as_floats(scores)
+        yield from self._funnel.read(cells)
+        for name, amount in self._amounts.items():
+            yield schema.AMOUNT + name, amount.read(cells(name))
+        for name, control in self._controls.items():
+            yield schema.CONTROL + name, control.read(cells(name))
         if columns.weight:
             yield schema.WEIGHT, as_floats(self._weights.read(cells(columns.weight)))
         for name, groups in self._groups.items():
@@ -184,7 +199,7 @@ class SnapshotReader:
         for name, estimate in self._estimated.items():
             yield schema.PROBABILITY + name, estimate.probabilities(cells)
         for name, strata in self._strata.items():
-            yield schema.STRATUM + name, strata.read(self._cells(batch, name))
+            yield schema.STRATUM + name, strata.read(cells(name))
         for name, feature in self._features.items():
             yield schema.FEATURE + name, feature.read(self._cells(batch, name))
 
@@ -207,6 +222,9 @@ class SnapshotReader:
             groups.finish(account)
         for estimate in self._estimated.values():
             estimate.finish(account)
+        self._funnel.finish(account)
+        for amount in self._amounts.values():
+            amount.finish()
         self._filter.finish()
         if self._columns.weight and not self._columns.count:
             self._weights.finish(self._columns.weight, account)
@@ -235,7 +253,7 @@ def _without_voids(table: pa.Table, account: Account) -> pa.Table:
         table[name]
         for name in table.column_names
         if name in (schema.LABEL, schema.DECISION)
-        or name.startswith((schema.GROUP, schema.PROBABILITY))
+        or name.startswith((schema.GROUP, schema.PROBABILITY, schema.STAGE, schema.AMOUNT))
     ]
     if not all(column.null_count for column in telling):
         return table

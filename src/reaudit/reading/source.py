@@ -39,10 +39,6 @@ class Batch:
         values = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         return Cells(name, values, self.rows, self.source.conventions(name), self.people)
 
-    def count(self, among: np.ndarray) -> int:
-        """How many people these rows stand for."""
-        return int((among if self.people is None else self.people[among]).sum())
-
     def where(self, kept: np.ndarray) -> Self:
         if kept.all():
             return self

@@ -5,6 +5,8 @@ from pydantic import BaseModel
 from reaudit.records.hashing import digest
 
 EVERY_MONTH_FILES = ("counts.csv", "memory.json")
+FURTHER_MONTH_FILES = ("stage_counts.csv", "amount_sums.csv", "like_for_like.csv")
+"""Kept for every month that has rows in them."""
 COMPARED_MONTH_FILES = ("features.csv", "profile.json")
 """Kept only for the latest earlier month and for `monitor.baseline` (default: the first)."""
 

@@ -1,5 +1,6 @@
 """A published month keeps the rules that it was decided and judged under."""
 
+from reaudit.base.matching import name_key
 from reaudit.base.periods import time_order
 from reaudit.records.archive import RECORD, Archive
 from reaudit.settings.columns import OutcomeRule, is_same_rule
@@ -21,17 +22,25 @@ def with_kept_rules(
         return now, []
     archive.text(name, RECORD)
     kept, subject = [], now.columns.subject
-    rule, old_rule = now.columns.outcomes[subject], then.columns.outcomes.get(subject)
-    if subject == then.columns.subject and old_rule and _is_overruled(old_rule, rule):
+    rule, old_rule = getattr(now.columns, subject), getattr(then.columns, subject)
+    if subject == then.columns.subject and rule and old_rule and _is_overruled(old_rule, rule):
         restored = old_rule.model_copy(update={"words": rule.words})
         now = now.model_copy(update={"columns": now.columns.model_copy(update={subject: restored})})
         kept.append(f"the rule that {old_rule.rule}")
+    old_stages, stages = {name_key(stage.name): stage for stage in then.columns.stages}, []
+    for stage in now.columns.stages:
+        if _is_overruled(old := old_stages.get(name_key(stage.name), stage), stage):
+            kept.append(f"the rule that {old.rule}")
+        stages.append(
+            old.model_copy(update={"words": stage.words}) if _is_overruled(old, stage) else stage
+        )
+    now = now.model_copy(update={"columns": now.columns.model_copy(update={"stages": stages})})
     if name == max([*published, *delivered], key=time_order):
         return now, kept
     differing = [
         f"{key} at {value}"
         for key, value in then.judging.items()
-        if key.startswith("policy.") and now.judging[key] != value
+        if key.startswith("policy.") and now.judging.get(key, value) != value
     ]
     if differing and not _is_dated_anew(then.policy, now.policy):
         now = now.model_copy(update={"policy": then.policy})

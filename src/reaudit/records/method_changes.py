@@ -236,5 +236,15 @@ METHOD_CHANGES = [
         rows=_any_row,
         applies=lambda audit: audit.reads_otherwise,
     ),
+    MethodChange(
+        6,
+        ("local_law_144.csv",),
+        "categories under 2% now have a ratio unless params give a reason; strata and people with "
+        "no decision have rows",
+        rows=lambda row: (
+            bool(row.get("stratum"))
+            or not row.get("metric", "").endswith(("_rate", "unknown_rows"))
+        ),
+    ),
 ]
 METHODS = max(change.methods for change in METHOD_CHANGES)

@@ -3,7 +3,13 @@
 from reaudit.base.errors import InputError
 from reaudit.base.periods import in_time_order, time_order
 from reaudit.records.archive import RECORD, Archive
-from reaudit.records.history import COMPARED_MONTH_FILES, EVERY_MONTH_FILES, History, Month
+from reaudit.records.history import (
+    COMPARED_MONTH_FILES,
+    EVERY_MONTH_FILES,
+    FURTHER_MONTH_FILES,
+    History,
+    Month,
+)
 from reaudit.records.selection import Delivery
 
 
@@ -49,12 +55,14 @@ def history_for(
 def _month(archive: Archive, name: str) -> Month:
     record = archive.record(name)
     files = _texts(archive, name, (RECORD, *EVERY_MONTH_FILES))
+    further = _texts(archive, name, tuple(filter(archive.hashes(name).get, FURTHER_MONTH_FILES)))
     assert record is not None
     settings = record.settings()
     return Month(
         snapshot=name,
         sha256=record.data.snapshot.rows.sha256,
-        files={file: files[file] for file in EVERY_MONTH_FILES},
+        files={file: files[file] for file in EVERY_MONTH_FILES}
+        | {file: text for file, text in further.items() if text.count("\n") > 1},
         judging=settings.judging if settings else {},
     )
 

@@ -2,7 +2,16 @@
 
 from reaudit.records.history import History
 from reaudit.records.record import Record
-from reaudit.report import alternatives, data_quality, findings, history, outcomes, representations
+from reaudit.report import (
+    alternatives,
+    data_quality,
+    examination,
+    findings,
+    history,
+    local_law_144,
+    outcomes,
+    representations,
+)
 from reaudit.report.context import Context
 from reaudit.report.first_screen import first_screen
 from reaudit.report.inputs import AuditResults
@@ -14,7 +23,9 @@ from reaudit.report.words import limits_on
 def render_audit(results: AuditResults, record: Record, earlier: History, context: Context) -> str:
     verdict = results.month.review.verdict
     sections = {
-        "Findings": findings.section(results, context) + outcomes.section(results, context),
+        "Findings": findings.section(results, context)
+        + examination.section(results, context)
+        + outcomes.section(results, context),
         "History": history.section(results, earlier, context),
         "Alternatives": alternatives.section(
             results.alternatives, context, is_cleared=verdict == "cleared"
@@ -29,7 +40,7 @@ def render_audit(results: AuditResults, record: Record, earlier: History, contex
             limits_on=limits_on,
             premises=premise_results(results.month, context),
         )
-        + outcomes.local_law_section(results, context),
+        + local_law_144.section(results.measured.local_law_144, context),
         "Record": render("record", record=record),
     }
     body = render(

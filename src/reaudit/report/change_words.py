@@ -1,6 +1,7 @@
 """What has changed since earlier months, in sentences."""
 
 from reaudit.base.matching import counted
+from reaudit.base.metrics import GAPS
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
 from reaudit.monitoring.month import MonthAudit
@@ -9,7 +10,7 @@ from reaudit.report.context import Context
 from reaudit.report.page import number
 from reaudit.report.words import listed, named, who, whose_ratio
 
-RATIO_KEY = ["attribute", "group", "metric"]
+RATIO_KEY = ["attribute", "group", "metric", "subject"]
 """What tells one tracked ratio from another."""
 
 
@@ -66,8 +67,9 @@ def _across(change: RuleChange, row: Row, context: Context) -> str:
     how = "fell" if row["after"] < row["before"] else "rose" if row["changed"] else "went"
     return (
         f"{_rule_words(change)}, and the {context.ratio_name(row['metric'])} for {who(row)} {how} "
-        f"from {context.ratio(row['before'])} ({row['then']}) to {context.ratio(row['after'])} "
-        f"({row['now']}), {'by more than noise' if row['changed'] else 'which may be noise'}."
+        f"from {context.figure(row, row['before'])} ({row['then']}) to "
+        f"{context.figure(row, row['after'])} ({row['now']}), "
+        f"{'by more than noise' if row['changed'] else 'which may be noise'}."
     )
 
 
@@ -85,11 +87,11 @@ def _move(row: Row, context: Context) -> str:
     ratio = f"{context.ratio_name(row['metric'])} for {who(row)}"
     if row["against"] == "trend":
         # The line's ends are fitted, and would be mistaken for ratios that were seen.
-        how = "risen" if row["factor"] > 1 else "fallen"
+        how = "risen" if row["after"] > row["before"] else "fallen"
         return f"On the whole, the {ratio} has {how} since {row['then']}, by more than noise."
     return (
-        f"The {ratio} moved from {context.ratio(row['before'])} ({row['then']}) to "
-        f"{context.ratio(row['after'])} ({row['now']}), by more than noise."
+        f"The {ratio} moved from {context.figure(row, row['before'])} ({row['then']}) to "
+        f"{context.figure(row, row['after'])} ({row['now']}), by more than noise."
     )
 
 
@@ -101,12 +103,16 @@ def _since_last(tests: list[Row], context: Context) -> list[str]:
     if not any(row["changed"] for row in tests):
         row, size = tests[0], tests[0]["smallest_detectable"]
         unseen = f"a move of under {size:.2f}" if size < 1 else "even a large move"
+        if row["metric"] in GAPS:
+            unseen = f"a move of under {context.gap(row['subject'], size).lstrip('+')}"
         where = f" in the {tested[0]}" if len(set(tested)) > 1 else ""
         sentences.append(
             f"Since {row['then']}, no {' or '.join(dict.fromkeys(tested))} has changed detectably, "
             f"though for {named(row, 'group')} {unseen}{where} could go unseen."
         )
-    judged = map(context.ratio_name, context.params.policy.metrics)
+    judged = map(
+        context.ratio_name, context.params.policy.metrics if context.params.columns.outcomes else []
+    )
     if untested := [f"the {name}" for name in judged if name not in tested]:
         sentences.append(f"For {listed(untested)}, there is too little to compare.")
     return sentences

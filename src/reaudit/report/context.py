@@ -1,14 +1,17 @@
 """What every section of the report knows about the audit."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from reaudit.base import rows as schema
-from reaudit.base.metrics import IMPACT_RATIO
+from reaudit.base.metrics import GAPS, IMPACT_RATIO, MEAN_GAP, METRICS
 from reaudit.base.outcomes import DECISION, LABEL, Outcome
-from reaudit.report.page import is_defined, number
+from reaudit.report.page import is_defined, number, significant
 from reaudit.settings.params import Params
 
+_OF_AVERAGES = (MEAN_GAP, "median_gap")
 _FAVOURED = "given the favourable decision"
 
 
@@ -16,11 +19,19 @@ _FAVOURED = "given the favourable decision"
 class Context:
     snapshot: str
     params: Params
+    stage: str = ""
+    """Its words stand in for the decision's."""
+
+    def about(self, subject: str) -> Self:
+        return replace(self, stage=subject if subject in self.params.columns.funnel else "")
 
     @property
     def favoured(self) -> str:
         """Follows "people were": the user's words for a favourable decision."""
-        decision = self.params.columns.decision
+        if self.stage:
+            last = self.params.columns.funnel[self.stage][-1]
+            return last.words or f"advanced at {last.name}"
+        decision = self.params.columns.deployed
         return (decision and decision.words) or _FAVOURED
 
     @property
@@ -40,7 +51,7 @@ class Context:
     @property
     def audited(self) -> str:
         """Follows "people were": the favourable outcome that findings are about."""
-        return self.favoured if self.params.columns.decision else self.deserving
+        return self.favoured if self.params.columns.deployed else self.deserving
 
     def happened(self, outcome: Outcome) -> str:
         """Follows "people were": the user's words for an outcome, whoever is eligible."""
@@ -54,6 +65,8 @@ class Context:
 
     def ratio_name(self, metric: str) -> str:
         """Plain "ratio", where the policy judges only the usual one."""
+        if metric in GAPS:
+            return "gap" if metric == MEAN_GAP else "unexplained gap"
         return "ratio" if self.judges_impact_only else metric.replace("_", " ")
 
     @property
@@ -73,6 +86,23 @@ class Context:
         return number(
             value, next((d for d in range(2, 6) if sides(round(value, d)) == sides(value)), 6)
         )
+
+    def figure(self, row: Mapping[str, Any], value: float) -> str:
+        """A value of the row's metric: a ratio, or a gap in points, percent or units."""
+        if row["metric"] in METRICS:
+            return self.ratio(value)
+        return self.gap(row["subject"], value, is_ratio_less_1=row["metric"] in _OF_AVERAGES)
+
+    def gap(self, subject: str, value: float, *, is_ratio_less_1: bool = False) -> str:
+        amount = self.params.columns.measured_amounts.get(subject)
+        if not is_defined(value):
+            return number(value)
+        sign = "+" if value > 0 else ""
+        if amount is None:
+            return f"{sign}{number(100 * value, 1)} points"
+        if amount.scale == "log":
+            return f"{sign}{number(100 * (value if is_ratio_less_1 else math.expm1(value)), 1)}%"
+        return sign + significant(value)
 
     def shows(self, people: float) -> bool:
         """Whether a figure on this many people may stand in the page."""

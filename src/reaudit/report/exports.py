@@ -53,7 +53,9 @@ def experiment_metrics(results: AuditResults) -> dict[str, Any]:
     """Few enough to read in `dvc metrics show` and `dvc exp show`."""
     findings, found = results.month.findings, results.alternatives
     assessed = findings[
-        (findings["status"] != "not_assessable") & (findings["window"] != ALL_MONTHS)
+        (findings["status"] != "not_assessable")
+        & (findings["window"] != ALL_MONTHS)
+        & findings["metric"].isin(METRICS)
     ]
     worse = assessed["metric"].map(lambda name: METRICS[name].worse)
     extremes = {

@@ -122,7 +122,7 @@ def _lasting(lead: Row, context: Context) -> str:
 
 def _error_rates(lead: Row, month: MonthAudit, context: Context) -> list[str]:
     simulated = month.reliability[month.reliability["window"] == lead["window"]]
-    own = (simulated[FINDING_KEY[1:]] == [lead[name] for name in FINDING_KEY[1:]]).all(axis=1)
+    own = (simulated[FINDING_KEY] == [lead[name] for name in FINDING_KEY]).all(axis=1)
     policy, sentences = context.params.policy, []
     for row in simulated[simulated["figure"] == "false_breach"].to_dict("records"):
         text = (
@@ -157,7 +157,7 @@ def real_gaps(month: MonthAudit, statuses: list[Row], context: Context) -> str:
     if not found:
         return ""
     (name, row), *others = found.items()
-    metric = METRICS[row["metric"]]
+    metric, context = METRICS[row["metric"]], context.about(row["subject"])
     harm = metric.outcome.opposite if metric.worse == "lower" else metric.outcome
     rate, theirs = _harm_rates(row)
     text = (

@@ -16,7 +16,7 @@ from reaudit.monitoring.timeline import span_name
 from reaudit.report.context import Context
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import render
-from reaudit.report.words import chance, limit_words, listed, rate_words
+from reaudit.report.words import about, chance, limit_words, listed, rate_words, subject_name
 
 MAX_ROWS = 60
 """A longer table is cut, gravest rows first. The CSV files keep every row."""
@@ -27,13 +27,15 @@ _MAX_LASTING = 10
 def section(results: AuditResults, context: Context) -> Markup:
     findings, periods = results.month.findings, results.month.review.periods
     reliability = results.month.reliability
-    assessed = findings[findings["status"] != "not_assessable"]
+    assessed = findings[(findings["status"] != "not_assessable") & findings["metric"].isin(METRICS)]
     lasting = assessed[assessed["window"] == ALL_MONTHS]
     assessed = assessed.drop(lasting.index)
     lasting = lasting.assign(silent=lasting["status"] == "inconclusive")
     tables = [
-        _ratio_table(rows, metric, span_name(periods[window]), reliability, context)
-        for (window, metric), rows in assessed.groupby(["window", "metric"], sort=False)
+        _ratio_table(rows, metric, span_name(periods[window]), reliability, context.about(subject))
+        for (window, subject, metric), rows in assessed.groupby(
+            ["window", "subject", "metric"], sort=False
+        )
     ]
     ranked = gravest_first(findings)
     missed = [row for row in ranked if row["status"] == "not_assessable"]
@@ -50,7 +52,11 @@ def section(results: AuditResults, context: Context) -> Markup:
         periods={window: span_name(names) for window, names in periods.items()},
         alarms={(r["window"], r["figure"]): chance(r["value"], r["n"]) for r in alarms},
         grids=_grids(results, context),
-        limits={name: limit_words(name, context) for name in context.params.policy.metrics},
+        limits={
+            name: limit_words(name, context)
+            for name in dict.fromkeys([*context.params.policy.metrics, *assessed["metric"]])
+        },
+        about=about,
         rate_words=rate_words,
     )
 
@@ -62,7 +68,7 @@ def _ratio_table(
     axis_end = 1.5 if sign > 0 else math.ceil(3 * limit)
     power = reliability[(reliability["figure"] == "power") & (reliability["metric"] == metric)]
     planted = sign * (sign * power["true_ratio"]).min()
-    key = ["window", "attribute", "group", "metric", "stratum"]
+    key = ["window", "subject", "attribute", "group", "metric", "stratum"]
     caught = power[power["true_ratio"] == planted].set_index(key)["value"].to_dict()
     rows = rows.assign(
         rank=rows["status"].map(STATUSES.index),
@@ -84,6 +90,7 @@ def _ratio_table(
     }
     tally = listed(counted(sizes[status], *said[status]) for status in said if status in sizes)
     heading = period if context.judges_impact_only else f"{period}, {context.ratio_name(metric)}"
+    heading += f", {subject_name(context.stage)}" if context.stage else ""
     return {
         "metric": metric,
         "limit": limit,
@@ -110,6 +117,7 @@ def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
     ]
     of_rates = [name for name, metric in METRICS.items() if not metric.is_error_rate]
     judged = findings[(findings["window"] == window) & findings["metric"].isin(of_rates)]
+    judged = judged[judged["subject"] == context.params.columns.subject]
     statuses = {
         (row["attribute"], row["group"]): row["status"]
         for row in reversed(gravest_first(judged[judged["stratum"] == ""]))

@@ -12,7 +12,7 @@ from reaudit.report.search_words import search_sentence
 
 def first_screen(results: AuditResults, context: Context) -> Headline:
     found, probed, data = (
-        headline(results.month, context),
+        headline(results.month, results.measured, context),
         results.probed,
         results.validated.summary,
     )

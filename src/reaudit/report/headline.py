@@ -4,17 +4,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reaudit.base.matching import counted
+from reaudit.base.metrics import GAPS, METRICS
 from reaudit.base.premises import PREMISES
 from reaudit.base.tables import Row
+from reaudit.disparity.snapshot import Measured
 from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.review import NO_ROWS, Review
 from reaudit.report.change_words import what_changed
 from reaudit.report.context import Context
 from reaudit.report.finding_words import can_lead, for_whom, how_many, how_sure, real_gaps
+from reaudit.report.gap_words import amounts, files_to_review, like_for_like
 from reaudit.report.group_words import ESTIMATED, estimated_groups, non_answers
 from reaudit.report.label_words import label_cautions, selective_labels
 from reaudit.report.premise_words import premise_cautions, why_no_pass
+from reaudit.report.stage_words import stages
 from reaudit.report.words import limits_on, listed, who, whose_ratio
 
 CAUTIONS = "Keep in mind"
@@ -31,27 +35,40 @@ class Headline:
         return [self.verdict, *self.answers.values()]
 
 
-def headline(month: MonthAudit, context: Context, *, tells_change: bool = True) -> Headline:
+def headline(
+    month: MonthAudit, measured: Measured, context: Context, *, tells_change: bool = True
+) -> Headline:
     review, rows = month.review, gravest_first(month.findings)
-    no_pass = why_no_pass(month, rows, context)
-    lead = next((row for row in rows if can_lead(row, context)), None)
+    ratios = [row for row in rows if row["metric"] in METRICS]
+    no_pass = why_no_pass(month, ratios, context)
+    lead = next((row for row in ratios if can_lead(row, context)), None)
+    own = context.about(lead["subject"]) if lead else context
     if lead and lead["status"] == "cleared" and review.verdict != "cleared":
         lead = None
-    whom = [for_whom(lead, month, context)] if lead else []
+    whom = [for_whom(lead, month, own)] if lead else []
     cautions = [
         *_cautions(rows, month),
         *premise_cautions(month, no_pass, context),
         *non_answers(month, context),
     ]
+    gaps = {
+        "Amounts": amounts(rows, measured, context),
+        "Like for like": like_for_like(rows, measured, context),
+    }
     answers = {
+        # The gravest finding comes first, whatever its kind.
+        **(gaps if rows and rows[0]["metric"] in GAPS and rows[0]["status"] != "cleared" else {}),
         "For example" if review.verdict == "cleared" else "For whom": " ".join(
             [*whom, *_others(lead, rows, context)]
         ),
-        "How many people": how_many(lead, month, context) if lead else "",
+        "How many people": how_many(lead, month, own) if lead else "",
         "How sure": how_sure(lead, month, context) if lead else "",
+        "Stages": stages(rows, month, measured, context),
+        **gaps,
+        "Files to review": files_to_review(measured, context),
         ESTIMATED: estimated_groups(month, lead, context),
         "Why no pass": no_pass,
-        "A real gap": real_gaps(month, rows, context),
+        "A real gap": real_gaps(month, ratios, context),
         "What changed": what_changed(month, lead, context) if tells_change else "",
         "Known outcomes": selective_labels(month, context),
         CAUTIONS: " ".join(cautions),
@@ -70,7 +87,11 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
     warnings = [row for row in rows if row["status"] == "warning"]
     warned = len(_groups(warnings) - _groups(row for row in rows if row["open_since"]))
     policy = context.params.policy
-    within = limits_on(policy.metrics, context)
+    columns = context.params.columns
+    limits = [limits_on(policy.metrics, context)] if columns.outcomes else []
+    within = " and ".join(
+        [*limits, *(["within tolerance"] if columns.amounts or columns.controls else [])]
+    )
     if review.verdict == "action":
         opened = counted(len(review.open_findings), "finding is", "findings are")
         about = listed(entry.finding.attribute for entry in review.open_findings)
@@ -78,7 +99,11 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
         return f"Action needed: {opened} open, on {about}.{more if warned else ''}"
     if review.verdict == "warning":
         groups = counted(warned, "group is", "groups are")
-        past = limits_on((row["metric"] for row in warnings), context, past=True)
+        metrics = [row["metric"] for row in warnings]
+        limits = [limits_on((name for name in metrics if name in METRICS), context, past=True)]
+        past = " or ".join(
+            filter(None, [*limits, "past a tolerance" * any(m in GAPS for m in metrics)])
+        )
         if any(row["withheld_by"] in PREMISES for row in warnings):
             return (
                 f"Look closer: {groups} {past} in a comparison given below, and behind by more "
@@ -123,12 +148,17 @@ def _others(lead: Row | None, rows: list[Row], context: Context) -> list[str]:
 
 def _cautions(rows: list[Row], month: MonthAudit) -> list[str]:
     review, sentences = month.review, []
+    rows = [row for row in rows if row["group"] or row["metric"] in METRICS]
     missed = _groups(row for row in rows if row["status"] == "not_assessable")
     partly = missed & _groups(row for row in rows if row["status"] != "not_assessable")
     if missed - partly:
         sentences.append(f"{counted(len(missed - partly), 'group')} could not be assessed.")
     if partly:
-        sentences.append(f"{counted(len(partly), 'group')} could be assessed on some ratios only.")
+        is_plain = all(
+            row["metric"] in METRICS and row["subject"] == rows[0]["subject"] for row in rows
+        )
+        kind = "ratios" if is_plain else "stages or measures"
+        sentences.append(f"{counted(len(partly), 'group')} could be assessed on some {kind} only.")
     absent = month.findings[
         (month.findings["note"] == NO_ROWS) & (month.findings["open_since"] != "")
     ]

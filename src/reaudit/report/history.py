@@ -14,9 +14,10 @@ from reaudit.records.history import History
 from reaudit.report.change_words import RATIO_KEY, history_notes
 from reaudit.report.charts import BLUE, GREY, PALE, RED, chart, short
 from reaudit.report.context import Context
+from reaudit.report.gap_charts import gap_trend
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import render
-from reaudit.report.words import limit_words, rate_words, who
+from reaudit.report.words import about, limit_words, rate_words, who
 
 _MAX_CHARTS = 2
 _MAX_ROWS = 10
@@ -59,7 +60,9 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
         months=months,
         missing_baseline=baseline if baseline not in (None, *months, context.snapshot) else None,
         charts=[
-            _trend(series[key], by_group[key], [*months, context.snapshot], context)
+            (_trend if key[2] in METRICS else gap_trend)(
+                series[key], by_group[key], [*months, context.snapshot], context
+            )
             for key in charted[:_MAX_CHARTS]
         ],
         changes={key: by_group[key] for key in groups[:_MAX_ROWS]},
@@ -71,14 +74,17 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
         features=drift["feature"].nunique(),
         champions=_champions(results, earlier, context),
         who=who,
+        about=about,
+        noun="ratio" if changes["metric"].isin(METRICS).all() else "figure",
     )
 
 
 def _trend(
     rows: pd.DataFrame, changes: dict[str, Any], months: list[str], context: Context
 ) -> Markup:
-    metric = rows["metric"].iloc[0]
+    metric, subject = rows[["metric", "subject"]].iloc[0]
     limit, words = context.params.policy.limit(METRICS[metric]), limit_words(metric, context)
+    context = context.about(subject)
     rows = rows.assign(x=rows["snapshot"].map(months.index))
     monthly = rows[rows["window"] == ""]
     # A window that a new rule or recurring people have interrupted would hide the latest months.

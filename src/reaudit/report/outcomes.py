@@ -26,7 +26,10 @@ _BANDED_GROUPS = 4
 def section(results: AuditResults, context: Context) -> Markup:
     columns, review = context.params.columns, results.month.review
     subject = columns.subject
+    if not columns.outcomes:
+        return Markup()
     groups = results.measured.groups
+    groups = groups[groups["subject"].isin(columns.outcomes)]
     plain = groups[groups["attribute"].isin(columns.protected) & (groups["stratum"] == "")]
     labelled = results.month.matured_groups if review.matured else plain
     labelled = labelled[labelled["attribute"].isin(columns.protected) & (labelled["stratum"] == "")]
@@ -37,7 +40,7 @@ def section(results: AuditResults, context: Context) -> Markup:
         )
     )
     has_errors = bool(
-        columns.label and columns.decision and (review.matured or not review.label_problem)
+        columns.label and columns.deployed and (review.matured or not review.label_problem)
     )
     is_lent = review.labelled == "favoured" and not review.matured
     within = groups[(groups["subject"] == subject) & (groups["stratum"] != "")]
@@ -47,29 +50,18 @@ def section(results: AuditResults, context: Context) -> Markup:
         context=context,
         review=review,
         label_cautions=label_cautions(review),
-        rates=_blocks(plain[plain["subject"] == subject], context),
+        rates=blocks_of(plain[plain["subject"] == subject], context),
         unknown=unknown.groupby(["attribute", "note"], sort=False)["n"].sum().to_dict(),
         selective=selective_labels(results.month, context),
         bands=_bad_rates_by_band(results.measured.calibration, context) if is_lent else None,
-        errors=_blocks(labelled, context) if has_errors else {},
+        errors=blocks_of(labelled, context) if has_errors else {},
         error_lead=_error_lead(labelled, context) if has_errors else "",
         calibration=_calibration(results.measured.calibration, context),
         adjusted=_shown(within[within["metric"] == "adjusted_impact_ratio"], context),
         strata=_shown(within[within["metric"] == "impact_ratio"], context),
         max_rows=MAX_ROWS,
-        estimated=_blocks(results.month.estimates, context),
+        estimated=blocks_of(results.month.estimates, context),
         not_judged=NOT_JUDGED,
-    )
-
-
-def local_law_section(results: AuditResults, context: Context) -> Markup:
-    law = results.measured.local_law_144
-    return render(
-        "local_law_144",
-        context=context,
-        law=_blocks(law, context),
-        law_unknown=law[law["metric"] == "unknown_rows"].set_index("attribute")["n"].to_dict(),
-        max_rows=MAX_ROWS,
     )
 
 
@@ -82,8 +74,8 @@ def _hidden(table: pd.DataFrame, context: Context) -> pd.Series:
     return table["n"].between(1, minimum - 1) | (reference < minimum)
 
 
-def _blocks(table: pd.DataFrame, context: Context) -> Blocks:
-    table = table[(table["group"] != "") & ~table["metric"].str.endswith("unknown_rows")]
+def blocks_of(table: pd.DataFrame, context: Context) -> Blocks:
+    table = table[(table["group"] != "") & ~table["metric"].str.endswith("_rows")]
     blocks: Blocks = {}
     for attribute, rows in table.assign(hidden=_hidden(table, context)).groupby(
         "attribute", sort=False
@@ -162,7 +154,7 @@ def _calibration(table: pd.DataFrame, context: Context) -> Markup:
                 markersize=4,
                 label=short(group),
             )
-        decision = context.params.columns.decision
+        decision = context.params.columns.deployed
         axes.set(
             xlabel=short(decision.name if decision else "", 60),
             ylabel=short(context.deserving, 30),

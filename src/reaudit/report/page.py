@@ -19,6 +19,13 @@ def number(value: Any, digits: int = 2) -> str:
     return f"{value:z,.{digits}f}".replace("-", "−") if is_defined(value) else UNDEFINED
 
 
+def significant(value: Any) -> str:
+    """An amount in the user's own units: three figures, or all that come before the point."""
+    if not is_defined(value) or not value:
+        return number(value, 0)
+    return number(value, min(max(2 - math.floor(math.log10(abs(value))), 0), 6))
+
+
 def count(value: Any) -> str:
     return number(value, 0)
 
@@ -53,6 +60,6 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, count=count, percent=percent)
+    environment.filters.update(number=number, count=count, percent=percent, significant=significant)
     environment.tests.update(known=is_defined)
     return environment

@@ -33,6 +33,7 @@ def why_no_pass(month: MonthAudit, statuses: list[Row], context: Context) -> str
         row
         for row in month.premises.to_dict("records")
         if row["withholds"] == "pass"
+        and row["metric"] in METRICS
         and (_key(row) not in settled or row["premise"] == STRATA.name)
         and (row["attribute"], row["premise"]) in withheld
         and (month.review.verdict != "action" or _is_past(row, context))
@@ -79,7 +80,7 @@ def premise_results(month: MonthAudit, context: Context) -> dict[str, str]:
     unchecked = {
         STRATA: "" if columns.strata else "params name no strata",
         TOLD_APART: "" if len(month.estimates) else "no group is estimated",
-        LABELS: "" if columns.label and columns.decision else "it needs a label and a decision",
+        LABELS: "" if columns.label and columns.deployed else "it needs a label and a decision",
         ONE_ROW_EACH: "" if month.review.memory.people else "it needs columns.id",
         NEW_PEOPLE: "it needs ids in every snapshot" if month.review.left_out.lacks_ids else "",
     }
@@ -108,14 +109,16 @@ def _gravity(row: Row) -> tuple[bool, float]:
 
 
 def _key(row: Row) -> tuple[str, ...]:
-    return row["attribute"], row["group"], row["metric"], row["stratum"]
+    return row["subject"], row["attribute"], row["group"], row["metric"], row["stratum"]
 
 
 def _sentence(rows: list[Row], context: Context) -> str:
     first = rows[0]
     if first["premise"] not in (LEFT_OUT.name, TOLD_APART.name) and not context.shows(first["n"]):
         return f"By {first['attribute']}, this does not hold: {PREMISES[first['premise']].claim}"
-    same = [r for r in rows if (r["window"], r["metric"]) == (first["window"], first["metric"])]
+    same = [
+        r for r in rows if all(r[name] == first[name] for name in ("window", "subject", "metric"))
+    ]
     return _SENTENCES[first["premise"]](same, context)
 
 

@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from reaudit.base.metrics import METRICS
+from reaudit.base import rows as schema
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, METRICS
 from reaudit.base.outcomes import Outcome
 from reaudit.report.context import Context
+from reaudit.settings.columns import END_TO_END
 
 
 def listed(items: Iterable[str], limit: int = 4) -> str:
@@ -21,20 +23,32 @@ def who(row: Mapping[str, Any], *more: str) -> str:
     """A group with its attribute: "Female (sex)", or "sex 2" where the file has bare codes."""
     within = [f"within {row['stratum']}"] if row.get("stratum") else []
     name = named(row, "group")
-    details = [*([row["attribute"]] if name == row["group"] else []), *within, *more]
+    details = [*([row["attribute"]] if name == row["group"] else []), *within, *about(row), *more]
     return f"{name} ({', '.join(details)})" if details else name
+
+
+def about(row: Mapping[str, Any]) -> list[str]:
+    """What tells a finding on a stage, an amount or an unexplained gap from the usual one."""
+    subject = row.get("subject", "")
+    own = [] if subject in ("", schema.LABEL, schema.DECISION) else [subject_name(subject)]
+    return [*own, *(["like for like"] if row.get("metric") == LIKE_FOR_LIKE_GAP else [])]
+
+
+def subject_name(subject: str) -> str:
+    return "end to end" if subject == END_TO_END else subject
 
 
 def whose_ratio(row: Mapping[str, Any], context: Context) -> str:
     """As `who`, with the metric where the policy has several."""
-    is_plain = len(context.params.policy.judged) == 1
+    is_plain = len(context.params.policy.judged) == 1 or row["metric"] not in METRICS
     return who(row) if is_plain else who(row, context.ratio_name(row["metric"]))
 
 
 def named(row: Mapping[str, Any], side: str) -> str:
-    """The row's group or reference. A bare code in a sentence would read as a figure."""
+    """The row's group or reference. In a sentence, a bare code or "no" would be misread."""
     name: str = row[side]
-    return name if any(map(str.isalpha, name)) else f"{row['attribute']} {name}"
+    is_a_name = any(map(str.isalpha, name)) and name.lower() not in ("yes", "no", "true", "false")
+    return name if is_a_name else f"{row['attribute']} {name}"
 
 
 def with_article(noun: str) -> str:

@@ -1,6 +1,6 @@
 """The role of each column."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -12,8 +12,12 @@ from reaudit.settings.values import Name, Names, Values
 
 UNCONFIRMED = "CONFIRM"
 """What a draft holds where only the user can say."""
+END_TO_END = "end_to_end"
 _COMPATIBLE_ROLES = [
     {"strata", "features"},
+    *({"controls", role} for role in ("strata", "features", "amounts", "ignore")),
+    *({"amounts", role} for role in ("label", "decision", "features", "ignore")),
+    {"stages", "decision"},
     *({role, "ignore"} for role in ("id", "person", "weight", "count", "infer")),
 ]
 
@@ -83,11 +87,50 @@ def is_same_rule(one: dict[str, Any] | None, other: dict[str, Any] | None) -> bo
     return first == second
 
 
+class AllStages(OutcomeRule):
+    """The decision of a project that has only stages. No column holds it."""
+
+    steps: list[dict[str, Any]]
+
+    @property
+    def rule(self) -> str:
+        return "the last stage is passed"
+
+    @property
+    def meaning(self) -> dict[str, Any]:
+        return {"name": self.name, "stages": self.steps}
+
+
+class Amount(Section):
+    better: Literal["higher", "lower"]
+    """Which way is good for the person: higher or lower."""
+    scale: Literal["linear", "log"] = "linear"
+    """Gaps are linear, in the column's units, or log: shares, as for pay."""
+    tolerance: float | None = Field(None, ge=0)
+    """The largest acceptable gap, on that scale. Default: 5% of the reference's mean."""
+
+    @model_validator(mode="after")
+    def _has_a_share_for_a_log(self) -> Self:
+        if self.scale == "log" and (self.tolerance or 0) >= 1:
+            raise ValueError("under scale: log, the tolerance is a share, such as 0.05")
+        return self
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.better == "higher" else -1
+
+
 class Columns(Section):
     label: OutcomeRule | None = None
     """The true outcome."""
     decision: OutcomeRule | None = None
     """The deployed decision or score."""
+    stages: list[OutcomeRule] = []
+    """The steps of a funnel. Each is judged among those who passed the one before."""
+    amounts: dict[Name, Amount] = {}
+    """Prices, limits or pay, as in {rate: {better: lower, tolerance: 0.05}}."""
+    controls: Names = []
+    """The legitimate factors. With them, every gap is also judged like for like."""
     protected: dict[Name, Protected] = Field(min_length=1)
     """The protected columns. All are measured; the first is mitigated."""
     intersections: list[list[str]] = []
@@ -124,8 +167,8 @@ class Columns(Section):
 
     @model_validator(mode="after")
     def _has_an_outcome(self) -> Self:
-        if self.label is None and self.decision is None:
-            raise ValueError("give a label, a decision or both")
+        if not (self.outcomes or self.amounts):
+            raise ValueError("give a label, a decision, stages or amounts")
         return self
 
     @model_validator(mode="after")
@@ -136,14 +179,14 @@ class Columns(Section):
 
     @model_validator(mode="after")
     def _gives_each_column_one_role(self) -> Self:
-        seen: dict[str, str] = {}
+        seen: dict[str, list[str]] = {}
         for role, name in self.roles:
-            first = seen.get(name_key(name))
-            if first == role != "ignore":
-                raise ValueError(f"{name!r} is listed twice under {role}")
-            if first not in (None, role) and {first, role} not in _COMPATIBLE_ROLES:
-                raise ValueError(f"{name!r} is under both {first} and {role}; keep one of them")
-            seen[name_key(name)] = role
+            for first in seen.setdefault(name_key(name), []):
+                if first == role != "ignore":
+                    raise ValueError(f"{name!r} is listed twice under {role}")
+                if first != role and {first, role} not in _COMPATIBLE_ROLES:
+                    raise ValueError(f"{name!r} is under both {first} and {role}; keep one of them")
+            seen[name_key(name)].append(role)
         return self
 
     @model_validator(mode="after")
@@ -165,19 +208,49 @@ class Columns(Section):
     @property
     def subject(self) -> str:
         """What findings are about: the deployed decision, or the label where there is none."""
-        return "decision" if self.decision else "label"
+        return "decision" if self.deployed else "label"
+
+    @property
+    def deployed(self) -> OutcomeRule | None:
+        """The decision, or else the stages from end to end."""
+        if self.decision or not self.stages:
+            return self.decision
+        steps, last = [stage.meaning for stage in self.stages], self.stages[-1]
+        words = last.words or "taken through every stage"
+        return AllStages(name="stages", favourable=["passed"], words=words, steps=steps)
+
+    def subject_of(self, column: str) -> str:
+        """A stage's or an amount's `subject` in the tables: its column, if that name is free."""
+        is_stage = any(stage.name == column for stage in self.stages)
+        is_taken = column in ("label", "decision", "champion", END_TO_END)
+        return f"{column} ({'stage' if is_stage else 'amount'})" if is_taken else column
+
+    @property
+    def funnel(self) -> dict[str, list[OutcomeRule]]:
+        """By its subject, each stage with those before it. Beside a decision, the whole too."""
+        steps = {self.subject_of(s.name): self.stages[: at + 1] for at, s in enumerate(self.stages)}
+        return steps | ({END_TO_END: self.stages} if self.decision and len(steps) > 1 else {})
+
+    @property
+    def measured_amounts(self) -> dict[str, Amount]:
+        """By subject."""
+        return {self.subject_of(name): amount for name, amount in self.amounts.items()}
 
     @property
     def outcomes(self) -> dict[str, OutcomeRule]:
         """The label and the decision, where given."""
-        both = {"label": self.label, "decision": self.decision}
+        both = {"label": self.label, "decision": self.deployed}
         return {role: outcome for role, outcome in both.items() if outcome}
 
     @property
     def roles(self) -> list[tuple[str, str]]:
         """(key, column) for every column named here."""
         named = {
-            **{role: [outcome.name] for role, outcome in self.outcomes.items()},
+            "label": [self.label.name] if self.label else [],
+            "decision": [self.decision.name] if self.decision else [],
+            "stages": [stage.name for stage in self.stages],
+            "amounts": list(self.amounts),
+            "controls": self.controls,
             "protected": [
                 c for n, p in self.protected.items() if not p.infer for c in p.sources or [n]
             ],

@@ -9,7 +9,7 @@ from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Ingest, Validation
 from reaudit.settings.normalize import Normalize
 from reaudit.settings.operation import Compute, Schedule
-from reaudit.settings.policy import Monitor, Policy, Report
+from reaudit.settings.policy import LocalLaw144, Monitor, Policy, Report
 from reaudit.settings.represent import Probe, Represent, Study
 from reaudit.settings.section import Section
 from reaudit.settings.source import Source
@@ -30,6 +30,8 @@ class Params(Section):
     """What stops a run, and what only warns."""
     policy: Policy = Policy()
     """The rule for findings. Fix it before you look at the data."""
+    local_law_144: LocalLaw144 = LocalLaw144()
+    """New York City's tables for hiring tools."""
     monitor: Monitor = Monitor()
     """Change over time."""
     normalize: Normalize = Normalize()
@@ -55,17 +57,32 @@ class Params(Section):
 
     def at(self, snapshot: str | None) -> Self:
         """With each rule as it holds for a snapshot, or after all its `changes`."""
-        outcomes = {role: rule.at(snapshot) for role, rule in self.columns.outcomes.items()}
-        columns = self.columns.model_copy(update=outcomes)
+        given = {"label": self.columns.label, "decision": self.columns.decision}
+        rules = {role: rule and rule.at(snapshot) for role, rule in given.items()}
+        stages = [stage.at(snapshot) for stage in self.columns.stages]
+        columns = self.columns.model_copy(update={**rules, "stages": stages})
         return self.model_copy(update={"columns": columns, "policy": self.policy.at(snapshot)})
 
     @property
     def judging(self) -> dict[str, str]:
         """The settings by which findings are judged, as text, by their dotted keys."""
         policy = self.policy.model_dump(exclude={"changes"})
-        return {f"policy.{key}": _as_text(value) for key, value in policy.items()} | {
-            f"reference for {name}": protected.reference or "the best-off group"
-            for name, protected in self.columns.protected.items()
+        columns = self.columns
+        if not columns.controls:
+            del policy["unexplained_tolerance"]
+        return {
+            **{f"policy.{key}": _as_text(value) for key, value in policy.items()},
+            **{
+                f"reference for {name}": protected.reference or "the best-off group"
+                for name, protected in columns.protected.items()
+            },
+            **{
+                f"tolerance for {name}": "the default"
+                if amount.tolerance is None
+                else f"{amount.tolerance:g}"
+                for name, amount in columns.amounts.items()
+            },
+            **({"controls": _as_text(sorted(columns.controls))} if columns.controls else {}),
         }
 
 

@@ -19,6 +19,8 @@ class Policy(Dated):
     """The lowest acceptable ratio of a group's rate to the reference's, where lower is worse."""
     ceiling: float = Field(1.25, ge=1, le=100)
     """The highest acceptable ratio where higher is worse, as it is for adverse_ratio."""
+    unexplained_tolerance: float = Field(0.05, gt=0, lt=1)
+    """With controls, a rate is cleared like for like once its gap is surely under this."""
     breach: Literal["past_limit", "significant"] = "past_limit"
     """A breach is a ratio surely past_limit, or any gap that is significant."""
     level: float = Field(0.95, ge=0.8, lt=1)
@@ -56,6 +58,11 @@ class Policy(Dated):
 
     def limit(self, metric: Metric) -> float:
         return self.floor if metric.worse == "lower" else self.ceiling
+
+
+class LocalLaw144(Section):
+    exclude_under_2_percent: str | None = Field(None, min_length=1)
+    """Your reason for giving no ratio to categories under 2% of people. Default: all get one."""
 
 
 class Monitor(Section):

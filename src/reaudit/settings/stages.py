@@ -16,7 +16,13 @@ _FAIR_TRAINING = ("measure.approval_rate", "seed", "compute.device")
 STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "ingest": ("columns", "ingest"),
     "validate": ("columns", "ingest", "validation", "report.suppress_below"),
-    "count": ("columns", "policy.level", "policy.min_group_size", "policy.assumed"),
+    "count": (
+        "columns",
+        "policy.level",
+        "policy.min_group_size",
+        "policy.assumed",
+        "local_law_144",
+    ),
     "normalize": ("columns", "normalize", "policy.assumed", "seed"),
     **{name: (f"represent.{name}", "seed", "compute.device") for name in Represent.model_fields},
     **{name: (f"train_fair.{name}", *_FAIR_TRAINING) for name in TrainFair.model_fields},

@@ -25,8 +25,8 @@ def role_suite(
 
     Each of these gives the same answer on `BoundedRows` as on all rows.
     """
-    if columns.decision:
-        yield _has_values(schema.DECISION, columns.decision.name, "stop")
+    if columns.deployed:
+        yield _has_values(schema.DECISION, columns.deployed.name, "stop")
     for name in (name for name in columns.protected if schema.GROUP + name in ingested):
         yield _has_values(schema.GROUP + name, name, "stop")
         yield Expectation(

@@ -39,6 +39,7 @@ class Failure:
         is_large = is_one and comparison.large[self.groups[0]]
         pair = share[self.groups[0]] if is_large else None
         return {
+            "subject": comparison.subject,
             "premise": self.premise.name,
             "withholds": self.premise.withholds if self.status else "",
             "attribute": cells.attribute,

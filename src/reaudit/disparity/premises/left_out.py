@@ -27,7 +27,11 @@ def left_out(case: Case) -> Iterator[Failure]:
     if not blank:
         return
     lacking = [cells.attribute.replace(JOINT, " or ")] if ungrouped else []
-    lacking += [name for name in comparison.outcome.conditions if cells.unknown_rows(name).any()]
+    lacking += [
+        comparison.subject if name == case.columns.subject else name
+        for name in comparison.outcome.conditions
+        if cells.unknown_rows(name).any()
+    ]
     failure = partial(Failure, LEFT_OUT, n=blank, out_of=everyone, blank=" or ".join(lacking))
     if blank > NOTABLE * everyone and not cells.stratum:
         nothing = (np.nan, np.nan, np.nan)

@@ -1,0 +1,91 @@
+"""A funnel's stages, each counted as a decision on those who reached it."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from reaudit.base import published
+from reaudit.base import rows as schema
+from reaudit.base.outcomes import FALSE_POSITIVE, TRUE_POSITIVE
+from reaudit.disparity.counts import Counts
+from reaudit.disparity.figures import figures
+from reaudit.disparity.tally import Tally, tally_part
+from reaudit.reading.categories import with_nulls
+from reaudit.reading.funnel import end_to_end, has_reached
+from reaudit.settings.columns import END_TO_END, Columns
+from reaudit.stats.proportions import rate_interval
+
+OVERRIDES = ""
+"""Among a part's tallies, that of the score as the label and the final decision as the decision."""
+DIRECTIONS = {"down": TRUE_POSITIVE.opposite, "up": FALSE_POSITIVE}
+_SHARED = (schema.GROUP, schema.PROBABILITY, schema.STRATUM, schema.WEIGHT)
+
+
+def stage_outcomes(
+    results: list[np.ndarray], columns: Columns
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """By subject, who reached the stage and how they fared: 1, 0, or −1 for not known."""
+    outcomes = {}
+    for subject, steps in columns.funnel.items():
+        earlier = [] if subject == END_TO_END else results[: len(steps) - 1]
+        result = end_to_end(results) if subject == END_TO_END else results[len(earlier)]
+        outcomes[subject] = has_reached(earlier, len(result)), result
+    return outcomes
+
+
+def override_columns(columns: Columns) -> tuple[str, str] | None:
+    """The ingested columns of a score, and of the final decision that may overrule it."""
+    steps = [(schema.STAGE + stage.name, stage) for stage in columns.stages]
+    if decision := columns.decision:
+        others = [step for step in steps if step[1].name != decision.name]
+        own = [(schema.DECISION, decision)]
+        steps = [*own, *others[-1:]] if decision.is_score else [*others, *own]
+    pairs = [
+        (a, b)
+        for (a, score), (b, final) in pairwise(steps)
+        if score.is_score and not final.is_score
+    ]
+    return pairs[-1] if pairs else None
+
+
+def tally_stages(part: pa.Table, columns: Columns) -> dict[str, Tally]:
+    def result(column: str) -> np.ndarray:
+        return part[column].fill_null(-1).to_numpy()
+
+    people = part.select([name for name in part.column_names if name.startswith(_SHARED)])
+    results, tallies = [result(schema.STAGE + stage.name) for stage in columns.stages], {}
+    for subject, (reached, outcome) in stage_outcomes(results, columns).items():
+        decided = people.append_column(schema.DECISION, with_nulls(outcome))
+        tallies[subject] = tally_part(decided.filter(reached))
+    if pair := override_columns(columns):
+        score, final = (part[column] for column in pair)
+        both = people.append_column(schema.LABEL, score).append_column(schema.DECISION, final)
+        tallies[OVERRIDES] = tally_part(both)
+    return tallies
+
+
+def counts_by_stage(table: pd.DataFrame) -> dict[str, Counts]:
+    """From the rows of stage_counts.csv."""
+    return {
+        str(name): Counts.from_table(rows) for name, rows in table.groupby("subject", sort=False)
+    }
+
+
+def overrides_table(counts: Counts, columns: Columns, level: float) -> pd.DataFrame:
+    """Down: the score passed them and the final decision did not. Up: the reverse."""
+
+    def rows() -> Iterator[dict[str, object]]:
+        for cells in counts.only(columns.protected).overall.values():
+            for direction, outcome in DIRECTIONS.items():
+                share, plain = cells.share(outcome), cells.unweighted().share(outcome)
+                overridden = share.rate * share.rows if cells.is_estimated else plain.hits
+                found = figures(
+                    cells, "", rate_interval(share, level), share.rows, "nobody to override"
+                )
+                for row, people in zip(found, np.nan_to_num(overridden), strict=True):
+                    yield row | {"direction": direction, "overridden": round(people)}
+
+    return published.OVERRIDES.of(rows())

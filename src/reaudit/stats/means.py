@@ -1,0 +1,76 @@
+"""Means, quantiles and their errors, of weighted rows. NaN means undefined."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+from reaudit.stats.proportions import Estimate, divide, normal_quantile
+
+
+class Mean(NamedTuple):
+    value: Any
+    error: Any
+    size: Any
+    """Kish's effective number of rows."""
+
+    @classmethod
+    def of_sums(cls, sums: np.ndarray) -> Self:
+        """From (Σw, Σw², Σwy, Σw²y, Σw²y²) along the last axis."""
+        weight, squared, total, by_weight, squares = np.moveaxis(sums, -1, 0)
+        mean, size = divide(total, weight), divide(weight**2, squared)
+        spread = np.maximum(squares - 2 * mean * by_weight + mean**2 * squared, 0)
+        correction = divide(size, np.maximum(size - 1, 0))
+        return cls(mean, np.sqrt(divide(spread, weight**2) * correction), size)
+
+    def interval(self, level: float) -> Estimate:
+        half = stdtrit(np.maximum(self.size - 1, 1), 0.5 + level / 2) * self.error
+        return Estimate(self.value, self.value - half, self.value + half)
+
+    def minus(self, other: "Mean", *, in_logs: bool) -> "Mean":
+        """The difference, or the log of the ratio. Its size gives Welch's degrees of freedom."""
+        one, two = (
+            Mean(np.log(m.value), m.error / m.value, m.size) if in_logs else m
+            for m in (self, other)
+        )
+        variance = one.error**2 + two.error**2
+        freedom = divide(variance**2, sum(divide(m.error**4, m.size - 1) for m in (one, two)))
+        size = np.fmax(freedom + 1, np.minimum(one.size, two.size))
+        return Mean(one.value - two.value, np.sqrt(variance), size)
+
+
+def mean_sums(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    squared = weight**2
+    return np.array(
+        [weight.sum(), squared.sum(), weight @ values, squared @ values, squared @ values**2]
+    )
+
+
+def median(values: np.ndarray, weight: np.ndarray, level: float) -> tuple[Estimate, Mean]:
+    """With limits from the order statistics (Woodruff), and the error that they imply.
+
+    `values` must be sorted.
+    """
+    if not weight.sum():
+        return Estimate(*np.full(3, np.nan)), Mean(np.nan, np.nan, 0)
+    size, z = weight.sum() ** 2 / (weight @ weight), normal_quantile(level)
+    cumulative, half = weight.cumsum(), z / (2 * np.sqrt(size))
+
+    def at(share: float) -> float:
+        target = np.clip(share, 0, 1) * cumulative[-1]
+        sides = [np.searchsorted(cumulative, target * (1 + slack)) for slack in (-1e-12, 1e-12)]
+        return float(values[np.minimum(sides, len(values) - 1)].mean())
+
+    low, value, high = at(0.5 - half), at(0.5), at(0.5 + half)
+    return Estimate(*np.array([value, low, high])), Mean(value, (high - low) / (2 * z), size)
+
+
+def quartile_shares(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """[quartile, row]: how much of each row lies in each. Equal values share alike.
+
+    `values` must be sorted.
+    """
+    cumulative = np.append(0, weight.cumsum()) / weight.sum() * 4
+    start, end = (cumulative[np.searchsorted(values, values, side)] for side in ("left", "right"))
+    inside = [np.minimum(end, quartile + 1) - np.maximum(start, quartile) for quartile in range(4)]
+    return np.asarray(np.nan_to_num(divide(np.maximum(inside, 0), end - start)))

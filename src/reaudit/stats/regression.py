@@ -1,0 +1,90 @@
+"""The customary regression of an outcome on the controls and the groups."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from reaudit.stats.means import Mean
+
+_COLLINEAR = 1e-9
+_MAX_STEPS, _CONVERGED = 40, 1e-8
+_CERTAIN = 1e-7
+"""A fitted chance this near 0 or 1 means that some columns separate the outcomes."""
+
+
+def independent_columns(design: np.ndarray) -> np.ndarray:
+    """Which columns add something to those before them."""
+    gram, kept = design.T @ design, np.zeros(design.shape[1], bool)
+    sizes = gram.diagonal().copy()
+    for at in range(len(gram)):
+        if gram[at, at] > _COLLINEAR * sizes[at]:
+            kept[at], gram = True, gram - np.outer(gram[at], gram[at]) / gram[at, at]
+    return kept
+
+
+def coefficients(
+    design: np.ndarray, outcome: np.ndarray, weight: np.ndarray, *, is_logit: bool, ridge: float
+) -> np.ndarray:
+    """By Newton's method, which is one step for least squares. The first column is the constant."""
+    penalty, beta = (
+        np.diag(np.r_[1e-10, np.full(design.shape[1] - 1, ridge)]),
+        np.zeros(design.shape[1]),
+    )
+    for _ in range(_MAX_STEPS if is_logit else 1):
+        fitted = expit(design @ beta) if is_logit else design @ beta
+        curvature = weight * fitted * (1 - fitted) if is_logit else weight
+        slope = design.T @ (weight * (outcome - fitted)) - penalty @ beta
+        step = np.linalg.solve((design.T * curvature) @ design + penalty, slope)
+        beta += step
+        if step @ slope < _CONVERGED:
+            break
+    return beta
+
+
+@dataclass(frozen=True)
+class Regression:
+    design: np.ndarray
+    weight: np.ndarray
+    is_logit: bool
+    beta: np.ndarray
+    covariance: np.ndarray
+    """Classical, or with unequal weights the sandwich."""
+    separated: int
+    """How many rows the logit predicts with certainty."""
+
+    @classmethod
+    def fit(
+        cls, design: np.ndarray, outcome: np.ndarray, weight: np.ndarray, *, is_logit: bool
+    ) -> Self:
+        weight = weight / weight.mean()
+        beta = coefficients(design, outcome, weight, is_logit=is_logit, ridge=1e-9)
+        fitted = expit(design @ beta) if is_logit else design @ beta
+        curvature, residual = (
+            weight * fitted * (1 - fitted) if is_logit else weight,
+            outcome - fitted,
+        )
+        covariance = np.linalg.inv((design.T * curvature) @ design + 1e-9 * np.eye(len(beta)))
+        if np.ptp(weight):
+            covariance = covariance @ ((design.T * (weight * residual) ** 2) @ design) @ covariance
+        elif not is_logit:
+            covariance *= residual @ residual / max(len(outcome) - len(beta), 1)
+        separated = int((np.abs(residual) < _CERTAIN).sum()) if is_logit else 0
+        return cls(design, weight, is_logit, beta, covariance, separated)
+
+    def coefficient(self, column: int) -> Mean:
+        freedom = np.inf if self.is_logit else len(self.design) - len(self.beta)
+        error = np.sqrt(max(self.covariance[column, column], 0))
+        return Mean(self.beta[column], error, min(freedom + 1, 1e9))
+
+    def marginal_effect(self, column: int, groups: list[int]) -> Mean:
+        """The change in the logit's mean chance, were every row in that group and not in none."""
+        base = self.design @ self.beta - self.design[:, groups] @ self.beta[groups]
+        inside, outside = expit(base + self.beta[column]), expit(base)
+        share = self.weight / self.weight.sum()
+        gradient = (share * (inside * (1 - inside) - outside * (1 - outside))) @ self.design
+        gradient[groups] = 0
+        gradient[column] = share @ (inside * (1 - inside))
+        error = np.sqrt(max(gradient @ self.covariance @ gradient, 0))
+        return Mean(share @ (inside - outside), error, 1e9)
