@@ -34,6 +34,7 @@ verdicts: $(VENV)/.installed
 	python -m benchmarks.always_valid
 	python -m benchmarks.lenders
 	python -m benchmarks.inferred_race
+	OMP_NUM_THREADS=1 python -m benchmarks.like_for_like
 
 benchmarks: $(VENV)/.installed $(PEERS)/.installed
 	python -m benchmarks.group_metrics --peers $(PEERS)/bin/python

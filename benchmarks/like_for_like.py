@@ -10,11 +10,14 @@ import numpy as np
 import pandas as pd
 import yaml
 
-import reaudit
 from benchmarks.commands import measure
+from reaudit.disparity.snapshot import measure_snapshot
+from reaudit.reading.snapshot import SnapshotReader
+from reaudit.settings.loading import parse_params
 from tests.blind_rules import COLUMNS, RULES, applicants, hard_limits
 
 MAX_FALSE, MIN_FOUND, MIN_RIGHT_FILES, MAX_TIME_RATIO, MAX_GB = 0.05, 0.9, 45, 10, 2
+PARAMS = parse_params({"columns": COLUMNS}, source="the benchmark")
 PLANTED, SURCHARGE = 0.06, 0.1
 SIZES = {500: 1, 5_000: 1, 50_000: 0.5}
 """With each one's share of the runs."""
@@ -40,10 +43,8 @@ def main() -> None:
             for rows, share in SIZES.items():
                 found = audits(share, rule, rows, 0, 0).mean()
                 shares = found[["decision", "decision_usual", "rate", "rate_usual"]]
-                print(
-                    f"| {rule.__name__.replace('_', ' ')} | {rows:,} | {' | '.join(map('{:.1%}'.format, shares))} |",
-                    flush=True,
-                )
+                cells = " | ".join(map("{:.1%}".format, shares))
+                print(f"| {rule.__name__.replace('_', ' ')} | {rows:,} | {cells} |", flush=True)
                 met.append(max(found["decision"], found["rate"]) <= MAX_FALSE)
         print(
             "\n| rule | 6 points found | mean estimate | surcharge found | mean estimate |\n"
@@ -67,10 +68,13 @@ def main() -> None:
 
 
 def _audit(setting: tuple) -> dict[str, float]:
-    """Each outcome's test alone, with no correction for the other's, as if it were the only one."""
+    """A breach is an interval wholly on the worse side of 0: the test, were it the only one."""
     seed, rule, rows, gap, surcharge = setting
     frame = applicants(rows, seed, rule, gap=gap, surcharge=surcharge)
-    audit, found = reaudit.audit(frame, COLUMNS), {}
+    audit = measure_snapshot(
+        SnapshotReader(frame, PARAMS.columns, PARAMS.ingest, features=False), PARAMS
+    )
+    found = {}
     figures = audit.groups[audit.groups["group"] == "B"].set_index(["subject", "metric"])
     for subject, sign in {"decision": 1, "rate": -1}.items():
         own, usual = (

@@ -45,7 +45,7 @@ RULES = [hard_limits, interactions, smooth, linear]
 
 
 def applicants(rows, seed, rule=hard_limits, *, gap=0.0, surcharge=0.0):
-    """A fifth are in B. `gap` is taken off their approval rate, by refusing some who were due it."""
+    """A fifth are in B. `gap` is taken off their approval rate, by refusing some at random."""
     random = np.random.default_rng(seed)
     is_b = random.random(rows) < 0.2
     frame = pd.DataFrame(

@@ -1,4 +1,4 @@
-"""The audit of one table's label and decision, with no project, history or training."""
+"""The audit of one table's outcomes, with no project, history or training."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -48,9 +48,11 @@ def audit(
     *,
     policy: Mapping[str, Any] | None = None,
     ingest: Mapping[str, Any] | None = None,
+    local_law_144: Mapping[str, Any] | None = None,
 ) -> Audit:
-    """Audit the label or decision in `frame`. The arguments are those sections of params.yaml."""
+    """Audit the outcomes in `frame`. The arguments are those sections of params.yaml."""
     sections = {"columns": columns, "policy": policy or {}, "ingest": ingest or {}}
+    sections["local_law_144"] = local_law_144 or {}
     params = parse_params(sections, source="audit()").at(None)
     reader = SnapshotReader(frame, params.columns, params.ingest, features=False)
     measured = measure_snapshot(reader, params)

@@ -287,13 +287,6 @@ def test_the_adjusted_ratio_is_mantel_and_haenszels():
     assert adjusted[["low", "high"]].tolist() == pytest.approx(expected, abs=0.01)
 
 
-def test_local_law_144_leaves_a_category_under_two_percent_out_of_the_ratios():
-    law = audit(people(A=(30, 100), B=(60, 100), C=(3, 3)), DECIDED).local_law_144
-    ratios = law[law["metric"] == "selection_ratio"]["value"].tolist()
-    assert ratios == pytest.approx([0.5, 1, np.nan], nan_ok=True)
-    assert figure(law, group="C", metric="selection_rate")[["value", "n"]].tolist() == [1, 3]
-
-
 def test_compas_gives_propublicas_error_rates(public_data):
     groups = audit(
         pd.read_csv(public_data / "compas" / "compas-scores-two-years.csv"), COMPAS

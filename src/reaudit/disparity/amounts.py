@@ -77,7 +77,7 @@ def measure_amounts(
     rows: pd.DataFrame, columns: Columns, policy: Policy, design_effect: float
 ) -> tuple[pd.DataFrame, list[Row]]:
     """amount_sums.csv, and rows of groups.csv: over all people, and within each stratum."""
-    tables, found = [], []
+    tables, found = [], list[Row]()
     for name, amount in columns.amounts.items():
         subject, column = columns.subject_of(name), schema.AMOUNT + name
         known = rows[rows[column].notna()].sort_values(column, kind="stable")
