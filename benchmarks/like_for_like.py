@@ -11,6 +11,7 @@ import pandas as pd
 import yaml
 
 from benchmarks.commands import measure
+from reaudit.disparity.gap_findings import GapSums, gaps_of, judge_gaps
 from reaudit.disparity.snapshot import measure_snapshot
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params
@@ -68,7 +69,7 @@ def main() -> None:
 
 
 def _audit(setting: tuple) -> dict[str, float]:
-    """A breach is an interval wholly on the worse side of 0: the test, were it the only one."""
+    """Each gap is judged as if it were the audit's only one, so Holm's correction is no help."""
     seed, rule, rows, gap, surcharge = setting
     frame = applicants(rows, seed, rule, gap=gap, surcharge=surcharge)
     audit = measure_snapshot(
@@ -76,13 +77,12 @@ def _audit(setting: tuple) -> dict[str, float]:
     )
     found = {}
     figures = audit.groups[audit.groups["group"] == "B"].set_index(["subject", "metric"])
-    for subject, sign in {"decision": 1, "rate": -1}.items():
-        own, usual = (
-            figures.loc[(subject, name)] for name in ("like_for_like_gap", "regression_gap")
-        )
-        for name, row in {subject: own, f"{subject}_usual": usual}.items():
-            found[name] = max(sign * row["low"], sign * row["high"]) < 0
-        found[f"{subject}_gap"] = own["value"]
+    gaps = gaps_of([GapSums(like_for_like=audit.like_for_like)], PARAMS.columns, PARAMS.policy)
+    for gap in (gap for gap in gaps if gap.names["metric"] == "like_for_like_gap"):
+        (row,), _ = judge_gaps([gap], PARAMS.columns, PARAMS.policy)
+        subject, usual = row["subject"], figures.loc[(row["subject"], "regression_gap")]
+        found[subject], found[f"{subject}_gap"] = row["status"] == "breach", row["value"]
+        found[f"{subject}_usual"] = usual["high"] < 0 if subject == "decision" else usual["low"] > 0
     first = audit.pairs["id"].drop_duplicates().head(50)
     return found | {"right_files": (frame.set_index("id")["chance"][first] > 0.5).sum()}
 

@@ -23,6 +23,8 @@ from reaudit.stats.holm import holm
 from reaudit.stats.means import Mean
 
 DEFAULT_TOLERANCE = 0.05
+_WELL_FITTED_ROWS, _STRICTNESS, _STRICTNESS_OF_FEW = 2_000, 2, 5
+"""Fitted models add an error of their own, and more so with fewer reference rows in a month."""
 _UNKNOWN = "it needs two groups that are recorded and not estimated, of people with this outcome"
 _UNDEFINED = Mean(np.nan, np.nan, 0)
 
@@ -51,6 +53,8 @@ class Gap:
     ungrouped: tuple[int, int] = (0, 0)
     """People with the amount and no known group, and everyone with it."""
     note: str = ""
+    strictness: int = 1
+    """Its tests are made at the policy's level divided by this."""
 
     @property
     def mirrored(self) -> Self:
@@ -148,6 +152,9 @@ def _pooled(key: Row, table: pd.DataFrame, columns: Columns, policy: Policy) -> 
             usable["people"].sum(),
             _rivals(key["attribute"], sizes, columns, policy),
             note="too few of them have comparable people in the reference group" * bool(is_thin),
+            strictness=_STRICTNESS
+            if usable["reference_n"].mean() >= _WELL_FITTED_ROWS
+            else _STRICTNESS_OF_FEW,
         )
 
 
@@ -172,8 +179,7 @@ def judge_gaps(
 ) -> Judged:
     """The five statuses, corrected by Holm over these gaps.
 
-    A rate's unexplained gap has no tolerance: any that is sure is a breach. Like for like, each
-    side is tested at half the level, since the estimate rests on fitted models.
+    A rate's unexplained gap has no tolerance: any that is sure is a breach.
     """
     mirrors = {_key(gap.mirrored): gap.mirrored for gap in sorted(gaps, key=lambda gap: gap.rows)}
     gaps = [*gaps, *(gap for key, gap in mirrors.items() if key in still_open)]
@@ -186,8 +192,8 @@ def judge_gaps(
     limit = np.array([limit_of(gap, columns, policy) for gap, _ in tested])
     is_rate = np.array([row["subject"] not in columns.measured_amounts for _, row in tested])
     breach_limit = np.where(is_rate | (policy.breach == "significant"), 0, limit)
-    sides = np.array([2 if row["metric"] == LIKE_FOR_LIKE_GAP else 1 for _, row in tested])
-    factor = np.maximum(sides, [gap.rivals for gap, _ in tested])
+    strictness = np.array([gap.strictness for gap, _ in tested])
+    factor = strictness * np.array([gap.rivals for gap, _ in tested])
     alpha, freedom = 1 - policy.level, np.maximum(size - 1, 1)
 
     def p_worse_than(bound: np.ndarray | int) -> np.ndarray:
@@ -196,11 +202,11 @@ def judge_gaps(
 
     breach, breach_level = holm(p_worse_than(breach_limit) * factor, alpha)
     is_real, _ = holm(p_worse_than(0) * factor, alpha)
-    cleared, cleared_level = holm((1 - p_worse_than(limit)) * sides, alpha)
+    cleared, cleared_level = holm((1 - p_worse_than(limit)) * strictness, alpha)
     warning = is_real & (sign * (value - limit) < 0)
     status = np.select([breach, warning, cleared], ["breach", "warning", "cleared"], "inconclusive")
     best = value - sign * stdtrit(freedom, breach_level / factor) * error
-    worst = value + sign * stdtrit(freedom, cleared_level / sides) * error
+    worst = value + sign * stdtrit(freedom, cleared_level / strictness) * error
     premises = []
     for at, (gap, row) in enumerate(tested):
         low, high = sorted(gap.shown(side[at], columns) for side in (best, worst))

@@ -107,7 +107,7 @@ def _compared(
             overlaps[people] = Overlap.of(case.controls, group, reference, weight, fold)
         overlap = overlaps[people]
         matched = int(overlap.group.sum())
-        row |= {"n": matched, "unmatched": sizes[index] - matched, "trees_share": rule.trees_share}
+        row |= {"n": matched, "unmatched": sizes[index] - matched, "trees_share": rule.shares[0]}
         row["raw_gap"] = np.subtract(
             *(np.average(case.outcome[r], weights=weight[r]) for r in (group, reference))
         )

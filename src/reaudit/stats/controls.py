@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Self
 
 import numpy as np
+
+_KNOTS = [0.1, 0.5, 0.9]
+_WILD, _MAX_INTERACTING = 5, 6
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,32 @@ class Controls:
                 own = [centred / (centred.std() or 1), *([blank] if blank.any() else [])]
             columns, owners = [*columns, *own], [*owners, *[control] * len(own)]
         return np.column_stack(columns).astype(float, copy=False), np.array(owners)
+
+    def curved(self, outcome: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`linear` with bends and products, and [column, control]: whose each column is.
+
+        Trees are flat beyond their last split, where few reference people are, and this is not.
+        The products are of the controls that follow the outcome most closely `among` those rows.
+        """
+        design, owners = self.linear
+        each = np.eye(len(self.is_category))
+        own = [
+            (c, at) for c, at in zip(*np.unique(owners, return_index=True), strict=True) if c >= 0
+        ]
+        # One wild value must not decide a square's coefficient.
+        tame = {c: np.clip(design[:, at], -_WILD, _WILD) for c, at in own}
+        columns, shares = [design], [owners[:, None] == np.arange(len(each))]
+        for control, values in tame.items():
+            if len(np.unique(values[:1000])) > len(_KNOTS):
+                bends = np.maximum(values[:, None] - np.quantile(values, _KNOTS), 0)
+                columns += [bends, values**2 / 2]
+                shares += [each[control]] * (len(_KNOTS) + 1)
+        centred = outcome[among] - outcome[among].mean()
+        closest = sorted(tame, key=lambda control: -abs(tame[control][among] @ centred))
+        for one, other in combinations(closest[:_MAX_INTERACTING], 2):
+            columns.append(tame[one] * tame[other])
+            shares.append((each[one] + each[other]) / 2)
+        return np.column_stack(columns), np.vstack(shares)
 
     def outside(self, reference: np.ndarray) -> np.ndarray:
         """[row, control]: whether the value is past, or unlike, that of every reference row."""

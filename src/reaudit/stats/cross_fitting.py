@@ -1,4 +1,4 @@
-"""An outcome as the controls predict it, out of fold: small boosted trees, blended with a line."""
+"""An outcome as the controls predict it, out of fold: boosted trees blended with regressions."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,14 +15,50 @@ _RIDGE = 1.0
 
 
 @dataclass(frozen=True)
+class _Line:
+    """A regression for each fold, on one design."""
+
+    design: np.ndarray
+    owners: np.ndarray
+    """[column, control]."""
+    betas: list[np.ndarray]
+    is_logit: bool
+
+    def predict(self, rows: np.ndarray, fold: int) -> np.ndarray:
+        line = self.design[rows] @ self.betas[fold]
+        return np.asarray(expit(line) if self.is_logit else line)
+
+    def parts(self, rows: np.ndarray, fold: int) -> np.ndarray:
+        """[row, control]. A logit's are scaled to the change in chance that they make together."""
+        beta = self.betas[fold]
+        parts = (self.design[rows] * beta) @ self.owners
+        if self.is_logit:
+            moved = np.where(np.abs(parts.sum(axis=1)) < 1e-6, 1e-6, parts.sum(axis=1))
+            parts *= ((expit(beta[0] + moved) - expit(beta[0])) / moved)[:, None]
+        return np.asarray(parts)
+
+
+@dataclass(frozen=True)
+class _Trees:
+    values: np.ndarray
+    boosters: list[Any]
+
+    def predict(self, rows: np.ndarray, fold: int) -> np.ndarray:
+        return np.asarray(self.boosters[fold].predict(self.values[rows], num_threads=1))
+
+    def parts(self, rows: np.ndarray, fold: int) -> np.ndarray:
+        """Shapley values."""
+        found = self.boosters[fold].predict(self.values[rows], pred_contrib=True, num_threads=1)
+        return np.asarray(found[:, :-1])
+
+
+@dataclass(frozen=True)
 class CrossFit:
-    controls: Controls
     fold: np.ndarray
-    is_binary: bool
-    trees: list[Any]
-    lines: list[np.ndarray]
-    trees_share: float
-    """In the blend: whatever predicts best. With few rows it is mostly the line."""
+    models: list[_Trees | _Line]
+    """Trees, a curved regression and a straight one."""
+    shares: np.ndarray
+    """In the blend: whatever predicts best. With few rows it is mostly the regressions."""
     predicted: np.ndarray
     """For every row, by models that saw none of its fold."""
 
@@ -38,46 +74,57 @@ class CrossFit:
         is_binary: bool,
     ) -> Self:
         """It learns from the rows `among`."""
-        design, weight = controls.linear[0], weight / weight[among].mean()
-        both, trees, lines = np.zeros((2, len(outcome))), [], []
-        for held_out in (fold == index for index in range(FOLDS)):
-            rows = among & ~held_out
-            rows = rows if rows.any() else among
-            trees.append(_boosted(controls[rows], outcome[rows], weight[rows]))
-            ridge = _RIDGE if is_binary else _RIDGE / 100
-            lines.append(
-                coefficients(
-                    design[rows], outcome[rows], weight[rows], is_logit=is_binary, ridge=ridge
+        weight = weight / weight[among].mean()
+        training = [among & (fold != index) for index in range(FOLDS)]
+        training = [rows if rows.any() else among for rows in training]
+        boosters = [_boosted(controls[rows], outcome[rows], weight[rows]) for rows in training]
+        models: list[_Trees | _Line] = [_Trees(controls.values, boosters)]
+        curved, owners = controls.curved(outcome, among)
+        for width in (len(owners), len(controls.linear[1])):
+            design, betas = curved[:, :width], list[np.ndarray]()
+            for rows in training:
+                start = betas[-1] if betas else None
+                betas.append(
+                    coefficients(
+                        design[rows],
+                        outcome[rows],
+                        weight[rows],
+                        is_logit=is_binary,
+                        ridge=_RIDGE,
+                        start=start,
+                    )
                 )
-            )
-            if held_out.any():
-                line = design[held_out] @ lines[-1]
-                both[0, held_out] = trees[-1].predict(controls.values[held_out], num_threads=1)
-                both[1, held_out] = expit(line) if is_binary else line
-        both = np.clip(both, 0, 1) if is_binary else both
-        apart, left = (both[0] - both[1])[among], (outcome - both[1])[among]
-        spread = weight[among] @ apart**2
-        share = float(np.clip(weight[among] @ (apart * left) / spread, 0, 1)) if spread else 0.0
-        return cls(controls, fold, is_binary, trees, lines, share, [share, 1 - share] @ both)
+            models.append(_Line(design, owners[:width], betas, is_binary))
+        each = np.zeros((len(models), len(outcome)))
+        for index in np.unique(fold).tolist():
+            each[:, fold == index] = [model.predict(fold == index, index) for model in models]
+        each = np.clip(each, 0, 1) if is_binary else each
+        shares = _best_blend(each[:, among], outcome[among], weight[among], is_binary=is_binary)
+        return cls(fold, models, shares, shares @ each)
 
     def parts(self, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        """Each control's mean part in these rows' predictions: Shapley values, for the trees."""
-        picked = np.flatnonzero(rows)[:: rows.sum() // _MAX_EXPLAINED_ROWS + 1]
-        design, owners = self.controls.linear
-        by_control = owners[:, None] == np.arange(self.controls.values.shape[1])
-        total = np.zeros(by_control.shape[1])
-        for index, (trees, line) in enumerate(zip(self.trees, self.lines, strict=True)):
-            if not len(own := picked[self.fold[picked] == index]):
-                continue
-            of_trees = trees.predict(self.controls.values[own], pred_contrib=True, num_threads=1)
-            of_line = (design[own] * line) @ by_control
-            if self.is_binary:
-                # The logit's parts are scaled to the change in chance that they make together.
-                moved = np.where(np.abs(of_line.sum(axis=1)) < 1e-6, 1e-6, of_line.sum(axis=1))
-                of_line *= ((expit(line[0] + moved) - expit(line[0])) / moved)[:, None]
-            blend = self.trees_share * of_trees[:, :-1] + (1 - self.trees_share) * of_line
-            total += weight[own] @ blend
-        return np.asarray(total / weight[picked].sum())
+        """Each control's mean part in these rows' predictions."""
+        picked, totals = np.flatnonzero(rows)[:: rows.sum() // _MAX_EXPLAINED_ROWS + 1], []
+        for index in np.unique(self.fold[picked]).tolist():
+            own = picked[self.fold[picked] == index]
+            used = ((s, model) for s, model in zip(self.shares, self.models, strict=True) if s)
+            totals += [share * weight[own] @ model.parts(own, index) for share, model in used]
+        return np.asarray(np.sum(totals, axis=0) / weight[picked].sum())
+
+
+def _best_blend(
+    each: np.ndarray, outcome: np.ndarray, weight: np.ndarray, *, is_binary: bool
+) -> np.ndarray:
+    """In tenths. Chances are judged by log loss, which minds the extremes that the odds rest on."""
+
+    def loss(shares: np.ndarray) -> float:
+        blend = shares @ each
+        if not is_binary:
+            return float(weight @ (outcome - blend) ** 2)
+        return float(-weight @ np.log(np.maximum(np.where(outcome == 1, blend, 1 - blend), 1e-4)))
+
+    options = (np.array([a, b, 10 - a - b]) / 10 for a in range(11) for b in range(11 - a))
+    return min(options, key=loss)
 
 
 def _boosted(controls: Controls, outcome: np.ndarray, weight: np.ndarray) -> Any:

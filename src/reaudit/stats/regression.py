@@ -25,13 +25,20 @@ def independent_columns(design: np.ndarray) -> np.ndarray:
 
 
 def coefficients(
-    design: np.ndarray, outcome: np.ndarray, weight: np.ndarray, *, is_logit: bool, ridge: float
+    design: np.ndarray,
+    outcome: np.ndarray,
+    weight: np.ndarray,
+    *,
+    is_logit: bool,
+    ridge: float,
+    start: np.ndarray | None = None,
 ) -> np.ndarray:
     """By Newton's method, which is one step for least squares. The first column is the constant."""
     penalty, beta = (
         np.diag(np.r_[1e-10, np.full(design.shape[1] - 1, ridge)]),
         np.zeros(design.shape[1]),
     )
+    beta += 0 if start is None else start
     for _ in range(_MAX_STEPS if is_logit else 1):
         fitted = expit(design @ beta) if is_logit else design @ beta
         curvature = weight * fitted * (1 - fitted) if is_logit else weight
