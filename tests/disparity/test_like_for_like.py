@@ -214,3 +214,9 @@ def test_estimated_groups_get_no_gap_no_file_and_no_pass():
     )
     assert result.pairs.empty and "recorded and not estimated" in " ".join(result.headline)
     assert set(result.findings.query("metric != 'impact_ratio'")["status"]) == {"not_assessable"}
+
+
+def test_a_small_group_with_no_rare_success_is_no_breach():
+    rows = applicants(3000, 0, linear).assign(approved=lambda rows: (rows.index % 33 == 0) * 1)
+    rows["group"] = np.where((rows.index < 45) & (rows["approved"] == 0), "B", "A")
+    assert figure(audit(rows, DECIDED).findings, metric=GAP)["status"] == "inconclusive"

@@ -113,7 +113,7 @@ def _compared(
         )
         if overlap.outside.sum() >= row["unmatched"] / 2 > 0:
             row["unmatched_by"] = case.names[overlap.outside.argmax()]
-        gap = overlap.gap(case.outcome - rule.predicted, weight)
+        gap = overlap.gap(case.outcome, rule.predicted, weight, is_binary=not case.amount)
         if matched < MIN_ROWS or np.isnan(gap.error):
             yield row | {"note": "nobody in the reference group is like these people"}
             continue

@@ -94,8 +94,8 @@ def like_for_like(statuses: list[Row], measured: Measured, context: Context) -> 
             continue
         sentences += [
             f"{who(row | {'subject': '', 'metric': ''})}: among people alike on your controls, the "
-            f"unexplained gap to {named(row, 'reference')} in {what} is "
-            f"{context.figure(row, row['value'])} in {row['period']} ({_limits(row, context)}).",
+            f"unexplained gap in {what} is {context.figure(row, row['value'])} against "
+            f"{named(row, 'reference')} in {row['period']} ({_limits(row, context)}).",
             _status(row, context),
             *(explanation(row, measured, context) if position == 0 else []),
             *cautions(row, measured, context),
@@ -183,9 +183,9 @@ def files_to_review(measured: Measured, context: Context) -> str:
     if not (files := measured.pairs["row"].nunique()):
         return ""
     people = counted(files, "person who was", "people who were")
+    refused = context.refused if context.params.columns.deployed else context.undeserving
     return (
-        f"{people} {context.refused if context.params.columns.deployed else context.undeserving} "
-        "would probably have fared better under the reference group's rule. `reaudit run` lists "
-        "them in pairs.csv, beside people who were no better on the controls and were "
-        f"{context.audited}. That file is never published, and proves nothing by itself."
+        f"`reaudit run` lists {people} {refused}, though the reference group's rule would probably "
+        f"have favoured them, beside people who were no better on the controls and were "
+        f"{context.audited}. That list, pairs.csv, is never published, and proves nothing by itself."
     )

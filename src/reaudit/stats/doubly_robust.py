@@ -55,8 +55,17 @@ class Overlap:
         is_alike = odds <= MAX_ODDS * max(weight[within].sum() / weight[reference].sum(), 1)
         return cls(within & is_alike, reference & is_alike, odds, outside.sum(axis=0))
 
-    def gap(self, residual: np.ndarray, weight: np.ndarray) -> Mean:
-        """`residual` is the outcome less what the reference's rule predicts."""
-        own = Mean.of_sums(mean_sums(residual[self.group], weight[self.group]))
+    def gap(
+        self, outcome: np.ndarray, predicted: np.ndarray, weight: np.ndarray, *, is_binary: bool
+    ) -> Mean:
+        """`predicted` is the outcome by the reference's rule."""
+        residual, shares = outcome - predicted, weight[self.group]
+        own = Mean.of_sums(mean_sums(residual[self.group], shares))
+        if is_binary and len(shares):
+            # A small group with no rare outcome at all shows no spread, and is no surer for it.
+            by_chance = (
+                np.sqrt(shares**2 @ (predicted * (1 - predicted))[self.group]) / shares.sum()
+            )
+            own = own._replace(error=np.maximum(own.error, by_chance))
         alike = mean_sums(residual[self.reference], (weight * self.odds)[self.reference])
         return own.minus(Mean.of_sums(alike), in_logs=False)
