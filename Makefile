@@ -10,8 +10,9 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 audit: $(VENV)/.installed
 	@reaudit run
 
+# One worker more than two cores need, since many tests wait for a server.
 test: $(VENV)/.installed
-	pytest -n 2 --dist loadgroup
+	pytest -n 3 --dist loadgroup
 
 # mypy does not follow the package mapping in pyproject.toml, so it reads a merged copy.
 lint: $(VENV)/.installed

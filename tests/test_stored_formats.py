@@ -11,6 +11,7 @@ from months import DECIDED, Months, figure, people
 from small_projects import computed, deliver, loans, published, set_param, shell
 from typer.testing import CliRunner
 
+from examples.lender import Lender
 from reaudit.base.project import Project
 from reaudit.base.published import TABLES
 from reaudit.cli.app import app
@@ -21,7 +22,7 @@ from reaudit.records.announced import Announced
 from reaudit.records.archive import Archive
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import Month
-from reaudit.scaffold.project import create_project, has_current_graph
+from reaudit.scaffold.project import create_project, has_current_graph, refresh_project
 from reaudit.settings.loading import load_params
 
 STORED = Path(__file__).with_name("stored")
@@ -98,7 +99,10 @@ def test_a_stored_project_takes_a_new_month(three_months):
     project = three_months
     before = published(project, "2026-03", "summary.json")["open_findings"]
     (project.root / "next-month.csv").rename(project.snapshots / "2026-04.csv")
-    assert list(computed(project)) == ["2026-04"] and has_current_graph(project)
+    assert list(computed(project)) == ["2026-04"]
+    # Its own dvc.yaml did that. Today's has more dependencies, and changes no result.
+    assert refresh_project(project) and has_current_graph(project)
+    assert computed(project) == {"2026-04": set()}
 
     def still_open(findings):
         return [(f["group"], f["metric"], f["open_since"]) for f in findings]
@@ -161,3 +165,15 @@ def test_stored_counts_of_estimated_groups_pool_with_a_new_month():
         pytest.approx(0.75),
         "2026-01",
     )
+
+
+def test_stored_stages_amounts_and_gaps_pool_with_a_new_month():
+    lender = Lender(ratio=0.85, examined=True, surcharge=0.3, women=300, men=300)
+    months = Months(lender.params()["columns"], policy={"windows": [2]})
+    files = {path.name: path.read_text() for path in (STORED / "examined-format-1").iterdir()}
+    months.history.months.append(Month(snapshot="2026-01", sha256="earlier", files=files))
+    findings = months.audit(lender.snapshot(2), "2026-02")[1]["findings"]
+    assert figure(findings, subject="screened", metric="impact_ratio", window="2")["n"] == 600
+    for metric in ("mean_gap", "like_for_like_gap"):
+        pooled = figure(findings, subject="rate", metric=metric, window="2")
+        assert pooled["low"] < 0.3 < pooled["high"] and pooled["open_since"] == "2026-01"

@@ -102,7 +102,8 @@ class Context:
             return f"{sign}{number(100 * value, 1)} points"
         if amount.scale == "log":
             return f"{sign}{number(100 * (value if is_ratio_less_1 else math.expm1(value)), 1)}%"
-        return sign + significant(value)
+        text = significant(value)
+        return sign + (text.rstrip("0").rstrip(".") if "." in text else text)
 
     def shows(self, people: float) -> bool:
         """Whether a figure on this many people may stand in the page."""

@@ -18,7 +18,7 @@ from reaudit.report.inputs import AuditResults
 from reaudit.report.outcomes import blocks_of
 from reaudit.report.page import render
 from reaudit.report.stage_words import gravest_at_a_stage, steps_of
-from reaudit.report.words import about
+from reaudit.report.words import subject_name
 
 _MAX_CHARTED_GROUPS, _MAX_CHARTS = 4, 3
 
@@ -38,7 +38,7 @@ def section(results: AuditResults, context: Context) -> Markup:
     return render(
         "examination",
         context=context,
-        about=about,
+        subject_name=subject_name,
         max_rows=MAX_ROWS,
         steps=steps_of(context),
         funnel=_funnel(rates, gravest_at_a_stage(statuses, context), context),

@@ -13,7 +13,7 @@ from reaudit.report.words import listed, named, who
 
 STRONG_PROXY_AUC = 0.75
 _MAX_TOLD = 2
-"""Subjects on the first screen, of each kind. The page has the rest."""
+"""Amounts on the first screen. The page has the rest."""
 
 
 def of_group(table: pd.DataFrame, row: Row) -> pd.DataFrame:
@@ -84,10 +84,11 @@ def amounts(statuses: list[Row], measured: Measured, context: Context) -> str:
 
 
 def like_for_like(statuses: list[Row], measured: Measured, context: Context) -> str:
-    sentences = []
-    for position, row in enumerate(
-        gravest_by_subject(statuses, LIKE_FOR_LIKE_GAP, context)[:_MAX_TOLD]
-    ):
+    """The gravest rate and the gravest amount. Stages mostly repeat the whole."""
+    sentences, told = list[str](), dict[bool, Row]()
+    for row in gravest_by_subject(statuses, LIKE_FOR_LIKE_GAP, context):
+        told.setdefault(row["subject"] in context.params.columns.measured_amounts, row)
+    for position, row in enumerate(told.values()):
         what = outcome_name(row["subject"], context)
         if row["status"] == "not_assessable":
             sentences.append(_unassessed(row, f"Like for like, {what}"))
@@ -98,12 +99,12 @@ def like_for_like(statuses: list[Row], measured: Measured, context: Context) -> 
             f"{named(row, 'reference')} in {row['period']} ({_limits(row, context)}).",
             _status(row, context),
             *(explanation(row, measured, context) if position == 0 else []),
-            *cautions(row, measured, context),
+            *(said for said in cautions(row, measured, context) if said not in sentences),
         ]
         raw = [r for r in statuses if r["open_since"] and r["metric"] != row["metric"]]
         if raw and not row["open_since"] and len(of_group(pd.DataFrame(raw), row)):
             sentences.append("An explanation does not close the finding on the raw gap.")
-    return " ".join(dict.fromkeys(sentences))
+    return " ".join(sentences)
 
 
 def outcome_name(subject: str, context: Context) -> str:
@@ -118,13 +119,17 @@ def explanation(row: Row, measured: Measured, context: Context) -> list[str]:
     parts = parts[parts["reference"] == row["reference"]].to_dict("records")
     if not parts:
         return []
-    raw, main, *_ = parts
+    raw, *controls = (part for part in parts if part["part"] in ("raw", "control"))
+    main = max(controls, key=lambda part: part["value"] * raw["value"])
+    driver = "no control accounts for any of it"
+    if main["value"] * raw["value"] > 0:
+        driver = f"of the controls, {main['control']} accounts for the most, "
+        driver += context.gap(subject, main["value"])
     amount = context.params.columns.measured_amounts.get(subject)
     in_logs = " in geometric means" if amount and amount.scale == "log" else ""
     sentences = [
         f"In {context.snapshot} the raw gap{in_logs} is {context.gap(subject, raw['value'])}; "
-        f"of the controls, {main['control']} accounts for the most, "
-        f"{context.gap(subject, main['value'])}."
+        f"{driver}."
     ]
     usual, own = (_figure(measured, row, name) for name in (REGRESSION_GAP, LIKE_FOR_LIKE_GAP))
     if not (usual and own):
@@ -187,5 +192,5 @@ def files_to_review(measured: Measured, context: Context) -> str:
     return (
         f"`reaudit run` lists {people} {refused}, though the reference group's rule would probably "
         f"have favoured them, beside people who were no better on the controls and were "
-        f"{context.audited}. That list, pairs.csv, is never published, and proves nothing by itself."
+        f"{context.audited}. That list, pairs.csv, is never published, and proves nothing alone."
     )
