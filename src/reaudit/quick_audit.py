@@ -1,4 +1,4 @@
-"""The audit of one table's label and decision, with no project, history or training."""
+"""The audit of one table's outcomes, with no project, history or training."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -30,6 +30,13 @@ class Audit:
     counts: pd.DataFrame
     reliability: pd.DataFrame
     premises: pd.DataFrame
+    stage_counts: pd.DataFrame
+    overrides: pd.DataFrame
+    amount_sums: pd.DataFrame
+    like_for_like: pd.DataFrame
+    drivers: pd.DataFrame
+    pairs: pd.DataFrame
+    """The files to review, which are personal data."""
 
     def __repr__(self) -> str:
         return "\n".join([*self.headline, *self.notes])
@@ -41,9 +48,11 @@ def audit(
     *,
     policy: Mapping[str, Any] | None = None,
     ingest: Mapping[str, Any] | None = None,
+    local_law_144: Mapping[str, Any] | None = None,
 ) -> Audit:
-    """Audit the label or decision in `frame`. The arguments are those sections of params.yaml."""
+    """Audit the outcomes in `frame`. The arguments are those sections of params.yaml."""
     sections = {"columns": columns, "policy": policy or {}, "ingest": ingest or {}}
+    sections["local_law_144"] = local_law_144 or {}
     params = parse_params(sections, source="audit()").at(None)
     reader = SnapshotReader(frame, params.columns, params.ingest, features=False)
     measured = measure_snapshot(reader, params)
@@ -59,11 +68,12 @@ def audit_alone(name: str, measured: Measured, params: Params, *, notes: list[st
     month = audit_month(name, measured, params)
     return Audit(
         month.review.verdict,
-        headline(month, Context(name, params), tells_change=False).sentences,
+        headline(month, measured, Context(name, params), tells_change=False).sentences,
         notes,
         findings=month.findings,
         reliability=month.reliability,
         premises=month.premises,
+        pairs=measured.pairs,
         **{name: table for name, table in vars(measured).items() if name in TABLES},
     )
 

@@ -1,0 +1,78 @@
+"""The controls of some rows, in the forms that trees and regressions take."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+
+_KNOTS = [0.1, 0.5, 0.9]
+_WILD, _MAX_INTERACTING = 5, 6
+
+
+@dataclass(frozen=True)
+class Controls:
+    values: np.ndarray
+    """[row, control]: numbers, NaN where blank; or categories' codes from 0, a blank among them."""
+    is_category: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows])
+
+    @cached_property
+    def linear(self) -> tuple[np.ndarray, np.ndarray]:
+        """A design with a constant first, and the control behind each column (−1 for that).
+
+        Numbers are standardised. A blank counts as the mean, and has a column of its own.
+        """
+        columns, owners = [np.ones(len(self.values))], [-1]
+        for control, values in enumerate(self.values.T):
+            if self.is_category[control]:
+                codes, sizes = np.unique(values, return_counts=True)
+                own = [values == code for code in np.delete(codes, sizes.argmax())]
+            elif (blank := np.isnan(values)).all():
+                own = []
+            else:
+                centred = np.where(blank, 0, values - values[~blank].mean())
+                own = [centred / (centred.std() or 1), *([blank] if blank.any() else [])]
+            columns, owners = [*columns, *own], [*owners, *[control] * len(own)]
+        return np.column_stack(columns).astype(float, copy=False), np.array(owners)
+
+    def curved(self, outcome: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`linear` with bends and products, and [column, control]: whose each column is.
+
+        Trees are flat beyond their last split, where few reference people are, and this is not.
+        The products are of the controls that follow the outcome most closely `among` those rows.
+        """
+        design, owners = self.linear
+        each = np.eye(len(self.is_category))
+        own = [
+            (c, at) for c, at in zip(*np.unique(owners, return_index=True), strict=True) if c >= 0
+        ]
+        # One wild value must not decide a square's coefficient.
+        tame = {c: np.clip(design[:, at], -_WILD, _WILD) for c, at in own}
+        columns, shares = [design], [owners[:, None] == np.arange(len(each))]
+        for control, values in tame.items():
+            if len(np.unique(values[:1000])) > len(_KNOTS):
+                bends = np.maximum(values[:, None] - np.quantile(values, _KNOTS), 0)
+                columns += [bends, values**2 / 2]
+                shares += [each[control]] * (len(_KNOTS) + 1)
+        centred = outcome[among] - outcome[among].mean()
+        closest = sorted(tame, key=lambda control: -abs(tame[control][among] @ centred))
+        for one, other in combinations(closest[:_MAX_INTERACTING], 2):
+            columns.append(tame[one] * tame[other])
+            shares.append((each[one] + each[other]) / 2)
+        return np.column_stack(columns), np.vstack(shares)
+
+    def outside(self, reference: np.ndarray) -> np.ndarray:
+        """[row, control]: whether the value is past, or unlike, that of every reference row."""
+        beyond = np.zeros(self.values.shape, bool)
+        for control, values in enumerate(self.values.T):
+            theirs, blank = values[reference], np.isnan(values)
+            if self.is_category[control]:
+                beyond[:, control] = ~np.isin(values, np.unique(theirs))
+            else:
+                is_within = (values >= np.fmin.reduce(theirs)) & (values <= np.fmax.reduce(theirs))
+                beyond[:, control] = np.where(blank, not blank[reference].any(), ~is_within)
+        return beyond
