@@ -29,6 +29,8 @@ columns:
   amounts: {}
   # The legitimate factors. With them, every gap is also judged like for like.
   controls: []
+  # Your own models' scores, as in {score_v2: {better: higher}}. They are no features.
+  challengers: {}
   # The protected columns. All are measured; the first is mitigated.
   protected:
     sex: {reference: Male}
@@ -181,6 +183,8 @@ normalize:
   min_rows: 200
   # Smaller groups stay out of the models' fairness terms and gaps.
   min_group_rows: 50
+  # Trees and networks are trained only if two groups have this many test rows to judge them.
+  min_test_rows: 50
   # Models see a seeded sample of about this size, which keeps small groups.
   max_rows: 100000
 
@@ -314,6 +318,20 @@ train_fair:
     enabled: true
     # Rounds of boosting.
     trees: 100
+    # Blind trees, boosted further under the KDE penalty.
+    kde_trees:
+      # Switched off, the method writes an empty result.
+      enabled: true
+      # Gaps to close, one curve each. Default: measure.criterion.
+      criteria: []
+      # The other protected columns' gaps: hold them where they are, or close them too.
+      others: hold
+      # Models on each curve, from nearly unconstrained to the fairest.
+      points: 16
+      # Rounds of boosting under the penalty, after those of the plain trees.
+      rounds: 160
+      # Width of the kernel, in log-odds. Only people about this near the cut are moved.
+      bandwidth: 0.75
     # Points on each curve of the plug-in rule. Group thresholds get half as many.
     points: 10
     # Also refit without the strongest proxy, the two strongest, and so on up to this many.
@@ -333,9 +351,13 @@ measure:
   min_impact_ratio: null
   # How much accuracy a fairer model may give up against the baseline.
   accuracy_to_spare: 0.03
-  # Kinds of model that may be recommended: blind, inferred, aware.
-  access: [blind, inferred]
-  # Cut every model's score so that this share is favoured. Default: cut at 0.5.
+  # How much AUC it may give up, where the baseline has a score. Default: no limit.
+  auc_to_spare: null
+  # Features that may count one way only, with the good way, as in {debt: lower}.
+  monotone: {}
+  # Kinds of model that may be recommended: blind, inferred, aware. `init` writes [blind].
+  access: [blind]
+  # The share that every model favours. Default: the deployed decision's, else a cut at 0.5.
   approval_rate: null
   # The folder of an exported model, inside the project, to score on each snapshot.
   champion: null

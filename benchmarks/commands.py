@@ -4,9 +4,15 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
 
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -40,6 +46,25 @@ def measure(folder: Path, *command: str, **variables: str) -> Cost:
             raise RuntimeError(f"{' '.join(command)} failed:\n{log.read()}")
     bytes_per_unit = 1 if sys.platform == "darwin" else 1024
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * bytes_per_unit / 1e9)
+
+
+@contextmanager
+def peak_of_all() -> Iterator[SimpleNamespace]:
+    """Its `gb` follows the most memory that this process's children have held together."""
+    done, peak = threading.Event(), SimpleNamespace(gb=0.0)
+
+    def watch() -> None:
+        while not done.wait(0.1):
+            with suppress(psutil.NoSuchProcess):
+                children = psutil.Process().children(recursive=True)
+                used = (child.as_dict(["memory_info"])["memory_info"] for child in children)
+                peak.gb = max(peak.gb, sum(memory.rss for memory in used if memory) / 1e9)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield peak
+    finally:
+        done.set()
 
 
 def tables(project: Path) -> dict[str, bytes]:

@@ -17,6 +17,7 @@ FILES = {
     "credit": "credit/default-of-credit-card-clients.csv",
     "census": "census-kdd/census-income.test.gz",
     "german": "german/german.data",
+    "hmda-pricing": "hmda-pricing/hmda_train_preprocessed.zip",
 }
 
 # The rows and inputs of the KDE slides: ProPublica's filter, and the two largest groups.

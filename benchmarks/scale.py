@@ -2,17 +2,15 @@
 
 import argparse
 import tempfile
-import threading
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
 from benchmarks import large_file
-from benchmarks.commands import measure
+from benchmarks.commands import measure, peak_of_all
 from reaudit.base.project import Project
 from reaudit.scaffold.project import create_project
 
@@ -41,22 +39,9 @@ def made_up(folder: Path, rows: int) -> Project:
 
 def audit(name: str, project: Project) -> float:
     """Prints a row, and returns the seconds. Memory is of all the run's processes together."""
-    done, peak = threading.Event(), 0
-
-    def watch() -> None:
-        nonlocal peak
-        while not done.wait(0.1):
-            children = psutil.Process().children(recursive=True)
-            used = (child.as_dict(["memory_info"])["memory_info"] for child in children)
-            try:
-                peak = max(peak, sum(memory.rss for memory in used if memory))
-            except psutil.NoSuchProcess:
-                continue
-
-    threading.Thread(target=watch, daemon=True).start()
-    cost = measure(project.root, "reaudit", "run")
-    done.set()
-    print(f"| {name} | {cost.wall:.0f} | {cost.cpu:.0f} | {peak / 1e9:.2f} |", flush=True)
+    with peak_of_all() as peak:
+        cost = measure(project.root, "reaudit", "run")
+    print(f"| {name} | {cost.wall:.0f} | {cost.cpu:.0f} | {peak.gb:.2f} |", flush=True)
     return cost.wall
 
 

@@ -17,8 +17,7 @@ import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 
 from reaudit.base.errors import InputError
-from reaudit.scaffold.project import create_project
-from reaudit.settings.template import render_params
+from reaudit.scaffold.project import create_project, new_params
 
 CUTOFF, NEW_CUTOFF = 0.3, 0.45
 PRODUCTS = {"card": 0.85, "mortgage": 0.25}
@@ -120,7 +119,7 @@ class Lender:
 
     def write(self, folder: Path) -> None:
         """A project as it stands after the last month's delivery."""
-        project = create_project(folder, render_params(self.params()))
+        project = create_project(folder, new_params(self.params()))
         for month in range(1, self.months + 1):
             file = f"{self.name(month)}.csv"
             self.snapshot(month).to_csv(project.snapshots / file, index=False)

@@ -10,14 +10,17 @@ import pandas as pd
 
 from reaudit.alternatives.comparison import Alternatives
 from reaudit.alternatives.exported import CARD, Exported, Manifest
+from reaudit.alternatives.reasons import with_passing
 from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.base.tables import Row
 from reaudit.learning.classifiers.registry import load_candidates
+from reaudit.learning.classifiers.trees import standalone
 from reaudit.learning.dataset import Preparation
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.registry import load_all
 from reaudit.proxies.dropping import Probed
+from reaudit.reading.account import Ingested
 from reaudit.records.selection import Selection
 from reaudit.report import model_card
 from reaudit.report.search_words import search_sentence
@@ -45,8 +48,13 @@ def pick_model(
     fit = next(
         f for f in load_candidates(work) if (f.method, f.setting) == (method, row["setting"])
     )
-    fit = replace(fit, threshold=row["threshold"], flaw=row["flaw"])
+    fit = replace(standalone(fit), threshold=row["threshold"], flaw=row["flaw"])
     exported = _bundle(fit, "model", work, selection, params)
+    if exported.stands_alone:
+        only = [(schema.SPLIT, "==", "validation")]
+        frame = pd.read_parquet(work / "normalize" / "rows.parquet", filters=only)
+        rows = exported.manifest.preparation.encode(frame)
+        exported = replace(exported, fit=with_passing(fit, rows))
     return exported, model_card.of_model(exported, row, found, params)
 
 
@@ -96,6 +104,7 @@ def _one_row(rows: pd.DataFrame, setting: str | None) -> Row:
 def _bundle(fit: Fitted, kind: Any, work: Path, selection: Selection, params: Params) -> Exported:
     stored = work / "normalize" / "preparation.json"
     preparation = Preparation.model_validate_json(stored.read_bytes())
+    ingested = Ingested.model_validate_json((work / "ingest" / "ingested.json").read_bytes())
     manifest = Manifest(
         kind=kind,
         reaudit_version=version("reaudit"),
@@ -103,6 +112,7 @@ def _bundle(fit: Fitted, kind: Any, work: Path, selection: Selection, params: Pa
         preparation=preparation,
         ingest=params.ingest,
         id=params.columns.id,
+        dates=[name for name, kind in ingested.feature_types.items() if kind == "date"],
         grouping=params.columns.protected[preparation.attribute],
         protected={
             name: given

@@ -13,12 +13,18 @@ import pyarrow.parquet as pq
 
 from reaudit.base import rows as schema
 from reaudit.disparity.labelling import believed_labels, label_and_decision_rows, who_is_labelled
-from reaudit.learning.dataset import CannotApply, can_train_on, prepare, split_unlabelled
+from reaudit.learning.dataset import (
+    CannotApply,
+    can_train_on,
+    prepare,
+    split_unlabelled,
+    too_few_to_judge,
+)
 from reaudit.learning.sampling import Census, sample
 from reaudit.learning.summary import Normalized
 from reaudit.tasks.normalized import UNLABELLED
 from reaudit.tasks.results import write_result
-from reaudit.tasks.stage import Stage
+from reaudit.tasks.stage import TRAINING, Stage
 
 Keep = Callable[[pa.Table], np.ndarray]
 """Picks rows."""
@@ -49,14 +55,18 @@ def run(stage: Stage) -> None:
         frame = frame.drop(columns=schema.LABEL, errors="ignore")
     try:
         frame, preparation = prepare(frame, stage.params.columns, settings, seed=seed)
-    except CannotApply as reason:
-        stage.skip(str(reason))
+    except CannotApply as obstacle:
+        stage.skip(str(obstacle))
         return
     frame.to_parquet(stage.out / "rows.parquet", index=False)
+    everyone = [frame]
     if census.rows < total:
         _, others = drawn(lambda part: ~has_label(part))
         others = split_unlabelled(others, preparation, stage.params.columns, settings, seed=seed)
         others.to_parquet(stage.out / UNLABELLED, index=False)
+        everyone.append(others)
+    if reason := too_few_to_judge(everyone, preparation, settings):
+        stage.skip(reason, TRAINING)
     (stage.out / "preparation.json").write_text(preparation.model_dump_json(indent=1), "utf-8")
     sizes = census.groups[schema.GROUP + preparation.attribute]
     is_answer = stage.params.columns.protected[preparation.attribute].is_answer

@@ -33,7 +33,9 @@ def run(stage: Stage) -> None:
     )
     context = Context(stage.selection().snapshot.name, stage.params)
     record = Record.of(stage.selection(), stage.history(), stage.plan(), results.validated.summary)
-    memory = results.month.review.memory.model_copy(update={"champion": results.champion})
+    memory = results.month.review.memory.model_copy(
+        update={"champion": results.champion, "challengers": results.challengers}
+    )
     files = {
         "report.html": render_audit(results, record, stage.history(), context),
         "summary.json": _json(summary(results, context)),

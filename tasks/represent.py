@@ -4,7 +4,7 @@ from reaudit.learning.dataset import CannotApply
 from reaudit.learning.fitted import Fitted, save_fitted
 from reaudit.learning.representations import registry
 from reaudit.tasks.normalized import load_dataset
-from reaudit.tasks.stage import Stage
+from reaudit.tasks.stage import TRAINING, Stage
 
 
 def run(stage: Stage) -> None:
@@ -21,6 +21,8 @@ def _fit(stage: Stage) -> list[Fitted]:
     if not settings.enabled:
         raise CannotApply("it is switched off in params")
     if reason := stage.skipped("normalize"):
+        raise CannotApply(reason)
+    if stage.item in registry.NETWORKS and (reason := stage.skipped("normalize", TRAINING)):
         raise CannotApply(reason)
     rows = load_dataset(stage).train
     stage.progress(f"fitting {stage.item} on {len(rows):,} rows")

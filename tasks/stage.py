@@ -11,6 +11,8 @@ from reaudit.records.selection import Selection
 from reaudit.settings.params import Params
 
 SKIPPED = "skipped.txt"
+TRAINING = "training"
+"""The part of normalize that is skipped where the test rows could not judge trees or networks."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +42,10 @@ class Stage:
     def progress(self, message: str) -> None:
         print(f"  {message}", flush=True)
 
-    def skip(self, reason: str) -> None:
-        """Say why this stage has no result. The rest of the audit goes on."""
-        (self.out / SKIPPED).write_text(reason, encoding="utf-8")
+    def skip(self, reason: str, part: str = "") -> None:
+        """Say why this stage, or a part of it, has no result. The rest of the audit goes on."""
+        (self.out / part).mkdir(exist_ok=True)
+        (self.out / part / SKIPPED).write_text(reason, encoding="utf-8")
 
     def skipped(self, *parts: str) -> str:
         """Why an earlier stage has no result, or empty if it has one."""

@@ -1,7 +1,7 @@
 """Trains one kind of fair classifier, at every setting that params list."""
 
 from reaudit.learning.fitted import save_fitted
-from reaudit.tasks.stage import Stage
+from reaudit.tasks.stage import TRAINING, Stage
 
 
 def run(stage: Stage) -> None:
@@ -9,15 +9,20 @@ def run(stage: Stage) -> None:
     save_fitted([], stage.out)
     if not settings.enabled:
         return stage.skip("it is switched off")
-    if reason := stage.skipped("normalize"):
+    if reason := stage.skipped("normalize") or stage.skipped("normalize", TRAINING):
         return stage.skip(reason)
 
+    from reaudit.learning.applicants import Applicants
     from reaudit.learning.classifiers.registry import NEEDS_LABELS, Job, train_fair
     from reaudit.tasks.normalized import load_dataset
 
-    dataset = load_dataset(stage)
+    params, has_goal = stage.params, stage.item == "boosted"
+    dataset = load_dataset(stage, with_unlabelled=has_goal)
     if not dataset.has_labels:
         return stage.skip(NEEDS_LABELS)
     stage.progress(f"training on {len(dataset.train):,} rows")
-    job = Job.of(dataset, stage.params.seed, stage.params.measure.approval_rate, stage.workers)
+    job = Job.of(dataset, params.seed, stage.workers)
+    if has_goal:
+        applicants = Applicants.of(dataset, "train", params.columns)
+        job = job.toward(params.measure, applicants, params.normalize.min_group_rows)
     return save_fitted(train_fair(stage.item, job, settings), stage.out)

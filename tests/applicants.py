@@ -7,6 +7,7 @@ from scipy.special import expit
 from reaudit.alternatives.comparison import compare_models
 from reaudit.alternatives.goal import Goal
 from reaudit.base.workers import Workers
+from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers.on_representations import fit_on_representation
 from reaudit.learning.classifiers.registry import Job, train_fair
 from reaudit.learning.dataset import Dataset, prepare
@@ -45,15 +46,16 @@ def dataset_of(frame, seed=0):
     return Dataset.encode(*prepare(frame, COLUMNS, Normalize(), seed=seed))
 
 
-def job_of(dataset, approval_rate=None):
-    return Job.of(dataset, 0, approval_rate, Workers())
+def job_of(dataset, approval_rate=None, columns=COLUMNS, **measure):
+    goal = Measure(approval_rate=approval_rate, **measure)
+    return Job.of(dataset, 0, Workers()).toward(goal, Applicants.of(dataset, "train", columns), 50)
 
 
-def candidates(dataset, settings=QUICK, approval_rate=None):
+def candidates(dataset, settings=QUICK, approval_rate=None, **aims):
     ridges = [fit_on_representation(fit, dataset.train, 1.0) for fit in (ORIGINAL, ORIGINAL_P)]
-    return ridges + train_fair("boosted", job_of(dataset, approval_rate), settings)
+    return ridges + train_fair("boosted", job_of(dataset, approval_rate, **aims), settings)
 
 
-def compared(fits, dataset, **measure):
+def compared(fits, dataset, columns=COLUMNS, **measure):
     goal = Goal.of(Measure(**{"accuracy_to_spare": 0.1} | measure), Policy())
-    return compare_models(fits, dataset, goal, COLUMNS, Policy(), 0)
+    return compare_models(fits, dataset, goal, columns, Policy(), 0)

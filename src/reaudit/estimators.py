@@ -88,7 +88,7 @@ class PlugInClassifier(FairClassifier):
         sizes = [*np.bincount(rows.label), *np.bincount(rows.group[rows.group >= 0])]
         if min(sizes) < MIN_ROWS_PER_LABEL:
             raise InputError(f"Each class and each group needs {MIN_ROWS_PER_LABEL} rows.")
-        job = Job(rows, rows.take(np.arange(0)), len(self.groups_), [], self._seed())
+        job = Job(rows, rows.take(np.arange(0)), len(self.groups_), self._seed())
         model, self.gap_ = fit_within_gap(job, settings, goal.criterion, goal.max_gap)
         if not self.gap_ <= goal.max_gap:
             warnings.warn(f"The smallest gap that it can reach is {self.gap_:.3f}.", stacklevel=3)

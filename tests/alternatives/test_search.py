@@ -8,7 +8,7 @@ from applicants import COLUMNS, QUICK, applicants, candidates, compared, dataset
 
 from reaudit.alternatives.comparison import compare_models
 from reaudit.alternatives.goal import Goal
-from reaudit.alternatives.search import threshold_for
+from reaudit.alternatives.judging import threshold_for
 from reaudit.learning.classifiers.registry import train_fair
 from reaudit.learning.classifiers.scoring import decide
 from reaudit.learning.dataset import Dataset, prepare

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from reaudit.alternatives.exported import BATCH_ROWS, Exported
+from reaudit.alternatives.reasons import PASSING, main_reasons
 from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.reading.account import Account
@@ -23,12 +24,18 @@ def apply_to(
     data: Data,
     ingest: Ingest | None = None,
     unfamiliar: Counter[str] | None = None,
+    reasons: int = 0,
 ) -> Iterator[pd.DataFrame]:
     """Each row's position and id, then its score and decision, or its coordinates z1, z2, ...
 
-    `unfamiliar` gathers the counts of `Exported.unfamiliar`.
+    `unfamiliar` gathers the counts of `Exported.unfamiliar`. A refusal gets up to `reasons`.
     """
     manifest = exported.manifest
+    if reasons and PASSING not in exported.fit.weights:
+        raise InputError(
+            f"{exported.fit.name} can give no reasons: they come from blind trees, such as "
+            "kde_trees or boosted, in export format 2. Export one, or leave out --reasons."
+        )
     tables = read_features(
         data,
         exported.types,
@@ -43,12 +50,23 @@ def apply_to(
             unfamiliar.update(exported.unfamiliar(frame))
         keys, values = frame.filter([schema.ROW, schema.ID]), exported.apply(frame)
         if manifest.kind == "model":
-            yield keys.assign(
-                score=values, decision=(values >= exported.fit.threshold).astype(np.int8)
+            is_favoured = values >= exported.fit.threshold
+            decided = keys.assign(score=values, decision=is_favoured.astype(np.int8))
+            yield (
+                decided.join(_reasons(exported, frame[~is_favoured], reasons))
+                if reasons
+                else decided
             )
         else:
             names = [f"z{index + 1}" for index in range(values.shape[1])]
             yield keys.join(pd.DataFrame(values, columns=names))
+
+
+def _reasons(exported: Exported, refused: pd.DataFrame, count: int) -> pd.DataFrame:
+    features = exported.manifest.preparation.features
+    names = list(map(schema.source_name, features.types))
+    found = main_reasons(exported.fit, features.raw(refused), names, count)
+    return pd.DataFrame(found, refused.index, [f"reason_{rank + 1}" for rank in range(count)])
 
 
 def _reading_of(exported: Exported, data: Data) -> Ingest:

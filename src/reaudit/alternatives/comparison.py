@@ -1,15 +1,18 @@
 """The search for a fairer model, from candidates to answer."""
 
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from reaudit.alternatives.challengers import compare_challengers
 from reaudit.alternatives.champion import Champion
 from reaudit.alternatives.effects import Effects, effects_of
 from reaudit.alternatives.goal import Goal
-from reaudit.alternatives.model_groups import groupings_of, rates_by_group
+from reaudit.alternatives.judging import Contender, Judge, decision_figures
+from reaudit.alternatives.model_groups import rates_by_group
 from reaudit.alternatives.model_table import measure_models
 from reaudit.alternatives.search import DEPLOYED, search
 from reaudit.alternatives.verdict import RECOMMENDED, VERDICTS, Conclusion, conclude
@@ -19,15 +22,12 @@ from reaudit.base.tables import Row
 from reaudit.disparity.counts import Labelled
 from reaudit.disparity.figures import figure_table
 from reaudit.disparity.parity import assessable
-from reaudit.disparity.performance import decision_counts, performance
+from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers.scoring import Scorer
-from reaudit.learning.dataset import UNKNOWN, Dataset, Rows
+from reaudit.learning.dataset import UNKNOWN, Dataset
 from reaudit.learning.fitted import Fitted
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
-
-MIN_DECIDED = 0.5
-"""The deployed decision is the baseline if it is known for this share of the held-out rows."""
 
 
 class HeldOutRows(BaseModel):
@@ -57,12 +57,15 @@ class Alternatives:
     held_out: HeldOutRows = field(default_factory=HeldOutRows)
     deployed: dict[str, float] | None = None
     """The deployed decision's figures on all its rows, where it is the baseline."""
-    cost_of_goal: float | None = None
-    """Accuracy lost on validation rows, where all candidates that meet the goal lose too much."""
+    cost_of_goal: tuple[str, float] | None = None
+    """Accuracy or AUC lost on validation rows, where all that meet the goal lose too much."""
+    passed_over: list[str] = field(default_factory=list)
+    """As in `Choice`."""
     effects: Effects | None = None
     champion: Champion | None = None
     models: pd.DataFrame = field(default_factory=published.MODELS.of)
     model_effects: pd.DataFrame = field(default_factory=published.MODEL_EFFECTS.of)
+    challengers: pd.DataFrame = field(default_factory=published.CHALLENGERS.of)
     model_groups: pd.DataFrame = field(default_factory=published.GROUPS.of)
     """Rows of groups.csv."""
 
@@ -85,100 +88,104 @@ class Alternatives:
         """The chosen model, if the test rows confirm that it is fairer."""
         return _marked(self.models, "recommended")
 
+    def with_challengers(
+        self, baseline: Contender, name: str, columns: Columns, policy: Policy, seed: int
+    ) -> Self:
+        goal = self.goal if self.attribute else self.goal.among(baseline.applicants)
+        table, rates = compare_challengers(baseline, name, goal, columns, policy, seed)
+        groups = pd.concat([self.model_groups, figure_table(rates, policy)], ignore_index=True)
+        return replace(self, goal=goal, challengers=table, model_groups=groups)
+
 
 def compare_models(
-    fits: list[Fitted], dataset: Dataset, goal: Goal, columns: Columns, policy: Policy, seed: int
+    fits: list[Fitted],
+    dataset: Dataset,
+    goal: Goal,
+    columns: Columns,
+    policy: Policy,
+    seed: int,
+    *,
+    too_few: str = "",
 ) -> Alternatives:
-    preparation = dataset.preparation
-    frames = (frame for frame in (dataset.frame, dataset.unlabelled) if frame is not None)
-    everyone = pd.concat(frame.filter([schema.SPLIT, schema.DECISION]) for frame in frames)
-    held_out = everyone[everyone[schema.SPLIT] != "train"]
-    has_decision = schema.DECISION in held_out
-    decided = has_decision and held_out[schema.DECISION].notna().mean() >= MIN_DECIDED
-    validation, validation_frame = _part(dataset, "validation", decided)
-    test, test_frame = _part(dataset, "test", decided)
-    if not (validation.weight.any() and test.weight.any()):
+    """`too_few` says why the test rows cannot judge a choice. None is then made."""
+    validation, test = (Applicants.of(dataset, part, columns) for part in ("validation", "test"))
+    if not (validation.rows.weight.any() and test.rows.weight.any()):
         return Alternatives(goal, obstacle="no rows are left to choose or to test on")
-    deployed = validation_frame[schema.DECISION].to_numpy(bool) if decided else None
-    if dataset.labelled != "all" and deployed is not None and goal.approval_rate is None:
-        # A model of approved people's outcomes would approve nearly everyone, and look fair.
-        rate = float(np.average(deployed, weights=validation.weight))
-        goal = goal.model_copy(update={"approval_rate": rate})
-    choice = search(fits, validation, deployed, goal, test_size=len(test), seed=seed)
-
-    scorer = Scorer(test)
-    scores = [
-        test_frame[schema.DECISION].to_numpy(float) if t.fit is DEPLOYED else scorer.score(t.fit)
-        for t in choice.trials
-    ]
-    decisions = [s >= t.fit.threshold for t, s in zip(choice.trials, scores, strict=True)]
-    models = measure_models(choice, scores, test, preparation.groups, goal, seed)
-    baseline, whole = _marked(models, "baseline"), _deployed(dataset, goal) if decided else None
+    goal = goal.among(validation, test)
+    choice = search(fits, validation, goal, test_size=len(test.rows), seed=seed)
+    if too_few:
+        choice = replace(choice, chosen=None, cost_of_goal=None, passed_over=[])
+    scorer = Scorer(test.rows)
+    contenders = [_contender(trial.fit, test, scorer) for trial in choice.trials]
+    pairs = list(zip(choice.trials, contenders, strict=True))
+    judge = Judge(next(c for trial, c in pairs if trial is choice.baseline), goal, seed)
+    models = measure_models(choice, contenders, judge)
+    baseline, whole = _marked(models, "baseline"), None
     assert baseline is not None
+    if test.deployed is not None:
+        whole = _deployed([Applicants.of(dataset, "train", columns), validation, test], goal)
     conclusion = conclude(choice, baseline, _marked(models, "chosen"), goal, whole)
+    if too_few and conclusion not in ("baseline_meets_goal", "cost_unknown"):
+        conclusion = "too_few_rows"
     models["recommended"] = models["chosen"] & (VERDICTS[conclusion] in RECOMMENDED)
-    groupings = groupings_of(test_frame, columns)
     rates = [
         figure
-        for trial, decision in zip(choice.trials, decisions, strict=True)
-        for figure in rates_by_group(trial.fit, decision, test, groupings, columns, policy)
+        for trial, contender in pairs
+        for figure in rates_by_group(
+            trial.fit.method, trial.fit.setting, contender, columns, policy
+        )
     ]
-    sizes = np.bincount(test.group[test.group >= 0], minlength=len(preparation.groups))
-    costly = choice.too_costly
     found = Alternatives(
         goal,
         conclusion,
-        attribute=preparation.attribute,
-        held_out=HeldOutRows(
-            total=len(held_out),
-            validation=len(validation),
-            undecided=held_out[schema.DECISION].isna().sum() if has_decision else 0,
-            weighted=np.ptp(test.weight) > 0,
-            labelled=dataset.labelled,
-            unlabelled=(test.label == UNKNOWN).sum(),
-            ungrouped=(test.group < 0).sum(),
-            small_groups=(~assessable(sizes, goal.min_group_size)).sum(),
-        ),
+        obstacle=too_few,
+        attribute=test.attribute,
+        held_out=_held_out(dataset, validation, test, goal),
         deployed=whole,
-        cost_of_goal=choice.baseline.accuracy - costly.accuracy if costly else None,
+        cost_of_goal=choice.cost_of_goal,
+        passed_over=choice.passed_over,
         models=models,
         model_groups=figure_table(rates, policy),
     )
+    if whole is None and columns.challengers:
+        name = choice.baseline.fit.method
+        found = found.with_challengers(judge.baseline, name, columns, policy, seed)
     if found.chosen is None:
         return found
-    effects, table = effects_of(
-        decisions[models["chosen"].argmax()],
-        decisions[models["baseline"].argmax()],
-        test,
-        groupings,
-        mitigated=preparation.attribute,
-        level=goal.level,
-        seed=seed,
-    )
+    effects, table = effects_of(contenders[models["chosen"].argmax()].decision, judge)
     return replace(found, effects=effects, model_effects=table)
 
 
-def _part(dataset: Dataset, split: str, decided: bool) -> tuple[Rows, pd.DataFrame]:
-    """All applicants or, with `decided`, those who have a deployed decision.
-
-    Where labels follow the decision, none is used: accuracy on them would favour approving all.
-    """
-    rows, frame = dataset.applicants(split)
-    if dataset.labelled != "all":
-        rows = replace(rows, label=np.full(len(rows), UNKNOWN))
-    kept = frame[schema.DECISION].notna().to_numpy() if decided else np.ones(len(frame), bool)
-    return rows.take(kept), frame[kept]
+def _contender(fit: Fitted, applicants: Applicants, scorer: Scorer) -> Contender:
+    if fit is DEPLOYED:
+        return Contender.deployed(applicants)
+    score = scorer.score(fit)
+    return Contender(applicants, score >= fit.threshold, score)
 
 
-def _deployed(dataset: Dataset, goal: Goal) -> dict[str, float]:
-    groups, parts = dataset.preparation.groups, []
-    for split in ("train", "validation", "test"):
-        rows, frame = _part(dataset, split, decided=True)
-        decision = frame[schema.DECISION].to_numpy(bool)
-        parts.append(decision_counts(decision, rows.label, rows.group, rows.weight, groups))
-    cells = sum(parts[1:], parts[0])
-    figures = performance(cells, goal.level, goal.min_group_size)
-    return figures | {"n": float(cells.total[..., 0].sum())}
+def _held_out(
+    dataset: Dataset, validation: Applicants, test: Applicants, goal: Goal
+) -> HeldOutRows:
+    frames = (frame for frame in (dataset.frame, dataset.unlabelled) if frame is not None)
+    everyone = pd.concat(frame.filter([schema.SPLIT, schema.DECISION]) for frame in frames)
+    held_out, rows = everyone[everyone[schema.SPLIT] != "train"], test.rows
+    sizes = np.bincount(rows.group[rows.group >= 0], minlength=len(test.groups))
+    return HeldOutRows(
+        total=len(held_out),
+        validation=len(validation.rows),
+        undecided=held_out.filter([schema.DECISION]).isna().to_numpy().sum(),
+        weighted=np.ptp(rows.weight) > 0,
+        labelled=dataset.labelled,
+        unlabelled=(rows.label == UNKNOWN).sum(),
+        ungrouped=(rows.group < 0).sum(),
+        small_groups=(~assessable(sizes, goal.min_group_size)).sum(),
+    )
+
+
+def _deployed(parts: list[Applicants], goal: Goal) -> dict[str, float]:
+    first, *others = (Contender.deployed(part).cells for part in parts)
+    cells = sum(others, first)
+    return decision_figures(cells, goal) | {"n": float(cells.total[..., 0].sum())}
 
 
 def _marked(models: pd.DataFrame, mark: str) -> Row | None:

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from reaudit.alternatives.model_groups import Groupings
+from reaudit.alternatives.judging import Judge
 from reaudit.base import published
-from reaudit.learning.dataset import Rows
-from reaudit.stats.paired import gap_change, paired_sums, rate_change
+from reaudit.stats.paired import rate_change
 from reaudit.stats.proportions import divide
 from reaudit.stats.sums import cell_sums
 
@@ -20,35 +19,34 @@ class Effects(BaseModel):
     lose: int
     only_by_approving_fewer: bool
     """Fewer are favoured in all, and no group of the mitigated attribute detectably gains."""
-    widened: list[str]
-    """Other attributes whose DDP detectably grows."""
+    widened: list[tuple[str, str]]
+    """(attribute, group), where its gap to its reference clearly grows."""
 
 
-def effects_of(
-    chosen: np.ndarray,
-    baseline: np.ndarray,
-    rows: Rows,
-    groupings: Groupings,
-    *,
-    mitigated: str,
-    level: float,
-    seed: int,
-) -> tuple[Effects, pd.DataFrame]:
+def effects_of(chosen: np.ndarray, judge: Judge) -> tuple[Effects, pd.DataFrame]:
     """A group's effect is called only if it holds after Bonferroni within its attribute."""
-    parts, widened = [], []
-    for attribute, (group, groups) in groupings.items():
-        sums = cell_sums((group, chosen, baseline), (len(groups) + 1, 2, 2), rows.weight)[:-1]
-        parts.append(_by_group(attribute, groups, sums, level))
-        paired = paired_sums(chosen, baseline, rows.label, group, rows.weight)
-        _, low, _ = gap_change(paired, "demographic_parity", level, np.random.default_rng(seed))
-        if attribute != mitigated and low > 0:
-            widened.append(attribute)
+    applicants, baseline, weight = judge.applicants, judge.baseline.decision, judge.rows.weight
+    parts, widened = [], judge.guard.widened(chosen)
+    for attribute, grouping in applicants.groupings.items():
+        names = grouping.names
+        sums = cell_sums((grouping.group, chosen, baseline), (len(names) + 1, 2, 2), weight)[:-1]
+        part = _by_group(attribute, names, sums, judge.goal.level)
+        part["widened"] = [(attribute, name) in widened for name in names]
+        if len(large := grouping.large(weight, judge.goal.min_group_size)):
+            reference = part.iloc[grouping.reference(large, baseline, weight)]
+            part["reference"] = reference["group"]
+            for ratio, rate in (("baseline_ratio", "baseline_rate"), ("ratio", "rate")):
+                part[ratio] = divide(part[rate].to_numpy(), reference[rate])
+        parts.append(part)
     table = published.MODEL_EFFECTS.of(pd.concat(parts) if parts else ())
-    anyone_gains = (table.loc[table["attribute"] == mitigated, "effect"] == "better off").any()
+    lacks_ratio = table[["baseline_ratio", "ratio"]].isna().any(axis=1) & (table["note"] == "")
+    table.loc[lacks_ratio, "note"] = "a ratio needs a large reference group with someone favoured"
+    own = table.loc[table["attribute"] == applicants.attribute, "effect"]
     effects = Effects(
         gain=int((chosen & ~baseline).sum()),
         lose=int((baseline & ~chosen).sum()),
-        only_by_approving_fewer=rows.weight @ chosen < rows.weight @ baseline and not anyone_gains,
+        only_by_approving_fewer=weight @ chosen < weight @ baseline
+        and not (own == "better off").any(),
         widened=widened,
     )
     return effects, table

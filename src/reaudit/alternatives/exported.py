@@ -1,4 +1,4 @@
-"""An exported model or representation: a folder of JSON and safetensors, with no code in it."""
+"""An exported model or representation: a folder of text and safetensors, with no code in it."""
 
 import json
 from collections import Counter
@@ -11,9 +11,11 @@ import pandas as pd
 from pydantic import BaseModel
 from safetensors import SafetensorError
 
+from reaudit.alternatives import standalone
 from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.learning.classifiers.scoring import Scorer
+from reaudit.learning.classifiers.trees import text_of
 from reaudit.learning.dataset import UNKNOWN, Preparation, Rows
 from reaudit.learning.encoding import positions_among
 from reaudit.learning.fitted import Fitted, load_fitted, save_fitted
@@ -22,7 +24,8 @@ from reaudit.records.hashing import sha256_of
 from reaudit.settings.ingest import Ingest
 from reaudit.settings.protected import Protected
 
-FORMAT = 1
+FORMAT = 2
+"""It added LightGBM's trees. Any other export is still written as 1, which more releases read."""
 MANIFEST = "model.json"
 BATCH_ROWS = 16_384
 """Rows to apply it to at once: encoded, they can be thousands of columns wide."""
@@ -31,7 +34,7 @@ FITTED_FILES = ("fitted.json", "weights.safetensors")
 
 
 class Manifest(BaseModel):
-    format: int = FORMAT
+    format: int = 1
     kind: Literal["model", "representation"]
     reaudit_version: str
     trained_on: dict[str, str]
@@ -44,8 +47,10 @@ class Manifest(BaseModel):
     """How the mitigated column is cut into groups."""
     protected: dict[str, Protected] = {}
     """The same for the other protected columns that an aware model reads."""
+    dates: list[str] = []
+    """The features that were dates."""
     files: dict[str, str] = {}
-    """The SHA-256 of each of FITTED_FILES."""
+    """The SHA-256 of each file but the card."""
 
 
 @dataclass(frozen=True)
@@ -55,8 +60,15 @@ class Exported:
 
     def save(self, folder: Path) -> None:
         save_fitted([self.fit], folder)
-        files = {name: sha256_of(folder / name) for name in FITTED_FILES}
-        manifest = self.manifest.model_copy(update={"files": files})
+        manifest, names = self.manifest, [*FITTED_FILES]
+        if self.stands_alone:
+            features, cut = manifest.preparation.features, self.fit.threshold
+            inputs = standalone.inputs_of(features, manifest.ingest, manifest.dates, cut)
+            (folder / standalone.INPUTS).write_text(json.dumps(inputs, indent=1), "utf-8")
+            (folder / standalone.TREES).write_bytes(text_of(self.fit.weights).encode())
+            names += [standalone.INPUTS, standalone.TREES]
+        files = {name: sha256_of(folder / name) for name in names}
+        manifest = manifest.model_copy(update={"files": files, "format": self.format})
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
 
     @classmethod
@@ -64,13 +76,14 @@ class Exported:
         remedy = "Give a folder that `reaudit export` wrote."
         try:
             values = json.loads((folder / MANIFEST).read_bytes())
-            if values["format"] != FORMAT:
+            if values["format"] not in range(1, FORMAT + 1):
                 raise InputError(
-                    f"{folder} is in format {values['format']}, and this reaudit reads format "
-                    f"{FORMAT}. Upgrade reaudit, or export the model again."
+                    f"{folder} is in format {values['format']}, and this reaudit reads formats "
+                    f"up to {FORMAT}. Upgrade reaudit, or export the model again."
                 )
             manifest = Manifest.model_validate(values)
-            for name in FITTED_FILES:
+            known = (standalone.INPUTS, standalone.TREES)
+            for name in (*FITTED_FILES, *(name for name in known if name in manifest.files)):
                 if sha256_of(folder / name) != manifest.files[name]:
                     raise InputError(f"{folder / name} has changed since it was exported. {remedy}")
             (fit,) = load_fitted(folder)
@@ -84,6 +97,18 @@ class Exported:
                 f"{folder} holds a {manifest.kind}, not a {kind}. It is for `reaudit {command}`."
             )
         return cls(manifest, fit)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it is blind trees and nothing more, which LightGBM can run by itself."""
+        return self.fit.form == "lightgbm"
+
+    @property
+    def format(self) -> int:
+        fit: Fitted | None = self.fit
+        while fit and fit.form != "lightgbm":
+            fit = fit.base
+        return FORMAT if fit else 1
 
     @property
     def reads_group(self) -> bool:
@@ -142,5 +167,6 @@ class Exported:
             else unknown,
             label=unknown,
             weight=np.ones(count),
+            raw=preparation.features.raw(frame),
         )
         return Scorer(rows).score(self.fit)

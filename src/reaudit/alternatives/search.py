@@ -6,10 +6,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from reaudit.alternatives.goal import Goal
+from reaudit.alternatives.judging import Contender, Judge, threshold_for
 from reaudit.disparity.parity import assessable
+from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers.flaws import flaw_of
 from reaudit.learning.classifiers.scoring import Scorer
-from reaudit.learning.dataset import UNKNOWN, Rows
+from reaudit.learning.classifiers.trees import is_blind_trees
+from reaudit.learning.dataset import UNKNOWN
 from reaudit.learning.fitted import Fitted
 from reaudit.stats.criteria import label_states, signed_gaps
 from reaudit.stats.paired import plausible_weights
@@ -18,6 +21,8 @@ from reaudit.stats.sums import cell_sums
 
 LIKELY = 0.9
 """A candidate is safe when it has this chance of meeting the whole goal on new rows."""
+NEARLY_BEST = 0.9
+"""Where none meets the goal, those with this share of the best improvement compete on AUC."""
 DEPLOYED = Fitted("deployed", "", "blind", {})
 
 
@@ -26,13 +31,22 @@ class Trial:
     """A candidate, and how it did on validation rows."""
 
     fit: Fitted
+    contender: Contender
     sums: np.ndarray
     """[group, label, decision, (rows, Σw, Σw²)], for known groups."""
-    right: np.ndarray
-    """1 for each row that it decides as labelled, else 0."""
+    is_reference: np.ndarray
     accuracy: float
     gap: float
     impact_ratio: float
+    goal_ratio: float
+
+    @property
+    def auc(self) -> float:
+        return self.contender.ranking.auc
+
+    @property
+    def merit(self) -> tuple[float, ...]:
+        return tuple(np.nan_to_num([self.auc, self.accuracy]))
 
 
 @dataclass(frozen=True)
@@ -41,109 +55,147 @@ class Choice:
     """The deployed decision first, if there is one."""
     baseline: Trial
     chosen: Trial | None
-    too_costly: Trial | None
-    """The most accurate candidate that meets the goal, where all that do lose too much."""
+    cost_of_goal: tuple[str, float] | None
+    """Accuracy or AUC, and how much of it is lost, where all that meet the goal lose too much."""
+    passed_over: list[str]
+    """Where the choice would otherwise be nearer the goal: the attributes that would pay."""
     goal_is_measurable: bool
     """Whether a model with no disparity at all would be seen to meet the goal."""
 
 
 def search(
-    fits: list[Fitted],
-    rows: Rows,
-    deployed: np.ndarray | None,
-    goal: Goal,
-    *,
-    test_size: int,
-    seed: int,
+    fits: list[Fitted], applicants: Applicants, goal: Goal, *, test_size: int, seed: int
 ) -> Choice:
-    """Choose the most accurate candidate that is likely to meet the goal on new rows too.
+    """Choose the candidate of highest AUC that is likely to meet the goal on new rows too.
 
     One that only just meets it here would miss about half the time. Where no candidate is
-    likely enough, the likeliest of those that meet it here is chosen.
+    likely enough, the likeliest of those that meet it here is chosen, and where none meets it,
+    the best improvement. None is chosen that clearly widens a group's gap.
     """
-    scorer = Scorer(rows)
-    trials = [_try(fit, scorer.score(fit), rows, goal) for fit in fits]
-    if deployed is None:
+    scorer = Scorer(applicants.rows)
+    trials = [_try(fit, scorer.score(fit), applicants, goal) for fit in fits]
+    if applicants.deployed is None:
         plain = [t for t in trials if t.fit.access == "blind" and not t.fit.criterion]
-        baseline = max(plain, key=lambda trial: (not trial.fit.flaw, trial.accuracy))
+        baseline = max(plain, key=lambda t: (not t.fit.flaw, _keeps_order(t.fit, goal), t.merit))
     else:
-        baseline = _trial(DEPLOYED, deployed, rows, goal)
-        trials.insert(0, baseline)
-    noise = 1 + len(rows) / test_size
-
-    def chance(trial: Trial) -> float:
-        change = trial.right - baseline.right
-        room = trial.accuracy - baseline.accuracy + goal.accuracy_to_spare
-        weight, mean = rows.labelled_weight, change[rows.label != UNKNOWN].mean()
-        error = np.linalg.norm(weight * (change - mean)) / weight.sum()
-        affords = ndtr(room / (error * np.sqrt(noise))) if error else 1.0
-        return float(affords) * _chance_of_meeting(trial.sums, goal, noise, seed)
-
-    meeting = [
+        trials.insert(0, baseline := _trial(DEPLOYED, Contender.deployed(applicants), goal))
+    judge = Judge(baseline.contender, goal, seed)
+    allowed = [
         trial
-        for trial in trials
-        if not trial.fit.flaw
+        for trial in sorted(trials, key=lambda trial: trial.merit, reverse=True)
+        if trial is not baseline
+        and not trial.fit.flaw
         and trial.fit.access in goal.access
-        and goal.is_met(trial.gap, trial.impact_ratio)
-        and trial is not baseline
+        and _keeps_order(trial.fit, goal)
     ]
-    meeting.sort(key=lambda trial: -trial.accuracy)
-    affordable = [t for t in meeting if goal.can_spare(t.accuracy - baseline.accuracy)]
-    chosen = max(affordable, key=lambda trial: min(chance(trial), LIKELY), default=None)
-    fair = _chance_of_meeting(_without_disparity(baseline.sums), goal, 1.0, seed)
+    widened = {id(trial): judge.guard.widened(trial.contender.decision) for trial in allowed}
+    affordable = [trial for trial in allowed if not _overspent(trial, baseline, judge)]
+    noise = 1 + len(applicants.rows) / test_size
+    chosen = _best([t for t in affordable if not widened[id(t)]], baseline, judge, noise)
+    costly, passed_over = None, []
+    if chosen is None or not _meets(chosen, goal):
+        tempting = _best(affordable, baseline, judge, noise)
+        passed_over = [attribute for attribute, _ in widened.get(id(tempting), [])]
+        meeting = [t for t in allowed if _meets(t, goal) and not widened[id(t)]]
+        costly = _overspent(meeting[0], baseline, judge) if meeting else None
+    fair = replace(baseline, sums=_without_disparity(baseline.sums))
+    is_measurable = np.isfinite(baseline.gap) and _chance_of_meeting(fair, goal, 1.0, seed) >= 0.5
     return Choice(
-        trials,
-        baseline,
-        chosen,
-        too_costly=meeting[0]
-        if meeting and not affordable and rows.labelled_weight.any()
-        else None,
-        goal_is_measurable=bool(np.isfinite(baseline.gap) and fair >= 0.5),
+        trials, baseline, chosen, costly, list(dict.fromkeys(passed_over)), bool(is_measurable)
     )
 
 
-def threshold_for(score: np.ndarray, weight: np.ndarray, approval_rate: float) -> float:
-    """The cut that comes nearest to the rate. It lies midway between two scores, never on one."""
-    values, position = np.unique(score, return_inverse=True)
-    above = 1 - np.cumsum(np.bincount(position, weight))[:-1] / weight.sum()
-    if not len(above):
-        return float(values[0])
-    best = np.abs(above - approval_rate).argmin()
-    return float(values[best : best + 2].mean())
+def _best(trials: list[Trial], baseline: Trial, judge: Judge, noise: float) -> Trial | None:
+    """`trials` are in order of merit."""
+    goal = judge.goal
+    if meeting := [trial for trial in trials if _meets(trial, goal)]:
+        return max(meeting, key=lambda trial: min(_chance(trial, baseline, judge, noise), LIKELY))
+    start, best, near = goal.shortfall(baseline.gap, baseline.goal_ratio), 0.0, []
+    gains = [(start - goal.shortfall(trial.gap, trial.goal_ratio), trial) for trial in trials]
+    for gain, trial in sorted((pair for pair in gains if pair[0] > 0), key=lambda pair: -pair[0]):
+        if gain >= NEARLY_BEST * best and goal.is_nearer(judge.figures(trial.contender)):
+            best = max(best, gain)
+            near.append(trial)
+    return max(near, key=lambda trial: trial.merit, default=None)
 
 
-def _try(fit: Fitted, score: np.ndarray, rows: Rows, goal: Goal) -> Trial:
+def _meets(trial: Trial, goal: Goal) -> bool:
+    return bool(goal.is_met(trial.gap, trial.goal_ratio))
+
+
+def _keeps_order(fit: Fitted, goal: Goal) -> bool:
+    """Only blind trees can promise that a feature counts one way."""
+    return not goal.monotone or is_blind_trees(fit)
+
+
+def _overspent(trial: Trial, baseline: Trial, judge: Judge) -> tuple[str, float] | None:
+    auc_change = trial.auc - baseline.auc if judge.has_labels else np.nan
+    changes = {"accuracy": trial.accuracy - baseline.accuracy, "AUC": auc_change}
+    name = judge.goal.overspent(*changes.values())
+    return (name, -changes[name]) if name else None
+
+
+def _chance(trial: Trial, baseline: Trial, judge: Judge, noise: float) -> float:
+    """Of meeting the goal on the test rows, at a price that is allowed."""
+    goal, rows = judge.goal, judge.rows
+    chance = _chance_of_meeting(trial, goal, noise, judge.seed)
+    if not judge.has_labels:
+        return chance
+    ours, theirs = (t.contender.decision == rows.label for t in (trial, baseline))
+    change, weight = ours.astype(int) - theirs, rows.labelled_weight
+    error = np.linalg.norm(weight * (change - change[rows.label != UNKNOWN].mean())) / weight.sum()
+    prices = [(trial.accuracy - baseline.accuracy + goal.accuracy_to_spare, error)]
+    if goal.auc_to_spare is not None:
+        moved = trial.contender.ranking.influence - baseline.contender.ranking.influence
+        prices.append((trial.auc - baseline.auc + goal.auc_to_spare, np.linalg.norm(moved)))
+    return chance * float(np.prod([ndtr(room / (e * noise**0.5)) for room, e in prices if e > 0]))
+
+
+def _try(fit: Fitted, score: np.ndarray, applicants: Applicants, goal: Goal) -> Trial:
+    rows = applicants.rows
     if goal.approval_rate is not None:
         fit = replace(fit, threshold=threshold_for(score, rows.weight, goal.approval_rate))
     decision = score >= fit.threshold
-    flaws = [flaw_of(decision, rows, goal.approval_rate), fit.flaw]
-    return _trial(replace(fit, flaw="; ".join(filter(None, flaws))), decision, rows, goal)
+    flaw = "; ".join(filter(None, [flaw_of(decision, rows, goal.approval_rate), fit.flaw]))
+    return _trial(replace(fit, flaw=flaw), Contender(applicants, decision, score), goal)
 
 
-def _trial(fit: Fitted, decision: np.ndarray, rows: Rows, goal: Goal) -> Trial:
-    shape = (int(rows.group.max()) + 2, label_states(rows.label), 2)
+def _trial(fit: Fitted, contender: Contender, goal: Goal) -> Trial:
+    rows, groups, decision = (
+        contender.applicants.rows,
+        contender.applicants.groups,
+        contender.decision,
+    )
+    shape = (len(groups) + 1, label_states(rows.label), 2)
     sums = cell_sums((rows.group, rows.label, decision), shape, rows.weight)[:-1]
-    sums = sums[sums[..., 1].sum(axis=(1, 2)) > 0]
-    gap, impact_ratio = _disparity(sums[..., 1], sums, goal)
-    right = (decision == rows.label).astype(np.int8)
-    accuracy = divide((right * rows.weight).sum(), rows.labelled_weight.sum())
-    return Trial(fit, sums, right, float(accuracy), float(gap), float(impact_ratio))
+    present = sums[..., 1].sum(axis=(1, 2)) > 0
+    sums, is_reference = sums[present], goal.is_reference(groups)[present]
+    accuracy = divide((decision == rows.label) @ rows.weight, rows.labelled_weight.sum())
+    figures = accuracy, *_disparity(sums[..., 1], sums, is_reference, goal)
+    return Trial(fit, contender, sums, is_reference, *map(float, figures))
 
 
-def _disparity(table: np.ndarray, sums: np.ndarray, goal: Goal) -> tuple[np.ndarray, np.ndarray]:
-    """The gap and the impact ratio of [..., group, label, decision] weights."""
+def _disparity(
+    table: np.ndarray, sums: np.ndarray, is_reference: np.ndarray, goal: Goal
+) -> tuple[np.ndarray, ...]:
+    """The gap, the impact ratio and the goal's ratio, of [..., group, label, decision] weights."""
     if len(sums) < 2:
-        undefined = np.full(table.shape[:-3], np.nan)
-        return undefined, undefined
+        return (np.full(table.shape[:-3], np.nan),) * 3
     large = assessable(sums[..., 0].sum(axis=(1, 2)), goal.min_group_size)
     rates = divide(table[..., 1].sum(axis=-1), table.sum(axis=(-2, -1)))[..., large]
     gap = np.abs(signed_gaps(table, goal.criterion)).sum(axis=-1)
-    return gap, divide(rates.min(axis=-1), rates.max(axis=-1))
+    lowest, highest = rates.min(axis=-1), rates.max(axis=-1)
+    ratio = goal_ratio = divide(lowest, highest)
+    if is_reference[large].any():
+        reference = rates[..., is_reference[large].argmax()]
+        goal_ratio = np.fmin(divide(lowest, reference), divide(reference, highest))
+    return gap, ratio, goal_ratio
 
 
-def _chance_of_meeting(sums: np.ndarray, goal: Goal, noise: float, seed: int) -> float:
-    tables = plausible_weights(sums, np.random.default_rng(seed), noise=noise)
-    return float(goal.is_met(*_disparity(tables, sums, goal)).mean())
+def _chance_of_meeting(trial: Trial, goal: Goal, noise: float, seed: int) -> float:
+    tables = plausible_weights(trial.sums, np.random.default_rng(seed), noise=noise)
+    gap, _, ratio = _disparity(tables, trial.sums, trial.is_reference, goal)
+    return float(goal.is_met(gap, ratio).mean())
 
 
 def _without_disparity(sums: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from reaudit.base.tables import Row
 
 Conclusion = Literal[
     "not_searched",
+    "too_few_rows",
     "baseline_meets_goal",
     "cost_unknown",
     "baseline_unclear",
@@ -16,12 +17,14 @@ Conclusion = Literal[
     "goal_unmeasurable",
     "no_candidate",
     "choice_too_costly",
+    "choice_harms",
     "choice_misses_goal",
-    "choice_misses_accuracy",
+    "choice_misses_price",
     "choice_meets_goal",
 ]
 VERDICTS: dict[Conclusion, str] = {
     "not_searched": "not_searched",
+    "too_few_rows": "too_little_data",
     "baseline_meets_goal": "already_met",
     "cost_unknown": "too_little_data",
     "baseline_unclear": "too_little_data",
@@ -29,8 +32,9 @@ VERDICTS: dict[Conclusion, str] = {
     "goal_unmeasurable": "too_little_data",
     "no_candidate": "none_found",
     "choice_too_costly": "none_found",
+    "choice_harms": "none_found",
     "choice_misses_goal": "missed",
-    "choice_misses_accuracy": "missed",
+    "choice_misses_price": "missed",
     "choice_meets_goal": "found",
 }
 """As `fairer_model` in summary.json gives each conclusion."""
@@ -50,23 +54,18 @@ def conclude(
         return "baseline_meets_goal"
     if isnan(baseline["accuracy"]):
         return "cost_unknown"
-    if chosen is not None and _is_fairer(chosen, baseline, goal):
-        if not goal.can_spare(chosen["accuracy_change_high"]):
+    if chosen is not None and goal.is_nearer(chosen):
+        if chosen["widens"]:
+            return "choice_harms"
+        if goal.overspent(chosen["accuracy_change_high"], chosen["auc_change_high"]):
             return "choice_too_costly"
         if not goal.is_met_by(chosen):
             return "choice_misses_goal"
-        if not goal.can_spare(chosen["accuracy_change"]):
-            return "choice_misses_accuracy"
+        if goal.overspent(chosen["accuracy_change"], chosen["auc_change"]):
+            return "choice_misses_price"
         return "choice_meets_goal"
     if goal.is_met_by(standing):
         return "baseline_unclear"
     if chosen is not None:
         return "choice_unconfirmed"
     return "no_candidate" if choice.goal_is_measurable else "goal_unmeasurable"
-
-
-def _is_fairer(chosen: Row, baseline: Row, goal: Goal) -> bool:
-    """Beyond noise. Favouring fewer can narrow a gap while the ratio falls, which is no gain."""
-    floor = goal.min_impact_ratio or 0
-    ratio_fell = chosen["impact_ratio"] < min(baseline["impact_ratio"], floor)
-    return chosen["gap_change_high"] < 0 and not ratio_fell

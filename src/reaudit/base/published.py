@@ -209,11 +209,28 @@ MODELS = _table(
     ("float", "validation_accuracy validation_gap validation_impact_ratio threshold"),
     ("int", "n"),
     ("str", "flaw note"),
+    ("float", _with_limits("goal_ratio ratio_change auc_change bad_rate bad_rate_change")),
+    ("float", "ks validation_auc labelled_auc unlabelled_share"),
+    ("str", "widens"),
+)
+CHALLENGERS = _table(
+    "challengers",
+    ("str", "challenger baseline attribute"),
+    ("int", "n"),
+    ("float", "threshold approval_rate baseline_approval_rate"),
+    ("float", "baseline_goal_ratio " + _with_limits("goal_ratio ratio_change gap_change")),
+    ("float", "baseline_auc auc " + _with_limits("auc_change") + " baseline_ks ks"),
+    ("float", "baseline_bad_rate " + _with_limits("bad_rate bad_rate_change")),
+    ("float", "baseline_accuracy accuracy " + _with_limits("accuracy_change")),
+    ("float", "labelled_auc unlabelled_share"),
+    ("str", "widens note"),
 )
 MODEL_EFFECTS = _table(
     "model_effects",
     ("str", "attribute group"),
     ("int", "n gain lose"),
     ("float", "baseline_rate rate change low high"),
-    ("str", "effect note"),
+    ("str", "effect note reference"),
+    ("float", "baseline_ratio ratio"),
+    ("bool", "widened"),
 )

@@ -27,16 +27,15 @@ def init(
     """Make a new project."""
     import yaml
 
-    from reaudit.scaffold.project import PACKAGED, create_project
+    from reaudit.scaffold.project import PACKAGED, create_project, new_params
     from reaudit.settings.columns import UNCONFIRMED
-    from reaudit.settings.template import render_params
 
     if example and file:
         raise InputError("Give --example or --from, not both.")
     if (label and not file) or (favourable and not label):
         raise InputError("--favourable needs --label, and --label needs --from.")
     if example:
-        text = render_params(yaml.safe_load((PACKAGED / "example.yaml").read_bytes()))
+        text = new_params(yaml.safe_load((PACKAGED / "example.yaml").read_bytes()))
     else:
         from reaudit.scaffold.drafting import blank_draft, draft_params
 
@@ -45,7 +44,7 @@ def init(
             if file
             else blank_draft()
         )
-        text = render_params(draft.values, draft.comments)
+        text = new_params(draft.values, draft.comments)
     create_project(folder, text, example=example)
     steps = [f"In {folder}, run: reaudit run"]
     if not example:

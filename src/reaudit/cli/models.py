@@ -64,9 +64,17 @@ def export(
 
 
 @app.command()
-def predict(folder: Folder, file: File, out: Out = None, params: ParamsFile = None) -> None:
+def predict(
+    folder: Folder,
+    file: File,
+    out: Out = None,
+    params: ParamsFile = None,
+    reasons: Annotated[
+        int, typer.Option(min=0, max=20, help="Name up to this many columns for each refusal.")
+    ] = 0,
+) -> None:
     """Give each row of a file its score and decision (1 is favourable)."""
-    _apply("model", folder, file, out, params)
+    _apply("model", folder, file, out, params, reasons)
 
 
 @app.command()
@@ -75,7 +83,9 @@ def transform(folder: Folder, file: File, out: Out = None, params: ParamsFile = 
     _apply("representation", folder, file, out, params)
 
 
-def _apply(kind: str, folder: Path, file: Path, out: Path | None, params: Path | None) -> None:
+def _apply(
+    kind: str, folder: Path, file: Path, out: Path | None, params: Path | None, reasons: int = 0
+) -> None:
     """Nothing is written until the whole file has been read."""
     from reaudit.alternatives.applying import apply_to
     from reaudit.alternatives.exported import Exported
@@ -87,7 +97,8 @@ def _apply(kind: str, folder: Path, file: Path, out: Path | None, params: Path |
     exported = Exported.load(folder, kind)
     unfamiliar: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
-        for frame in apply_to(exported, file, load_ingest(params) if params else None, unfamiliar):
+        ingest = load_ingest(params) if params else None
+        for frame in apply_to(exported, file, ingest, unfamiliar, reasons):
             text = to_csv(frame)
             spool.write((text.partition("\n")[2] if spool.tell() else text).encode())
         if not spool.tell():

@@ -10,6 +10,7 @@ from reaudit.disparity.counts import GroupCounts, one_hot
 from reaudit.disparity.parity import assessable, summed_gaps
 from reaudit.stats.proportions import (
     Proportion,
+    compared_pairs,
     divide,
     normal_quantile,
     rate_interval,
@@ -64,8 +65,10 @@ def with_limits(**estimates: Iterable[Any]) -> dict[str, float]:
     }
 
 
-def lowest_ratio(rates: Proportion, level: float) -> tuple[float, float, float]:
-    """The lowest group rate over the highest, with limits that hold when all rates are equal.
+def lowest_ratio(
+    rates: Proportion, level: float, is_reference: np.ndarray | None = None
+) -> tuple[float, float, float]:
+    """The lowest ratio of `compared_pairs`, with limits that hold when all rates are equal.
 
     The true lowest ratio is one pair's, so the lowest of the pairs' lower limits needs no
     correction. The upper limit could come from any pair, so it is Bonferroni-corrected.
@@ -73,8 +76,9 @@ def lowest_ratio(rates: Proportion, level: float) -> tuple[float, float, float]:
     count = len(rates.rows)
     if count < 2 or not rates.hits.any():
         return np.nan, np.nan, np.nan
-    one, other = (rates[side] for side in np.nonzero(~np.eye(count, dtype=bool)))
-    pairs = count * (count - 1) / 2
+    sides = compared_pairs(np.zeros(count, bool) if is_reference is None else is_reference)
+    one, other = (rates[side] for side in sides)
+    pairs = len(one.rows) / 2
     z = [[normal_quantile(level)], [-normal_quantile(1 - (1 - level) / pairs)]]
     low, high = np.nanmin(ratio_limit(one, other, np.array(z)), axis=1)
     return np.nanmin(ratio(one, other)), low, min(high, 1.0)

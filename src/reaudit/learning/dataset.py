@@ -31,6 +31,8 @@ class Rows:
     """The user's sample weight over the chance of being sampled. Figures must use it."""
     amount: np.ndarray | None = None
     """The mitigated attribute's own number (NaN if unknown), where it is continuous."""
+    raw: np.ndarray | None = None
+    """(n, k): each feature as it was given, or its category's code. NaN is a gap."""
 
     def __len__(self) -> int:
         return len(self.label)
@@ -39,6 +41,11 @@ class Rows:
     def labelled_weight(self) -> np.ndarray:
         """0 for a row with no label."""
         return self.weight * (self.label != UNKNOWN)
+
+    @property
+    def columns(self) -> np.ndarray:
+        """What trees see."""
+        return self.features if self.raw is None else self.raw
 
     def inputs(self, access: Access) -> np.ndarray:
         """What a model may see. An aware model's protected columns come last."""
@@ -74,6 +81,7 @@ class Preparation(BaseModel):
             amount=frame[schema.PROTECTED + self.attribute].to_numpy(float)
             if self.continuous
             else None,
+            raw=self.features.raw(frame),
         )
 
 
@@ -137,7 +145,7 @@ def prepare(
         raise CannotApply(
             f"{attribute} is only estimated, and no model may learn from a guess at it"
         )
-    frame = _without_non_answers(_with_usable_labels(frame, settings), columns)
+    frame = with_answers_only(_with_usable_labels(frame, settings), columns)
     features = [name for name in frame if name.startswith(schema.FEATURE)]
     protected = [name for name in frame if name.startswith(schema.PROTECTED)]
     sizes = frame[schema.GROUP + attribute].astype("str").value_counts()
@@ -175,15 +183,15 @@ def split_unlabelled(
     *,
     seed: int,
 ) -> pd.DataFrame:
-    """In the same shares as the labelled rows. No model learns from any of them."""
-    frame = _without_non_answers(frame, columns)
+    """In the same shares as the labelled rows."""
+    frame = with_answers_only(frame, columns)
     group = positions_among(preparation.groups, frame[schema.GROUP + preparation.attribute])
     split = stratified_split(pd.DataFrame({"group": group}), settings, seed=seed)
     return frame.assign(**{schema.LABEL: np.nan, schema.SPLIT: split})
 
 
-def _without_non_answers(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    """Their group becomes unknown."""
+def with_answers_only(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """The group of a non-answer becomes unknown."""
     masked = {}
     for name, protected in columns.protected.items():
         if (groups := frame.get(schema.GROUP + name)) is not None:
@@ -221,6 +229,22 @@ def stratified_split(strata: pd.DataFrame, settings: Normalize, *, seed: int) ->
     position[order] = (grouped.cumcount().to_numpy() + 0.5) / np.bincount(stratum)[stratum]
     held_out = [position < settings.test, position < settings.test + settings.validation]
     return np.select(held_out, ["test", "validation"], "train")
+
+
+def too_few_to_judge(
+    frames: list[pd.DataFrame], preparation: Preparation, settings: Normalize
+) -> str:
+    """Why the test rows could not tell a fairer model from another. Empty if they could."""
+    column = schema.GROUP + preparation.attribute
+    groups = pd.concat(frame.loc[frame[schema.SPLIT] == "test", column] for frame in frames)
+    known = positions_among(preparation.groups, groups)
+    sizes = np.bincount(known[known >= 0], minlength=2)
+    if np.sort(sizes)[-2] >= settings.min_test_rows:
+        return ""
+    return (
+        f"fewer than two groups of {preparation.attribute} have "
+        f"{settings.min_test_rows:,} test rows"
+    )
 
 
 def can_train_on(labelled: int, favourable: int, settings: Normalize) -> bool:

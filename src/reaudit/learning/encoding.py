@@ -53,6 +53,10 @@ class NumberEncoder(BaseModel):
         scaled = scaled.clip(-_FURTHEST, _FURTHEST)
         return np.column_stack([scaled, missing][: self.width])
 
+    def raw(self, values: pd.Series) -> np.ndarray:
+        """Trees that saw no gap in training would read one as 0, so it is filled."""
+        return values.to_numpy(float, na_value=np.nan if self.flags_missing else self.median)
+
 
 class CategoryEncoder(BaseModel):
     """One code per common category. Rare, unseen and missing values share the last."""
@@ -88,6 +92,10 @@ class CategoryEncoder(BaseModel):
             return (codes - self.mean) / self.spread
         return codes == np.arange(self.width)
 
+    def raw(self, values: pd.Series) -> np.ndarray:
+        codes = positions_among(self.categories, values)
+        return np.where(codes < 0, np.nan, codes)
+
     def _codes(self, values: pd.Series) -> np.ndarray:
         codes = positions_among(self.categories, values)
         return np.where(codes < 0, len(self.categories), codes)
@@ -122,3 +130,7 @@ class Encoder(BaseModel):
     def transform(self, frame: pd.DataFrame) -> np.ndarray:
         blocks = [part.transform(frame[part.column]) for part in self.parts]
         return np.hstack([np.empty((len(frame), 0)), *blocks], dtype=np.float32)
+
+    def raw(self, frame: pd.DataFrame) -> np.ndarray:
+        """One column for each feature: its own numbers, or its categories' codes. NaN is a gap."""
+        return np.column_stack([part.raw(frame[part.column]) for part in self.parts])

@@ -110,4 +110,5 @@ class Memory(BaseModel):
     cleared: list[Finding]
     """Those whose one status in this audit, over all its windows, was cleared."""
     champion: dict[str, Any] | None = None
+    challengers: list[dict[str, Any]] = []
     people: People | None = None

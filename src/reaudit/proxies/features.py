@@ -14,10 +14,10 @@ from reaudit.learning.dataset import Dataset
 from reaudit.proxies.leakage import (
     NOT_PROBED,
     Auc,
+    Probe,
     fit_probe,
     learning_sample,
     probe_auc,
-    probe_scores,
     probed_groups,
 )
 
@@ -120,14 +120,12 @@ def _together(
     categorical: np.ndarray,
     rng: np.random.Generator,
 ) -> tuple[list[tuple[str, Any, Auc]], np.ndarray]:
-    seed = int(rng.integers(2**31))
-
-    def fit(columns: np.ndarray) -> Any:
+    def fit(columns: np.ndarray) -> Probe:
         inputs, kinds = learning.cells[:, columns], categorical[columns]
-        return fit_probe("boosted", inputs, learning.group == code, seed=seed, categorical=kinds)
+        return fit_probe("boosted", inputs, learning.group == code, categorical=kinds)
 
-    def area(probe: Any, cells: np.ndarray, part: _Part) -> Auc:
-        return probe_auc(probe_scores(probe, cells), part.group == code, part.weight)
+    def area(probe: Probe, cells: np.ndarray, part: _Part) -> Auc:
+        return probe_auc(probe(cells), part.group == code, part.weight)
 
     everything = np.arange(len(categorical))
     probe = fit(everything)

@@ -1,19 +1,34 @@
 """Probes: fresh models that try to read a protected attribute from other values."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Literal
 
 import numpy as np
 
+from reaudit.learning.classifiers.trees import REPEATABLE
 from reaudit.proxies.certificate import effective_rows
 from reaudit.stats import quality
 from reaudit.stats.ranks import auc_interval
 
 Kind = Literal["linear", "boosted"]
+Probe = Callable[..., np.ndarray]
+"""From inputs to scores."""
 
 MAX_PROBED_GROUPS = 8
 MIN_LEARNING_ROWS, MIN_TEST_ROWS = 20, 8
 NOT_PROBED = f"not probed: too few rows, or not among the {MAX_PROBED_GROUPS} largest groups"
+_ROUNDS = 50
+_TREES = REPEATABLE | {
+    "learning_rate": 0.2,
+    "num_leaves": 16,
+    "min_data_in_leaf": 10,
+    "lambda_l2": 5,
+    "max_bin": 64,
+    "min_data_per_group": 10,
+    "feature_pre_filter": False,
+}
 
 
 @dataclass(frozen=True)
@@ -66,38 +81,22 @@ def learning_sample(group: np.ndarray, limit: int, rng: np.random.Generator) -> 
 
 
 def fit_probe(
-    kind: Kind,
-    inputs: np.ndarray,
-    target: np.ndarray,
-    *,
-    seed: int,
-    categorical: np.ndarray | None = None,
-) -> Any:
-    """A classifier for a boolean target, else a regressor. Read it with `probe_scores`."""
-    from sklearn import ensemble, linear_model, pipeline, preprocessing
-
+    kind: Kind, inputs: np.ndarray, target: np.ndarray, *, categorical: np.ndarray | None = None
+) -> Probe:
+    """It gives log-odds for a boolean target, and else a guess at the number."""
     is_group = target.dtype == bool
-    if kind == "linear":
-        logistic = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-3)
-        model = logistic if is_group else linear_model.Ridge()
-        return pipeline.make_pipeline(preprocessing.StandardScaler(), model).fit(inputs, target)
-    trees = (
-        ensemble.HistGradientBoostingClassifier
-        if is_group
-        else ensemble.HistGradientBoostingRegressor
-    )
-    return trees(
-        learning_rate=0.2,
-        max_iter=50,
-        max_leaf_nodes=16,
-        min_samples_leaf=10,
-        l2_regularization=5,
-        max_bins=64,
-        categorical_features=categorical,
-        early_stopping=False,
-        random_state=seed,
-    ).fit(inputs, target)
+    if kind == "boosted":
+        import lightgbm
 
+        categories = [] if categorical is None else np.flatnonzero(categorical).tolist()
+        settings = _TREES | {"objective": "binary" if is_group else "regression"}
+        data = lightgbm.Dataset(inputs, target * 1.0, categorical_feature=categories)
+        trees = lightgbm.train(settings, data, _ROUNDS)
+        return partial(trees.predict, raw_score=True, num_threads=1)
 
-def probe_scores(probe: Any, inputs: np.ndarray) -> np.ndarray:
-    return getattr(probe, "decision_function", probe.predict)(inputs)
+    from sklearn import linear_model, pipeline, preprocessing
+
+    logistic = linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-3)
+    model = logistic if is_group else linear_model.Ridge()
+    line = pipeline.make_pipeline(preprocessing.StandardScaler(), model).fit(inputs, target)
+    return line.decision_function if is_group else line.predict

@@ -133,16 +133,17 @@ def _probes(
     better than it will in new ones.
     """
     pool = dataset.preparation.encode(dataset.frame[dataset.frame[schema.SPLIT] != "test"])
-    test, seed = dataset.test, int(rng.integers(2**31))
+    test = dataset.test
     known, held = (np.flatnonzero((r.group >= 0) & (r.weight > 0)) for r in (pool, test))
     found: dict[int, Row] = {}
     for code in leakage.probed_groups(pool.group[known], test.group[held]):
         rows = pool.take(known[leakage.learning_sample(pool.group[known] == code, limit, rng)])
         inputs, found[code] = represent(fitted, rows), {}
         for kind in KINDS:
-            probe = leakage.fit_probe(kind, inputs, rows.group == code, seed=seed)
-            scores = leakage.probe_scores(probe, latent[held])
-            area = leakage.probe_auc(scores, test.group[held] == code, test.weight[held])
+            probe = leakage.fit_probe(kind, inputs, rows.group == code)
+            area = leakage.probe_auc(
+                probe(latent[held]), test.group[held] == code, test.weight[held]
+            )
             ends = zip(("auc", "low", "high"), (area.value, *area.limits()), strict=True)
             found[code] |= {f"{kind}_probe_{end}": value for end, value in ends}
     regression = {}
@@ -152,10 +153,10 @@ def _probes(
         chosen = rng.permutation(known)[:limit]
         inputs = represent(fitted, pool.take(chosen))
         for kind in KINDS:
-            probe = leakage.fit_probe(kind, inputs, pool.amount[chosen], seed=seed)
+            probe = leakage.fit_probe(kind, inputs, pool.amount[chosen])
             # One wild guess, on a row with a rare category, would hide all that the probe reads.
             seen = pool.amount[chosen]
-            guess = leakage.probe_scores(probe, latent[held]).clip(seen.min(), seen.max())
+            guess = probe(latent[held]).clip(seen.min(), seen.max())
             truth, weight = test.amount[held], test.weight[held]
             regression[f"{kind}_probe_r2"] = (
                 r2_score(truth, guess, sample_weight=weight) if np.ptp(truth) else np.nan

@@ -1,4 +1,4 @@
-"""Reads a price, a limit or a wage."""
+"""Reads a price, a limit, a wage or a challenger's score."""
 
 import pyarrow as pa
 

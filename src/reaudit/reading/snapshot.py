@@ -30,7 +30,7 @@ from reaudit.reading.roles import Roles
 from reaudit.reading.source import Batch, Source, naming
 from reaudit.reading.table import batch_rows
 from reaudit.reading.weights import Weights
-from reaudit.settings.columns import Columns
+from reaudit.settings.columns import Amount, Columns
 from reaudit.settings.ingest import Ingest
 
 if TYPE_CHECKING:
@@ -63,6 +63,11 @@ class SnapshotReader:
         self._outcomes = {role: OutcomeReader(role, rule) for role, rule in given.items() if rule}
         self._funnel = FunnelReader(columns)
         self._amounts = {name: AmountReader(amount) for name, amount in columns.amounts.items()}
+        self._challengers = {
+            name: AmountReader(Amount(better=given.better))
+            for name, given in columns.challengers.items()
+            if features
+        }
         self._data, self._columns, self._with_features = data, columns, features
         self._weights = Weights()
         self._strata: dict[str, Categories] = {
@@ -126,7 +131,7 @@ class SnapshotReader:
 
     def _find_roles(self, *, needs_features: bool) -> Roles:
         columns, source = self._columns, self._source
-        optional = [*self._joins, *([] if needs_features else ["features"])]
+        optional = [*self._joins, "challengers", *([] if needs_features else ["features"])]
         if columns.deployed:
             optional.append("label")
         roles = Roles.find(
@@ -135,6 +140,10 @@ class SnapshotReader:
         if columns.label and columns.label.name not in roles.found and "label" not in self._joins:
             roles.refuse_slip(columns.label.name, "columns.label")
             self.account.warn(f"The file has no column {columns.label.name!r}, so no label yet.")
+        for name in self._challengers:
+            if name not in roles.found:
+                roles.refuse_slip(name, "columns.challengers")
+                self.account.warn(f"The file has no column {name!r}, so it is not compared.")
         if columns.features is None:
             for name in columns.ignore:
                 if name not in roles.found:
@@ -188,6 +197,9 @@ class SnapshotReader:
         yield from self._funnel.read(cells)
         for name, amount in self._amounts.items():
             yield schema.AMOUNT + name, amount.read(cells(name))
+        for name, scores in self._challengers.items():
+            sign = float(columns.challengers[name].sign)
+            yield schema.CHALLENGER + name, pc.multiply(scores.read(cells(name)), sign)
         for name, control in self._controls.items():
             yield schema.CONTROL + name, control.read(cells(name))
         if columns.weight:
@@ -223,7 +235,7 @@ class SnapshotReader:
         for estimate in self._estimated.values():
             estimate.finish(account)
         self._funnel.finish(account)
-        for amount in self._amounts.values():
+        for amount in (*self._amounts.values(), *self._challengers.values()):
             amount.finish()
         self._filter.finish()
         if self._columns.weight and not self._columns.count:

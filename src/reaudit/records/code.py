@@ -19,6 +19,7 @@ PAGES = "reaudit/report/"
 LIBRARIES = (
     "great-expectations",
     "jinja2",
+    "lightgbm",
     "matplotlib",
     "numpy",
     "pandas",

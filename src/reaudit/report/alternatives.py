@@ -9,9 +9,16 @@ from reaudit.alternatives.comparison import Alternatives
 from reaudit.alternatives.effects import UNCLEAR
 from reaudit.alternatives.goal import GAP_NAMES, Goal
 from reaudit.report.context import Context
-from reaudit.report.frontier import MEANINGS, frontier_chart
+from reaudit.report.frontier import MEANINGS, frontier_chart, ranking_chart
 from reaudit.report.page import render
-from reaudit.report.search_words import goal_words, search_notes, search_sentence
+from reaudit.report.search_words import (
+    baseline_name,
+    goal_words,
+    price_words,
+    ratio_meaning,
+    search_notes,
+    search_sentence,
+)
 from reaudit.report.titles import title_of
 
 
@@ -20,16 +27,24 @@ def section(found: Alternatives, context: Context, *, is_cleared: bool = False) 
     if found.chosen is None:
         models = models.assign(chosen=False)
     criteria = dict.fromkeys([goal.criterion, "demographic_parity", "equalised_odds"])
+    if goal.max_gap is None:
+        del criteria["demographic_parity"]
     charts = [
         frontier_chart(models, criterion, goal.max_gap if criterion == goal.criterion else None)
         for criterion in criteria
     ]
+    if goal.min_impact_ratio is not None:
+        charts.insert(0, ranking_chart(models, goal))
     effects = found.model_effects.to_dict("records")
     return render(
         "alternatives",
         found=found,
         headline=search_sentence(found, context.params.policy, is_cleared=is_cleared),
         aim=goal_words(goal),
+        price=found.baseline and price_words(goal, found.baseline),
+        ratio_meaning=ratio_meaning(goal),
+        baseline_name=baseline_name,
+        challengers=found.challengers.to_dict("records"),
         notes=search_notes(found),
         context=context,
         title_of=title_of,
@@ -40,7 +55,11 @@ def section(found: Alternatives, context: Context, *, is_cleared: bool = False) 
             row
             for row in effects
             if context.shows(row["n"])
-            and (row["attribute"] in context.params.columns.protected or row["effect"] != UNCLEAR)
+            and (
+                row["attribute"] in context.params.columns.protected
+                or row["effect"] != UNCLEAR
+                or row["widened"]
+            )
         ],
         methods=_one_per_method(models, goal),
         models=models.to_dict("records"),

@@ -14,6 +14,7 @@ from reaudit.report.inputs import AuditResults
 from reaudit.report.page import is_defined
 
 SUMMARY_FORMAT = 1
+_TRACKED = ("accuracy", "ddp", "deo", "auc")
 _EVEN_IF_SKIPPED = (published.PROXIES, published.REPRESENTATIONS, published.REPRESENTATION_GROUPS)
 
 
@@ -46,6 +47,7 @@ def summary(results: AuditResults, context: Context) -> dict[str, Any]:
         "warnings": data.warnings,
         "fairer_model": results.alternatives.verdict,
         "champion": results.champion,
+        "challengers": results.challengers,
     }
 
 
@@ -65,9 +67,7 @@ def experiment_metrics(results: AuditResults) -> dict[str, Any]:
     metrics: dict[str, Any] = {"open_findings": len(results.month.review.open_findings)}
     metrics |= {name: float(value) for name, value in extremes.items() if is_defined(value)}
     for role, model in (("baseline", found.baseline), ("recommended", found.recommended)):
-        if model and (
-            figures := {k: model[k] for k in ("accuracy", "ddp", "deo") if is_defined(model[k])}
-        ):
+        if model and (figures := {k: model[k] for k in _TRACKED if is_defined(model[k])}):
             metrics[role] = figures
     return metrics
 

@@ -2,6 +2,7 @@
 
 from reaudit.base.matching import counted
 from reaudit.disparity.premises.left_out import NOTABLE
+from reaudit.report.challenger_words import challenger_sentences
 from reaudit.report.context import Context
 from reaudit.report.group_words import ESTIMATED, match_rates
 from reaudit.report.headline import CAUTIONS, Headline, headline
@@ -23,6 +24,8 @@ def first_screen(results: AuditResults, context: Context) -> Headline:
     answers["A fairer model"] = search_sentence(
         results.alternatives, context.params.policy, is_cleared=is_cleared
     )
+    if sentences := challenger_sentences(results.alternatives, context):
+        answers["Your challengers"] = sentences
     answers["Dropping the column"] = (
         f"The effect of dropping a protected column was not examined: {probed.reason}."
         if isinstance(probed, Skipped)

@@ -1,5 +1,6 @@
-"""The chart of accuracy against disparity."""
+"""The charts of what models achieve against their disparity."""
 
+from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
 
@@ -9,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from reaudit.alternatives.goal import GAP_NAMES
+from reaudit.alternatives.goal import GAP_NAMES, Goal
 from reaudit.report.charts import COLOURS, GREY, INK, MARKERS, RED, chart
 from reaudit.report.page import number, percent
 from reaudit.report.titles import title_of
@@ -23,23 +24,64 @@ MEANINGS = {
 MIN_POINTS_IN_CURVE = 3
 
 
+@dataclass(frozen=True)
+class Axis:
+    column: str
+    label: str
+    better: int
+    """1 where more is better, and −1 where less is."""
+    is_share: bool = False
+
+
+_ACCURACY = Axis("accuracy", "Accuracy", 1, is_share=True)
+_AUC = Axis("auc", "AUC", 1)
+_BAD_RATE = Axis("bad_rate", "Bad outcomes among the favoured", -1, is_share=True)
+_RATIO = Axis("goal_ratio", "Impact ratio", 1)
+_KEY = "Hollow marks read the protected column when deciding. Bars are intervals."
+
+
 def frontier_chart(models: pd.DataFrame, criterion: str, cap: float | None) -> Markup | None:
-    """Unusable models are left out, unless one is the baseline. None if nothing is left to draw."""
     gap = COLUMNS[criterion]
-    shown = models[
-        ((models["flaw"] == "") | models["baseline"])
-        & models[[gap, "accuracy"]].notna().all(axis=1)
-    ]
-    if len(shown) < 2 or not shown["baseline"].any():
+    across = Axis(gap, GAP_NAMES[gap], -1)
+    if (shown := _drawable(models, across, _ACCURACY)) is None:
         return None
     return chart(
-        partial(_draw, shown, criterion, cap),
+        partial(_draw, shown, criterion, across, _ACCURACY, cap),
         title=_finding(shown, gap),
         caption=f"Each mark is one usable model, on test rows. Up is more accurate; left is "
-        f"fairer. Hollow marks read the protected column when deciding. Bars are intervals. "
-        f"{MEANINGS[gap]}",
+        f"fairer. {_KEY} {MEANINGS[gap]}",
         height=4.0,
     )
+
+
+def ranking_chart(models: pd.DataFrame, goal: Goal) -> Markup | None:
+    """AUC against the impact ratio. A baseline with no score has a bad rate all the same."""
+    up = _AUC if models.loc[models["baseline"], "auc"].notna().any() else _BAD_RATE
+    if (shown := _drawable(models, _RATIO, up)) is None:
+        return None
+
+    def point(row: pd.Series) -> str:
+        value = row[up.column]
+        figure = f"a bad rate of {percent(value, 1)}" if up.is_share else f"AUC {number(value, 3)}"
+        return f"{figure} at an impact ratio of {number(row['goal_ratio'])}"
+
+    title = f"The baseline has {point(shown[shown['baseline']].iloc[0])}"
+    if shown["chosen"].any():
+        title += f"; the chosen model, {point(shown[shown['chosen']].iloc[0])}"
+    way = "Down has fewer bad outcomes" if up.is_share else "Up ranks people better"
+    return chart(
+        partial(_draw, shown, goal.criterion, _RATIO, up, goal.min_impact_ratio),
+        title=title,
+        caption=f"Each mark is one usable model, on test rows. {way}; right is fairer. {_KEY}",
+        height=4.0,
+    )
+
+
+def _drawable(models: pd.DataFrame, across: Axis, up: Axis) -> pd.DataFrame | None:
+    """Unusable models are left out, unless one is the baseline. None if nothing is left to draw."""
+    is_defined = models[[across.column, up.column]].notna().all(axis=1)
+    shown = models[((models["flaw"] == "") | models["baseline"]) & is_defined]
+    return shown if len(shown) > 1 and shown["baseline"].any() else None
 
 
 def _finding(shown: pd.DataFrame, gap: str) -> str:
@@ -57,38 +99,43 @@ def _finding(shown: pd.DataFrame, gap: str) -> str:
     return f"The baseline's accuracy is {start}; {ending}"
 
 
-def _draw(shown: pd.DataFrame, criterion: str, cap: float | None, figure: Figure) -> None:
-    gap, axes = COLUMNS[criterion], figure.subplots()
+def _draw(
+    shown: pd.DataFrame, criterion: str, across: Axis, up: Axis, goal: float | None, figure: Figure
+) -> None:
+    axes, x, y = figure.subplots(), across.column, up.column
     aimed = shown[shown["criterion"] == criterion]
     sizes = aimed["model"].map(aimed["model"].value_counts())
     curves = aimed[sizes >= MIN_POINTS_IN_CURVE]
     rest = shown.drop(curves.index)
-    _scatter(axes, rest, gap, "Other models", GREY, ".")
+    _scatter(axes, rest, (x, y), "Other models", GREY, ".")
     styles = zip(cycle(colour for colour in COLOURS if colour not in (RED, GREY)), cycle(MARKERS))
     for (method, curve), (colour, marker) in zip(curves.groupby("model"), styles, strict=False):
-        _scatter(axes, curve, gap, title_of(str(method)), colour, marker)
-        front = curve.sort_values([gap, "accuracy"])
-        front = front[front["accuracy"] >= front["accuracy"].cummax()]
-        axes.plot(front[gap], front["accuracy"], color=colour, linewidth=0.8)
-    if cap is not None:
-        axes.axvline(cap, color=INK, linestyle=":", linewidth=1, label="Goal")
+        _scatter(axes, curve, (x, y), title_of(str(method)), colour, marker)
+        front = curve.sort_values([x, y], ascending=across.better < 0)
+        merit = up.better * front[y]
+        front = front[merit >= merit.cummax()]
+        axes.plot(front[x], front[y], color=colour, linewidth=0.8)
+    if goal is not None:
+        axes.axvline(goal, color=INK, linestyle=":", linewidth=1, label="Goal")
     for row in shown[shown["baseline"] | shown["chosen"]].to_dict("records"):
-        _mark(axes, row, gap)
-    axes.set(xlabel=GAP_NAMES[gap], ylabel="Accuracy")
-    axes.set_xlim(left=-0.03 * axes.get_xlim()[1])
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+        _mark(axes, row, x, y)
+    axes.set(xlabel=across.label, ylabel=up.label)
+    if across.better < 0:
+        axes.set_xlim(left=-0.03 * axes.get_xlim()[1])
+    if up.is_share:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid()
     figure.legend(loc="outside lower center", ncols=3, handletextpad=0.2, columnspacing=1)
 
 
 def _scatter(
-    axes: Axes, models: pd.DataFrame, gap: str, label: str, colour: str, marker: str
+    axes: Axes, models: pd.DataFrame, columns: tuple[str, str], label: str, colour: str, marker: str
 ) -> None:
     if len(models):
         faces = ["white" if access == "aware" else colour for access in models["access"]]
         axes.scatter(
-            models[gap],
-            models["accuracy"],
+            models[columns[0]],
+            models[columns[1]],
             s=18,
             marker=marker,
             facecolors=faces,
@@ -98,14 +145,15 @@ def _scatter(
         )
 
 
-def _mark(axes: Axes, row: dict, gap: str) -> None:
+def _mark(axes: Axes, row: dict, across: str, up: str) -> None:
     if row["baseline"]:
         label = "Deployed" if row["model"] == "deployed" else "Baseline"
         colour, marker, size = INK, "X", 10
     else:
         label = "Recommended" if row["recommended"] else "Chosen, not recommended"
         colour, marker, size = RED, "*", 15
-    x, y = row[gap], row["accuracy"]
-    axes.plot([row[f"{gap}_low"], row[f"{gap}_high"]], [y, y], color=colour, linewidth=0.8)
-    axes.plot([x, x], [row["accuracy_low"], row["accuracy_high"]], color=colour, linewidth=0.8)
+    x, y = row[across], row[up]
+    axes.plot([row[f"{across}_low"], row[f"{across}_high"]], [y, y], color=colour, linewidth=0.8)
+    if f"{up}_low" in row:
+        axes.plot([x, x], [row[f"{up}_low"], row[f"{up}_high"]], color=colour, linewidth=0.8)
     axes.plot(x, y, marker, color=colour, markersize=size, mec="white", label=label, zorder=4)

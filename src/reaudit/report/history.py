@@ -1,4 +1,4 @@
-"""What changed: each ratio over the months, the features that drifted, and a champion's decay."""
+"""What changed: each ratio over the months, drift, and how a champion and challengers fare."""
 
 import json
 from typing import Any
@@ -72,7 +72,8 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
         causes=_causes(month.attribution, [key[:2] for key in (*ranked[:1], *moved)]),
         drifted=drift[drift["drifted"]].nlargest(_MAX_ROWS, "moved").to_dict("records"),
         features=drift["feature"].nunique(),
-        champions=_champions(results, earlier, context),
+        champions=_remembered("champion", results.champion, earlier, context),
+        challengers=_remembered("challengers", results.challengers, earlier, context),
         who=who,
         about=about,
         noun="ratio" if changes["metric"].isin(METRICS).all() else "figure",
@@ -153,8 +154,10 @@ def _causes(table: pd.DataFrame, groups: list[tuple[str, ...]]) -> list[dict[str
     return causes[:_MAX_ROWS]
 
 
-def _champions(results: AuditResults, earlier: History, context: Context) -> dict[str, Any]:
+def _remembered(key: str, now: Any, earlier: History, context: Context) -> dict[str, Any]:
+    """By snapshot, what memory.json holds under that key, where it holds anything."""
     months = earlier.months[-context.params.monitor.trend_months :]
-    found = {m.snapshot: json.loads(m.files["memory.json"]).get("champion") for m in months}
-    found[context.snapshot] = results.champion
-    return {snapshot: champion for snapshot, champion in found.items() if champion}
+    found = {m.snapshot: json.loads(m.files["memory.json"]).get(key) for m in months}
+    return {
+        snapshot: value for snapshot, value in (found | {context.snapshot: now}).items() if value
+    }

@@ -35,3 +35,8 @@ class AuditResults:
         """As memory.json and summary.json hold it: an undefined figure is None."""
         champion = self.alternatives.champion
         return json.loads(champion.model_dump_json()) if champion else None
+
+    @property
+    def challengers(self) -> list[dict[str, Any]]:
+        """The rows of challengers.csv, likewise."""
+        return list(json.loads(self.alternatives.challengers.to_json(orient="records")))

@@ -2,14 +2,18 @@
 
 import re
 
+import numpy as np
+
 from reaudit.alternatives.comparison import Alternatives
-from reaudit.alternatives.exported import FORMAT, Exported
+from reaudit.alternatives.exported import Exported
+from reaudit.alternatives.standalone import SNIPPET
 from reaudit.base.tables import Row
 from reaudit.learning.representations.registry import REPRESENTATIONS
-from reaudit.report.page import is_defined, number
-from reaudit.report.search_words import search_sentence
+from reaudit.report.page import is_defined, number, percent
+from reaudit.report.search_words import search_sentence, widened_words
 from reaudit.report.titles import title_of
 from reaudit.settings.params import Params
+from reaudit.stats.proportions import divide
 
 _ACCESS = {
     "blind": "It is given no protected column, though it still leans on columns that go with one.",
@@ -18,6 +22,9 @@ _ACCESS = {
     "aware": "It reads a protected column. Deciding on one is widely unlawful.",
 }
 _MODEL_FIGURES = {
+    "auc": "AUC",
+    "ks": "KS",
+    "bad_rate": "Bad rate: unfavourable outcomes among the favoured",
     "accuracy": "Accuracy",
     "approval_rate": "Share favoured",
     "impact_ratio": "Impact ratio: lowest group's rate over the highest's",
@@ -30,6 +37,14 @@ _REPRESENTATION_FIGURES = {
     "boosted_probe_auc": "AUC of a boosted-tree probe",
     "certified_bound": "Certified bound on the parity gap of any model that sees only this output",
 }
+
+_WITHOUT_REAUDIT = [
+    "- `--reasons 4` adds the columns that count most against each person who is refused.",
+    "",
+    "With only LightGBM and pandas, on a table whose numbers are plain, like -1234.5:",
+    "",
+    f"```python\n{SNIPPET}```",
+]
 
 
 def of_model(exported: Exported, row: Row, found: Alternatives, params: Params) -> str:
@@ -55,10 +70,54 @@ def of_model(exported: Exported, row: Row, found: Alternatives, params: Params) 
             f"| figure | this model | baseline: {baseline} |",
             "|---|---|---|",
             *table,
+            *_every_group(row, found, params),
         ],
         row["note"],
         "predict",
     )
+
+
+def _every_group(row: Row, found: Alternatives, params: Params) -> list[str]:
+    """Both ratios are to the baseline's reference, so that they can be compared."""
+    assert found.baseline is not None
+    before, after = (
+        found.model_groups[
+            (found.model_groups["subject"] == model["model"])
+            & (found.model_groups["setting"] == model["setting"])
+        ].set_index(["metric", "attribute", "group"])
+        for model in (found.baseline, row)
+    )
+    lines, hidden = [], 0
+    for (_, attribute, group), rate in after.loc[["favourable_rate"]].iterrows():
+        if rate["n"] < params.report.suppress_below:
+            hidden += 1
+            continue
+        reference = before["reference"].get(("impact_ratio", attribute, group)) or group
+        rates, theirs = (
+            np.array(
+                [side["value"]["favourable_rate", attribute, name] for side in (before, after)]
+            )
+            for name in (group, reference)
+        )
+        ratios = " → ".join(map(number, divide(rates, theirs))) + f" to {_text(reference)}"
+        lines.append(
+            f"| {_text(attribute)} | {_text(group)} | {rate['n']:,} | {percent(rates[0], 1)} "
+            f"| {percent(rates[1], 1)} | {'' if group == reference else ratios} |"
+        )
+    verdict = "No group's gap clearly widens."
+    if row["widens"]:
+        verdict = f"**It {_text(widened_words(row['widens'], limit=1000))}.**"
+    if found.goal.criterion != "demographic_parity":
+        verdict += f" Under this goal, groups of {_text(found.attribute)} are not tested for that."
+    return [
+        *("", "## Every group", ""),
+        f"{verdict} Groups with under {found.goal.min_group_size} test rows are not tested."
+        + (f" Groups too small to show: {hidden}." if hidden else ""),
+        "",
+        "| attribute | group | test rows | favoured by the baseline | by this model | ratio |",
+        "|---" * 6 + "|",
+        *lines,
+    ]
 
 
 def of_representation(exported: Exported, row: Row) -> str:
@@ -92,24 +151,27 @@ def _card(
         "",
         f"- Inputs: {_text(', '.join(exported.inputs))}.",
         f"- Access: {fit.access}. {_ACCESS[fit.access]}",
-        "- A missing number is filled with the training median, and an unseen category is treated "
-        "as a rare one.",
+        "- A missing number is read as those in training were, or else as their median. An unseen "
+        "category is treated as a rare one.",
+        *(_WITHOUT_REAUDIT if exported.stands_alone else []),
         "",
         f"## Figures, by {_text(manifest.preparation.attribute)}",
         "",
+        *([f"Note: {_text(note)}.", ""] if note else []),
         *figures,
-        *(["", f"Note: {_text(note)}."] if note else []),
         "",
         "## Limits",
         "",
         "- The figures hold for people like those in the training data. Measure them again as new "
         "data arrives.",
-        "- No other protected attribute was treated. Bias in the recorded outcomes carries over.",
+        "- Protected attributes that params do not name were not measured.",
+        "- Bias in the recorded outcomes carries over.",
         "- The files hold no rows, but they do hold category names and values learnt from them.",
         "",
         "## Origin",
         "",
-        f"Export format {FORMAT}, written by reaudit {manifest.reaudit_version}. Trained on:",
+        f"Export format {exported.format}, written by reaudit {manifest.reaudit_version}. "
+        "Trained on:",
         "",
         *(f"- {_text(name)}, SHA-256 {sha256}" for name, sha256 in manifest.trained_on.items()),
     ]
@@ -117,8 +179,10 @@ def _card(
 
 
 def _estimate(row: Row, name: str) -> str:
-    value, low, high = (number(row[name + suffix], 3) for suffix in ("", "_low", "_high"))
-    return f"{value} ({low} to {high})" if is_defined(row[name]) else "undefined"
+    value, low, high = (number(row.get(name + suffix), 3) for suffix in ("", "_low", "_high"))
+    if not is_defined(row[name]):
+        return "undefined"
+    return f"{value} ({low} to {high})" if f"{name}_low" in row else value
 
 
 def _text(words: str) -> str:

@@ -6,6 +6,7 @@ _TITLES = {
     "deployed": "Deployed decision",
     "boosted": "Boosted trees",
     "boosted_without_proxies": "Boosted trees, proxies dropped",
+    "kde_trees": "KDE trees",
     "plug_in": "Plug-in rule",
     "group_thresholds": "Group thresholds",
     "kde": "KDE classifier",

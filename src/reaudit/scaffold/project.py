@@ -2,8 +2,10 @@
 
 import shutil
 import subprocess
+from collections.abc import Mapping
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import yaml
 
@@ -12,6 +14,7 @@ from reaudit.base.project import Project
 from reaudit.records.storage import write_atomically
 from reaudit.settings.classify import TrainFair
 from reaudit.settings.represent import Represent
+from reaudit.settings.template import render_params
 
 PACKAGED = Path(__file__).parent
 SUPPORT_FILES = {
@@ -22,6 +25,11 @@ SUPPORT_FILES = {
     ".gitignore": "gitignore",
 }
 """Each project file's source in templates/."""
+
+
+def new_params(values: Mapping[str, Any], comments: Mapping[str, str] | None = None) -> str:
+    """A new project allows blind models only. The key's default is wider, as params once had it."""
+    return render_params({"measure": {"access": ["blind"]}, **values}, comments)
 
 
 def create_project(folder: Path, params_text: str, example: bool = False) -> Project:

@@ -13,6 +13,7 @@ from pydantic import (
 )
 
 from reaudit.settings.section import Access, Method, Section, Share
+from reaudit.settings.values import Name
 
 Criterion = Annotated[
     Literal["demographic_parity", "equal_opportunity", "equalised_odds"],
@@ -61,9 +62,24 @@ class MutualInformation(Penalised):
     """ReLU units in the hidden layer, one network each. 0 is a linear model."""
 
 
+class KdeTrees(Method):
+    criteria: list[Criterion] = []
+    """Gaps to close, one curve each. Default: measure.criterion."""
+    others: Literal["hold", "close"] = "hold"
+    """The other protected columns' gaps: hold them where they are, or close them too."""
+    points: int = Field(16, ge=1, le=100)
+    """Models on each curve, from nearly unconstrained to the fairest."""
+    rounds: int = Field(160, ge=10, le=2000)
+    """Rounds of boosting under the penalty, after those of the plain trees."""
+    bandwidth: PositiveFloat = 0.75
+    """Width of the kernel, in log-odds. Only people about this near the cut are moved."""
+
+
 class Boosted(Method):
     trees: int = Field(100, ge=1, le=2000)
     """Rounds of boosting."""
+    kde_trees: KdeTrees = KdeTrees()
+    """Blind trees, boosted further under the KDE penalty."""
     points: int = Field(10, ge=1, le=100)
     """Points on each curve of the plug-in rule. Group thresholds get half as many."""
     drop_proxies: NonNegativeInt = 2
@@ -99,10 +115,14 @@ class Measure(Section):
     """The goal: lowest group rate over highest is at least this. With no goal, policy.floor."""
     accuracy_to_spare: float = Field(0.03, ge=0, le=1)
     """How much accuracy a fairer model may give up against the baseline."""
+    auc_to_spare: float | None = Field(None, ge=0, le=0.5)
+    """How much AUC it may give up, where the baseline has a score. Default: no limit."""
+    monotone: dict[Name, Literal["higher", "lower"]] = {}
+    """Features that may count one way only, with the good way, as in {debt: lower}."""
     access: list[Access] = Field(["blind", "inferred"], min_length=1)
-    """Kinds of model that may be recommended: blind, inferred, aware."""
+    """Kinds of model that may be recommended: blind, inferred, aware. `init` writes [blind]."""
     approval_rate: Share | None = None
-    """Cut every model's score so that this share is favoured. Default: cut at 0.5."""
+    """The share that every model favours. Default: the deployed decision's, else a cut at 0.5."""
     champion: str | None = None
     """The folder of an exported model, inside the project, to score on each snapshot."""
 

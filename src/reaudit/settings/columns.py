@@ -101,9 +101,16 @@ class AllStages(OutcomeRule):
         return {"name": self.name, "stages": self.steps}
 
 
-class Amount(Section):
+class Ordered(Section):
     better: Literal["higher", "lower"]
     """Which way is good for the person: higher or lower."""
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.better == "higher" else -1
+
+
+class Amount(Ordered):
     scale: Literal["linear", "log"] = "linear"
     """Gaps are linear, in the column's units, or log: shares, as for pay."""
     tolerance: float | None = Field(None, ge=0)
@@ -114,10 +121,6 @@ class Amount(Section):
         if self.scale == "log" and (self.tolerance or 0) >= 1:
             raise ValueError("under scale: log, the tolerance is a share, such as 0.05")
         return self
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.better == "higher" else -1
 
 
 class Columns(Section):
@@ -131,6 +134,8 @@ class Columns(Section):
     """Prices, limits or pay, as in {rate: {better: lower, tolerance: 0.05}}."""
     controls: Names = []
     """The legitimate factors. With them, every gap is also judged like for like."""
+    challengers: dict[Name, Ordered] = {}
+    """Your own models' scores, as in {score_v2: {better: higher}}. They are no features."""
     protected: dict[Name, Protected] = Field(min_length=1)
     """The protected columns. All are measured; the first is mitigated."""
     intersections: list[list[str]] = []
@@ -251,6 +256,7 @@ class Columns(Section):
             "stages": [stage.name for stage in self.stages],
             "amounts": list(self.amounts),
             "controls": self.controls,
+            "challengers": list(self.challengers),
             "protected": [
                 c for n, p in self.protected.items() if not p.infer for c in p.sources or [n]
             ],

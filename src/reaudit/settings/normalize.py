@@ -24,6 +24,8 @@ class Normalize(Section):
     """With fewer rows than this, no model is trained."""
     min_group_rows: int = Field(50, ge=5)
     """Smaller groups stay out of the models' fairness terms and gaps."""
+    min_test_rows: int = Field(50, ge=0)
+    """Trees and networks are trained only if two groups have this many test rows to judge them."""
     max_rows: int = Field(100_000, ge=100)
     """Models see a seeded sample of about this size, which keeps small groups."""
 

@@ -11,7 +11,7 @@ from reaudit.settings.represent import Represent
 from reaudit.settings.section import Section
 
 WHERE_AND_WHEN = ("source", "compute", "schedule")
-_FAIR_TRAINING = ("measure.approval_rate", "seed", "compute.device")
+_TRAINING = ("seed", "compute.device")
 
 STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "ingest": ("columns", "ingest"),
@@ -24,12 +24,21 @@ STAGE_PARAMS: dict[str, tuple[str, ...]] = {
         "local_law_144",
     ),
     "normalize": ("columns", "normalize", "policy.assumed", "seed"),
-    **{name: (f"represent.{name}", "seed", "compute.device") for name in Represent.model_fields},
-    **{name: (f"train_fair.{name}", *_FAIR_TRAINING) for name in TrainFair.model_fields},
+    **{name: (f"represent.{name}", *_TRAINING) for name in Represent.model_fields},
+    **{name: (f"train_fair.{name}", *_TRAINING) for name in TrainFair.model_fields},
+    "boosted": (
+        "train_fair.boosted",
+        "columns",
+        "normalize.min_group_rows",
+        "measure.criterion",
+        "measure.monotone",
+        "measure.approval_rate",
+        *_TRAINING,
+    ),
     "classify": ("classify",),
     "probe": ("probe", "classify", "seed"),
     "study": ("study", "represent", "classify", "columns", "normalize", "seed", "compute.device"),
-    "measure": ("measure", "columns", "policy", "seed"),
+    "measure": ("measure", "columns", "normalize.mitigate", "policy", "seed"),
     "monitor": ("columns", "ingest.keep", "policy", "monitor", "report.suppress_below", "seed"),
     "report": (*(n for n in Params.model_fields if n not in WHERE_AND_WHEN), "compute.device"),
 }

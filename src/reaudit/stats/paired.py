@@ -3,7 +3,7 @@
 import numpy as np
 
 from reaudit.stats.criteria import label_states, signed_gaps
-from reaudit.stats.proportions import Estimate, divide, normal_quantile
+from reaudit.stats.proportions import Estimate, compared_pairs, divide, normal_quantile
 from reaudit.stats.sums import cell_sums
 
 DRAWS = 2000
@@ -23,6 +23,66 @@ def rate_change(sums: np.ndarray, level: float) -> Estimate:
     half = normal_quantile(level) * np.sqrt((up + down - (up - down) ** 2) / (size + 2))
     return Estimate(
         gained - lost, np.maximum(up - down - half, -1), np.minimum(up - down + half, 1)
+    )
+
+
+def bad_rate_change(sums: np.ndarray, level: float) -> tuple[float, float, float]:
+    """The change in the share of label 0 among the favoured, from [label, first, second, sum].
+
+    The error is the delta method's, with half a row of each label on which the two disagree.
+    """
+    weight, squares = sums[..., 1], sums[..., 2]
+    favoured = np.array([weight[:, 1].sum(axis=-1), weight[:, :, 1].sum(axis=-1)])
+    if not favoured.any(axis=1).all():
+        return np.nan, np.nan, np.nan
+    rates = favoured[:, 0] / favoured.sum(axis=1)
+    first, second = (np.array([1, 0]) - rates[:, None]) / favoured.sum(axis=1, keepdims=True)
+    influence = first[:, None, None] * [[0], [1]] - second[:, None, None] * [0, 1]
+    padding = (squares.sum() / weight.sum()) ** 2 / 2 * (1 - np.eye(2))
+    half = normal_quantile(level) * np.sqrt((influence**2 * (squares + padding)).sum())
+    change = rates[0] - rates[1]
+    return change, change - half, change + half
+
+
+def ratio_change(sums: np.ndarray, is_reference: np.ndarray, level: float) -> Estimate:
+    """The first decisions' lowest ratio less the second's, from [..., group, first, second, sum].
+
+    It is the lowest over `compared_pairs`. For each limit, one side may have its lowest at any
+    pair, and the other is held to the pair seen, with Bonferroni's correction for that choice.
+    Errors are the delta method's, with half a row in each cell.
+    """
+    one, other = compared_pairs(is_reference)
+    total, squares = (sums[..., i].sum(axis=(-2, -1), keepdims=True) for i in (1, 2))
+    size = total**2 / squares + 2
+    cells = (sums[..., 1] / total * (size - 2) + 0.5) / size
+    seen, rates = (
+        np.stack([shares[..., 1, :].sum(axis=-1), shares[..., 1].sum(axis=-1)])
+        for shares in (sums[..., 1] / total, cells)
+    )
+    lowest = np.fmin.reduce(divide(seen[..., one], seen[..., other]), axis=-1)
+    variance = rates * (1 - rates) / size[..., 0, 0]
+    covariance = (cells[..., 1, 1] - rates[0] * rates[1]) / size[..., 0, 0]
+    # Above 1 a ratio is taken as 2 − its inverse, which keeps its order and bounds its error.
+    top, bottom = rates[..., one, None], rates[..., other, None]
+    higher, group = np.maximum(top, bottom), np.eye(len(is_reference))
+    ratios = (1 + (top - bottom) / higher)[..., 0]
+    slopes = (bottom * group[one] - top * group[other]) / higher**2
+    z = normal_quantile(1 - (1 - level) / (len(one) / 2))
+
+    def least_lead(free: int, held: int) -> np.ndarray:
+        pair = ratios[held].argmin(axis=-1)[..., None, None]
+        fixed = np.take_along_axis(slopes[held], pair, axis=-2)
+        parts = (
+            slopes[free] ** 2 * variance[free][..., None, :]
+            + fixed**2 * variance[held][..., None, :]
+            - 2 * slopes[free] * fixed * covariance[..., None, :]
+        )
+        limits = ratios[free] - z * np.sqrt(parts.sum(axis=-1))
+        return np.asarray(limits.min(axis=-1) - ratios[held].min(axis=-1))
+
+    change = lowest[0] - lowest[1]
+    return Estimate(
+        change, np.minimum(least_lead(0, 1), change), np.maximum(-least_lead(1, 0), change)
     )
 
 

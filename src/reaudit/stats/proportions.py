@@ -94,6 +94,12 @@ class Proportion:
         return np.asarray(np.fmax(self.least_variance - usual, 0))
 
 
+def compared_pairs(is_reference: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each group with the reference, in both orders. With no reference, every pair."""
+    involved = is_reference | is_reference[:, None] if is_reference.any() else True
+    return np.nonzero(involved & ~np.eye(len(is_reference), dtype=bool))
+
+
 def divide(top: Any, bottom: Any) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(bottom != 0, np.divide(top, bottom), np.nan)

@@ -1,7 +1,7 @@
-"""Boosted trees, and four ways to make them fairer.
+"""Boosted trees, and five ways to make them fairer.
 
-They are the plug-in rule, group thresholds, a KDE classifier on the trees' scores, and dropping
-the strongest proxies.
+They are further rounds under the KDE penalty, dropping the strongest proxies, the plug-in rule,
+group thresholds, and a KDE classifier on the trees' scores.
 """
 
 from collections.abc import Iterable
@@ -11,6 +11,7 @@ import numpy as np
 
 from reaudit.learning.classifiers import joint
 from reaudit.learning.classifiers.crossfit import HeldOut, fit_cells, held_out_cells
+from reaudit.learning.classifiers.kde_trees import fit_kde_trees
 from reaudit.learning.classifiers.plug_in import fit_rules, gap_effects
 from reaudit.learning.classifiers.registry import Job
 from reaudit.learning.classifiers.without_proxies import fit_without_proxies
@@ -22,10 +23,12 @@ HEAD = Kde(hidden=[8], lambdas=[0.5, 0.8, 0.9, 0.95, 0.98], steps=300)
 
 
 def train(job: Job, settings: Boosted) -> list[Fitted]:
-    trees, inferred = fit_cells(job.train, job.groups, settings.trees, job.seed)
+    trees, inferred = fit_cells(job.train, job.groups, job.grower(settings.trees))
     held_out = held_out_cells(job, inferred, settings)
     known = joint.fit_known_cells(job.train, trees, groups=job.groups)
     fits = [trees, *fit_without_proxies(job, limit=settings.drop_proxies, trees=settings.trees)]
+    if settings.kde_trees.enabled:
+        fits += fit_kde_trees(job, trees, settings.kde_trees)
     for cells in (inferred, known):
         fits += fit_rule_curves(job, cells, held_out, settings, BLOCKS)
     if settings.kde_head and settings.folds:
@@ -54,7 +57,7 @@ def fit_within_gap(job: Job, settings: Boosted, criterion: str, cap: float) -> t
 
     If none is, the one with the smallest gap.
     """
-    trees, cells = fit_cells(job.train, job.groups, settings.trees, job.seed)
+    trees, cells = fit_cells(job.train, job.groups, job.grower(settings.trees))
     held_out = held_out_cells(job, cells, settings)
     rules = fit_rule_curves(job, cells, held_out, settings, [criterion])
     unshifted = {"shifts": np.zeros(job.groups)}

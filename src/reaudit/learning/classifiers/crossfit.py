@@ -7,6 +7,7 @@ import numpy as np
 from reaudit.learning.classifiers import joint
 from reaudit.learning.classifiers.registry import Job
 from reaudit.learning.classifiers.scoring import Scorer
+from reaudit.learning.classifiers.trees import Grower
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.settings.classify import Boosted
@@ -19,10 +20,10 @@ class HeldOut:
     cells: np.ndarray
 
 
-def fit_cells(rows: Rows, groups: int, trees: int, seed: int) -> tuple[Fitted, Fitted]:
+def fit_cells(rows: Rows, groups: int, grower: Grower) -> tuple[Fitted, Fitted]:
     """The label's trees, and the inferred cells on top of them."""
-    label_trees = joint.fit_label_trees(rows, trees=trees, seed=seed)
-    return label_trees, joint.fit_inferred_cells(rows, label_trees, groups=groups, seed=seed)
+    label_trees = joint.fit_label_trees(rows, grower)
+    return label_trees, joint.fit_inferred_cells(rows, label_trees, grower, groups=groups)
 
 
 def held_out_cells(job: Job, cells: Fitted, settings: Boosted) -> HeldOut:
@@ -46,12 +47,12 @@ def _out_of_fold(job: Job, settings: Boosted) -> np.ndarray:
     fold[np.lexsort((shuffled, rows.label, rows.group))] = np.arange(len(rows)) % settings.folds
     folds = [fold == index for index in range(settings.folds)]
     cells = np.empty((len(rows), 2 * job.groups))
-    results = job.workers.map(_score_fold, folds, rows, job.groups, settings.trees, job.seed)
+    results = job.workers.map(_score_fold, folds, rows, job.groups, job.grower(settings.trees))
     for members, result in zip(folds, results, strict=True):
         cells[members] = result
     return cells
 
 
-def _score_fold(members: np.ndarray, rows: Rows, groups: int, trees: int, seed: int) -> np.ndarray:
-    _, cells = fit_cells(rows.take(~members), groups, trees, seed)
+def _score_fold(members: np.ndarray, rows: Rows, groups: int, grower: Grower) -> np.ndarray:
+    _, cells = fit_cells(rows.take(~members), groups, grower)
     return Scorer(rows.take(members)).output(cells)

@@ -1,34 +1,38 @@
 """The chance of each cell (label × group) given a row: p(y | x) × p(g | x, y)."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit, logit
 
-from reaudit.learning.classifiers.trees import booster, fit_trees, tree_probabilities
+from reaudit.learning.classifiers.trees import Grower, Weights, predictor
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
 
-Weights = dict[str, np.ndarray]
 FEWEST_ROUNDS = 10
 
 
-def fit_label_trees(rows: Rows, *, trees: int, seed: int) -> Fitted:
-    model = booster(len(rows), trees=trees, seed=seed)
-    weights = fit_trees(model, rows.features, rows.label, rows.weight)
-    return Fitted("boosted", "", "blind", weights, form="trees")
+def fit_label_trees(rows: Rows, grower: Grower) -> Fitted:
+    weights = grower.grow(rows.columns, rows.label, rows.weight)
+    return Fitted("boosted", "", "blind", weights, form="lightgbm")
 
 
-def fit_inferred_cells(rows: Rows, label_trees: Fitted, *, groups: int, seed: int) -> Fitted:
+def fit_inferred_cells(rows: Rows, label_trees: Fitted, grower: Grower, *, groups: int) -> Fitted:
     """Learn the group from the features and the label.
 
     Many groups need a tree each per round, so they get fewer rounds with a longer step.
     """
     rows = rows.take(rows.group >= 0)
-    trees = len(label_trees.weights["values"])
-    rounds = max(FEWEST_ROUNDS, trees // 2 if groups < 5 else 2 * trees // groups)
-    model = booster(len(rows), trees=rounds, seed=seed).set_params(learning_rate=0.2)
-    inputs = np.column_stack([rows.features, rows.label.astype(np.float32)])
-    weights = fit_trees(model, inputs, rows.group, rows.weight) | {"groups": np.array([groups])}
-    return Fitted("cells", "", "inferred", weights, form="inferred_cells", base=label_trees)
+    rounds = max(FEWEST_ROUNDS, grower.rounds // 2 if groups < 5 else 2 * grower.rounds // groups)
+    several = {"objective": "multiclass", "num_class": groups} if groups > 2 else {}
+    weights = replace(grower, rounds=rounds, monotone=()).grow(
+        np.column_stack([rows.columns, rows.label]),
+        rows.group,
+        rows.weight,
+        learning_rate=0.2,
+        **several,
+    )
+    return Fitted("cells", "", "inferred", weights, form="lightgbm_cells", base=label_trees)
 
 
 def fit_known_cells(rows: Rows, label_trees: Fitted, *, groups: int) -> Fitted:
@@ -40,11 +44,12 @@ def fit_known_cells(rows: Rows, label_trees: Fitted, *, groups: int) -> Fitted:
 
 
 def inferred_cells(weights: Weights, favourable: np.ndarray, rows: Rows) -> np.ndarray:
-    cells = np.zeros((len(rows), 2, weights["groups"][0]))
+    predict, cells = predictor(weights), []
     for label, chance in enumerate((1 - favourable, favourable)):
-        inputs = np.column_stack([rows.features, np.full(len(rows), label, np.float32)])
-        cells[:, label, weights["classes"]] = chance[:, None] * tree_probabilities(weights, inputs)
-    return np.hstack([cells[:, 0], cells[:, 1]])
+        shares = predict(np.column_stack([rows.columns, np.full(len(rows), label)]))
+        shares = shares if shares.ndim > 1 else np.column_stack([1 - shares, shares])
+        cells.append(chance[:, None] * shares)
+    return np.hstack(cells)
 
 
 def known_cells(weights: Weights, favourable: np.ndarray, rows: Rows) -> np.ndarray:

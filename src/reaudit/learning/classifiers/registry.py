@@ -1,15 +1,20 @@
 """The fair classifiers. Each is a module with `train(job, settings) -> list[Fitted]`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
+from reaudit.base import rows as schema
+from reaudit.base.errors import InputError
+from reaudit.base.matching import listing, name_key, suggestion
 from reaudit.base.workers import Workers
+from reaudit.learning.applicants import Applicants
+from reaudit.learning.classifiers.trees import Grower
 from reaudit.learning.dataset import Dataset, Rows
 from reaudit.learning.fitted import Fitted, load_fitted
-from reaudit.settings.classify import Penalised
+from reaudit.settings.classify import Measure, Penalised
 from reaudit.settings.section import Method
 
 FAIR_CLASSIFIERS = {
@@ -29,19 +34,56 @@ class Job:
     train: Rows
     validation: Rows
     groups: int
-    sources: list[str]
-    """For each encoded feature, the column it came from."""
     seed: int
-    approval_rate: float | None = None
     workers: Workers = Workers()  # noqa: RUF009
+    names: list[str] = field(default_factory=list)
+    """The user's name for each of `Rows.columns`."""
+    categories: tuple[int, ...] = ()
+    monotone: tuple[int, ...] = ()
+    """Both as in `Grower`."""
+    applicants: Applicants | None = None
+    """The training rows, and with them those that have no label."""
+    approval_rate: float | None = None
+    criterion: str = "demographic_parity"
+    min_group_rows: int = 0
 
     @classmethod
-    def of(
-        cls, dataset: Dataset, seed: int, approval_rate: float | None, workers: Workers
-    ) -> "Job":
-        preparation = dataset.preparation
-        groups, sources = len(preparation.groups), preparation.features.sources
-        return cls(dataset.train, dataset.validation, groups, sources, seed, approval_rate, workers)
+    def of(cls, dataset: Dataset, seed: int, workers: Workers) -> "Job":
+        types, groups = dataset.preparation.features.types, len(dataset.preparation.groups)
+        names = list(map(schema.source_name, types))
+        categories = tuple(at for at, kind in enumerate(types.values()) if kind == "category")
+        return cls(dataset.train, dataset.validation, groups, seed, workers, names, categories)
+
+    def toward(self, measure: Measure, applicants: Applicants, min_group_rows: int) -> "Job":
+        """With the goal, for the methods that aim at it."""
+        return replace(
+            self,
+            monotone=self._signs(measure.monotone),
+            applicants=applicants,
+            approval_rate=measure.approval_rate or applicants.deployed_share,
+            criterion=measure.criterion,
+            min_group_rows=min_group_rows,
+        )
+
+    def grower(self, rounds: int) -> Grower:
+        return Grower(rounds, self.categories, self.monotone)
+
+    def _signs(self, monotone: Mapping[str, str]) -> tuple[int, ...]:
+        positions = {name_key(name): at for at, name in enumerate(self.names)}
+        signs = [0] * len(self.names)
+        for name, better in monotone.items():
+            if (at := positions.get(name_key(name))) is None:
+                raise InputError(
+                    f"measure.monotone names {name!r}, but the features are {listing(self.names)}."
+                    + suggestion(name, self.names)
+                )
+            if at in self.categories:
+                raise InputError(
+                    f"measure.monotone names {name!r}, which holds categories and so has no "
+                    "order. Take it out, or make it a number in ingest.types."
+                )
+            signs[at] = 1 if better == "higher" else -1
+        return tuple(signs) if monotone else ()
 
     def each_width(self, fit: Callable[..., list[Fitted]], settings: Penalised) -> list[Fitted]:
         """Fit each width of network as its own piece of work."""

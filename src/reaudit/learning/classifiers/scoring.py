@@ -1,4 +1,4 @@
-"""The one path from a stored classifier to its scores and decisions. It needs numpy alone.
+"""The one path from a stored classifier to its scores and decisions. It needs no torch.
 
 A row's result never depends on the other rows, nor on its label.
 """
@@ -8,9 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from reaudit.learning.classifiers import joint
+from reaudit.learning.classifiers import joint, released_trees, trees
 from reaudit.learning.classifiers.ridge import ridge_scores
-from reaudit.learning.classifiers.trees import tree_probabilities
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.registry import transform
@@ -30,11 +29,15 @@ FORMS: dict[str, Callable[[Fitted, np.ndarray, Rows], np.ndarray]] = {
     "representation": lambda fit, inputs, _: transform(fit, inputs),
     "ridge": lambda fit, inputs, _: ridge_scores(fit.weights, inputs),
     "network": lambda fit, inputs, _: _network(fit.weights, inputs),
-    "trees": lambda fit, inputs, _: tree_probabilities(fit.weights, inputs)[:, 1],
-    "inferred_cells": lambda fit, label, rows: joint.inferred_cells(fit.weights, label, rows),
+    "lightgbm": lambda fit, _, rows: trees.predictor(fit.weights)(rows.columns),
+    "lightgbm_stops": lambda fit, _, rows: trees.margins_at_stops(fit.weights, rows.columns),
+    "stop": lambda fit, margins, _: expit(margins[:, fit.weights["stop"][0]]),
+    "lightgbm_cells": lambda fit, label, rows: joint.inferred_cells(fit.weights, label, rows),
     "known_cells": lambda fit, label, rows: joint.known_cells(fit.weights, label, rows),
     "stacked_scores": lambda _, cells, __: joint.stacked_scores(cells),
     "rule": lambda fit, cells, _: joint.rule_scores(fit.weights, cells),
+    "trees": lambda fit, inputs, _: released_trees.tree_probabilities(fit.weights, inputs)[:, 1],
+    "inferred_cells": lambda fit, y, rows: released_trees.inferred_cells(fit.weights, y, rows),
 }
 
 

@@ -1,89 +1,110 @@
-"""Boosted trees: fitted by scikit-learn, then kept and applied as plain arrays."""
+"""Boosted trees: grown by LightGBM, and kept as its own text."""
 
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 
+from reaudit.learning.fitted import Fitted
+
+Weights = dict[str, np.ndarray]
 MAX_LEAVES = 31
-"""A tree's leaves are the bits of one uint32."""
-ALL_LEAVES = 2**32 - 1
 ROWS_PER_LEAF = 600
-CELLS_AT_ONCE = 2**18
+REPEATABLE = {"force_col_wise": True, "deterministic": True, "num_threads": 1, "verbosity": -1}
 
 
-def booster(rows: int, *, trees: int, seed: int) -> Any:
+@dataclass(frozen=True)
+class Grower:
     """The base learner. Small samples get small trees, so no rows are lost to early stopping."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
 
-    return HistGradientBoostingClassifier(
-        max_iter=trees,
-        max_leaf_nodes=int(np.clip(rows // ROWS_PER_LEAF, 3, MAX_LEAVES)),
-        l2_regularization=1.0,
-        early_stopping=False,
-        random_state=seed,
+    rounds: int
+    categories: tuple[int, ...] = ()
+    """The columns that hold categories' codes."""
+    monotone: tuple[int, ...] = ()
+    """For each column, the sign that its effect must have, or 0. Empty if none has one."""
+
+    def settings(self, rows: int) -> dict[str, Any]:
+        return REPEATABLE | {
+            "objective": "binary",
+            "num_leaves": int(np.clip(rows // ROWS_PER_LEAF, 3, MAX_LEAVES)),
+            "lambda_l2": 1.0,
+            "min_data_per_group": 20,
+            "monotone_constraints": list(self.monotone),
+        }
+
+    def grow(
+        self,
+        columns: np.ndarray,
+        target: np.ndarray,
+        weight: np.ndarray,
+        *,
+        after: Weights | None = None,
+        **settings: Any,
+    ) -> Weights:
+        """`after` are trees to go on from. They are part of the result."""
+        import lightgbm
+
+        settings = self.settings(len(target)) | settings
+        data = lightgbm.Dataset(
+            columns,
+            target,
+            weight=weight / weight.mean(),
+            categorical_feature=list(self.categories),
+            params={"feature_pre_filter": False},
+        )
+        start = None if after is None else booster_of(after)
+        booster = lightgbm.train(settings, data, self.rounds, init_model=start)
+        return _stored(booster.model_to_string())
+
+
+def booster_of(weights: Weights) -> Any:
+    import lightgbm
+
+    return lightgbm.Booster(model_str=text_of(weights))
+
+
+def text_of(weights: Weights) -> str:
+    return weights["model"].tobytes().decode()
+
+
+def predictor(weights: Weights) -> Callable[..., np.ndarray]:
+    booster = booster_of(weights)
+    return lambda columns, **options: booster.predict(columns, num_threads=1, **options)
+
+
+def margins_at_stops(weights: Weights, columns: np.ndarray) -> np.ndarray:
+    """(n, stops): the log-odds after each of several numbers of rounds, in one pass."""
+    predict = predictor(weights)
+    parts = [
+        predict(columns, raw_score=True, start_iteration=int(start), num_iteration=int(end - start))
+        for start, end in pairwise([0, *weights["stops"]])
+    ]
+    return np.cumsum(parts, axis=0).T
+
+
+def is_blind_trees(fit: Fitted) -> bool:
+    return fit.form in ("lightgbm", "stop")
+
+
+def standalone(fit: Fitted) -> Fitted:
+    """One stop of a shared run of boosting, as trees of its own. Any other fit is kept."""
+    if fit.form != "stop" or fit.base is None:
+        return fit
+    rounds = int(fit.base.weights["stops"][fit.weights["stop"][0]])
+    text = booster_of(fit.base.weights).model_to_string(num_iteration=rounds)
+    # Under an objective of our own LightGBM names none, and would give log-odds for scores.
+    text = re.sub(
+        r"^(objective=.*\n)?(?=feature_names=)",
+        "objective=binary sigmoid:1\n",
+        text,
+        count=1,
+        flags=re.M,
     )
+    return replace(fit, form="lightgbm", weights=_stored(text), base=None)
 
 
-def fit_trees(
-    model: Any, inputs: np.ndarray, target: np.ndarray, weight: np.ndarray
-) -> dict[str, np.ndarray]:
-    """Fit a `booster` and return its arrays. scikit-learn has no public way to read the trees."""
-    uniform = weight.min() == weight.max()
-    model.fit(inputs, target, sample_weight=None if uniform else weight / weight.mean())
-    trees = [tree.nodes for stage in model._predictors for tree in stage]
-    values = np.zeros((len(trees), MAX_LEAVES))
-    splits = []
-    for index, nodes in enumerate(trees):
-        # Nodes lie depth first, left before right: a left branch ends where the right begins.
-        is_leaf = nodes["is_leaf"].astype(bool)
-        leaves_before = np.cumsum(is_leaf) - is_leaf
-        values[index, : is_leaf.sum()] = nodes["value"][is_leaf]
-        inner = nodes[~is_leaf]
-        left_leaves = 2 ** leaves_before[inner["right"]] - 2 ** leaves_before[inner["left"]]
-        splits.append((np.full(len(inner), index), inner, ALL_LEAVES - left_leaves))
-    tree, inner, kept = (np.concatenate(column) for column in zip(*splits, strict=True))
-    order = np.argsort(inner["num_threshold"], kind="stable")
-    return {
-        "tree": tree[order],
-        "feature": inner["feature_idx"][order].astype(np.int64),
-        "threshold": inner["num_threshold"][order],
-        "kept": kept[order].astype(np.uint32),
-        "values": values,
-        "start": model._baseline_prediction.ravel(),
-        "classes": model.classes_.astype(np.int64),
-    }
-
-
-def tree_probabilities(weights: dict[str, np.ndarray], inputs: np.ndarray) -> np.ndarray:
-    """(n, classes), by QuickScorer (Lucchese et al., 2015).
-
-    Each split that a row exceeds rules out the leaves on its left. The row's leaf is the first
-    one that remains.
-    """
-    values, start = weights["values"], weights["start"]
-    tables = [_leaves_kept(weights, feature) for feature in np.unique(weights["feature"])]
-    logits = np.empty((len(inputs), len(start)))
-    size = max(1, CELLS_AT_ONCE // len(values))
-    for first in range(0, len(inputs), size):
-        part = inputs[first : first + size]
-        remaining = np.full((len(part), len(values)), ALL_LEAVES, np.uint32)
-        for feature, thresholds, kept in tables:
-            remaining &= kept[np.searchsorted(thresholds, part[:, feature])]
-        leaf = np.bitwise_count(remaining ^ (remaining - 1)) - 1
-        reached = values[np.arange(len(values)), leaf].reshape(len(part), -1, len(start))
-        logits[first : first + size] = start + reached.sum(axis=1)
-    if len(start) == 1:
-        logits = np.hstack([np.zeros_like(logits), logits])
-    return softmax(logits, axis=1)
-
-
-def _leaves_kept(
-    weights: dict[str, np.ndarray], feature: int
-) -> tuple[int, np.ndarray, np.ndarray]:
-    """A lookup table: row k masks the leaves that a value above k thresholds can reach."""
-    splits = weights["feature"] == feature
-    thresholds, rank = np.unique(weights["threshold"][splits], return_inverse=True)
-    table = np.full((len(thresholds) + 1, len(weights["values"])), ALL_LEAVES, np.uint32)
-    np.bitwise_and.at(table, (rank + 1, weights["tree"][splits]), weights["kept"][splits])
-    return feature, thresholds, np.bitwise_and.accumulate(table)
+def _stored(text: str) -> Weights:
+    return {"model": np.frombuffer(text.encode(), np.uint8)}

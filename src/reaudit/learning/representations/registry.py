@@ -48,6 +48,9 @@ REPRESENTATIONS = {
     "sealed": Representation("Sealed", "sealed", "sealed:fit", nearest_cell, labels="optional"),
 }
 
+NETWORKS = ("lfr", "sealed")
+"""The stages that have no closed form."""
+
 ORIGINAL = Fitted("original", "", "aware", {})
 ORIGINAL_P = Fitted("original_p", "", "blind", {})
 

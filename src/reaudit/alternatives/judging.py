@@ -1,0 +1,125 @@
+"""The paired comparison with a baseline, for our candidates and the user's challengers alike."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from reaudit.alternatives.goal import Goal
+from reaudit.alternatives.widening import Guard, in_words
+from reaudit.base.outcomes import DECISION
+from reaudit.base.tables import Row
+from reaudit.disparity.counts import GroupCounts
+from reaudit.disparity.parity import assessable
+from reaudit.disparity.performance import decision_counts, lowest_ratio, performance, with_limits
+from reaudit.learning.applicants import Applicants
+from reaudit.learning.dataset import UNKNOWN
+from reaudit.stats import paired
+from reaudit.stats.proportions import Proportion, divide, rate_interval
+from reaudit.stats.quality import Ranking
+from reaudit.stats.sums import cell_sums
+
+CHANGES = ("accuracy_change", "gap_change", "ratio_change", "auc_change", "bad_rate_change")
+
+
+@dataclass(frozen=True)
+class Contender:
+    """What one model gave some applicants."""
+
+    applicants: Applicants
+    decision: np.ndarray
+    score: np.ndarray | None
+
+    @classmethod
+    def deployed(cls, applicants: Applicants) -> Self:
+        assert applicants.deployed is not None
+        return cls(applicants, applicants.deployed, applicants.deployed_score)
+
+    def take(self, kept: np.ndarray) -> Self:
+        score = None if self.score is None else self.score[kept]
+        return type(self)(self.applicants.take(kept), self.decision[kept], score)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """Among those who have an outcome."""
+        if self.score is None:
+            return Ranking()
+        return Ranking.of(self.score, self.applicants.outcome, self.applicants.rows.weight)
+
+    @property
+    def cells(self) -> GroupCounts:
+        rows, groups = self.applicants.rows, self.applicants.groups
+        return decision_counts(self.decision, rows.label, rows.group, rows.weight, groups)
+
+
+class Judge:
+    """Its figures are columns of models.csv."""
+
+    def __init__(self, baseline: Contender, goal: Goal, seed: int) -> None:
+        self.baseline, self.goal, self.seed = baseline, goal, seed
+        self.applicants, self.rows = baseline.applicants, baseline.applicants.rows
+        self.guard = Guard.of(self.applicants, baseline.decision, goal)
+        self.has_labels = bool(self.rows.labelled_weight.any())
+
+    def figures(self, contender: Contender) -> Row:
+        ranking, favoured = contender.ranking, self.rows.weight * contender.decision
+        unlabelled = favoured @ (self.applicants.outcome == UNKNOWN)
+        row: Row = decision_figures(contender.cells, self.goal) | self._changes(contender)
+        if contender is self.baseline:
+            row |= with_limits(**{name: [0 * abs(row[name])] * 3 for name in CHANGES})
+        return row | {
+            "n": len(self.rows),
+            "auc": ranking.auc if self.has_labels else np.nan,
+            "ks": ranking.ks if self.has_labels else np.nan,
+            "labelled_auc": ranking.auc,
+            "unlabelled_share": float(divide(unlabelled, favoured.sum())),
+            "widens": in_words(self.guard.widened(contender.decision)),
+        }
+
+    def _changes(self, contender: Contender) -> dict[str, float]:
+        rows, goal, level = self.rows, self.goal, self.goal.level
+        both = contender.decision, self.baseline.decision
+        right = cell_sums(tuple(d == rows.label for d in both), (2, 2), rows.labelled_weight)
+        sums = paired.paired_sums(*both, rows.label, rows.group, rows.weight)
+        by_label = cell_sums((rows.label, *both), (2, 2, 2), rows.labelled_weight)
+        before = self.baseline.ranking if self.has_labels else Ranking()
+        rng = np.random.default_rng(self.seed)
+        return with_limits(
+            accuracy_change=paired.rate_change(right, level),
+            gap_change=paired.gap_change(sums, goal.criterion, level, rng),
+            ratio_change=self._ratio_change(contender.decision),
+            auc_change=contender.ranking.auc_change(before, level),
+            bad_rate_change=paired.bad_rate_change(by_label, level),
+        )
+
+    def _ratio_change(self, decision: np.ndarray) -> tuple[object, ...]:
+        groups, keys = self.applicants.groups, (self.rows.group, decision, self.baseline.decision)
+        sums = cell_sums(keys, (len(groups) + 1, 2, 2), self.rows.weight)[:-1]
+        people, weight = (sums[..., index].sum(axis=(1, 2)) for index in (0, 1))
+        large = assessable(people * (weight > 0), self.goal.min_group_size)
+        if large.sum() < 2:
+            return np.nan, np.nan, np.nan
+        is_reference = self.goal.is_reference(groups)[large]
+        return tuple(paired.ratio_change(sums[large], is_reference, self.goal.level))
+
+
+def decision_figures(cells: GroupCounts, goal: Goal) -> dict[str, float]:
+    """All that needs neither a score nor a baseline."""
+    rates = cells.share(DECISION)
+    large = assessable(rates.rows * (rates.total > 0), goal.min_group_size)
+    bad, good = cells.total[0, 1], cells.total[1, 1]
+    return performance(cells, goal.level, goal.min_group_size) | with_limits(
+        goal_ratio=lowest_ratio(rates[large], goal.level, goal.is_reference(cells.groups)[large]),
+        bad_rate=rate_interval(Proportion.of_sums(bad, good), goal.level),
+    )
+
+
+def threshold_for(score: np.ndarray, weight: np.ndarray, approval_rate: float) -> float:
+    """The cut that comes nearest to the rate. It lies midway between two scores, never on one."""
+    values, position = np.unique(score, return_inverse=True)
+    above = 1 - np.cumsum(np.bincount(position, weight))[:-1] / weight.sum()
+    if not len(above):
+        return float(values[0])
+    best = np.abs(above - approval_rate).argmin()
+    return float(values[best : best + 2].mean())

@@ -1,0 +1,62 @@
+"""Whose gap to their reference a model would clearly widen, in any protected attribute."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from reaudit.alternatives.goal import Goal
+from reaudit.learning.applicants import Applicants
+from reaudit.learning.groupings import Grouping
+from reaudit.stats.paired import ratio_change
+from reaudit.stats.sums import cell_sums
+
+NEGLIGIBLE = 0.01
+"""In a large file any change is beyond noise. A ratio must also move this far from 1."""
+
+
+@dataclass(frozen=True)
+class Watched:
+    """One attribute's groups that are large enough to compare, and their reference."""
+
+    grouping: Grouping
+    groups: np.ndarray
+    reference: int
+
+
+@dataclass(frozen=True)
+class Guard:
+    watched: dict[str, Watched]
+    baseline: np.ndarray
+    weight: np.ndarray
+    level: float
+    """After Bonferroni's correction for all the groups watched."""
+
+    @classmethod
+    def of(cls, applicants: Applicants, baseline: np.ndarray, goal: Goal) -> Self:
+        """Equal error rates can need unequal rates, so such a goal frees its own attribute."""
+        weight, watched = applicants.rows.weight, {}
+        for attribute, grouping in applicants.groupings.items():
+            is_free = attribute == applicants.attribute and goal.criterion != "demographic_parity"
+            large = grouping.large(weight, goal.min_group_size)
+            if len(large) > 1 and not is_free:
+                reference = grouping.reference(large, baseline, weight)
+                watched[attribute] = Watched(grouping, large[large != reference], reference)
+        count = sum(len(part.groups) for part in watched.values())
+        return cls(watched, baseline, weight, 1 - (1 - goal.level) / max(count, 1))
+
+    def widened(self, decision: np.ndarray) -> list[tuple[str, str]]:
+        """(attribute, group) of each. A gap widens whichever of the two groups is behind."""
+        found = []
+        for attribute, part in self.watched.items():
+            group, names = part.grouping.group, part.grouping.names
+            sums = cell_sums((group, decision, self.baseline), (len(names) + 1, 2, 2), self.weight)
+            pairs = sums[np.column_stack(np.broadcast_arrays(part.groups, part.reference))]
+            change = ratio_change(pairs, np.array([False, True]), self.level)
+            is_wider = (change.high < 0) & (change.value < -NEGLIGIBLE)
+            found += [(attribute, names[code]) for code in part.groups[is_wider]]
+        return found
+
+
+def in_words(widened: list[tuple[str, str]]) -> str:
+    return "; ".join(f"{attribute} {group}" for attribute, group in widened)

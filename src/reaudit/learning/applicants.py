@@ -1,0 +1,88 @@
+"""Everyone in a split, with a label or without, and what the deployed decision gave them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from reaudit.base import rows as schema
+from reaudit.learning.dataset import UNKNOWN, Dataset, Rows
+from reaudit.learning.groupings import Groupings, groupings_of
+from reaudit.settings.columns import Columns
+
+MIN_DECIDED = 0.5
+"""The deployed decision is the baseline if it is known for this share of the rows."""
+
+
+@dataclass(frozen=True)
+class Applicants:
+    rows: Rows
+    """Where labels follow the decision, these have none: accuracy would favour approving all."""
+    outcome: np.ndarray
+    """The labels that there are, also where they follow the decision."""
+    frame: pd.DataFrame
+    attribute: str
+    """The mitigated one."""
+    groups: list[str]
+    """What `rows.group` counts in."""
+    groupings: Groupings
+    deployed: np.ndarray | None = None
+    """The deployed decision, where it is the baseline. Rows that have none are then left out."""
+    deployed_score: np.ndarray | None = None
+    """Its score, if it has one, turned so that higher is better."""
+
+    @classmethod
+    def of(cls, dataset: Dataset, split: str, columns: Columns) -> Self:
+        rows, frame = dataset.applicants(split)
+        believed = rows
+        if dataset.labelled != "all":
+            believed = replace(rows, label=np.full(len(rows), UNKNOWN))
+        attribute, groups = dataset.preparation.attribute, dataset.preparation.groups
+        everyone = cls(believed, rows.label, frame, attribute, groups, groupings_of(frame, columns))
+        is_decided = is_mostly_decided(dataset.frame, dataset.unlabelled)
+        return everyone.decided(columns) if is_decided else everyone
+
+    def decided(self, columns: Columns) -> Self:
+        """Those who have a deployed decision, with it."""
+        kept = self.take(self.frame[schema.DECISION].notna().to_numpy())
+        score = None
+        if schema.SCORE in kept.frame and kept.frame[schema.SCORE].notna().all():
+            is_turned = columns.decision is not None and columns.decision.below is not None
+            score = kept.frame[schema.SCORE].to_numpy(float) * (-1 if is_turned else 1)
+        decision = kept.frame[schema.DECISION].to_numpy(bool)
+        return replace(kept, deployed=decision, deployed_score=score)
+
+    def take(self, kept: np.ndarray) -> Self:
+        if kept.all():
+            return self
+        return replace(
+            self,
+            rows=self.rows.take(kept),
+            outcome=self.outcome[kept],
+            frame=self.frame[kept],
+            groupings={a: replace(g, group=g.group[kept]) for a, g in self.groupings.items()},
+            deployed=None if self.deployed is None else self.deployed[kept],
+            deployed_score=None if self.deployed_score is None else self.deployed_score[kept],
+        )
+
+    @property
+    def deployed_share(self) -> float | None:
+        """None too where everyone got the same decision, since no score can be cut there."""
+        if self.deployed is None or not self.rows.weight.any():
+            return None
+        share = float(np.average(self.deployed, weights=self.rows.weight))
+        return share if 0 < share < 1 else None
+
+    def reference(self, min_size: int) -> str:
+        """The mitigated attribute's named reference, if it has that many rows. Else empty."""
+        grouping = self.groupings.get(self.attribute)
+        if grouping is None or grouping.named not in grouping.large(self.rows.weight, min_size):
+            return ""
+        name = grouping.names[grouping.named or 0]
+        return name if name in self.groups else ""
+
+
+def is_mostly_decided(*frames: pd.DataFrame | None) -> bool:
+    decisions = [f[schema.DECISION] for f in frames if f is not None and schema.DECISION in f]
+    return bool(decisions and pd.concat(decisions).notna().mean() >= MIN_DECIDED)
