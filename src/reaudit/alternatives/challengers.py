@@ -59,7 +59,8 @@ def compare_challengers(
     baseline: Contender, name: str, goal: Goal, columns: Columns, policy: Policy, seed: int
 ) -> tuple[pd.DataFrame, list[Row]]:
     """challengers.csv, and rows for groups.csv. Each is cut to favour the baseline's share."""
-    table, rates = [], []
+    table: list[Row] = []
+    rates: list[Row] = []
     for column, settings in columns.challengers.items():
         row: Row = {"challenger": column, "baseline": name, "n": 0}
         row["attribute"] = baseline.applicants.attribute

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -92,7 +91,7 @@ def fit_probe(
         settings = _TREES | {"objective": "binary" if is_group else "regression"}
         data = lightgbm.Dataset(inputs, target * 1.0, categorical_feature=categories)
         trees = lightgbm.train(settings, data, _ROUNDS)
-        return partial(trees.predict, raw_score=True, num_threads=1)
+        return lambda rows: np.asarray(trees.predict(rows, raw_score=True, num_threads=1))
 
     from sklearn import linear_model, pipeline, preprocessing
 

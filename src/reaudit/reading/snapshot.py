@@ -197,9 +197,9 @@ class SnapshotReader:
         yield from self._funnel.read(cells)
         for name, amount in self._amounts.items():
             yield schema.AMOUNT + name, amount.read(cells(name))
-        for name, scores in self._challengers.items():
+        for name, challenger in self._challengers.items():
             sign = float(columns.challengers[name].sign)
-            yield schema.CHALLENGER + name, pc.multiply(scores.read(cells(name)), sign)
+            yield schema.CHALLENGER + name, pc.multiply(challenger.read(cells(name)), sign)
         for name, control in self._controls.items():
             yield schema.CONTROL + name, control.read(cells(name))
         if columns.weight:

@@ -39,7 +39,8 @@ class Floors:
         cls, applicants: Applicants, plain: np.ndarray, criterion: str, others: str, min_size: int
     ) -> Self:
         """`plain` are the plain trees' decisions."""
-        weight, cells, pairs = applicants.rows.weight, [], []
+        weight, pairs = applicants.rows.weight, []
+        cells: list[np.ndarray] = []
         baseline = plain if applicants.deployed is None else applicants.deployed
         blocks = (np.ones(len(plain), bool), applicants.outcome == 0, applicants.outcome == 1)
 

@@ -24,13 +24,13 @@ def fit_inferred_cells(rows: Rows, label_trees: Fitted, grower: Grower, *, group
     """
     rows = rows.take(rows.group >= 0)
     rounds = max(FEWEST_ROUNDS, grower.rounds // 2 if groups < 5 else 2 * grower.rounds // groups)
-    several = {"objective": "multiclass", "num_class": groups} if groups > 2 else {}
     weights = replace(grower, rounds=rounds, monotone=()).grow(
         np.column_stack([rows.columns, rows.label]),
         rows.group,
         rows.weight,
         learning_rate=0.2,
-        **several,
+        objective="multiclass" if groups > 2 else "binary",
+        num_class=groups if groups > 2 else 1,
     )
     return Fitted("cells", "", "inferred", weights, form="lightgbm_cells", base=label_trees)
 

@@ -36,7 +36,7 @@ MIN_CURVATURE = 1e-3
 
 
 def fit_kde_trees(job: Job, plain: Fitted, settings: KdeTrees) -> list[Fitted]:
-    criteria = list(dict.fromkeys(settings.criteria or [job.criterion]))
+    criteria = list(dict.fromkeys(settings.criteria)) or [job.criterion]
     curves = job.workers.map(_fit_curve, criteria, replace(job, workers=Workers()), plain, settings)
     return [fit for curve in curves for fit in curve]
 

@@ -14,7 +14,7 @@ from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers.trees import Grower
 from reaudit.learning.dataset import Dataset, Rows
 from reaudit.learning.fitted import Fitted, load_fitted
-from reaudit.settings.classify import Measure, Penalised
+from reaudit.settings.classify import Criterion, Measure, Penalised
 from reaudit.settings.section import Method
 
 FAIR_CLASSIFIERS = {
@@ -44,7 +44,7 @@ class Job:
     applicants: Applicants | None = None
     """The training rows, and with them those that have no label."""
     approval_rate: float | None = None
-    criterion: str = "demographic_parity"
+    criterion: Criterion = "demographic_parity"
     min_group_rows: int = 0
 
     @classmethod
