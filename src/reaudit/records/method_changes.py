@@ -246,5 +246,18 @@ METHOD_CHANGES = [
             or not row.get("metric", "").endswith(("_rate", "unknown_rows"))
         ),
     ),
+    MethodChange(
+        7,
+        ("groups.csv", *_OF_MODELS),
+        "trees are now LightGBM's, and models are chosen by AUC at the deployed share favoured, "
+        "where the test rows are enough to judge them",
+        rows=lambda row: row.get("subject") not in ("label", "decision"),
+    ),
+    MethodChange(
+        7,
+        (*_OF_LEARNING, *_OF_STUDIES),
+        "probes are now LightGBM's, and networks train only where test rows can judge them",
+        rows=_any_row,
+    ),
 ]
 METHODS = max(change.methods for change in METHOD_CHANGES)

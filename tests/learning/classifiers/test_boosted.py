@@ -7,28 +7,10 @@ from applicants import QUICK, applicants, candidates, dataset_of, job_of
 from reaudit.learning.classifiers.joint import known_cells, rule_scores
 from reaudit.learning.classifiers.plug_in import fit_rules
 from reaudit.learning.classifiers.scoring import Scorer, decide, score
-from reaudit.learning.classifiers.trees import booster, fit_trees, tree_probabilities
 from reaudit.learning.classifiers.without_proxies import fit_without_proxies
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.stats import gaps
-
-
-@pytest.mark.parametrize("classes", [2, 4])
-@pytest.mark.parametrize("columns", [slice(None), slice(0, 1)], ids=["varied", "constant"])
-def test_the_arrays_give_scikit_learns_own_probabilities(classes, columns):
-    rng = np.random.default_rng(0)
-    inputs = rng.normal(size=(3000, 5)).round(1).astype(np.float32)
-    inputs[:, 0] = 1
-    target = (inputs[:, 1] * inputs[:, 2] + rng.normal(size=3000)).astype(int) % classes
-    inputs = inputs[:, columns]
-    model = booster(10**6, trees=8, seed=0)
-    weights = fit_trees(model, inputs, target, rng.random(3000))
-    on_a_threshold = np.tile(weights["threshold"][:, None], inputs.shape[1])
-    new = np.vstack([inputs, 10 * inputs, on_a_threshold])
-    np.testing.assert_allclose(
-        tree_probabilities(weights, new), model.predict_proba(new), atol=1e-12
-    )
 
 
 def test_group_thresholds_match_an_exhaustive_search():
@@ -92,8 +74,8 @@ def test_the_strongest_proxy_is_dropped_first_and_then_never_read():
     dataset = dataset_of(applicants(2000))
     fits = fit_without_proxies(job_of(dataset), limit=9, trees=10)
     assert [fit.setting for fit in fits] == ["without district", "without district, income"]
-    changed = dataset.test.features.copy()
-    changed[:, dataset.preparation.features.sources.index("feature:district")] = 99
-    moved = score(fits[0], replace(dataset.test, features=changed))
+    changed = dataset.test.columns.copy()
+    changed[:, job_of(dataset).names.index("district")] = 99
+    moved = score(fits[0], replace(dataset.test, raw=changed))
     np.testing.assert_array_equal(moved, score(fits[0], dataset.test))
     assert moved.std() > 0.1

@@ -42,14 +42,16 @@ def test_every_form_is_covered_and_every_name_is_its_own(fits):
     forms = {
         part.form for fit in fits for part in (fit, fit.base, fit.base and fit.base.base) if part
     }
-    assert forms == set(FORMS)
+    only_in_old_exports = {"trees", "inferred_cells"}
+    assert forms == set(FORMS) - only_in_old_exports
     assert len({fit.name for fit in fits}) == len(fits)
     assert set(FAIR_CLASSIFIERS) == set(TrainFair.model_fields)
 
 
 def test_a_row_scores_the_same_alone_and_among_rows_far_away(fits, dataset):
     rows = dataset.test.take(np.arange(51))
-    shifted = replace(rows, features=rows.features + 100 * (np.arange(51) > 0)[:, None])
+    far = 100 * (np.arange(51) > 0)[:, None]
+    shifted = replace(rows, features=rows.features + far, raw=rows.raw + far)
     together = scores(fits, shifted)
     np.testing.assert_array_equal(together[:, :1], scores(fits, rows.take(np.array([0]))))
     assert together.min() >= 0 and together.max() <= 1
