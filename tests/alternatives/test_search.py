@@ -5,12 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from applicants import COLUMNS, QUICK, applicants, candidates, compared, dataset_of, job_of
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
 
 from reaudit.alternatives.comparison import compare_models
 from reaudit.alternatives.goal import Goal
 from reaudit.alternatives.judging import threshold_for
 from reaudit.learning.classifiers.registry import train_fair
-from reaudit.learning.classifiers.scoring import decide
+from reaudit.learning.classifiers.scoring import decide, score
 from reaudit.learning.dataset import Dataset, prepare
 from reaudit.learning.fitted import Fitted
 from reaudit.reading.snapshot import SnapshotReader
@@ -64,19 +66,20 @@ def test_the_recommended_model_meets_the_goal_and_its_figures_are_its_own(found,
     best = found.recommended
     assert (found.verdict, best["access"], found.models["recommended"].sum()) == (
         "found",
-        "inferred",
+        "blind",
         1,
     )
-    decision = decide(
-        next(f for f in fits if f.name == f"{best['model']} ({best['setting']})"), test
-    )
+    fit = next(f for f in fits if f.name == f"{best['model']} ({best['setting']})")
+    decision = decide(fit, test)
     rates = pd.Series(decision).groupby(test.group).mean()
     assert best["impact_ratio"] == pytest.approx(rates.min() / rates.max())
     assert found.baseline["impact_ratio"] < 0.6 and best["impact_ratio"] >= 0.8
     assert best["accuracy"] == pytest.approx((decision == test.label).mean())
     assert best["accuracy_change"] == pytest.approx(best["accuracy"] - found.baseline["accuracy"])
     assert best["gap_change"] == pytest.approx(best["ddp"] - found.baseline["ddp"])
-    assert f"{best['impact_ratio']:.2f}" in said(found) and "infers sex" in said(found)
+    assert f"{best['impact_ratio']:.2f}" in said(found) and best["model"] == "kde_trees"
+    assert best["auc"] == pytest.approx(roc_auc_score(test.label, score(fit, test)))
+    assert best["bad_rate"] == pytest.approx((test.label[decision] == 0).mean())
     mine = found.model_groups.query("setting == @best['setting'] and subject == @best['model']")
     published = mine.query("attribute == 'sex' and metric == 'favourable_rate'")["value"]
     np.testing.assert_allclose(published, rates)
@@ -132,9 +135,21 @@ def test_a_model_that_clearly_costs_too_much_on_test_rows_is_not_recommended(fit
 
 def test_access_and_price_limit_the_choice(fits, dataset):
     assert compared(fits, dataset, access=["aware"]).recommended["model"] == "group_thresholds"
-    assert compared(fits, dataset, access=["blind"]).verdict == "none_found"
+    assert "infers sex" in said(compared(fits, dataset, access=["inferred"]))
     found = compared(fits, dataset, accuracy_to_spare=0)
     assert found.verdict == "none_found" and "would cost" in said(found)
+
+
+def test_the_best_improvement_is_the_headline_with_the_goal_that_it_misses(fits, dataset):
+    found = compared(fits, dataset, access=["blind"], auc_to_spare=0.01)
+    before, best = found.baseline, found.recommended
+    assert before["impact_ratio"] + 0.1 < best["impact_ratio"] < 0.8
+    assert best["validation_auc"] >= before["validation_auc"] - 0.01
+    assert said(found).startswith(
+        "A fairer model was found, but it did not meet the goal of an impact ratio of at least 0.8."
+    )
+    assert f"AUC from {before['auc']:.3f} to {best['auc']:.3f}" in said(found)
+    assert "On validation rows, the goal would cost 0.0" in said(found)
 
 
 def test_a_baseline_that_meets_the_goal_needs_no_alternative(fits, dataset):
@@ -175,14 +190,64 @@ def test_whether_the_deployed_decision_meets_the_goal_is_judged_on_all_its_rows(
     assert compared(fits, unfair).verdict == "too_little_data"
 
 
-def test_levelling_down_and_harm_to_another_attribute_are_reported():
+def test_levelling_down_is_said_with_both_shares():
     frame = applicants(8000)
-    frame["feature:young"] = (frame["group:age"] == "young") * (frame["group:sex"] == "g01") * 1.0
+    frame["feature:man"] = (frame["group:sex"] == "g01") * 1.0
     dataset = dataset_of(frame)
     plain = linear(dataset, "plain", "", income=3)
-    harsh = linear(dataset, "harsh", income=3, young=-20, intercept=-12)
-    effects = compared([plain, harsh], dataset, accuracy_to_spare=0.3).effects
-    assert effects.only_by_approving_fewer and effects.widened == ["age"] and effects.gain == 0
+    harsh = linear(dataset, "harsh", income=3, man=-1.35, intercept=-1.4)
+    found = compared([plain, harsh], dataset, accuracy_to_spare=0.3)
+    assert found.effects.only_by_approving_fewer and found.effects.gain == 0
+    before, after = (decide(fit, dataset.test).mean() for fit in (plain, harsh))
+    shares = f"It favours {after:.1%} of people, against {before:.1%}"
+    assert f"{shares}, and no group of sex clearly gains." in said(found)
+
+
+def marked_young_women(rows):
+    """The only handle on sex is a feature that marks the young of one sex."""
+    frame = applicants(rows, head_start=1.2).drop(columns="feature:district")
+    frame["feature:mark"] = (frame["group:age"] == "young") * (frame["group:sex"] == "g00") * 1.0
+    return dataset_of(frame)
+
+
+def test_a_model_that_closes_one_gap_by_opening_another_is_never_recommended():
+    dataset = marked_young_women(8000)
+    found = compared(candidates(dataset), dataset, accuracy_to_spare=0.2)
+    tempting = found.models.query("model == 'plug_in' and impact_ratio > 0.8")
+    assert len(tempting) and tempting["widens"].str.startswith("age").all()
+    assert not tempting["chosen"].any()
+    assert "passed over, since it clearly widens a gap by age" in said(found)
+    by_age = found.model_effects.query("attribute == 'age'")
+    assert found.recommended is None or by_age["ratio"].between(0.9, 1.1).all()
+
+
+def test_harm_that_shows_only_on_test_rows_withholds_the_recommendation(fits, dataset):
+    frame, held_out = dataset.frame.copy(), dataset.frame["split"] == "test"
+    lifted = (frame["group:sex"] == "g00") & frame["feature:income"].between(-0.5, 0)
+    frame.loc[held_out & lifted, "group:age"] = "young"
+    frame.loc[held_out & ~lifted & (frame["feature:income"] > 1), "group:age"] = "young"
+    found = compared(fits, with_frame(dataset, frame))
+    assert found.chosen["impact_ratio"] > 0.8 and found.recommended is None
+    assert "recommended: the one chosen clearly widens the gap for age" in said(found)
+
+
+def test_only_trees_that_keep_the_order_are_chosen_where_a_feature_is_monotone(dataset):
+    aim = {"monotone": {"income": "higher"}}
+    fits = candidates(dataset, **aim)
+    assert compared(fits, dataset, **aim).recommended["model"] == "kde_trees"
+    assert compared(fits, dataset, access=["inferred"], **aim).recommended is None
+
+
+def test_a_deployed_score_sets_the_share_favoured_and_is_a_point_on_the_curve():
+    frame = applicants(8000)
+    frame["score"] = expit(frame["feature:income"] + np.random.default_rng(1).normal(0, 0.3, 8000))
+    dataset = dataset_of(frame.assign(decision=(frame["score"] > 0.6) * 1.0))
+    found, test = compared(candidates(dataset), dataset), dataset.part("test")
+    before, best = found.baseline, found.recommended
+    assert before["auc"] == pytest.approx(roc_auc_score(test["label"], test["score"]))
+    assert best["approval_rate"] == pytest.approx(test["decision"].mean(), abs=0.03)
+    assert best["auc_change"] == pytest.approx(best["auc"] - before["auc"])
+    assert "Against the deployed decision" in said(found)
 
 
 def test_collapsed_and_unconverged_models_are_never_chosen(fits, found, dataset):

@@ -18,6 +18,8 @@ _WHY_UNDEFINED = {
     "f1": "F1 is undefined: no label or decision is favourable",
     "auc": "AUC is undefined: the test rows have one label only",
     "bad_rate": "the bad rate is undefined: no one with a label is favoured",
+    "bad_rate_change": "the bad rate's change is undefined: one side favours no one with a label",
+    "ratio_change": "the ratio's change is undefined: one side has no ratio",
     "validation_auc": "the validation AUC is undefined: it needs a score, and both labels",
     "score_parity": "score parity is undefined: it needs two groups with a mean score above 0",
     "validation_gap": "the validation gap is undefined: a group lacks the rows for it",

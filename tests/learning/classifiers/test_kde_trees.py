@@ -31,8 +31,8 @@ def ratio(decision, groups):
 @pytest.mark.parametrize("criterion", ["demographic_parity", "equal_opportunity", "equalised_odds"])
 @pytest.mark.parametrize("groups", [2, 4])
 def test_each_criterions_gap_closes_on_new_rows(criterion, groups):
-    dataset = dataset_of(applicants(12_000, groups=groups, head_start=2))
-    new = dataset.preparation.encode(applicants(40_000, groups=groups, head_start=2, seed=1))
+    dataset = dataset_of(applicants(20_000, groups=groups))
+    new = dataset.preparation.encode(applicants(60_000, groups=groups, seed=1))
     plain, *_, fairest = (
         gaps.summed_gap(score(fit, new) >= 0.5, new.label, new.group, new.weight, criterion)
         for fit in curve(dataset, criterion=criterion, max_gap=0.05)
