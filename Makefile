@@ -44,13 +44,14 @@ benchmarks: $(VENV)/.installed $(PEERS)/.installed
 	python -m benchmarks.nrl_solvers
 	python -m benchmarks.kde_batch
 	python -m benchmarks.cold_run
+	python -m benchmarks.against_release --data "$(DATA)"
 	python -m benchmarks.months --data "$(DATA)"
 	python -m benchmarks.scale --data "$(DATA)"
 	python -m benchmarks.pull
 	python -m benchmarks.error_rates --data "$(DATA)"
 	python -m benchmarks.representations
 	python -m benchmarks.certificate
-	python -m benchmarks.fairer_goals
+	python -m benchmarks.fairer_goals --data "$(DATA)"
 	python -m benchmarks.fairer_peers --data "$(DATA)" --peers $(PEERS)/bin/python
 
 $(PEERS)/.installed: benchmarks/peers.txt

@@ -1,17 +1,19 @@
-"""What the search delivers on all of Adult by sex, with no protected column when deciding."""
+"""What the search delivers with blind trees: on Adult by sex, and on mortgage prices by race."""
 
 import argparse
+from collections import defaultdict
+from pathlib import Path
 
-import numpy as np
+import pandas as pd
 
 from benchmarks import model_data
+from reaudit.alternatives.comparison import Alternatives, compare_models
 from reaudit.alternatives.goal import Goal
-from reaudit.alternatives.search import search
-from reaudit.base.workers import Workers
-from reaudit.learning.classifiers.registry import Job, train_fair
-from reaudit.learning.classifiers.scoring import decide
+from reaudit.learning.classifiers.joint import fit_label_trees
+from reaudit.learning.classifiers.kde_trees import fit_kde_trees
+from reaudit.learning.dataset import Dataset
 from reaudit.settings.classify import Measure
-from reaudit.stats import gaps
+from reaudit.settings.params import Params
 
 GOALS = {
     "DDP ≤ 0.02": Measure(max_gap=0.02),
@@ -20,43 +22,54 @@ GOALS = {
     ),
     "impact ratio ≥ 0.8": Measure(),
 }
+FIGURES = ["auc", "accuracy", "ddp", "deo", "impact_ratio"]
+
+
+def searched(dataset: Dataset, params: Params, measure: Measure, seed: int) -> Alternatives:
+    job = model_data.job_of(dataset, params.model_copy(update={"measure": measure}), seed)
+    settings, goal = params.train_fair.boosted, Goal.of(measure, params.policy)
+    plain = fit_label_trees(job.train, job.grower(settings.trees))
+    fits = [plain, *fit_kde_trees(job, plain, settings.kde_trees)]
+    return compare_models(fits, dataset, goal, params.columns, params.policy, seed)
+
+
+def adult(splits: int) -> None:
+    frame, params = model_data.read("adult", None)
+    results = defaultdict(list)
+    for seed, dataset in model_data.splits(frame, params, splits):
+        for name, measure in GOALS.items():
+            found = searched(dataset, params, measure, seed)
+            results[name].append((found.chosen or found.baseline) | {"verdict": found.verdict})
+        results["none: the baseline"].append(found.baseline | {"verdict": ""})
+    print(f"| goal | {' | '.join(FIGURES)} | verdicts |\n" + "|---" * 7 + "|")
+    for name, rows in results.items():
+        table = pd.DataFrame(rows)
+        cells = [f"{table[f].mean():.4f} ± {table[f].std():.4f}" for f in FIGURES]
+        print(f"| {name} | {' | '.join(cells)} | {', '.join(table['verdict'])} |", flush=True)
+
+
+def mortgages(data: Path, splits: int) -> None:
+    frame, params = model_data.read("hmda-pricing", data)
+    searches = [
+        searched(dataset, params, params.measure, seed)
+        for seed, dataset in model_data.splits(frame, params, splits)
+    ]
+    for side in ("baseline", "chosen"):
+        means = pd.DataFrame([getattr(found, side) for found in searches])
+        print(side, means[["auc", "ks", "bad_rate", "approval_rate"]].mean().round(4).to_dict())
+    print([found.verdict for found in searches])
+    effects = pd.concat(found.model_effects for found in searches)
+    means = effects.groupby(["attribute", "group"])[["n", "baseline_ratio", "ratio", "widened"]]
+    print(means.mean().round(3).to_string())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=5)
-    arguments = parser.parse_args()
-    frame, params = model_data.read("adult", None)
-    results: dict[str, list[list[float]]] = {name: [] for name in ("none: the baseline", *GOALS)}
-    for seed, dataset in model_data.splits(frame, params, arguments.splits):
-        test = dataset.test
-        fits = train_fair(
-            "boosted", Job.of(dataset, seed, None, Workers()), params.train_fair.boosted
-        )
-        picked = {}
-        for name, measure in GOALS.items():
-            goal = Goal.of(measure, params.policy)
-            choice = search(fits, dataset.validation, None, goal, test_size=len(test), seed=seed)
-            picked["none: the baseline"] = (choice.baseline, None)
-            picked[name] = (choice.chosen or choice.baseline, goal)
-        for name, (trial, goal) in picked.items():
-            decision = decide(trial.fit, test)
-            rates = gaps.group_means(decision, test.group, test.weight)
-            figures = {
-                "accuracy": (decision == test.label).mean(),
-                "ddp": gaps.ddp(decision, test.group, test.weight),
-                "deo": gaps.deo(decision, test.label, test.group, test.weight),
-                "ratio": rates.min() / rates.max(),
-            }
-            met = goal is not None and goal.is_met(figures[goal.gap], figures["ratio"])
-            results[name].append([*figures.values(), met])
-    print("| goal | accuracy | DDP | DEO | impact ratio | splits that met it on test rows |")
-    print("|---" * 6 + "|")
-    for name, rows in results.items():
-        *columns, met = np.array(rows).T
-        cells = [f"{column.mean():.4f} ± {column.std():.4f}" for column in columns]
-        count = f"{met.sum():.0f} of {len(met)}" if name in GOALS else ""
-        print(f"| {name} | {' | '.join(cells)} | {count} |")
+    parser.add_argument("--data", type=Path, help="the public data sets; without it, Adult alone")
+    options = parser.parse_args()
+    adult(splits=5)
+    if options.data:
+        mortgages(options.data, splits=3)
 
 
 if __name__ == "__main__":

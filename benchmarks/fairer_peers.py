@@ -1,4 +1,4 @@
-"""Our curves beside Fairlearn and error-parity: the same splits, base learner and access.
+"""Our curves beside Fairlearn, OxonFair and error-parity, with the same splits and base learner.
 
 Each peer gives one point. Ours is read off our curve at the peer's test gap, or at the curve's
 fairest point where it does not reach that gap. Both are means over the splits.
@@ -14,23 +14,24 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+import lightgbm  # noqa: F401  Its import is not timed, on either side.
 import numpy as np
 
 from benchmarks import model_data
-from reaudit.base.workers import Workers
 from reaudit.learning.classifiers import joint
 from reaudit.learning.classifiers.boosted import fit_rule_curves
-from reaudit.learning.classifiers.crossfit import fit_cells, held_out_cells
+from reaudit.learning.classifiers.crossfit import held_out_cells
+from reaudit.learning.classifiers.kde_trees import fit_kde_trees
 from reaudit.learning.classifiers.registry import Job
 from reaudit.learning.classifiers.scoring import Scorer
-from reaudit.learning.classifiers.trees import booster
 from reaudit.learning.dataset import Dataset, Rows
-from reaudit.settings.classify import Boosted
+from reaudit.settings.classify import Boosted, KdeTrees
 from reaudit.stats import gaps
 
-SPLITS = {"adult": 2, "compas": 5, "credit": 3, "census": 2}
+SPLITS = {"adult": 3, "compas": 5, "credit": 3, "census": 3}
 CRITERIA = {"demographic_parity": "DDP", "equalised_odds": "DEO"}
-REDUCTION = "Fairlearn ExponentiatedGradient"
+REDUCTION = "ExponentiatedGradient"
+BLIND_PEERS = (REDUCTION, "OxonFair")
 
 
 @dataclass(frozen=True)
@@ -53,36 +54,40 @@ class Outcome:
         return cls(np.array(decisions) == test.label, np.array(sizes), seconds)
 
 
-def ours(dataset: Dataset, seed: int) -> dict[tuple[str, str], Outcome]:
-    """By (access, criterion). The seconds are those of the trees, the folds and one curve."""
-    job, scorer, found = Job.of(dataset, seed, None, Workers()), Scorer(dataset.test), {}
-    booster(1, trees=1, seed=0)
+def ours(dataset: Dataset, job: Job) -> dict[tuple[str, str], Outcome]:
+    """By (access, criterion). The seconds are those of the plain trees and one blind curve."""
+    scorer, settings, found = Scorer(dataset.test), Boosted(), {}
     start = time.process_time()
-    trees, inferred = fit_cells(job.train, job.groups, Boosted().trees, seed)
-    fitting = time.process_time() - start
+    trees = joint.fit_label_trees(job.train, job.grower(settings.trees))
+    plain_seconds = time.process_time() - start
+    inferred = joint.fit_inferred_cells(
+        job.train, trees, job.grower(settings.trees), groups=job.groups
+    )
+    held_out = held_out_cells(job, inferred, settings)
     known = joint.fit_known_cells(job.train, trees, groups=job.groups)
-    for suffix, settings in (("", Boosted()), (", folds 0", Boosted(folds=0))):
+    for criterion in CRITERIA:
         start = time.process_time()
-        held_out = held_out_cells(job, inferred, settings)
-        shared = fitting + time.process_time() - start
-        for cells in (inferred, known):
-            for criterion in CRITERIA:
-                start = time.process_time()
-                rules = fit_rule_curves(job, cells, held_out, settings, [criterion])
-                seconds = shared + time.process_time() - start
-                decisions = [scorer.score(fit) >= fit.threshold for fit in (trees, *rules)]
-                outcome = Outcome.of(decisions, dataset.test, criterion, seconds)
-                found[cells.access + suffix, criterion] = outcome
+        blind = fit_kde_trees(job, trees, KdeTrees(criteria=[criterion]))
+        seconds = plain_seconds + time.process_time() - start
+        aware = fit_rule_curves(job, known, held_out, settings, [criterion])
+        for access, fits in {"blind": blind, "aware": aware}.items():
+            decisions = [scorer.score(fit) >= fit.threshold for fit in (trees, *fits)]
+            found[access, criterion] = Outcome.of(decisions, dataset.test, criterion, seconds)
     return found
 
 
-def theirs(dataset: Dataset, seed: int, python: str) -> dict[tuple[str, str], Outcome]:
+def theirs(dataset: Dataset, job: Job, python: str) -> dict[tuple[str, str], Outcome]:
     """By (peer, criterion)."""
-    learner = booster(len(dataset.train), trees=Boosted().trees, seed=seed).get_params()
+    settings = job.grower(Boosted().trees).settings(len(job.train))
+    learner = {
+        "settings": settings | {"n_estimators": Boosted().trees},
+        "categories": job.categories,
+        "seed": job.seed,
+    }
     arrays = {
         f"{part}_{name}": getattr(getattr(dataset, part), name)
         for part in ("train", "validation", "test")
-        for name in ("features", "label", "group")
+        for name in ("columns", "label", "group")
     }
     with tempfile.TemporaryDirectory() as folder:
         given, result = Path(folder, "given.npz"), Path(folder, "result.npz")
@@ -137,23 +142,25 @@ def main() -> None:
     print("|---" * 9 + "|")
     for name in arguments.sets:
         runs: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
-        for seed, dataset in model_data.splits(
-            *model_data.read(name, arguments.data), SPLITS[name]
-        ):
+        frame, params = model_data.read(name, arguments.data)
+        # The peers treat one column, so ours is not made to hold the others.
+        frame = model_data.with_first_attribute(frame, params)
+        for seed, dataset in model_data.splits(frame, params, SPLITS[name]):
             print(f"{name}, split {seed}", file=sys.stderr)
-            peers = theirs(dataset, seed, arguments.peers)
-            for key, outcome in (ours(dataset, seed) | peers).items():
+            job = model_data.job_of(dataset, params, seed)
+            peers = theirs(dataset, job, arguments.peers)
+            for key, outcome in (ours(dataset, job) | peers).items():
                 runs[key].append(outcome)
         for peer, criterion in peers:
-            for access in ("inferred", "inferred, folds 0") if peer == REDUCTION else ("aware",):
-                curves, points = runs[access, criterion], runs[peer, criterion]
-                our, their = (np.mean([o.seconds for o in side]) for side in (curves, points))
-                times = f"{our:.1f} / {their:.1f} = {our / their:.2f}" if peer == REDUCTION else ""
-                print(
-                    f"| {name} ({SPLITS[name]}) | {CRITERIA[criterion]} | {peer} | {access} | "
-                    f"{compared(curves, points)} | {times} |",
-                    flush=True,
-                )
+            access = "blind" if peer in BLIND_PEERS else "aware"
+            curves, points = runs[access, criterion], runs[peer, criterion]
+            our, their = (np.mean([o.seconds for o in side]) for side in (curves, points))
+            times = f"{our:.1f} / {their:.1f} = {our / their:.2f}" if peer == REDUCTION else ""
+            print(
+                f"| {name} ({SPLITS[name]}) | {CRITERIA[criterion]} | {peer} | {access} | "
+                f"{compared(curves, points)} | {times} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

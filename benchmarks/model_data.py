@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from reaudit.base import rows as schema
+from reaudit.base.workers import Workers
+from reaudit.learning.applicants import Applicants
+from reaudit.learning.classifiers.registry import Job
 from reaudit.learning.dataset import Dataset, prepare
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import load_params, parse_params
@@ -61,3 +65,14 @@ def splits(frame: pd.DataFrame, params: Params, count: int) -> Iterator[tuple[in
     """Seeds 0, 1, ... with their 60 / 20 / 20 splits."""
     for seed in range(count):
         yield seed, Dataset.encode(*prepare(frame, params.columns, params.normalize, seed=seed))
+
+
+def with_first_attribute(frame: pd.DataFrame, params: Params) -> pd.DataFrame:
+    others = list(params.columns.protected)[1:]
+    return frame.drop(columns=[schema.GROUP + name for name in others])
+
+
+def job_of(dataset: Dataset, params: Params, seed: int) -> Job:
+    applicants = Applicants.of(dataset, "train", params.columns)
+    job = Job.of(dataset, seed, Workers())
+    return job.toward(params.measure, applicants, params.normalize.min_group_rows)

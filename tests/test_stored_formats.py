@@ -29,8 +29,8 @@ STORED = Path(__file__).with_name("stored")
 HEADERS = json.loads((STORED / "format-1-headers.json").read_bytes())
 
 
-def unpacked(name, folder):
-    with tarfile.open(STORED / f"format-1-{name}.tar.xz") as archive:
+def unpacked(name, folder, format=1):
+    with tarfile.open(STORED / f"format-{format}-{name}.tar.xz") as archive:
         archive.extractall(folder, filter="data")
     return folder
 
@@ -73,13 +73,15 @@ def test_a_released_table_keeps_its_columns_in_their_places(file):
 
 
 def test_an_export_of_every_form_gives_what_it_gave(tmp_path):
-    forms = set()
-    for manifest in unpacked("exports", tmp_path).glob("*/model.json"):
+    forms = {"lightgbm_stops", "stop"}  # These are exported as plain trees.
+    for format in (1, 2):
+        unpacked("exports", tmp_path / str(format), format)
+    for manifest in tmp_path.glob("*/*/model.json"):
         folder, out = manifest.parent, tmp_path / "now.csv"
         command = "predict" if json.loads(manifest.read_bytes())["kind"] == "model" else "transform"
-        words = [command, folder, tmp_path / "new.csv", "--out", out]
+        words = [command, folder, folder.with_name("new.csv"), "--out", out]
         assert CliRunner().invoke(app, list(map(str, words))).exit_code == 0
-        then = pd.read_csv(tmp_path / f"{folder.name}.csv")
+        then = pd.read_csv(f"{folder}.csv")
         pd.testing.assert_frame_equal(pd.read_csv(out), then, rtol=0, atol=1e-9, obj=folder.name)
         forms |= {fit["form"] for fit in json.loads((folder / "fitted.json").read_bytes())["fits"]}
     assert forms == set(FORMS), "store an export of each new form, beside these"

@@ -23,6 +23,8 @@ LIKELY = 0.9
 """A candidate is safe when it has this chance of meeting the whole goal on new rows."""
 NEARLY_BEST = 0.9
 """Where none meets the goal, those with this share of the best improvement compete on AUC."""
+NEAR_TIE = 0.002
+"""Within this much AUC blind trees win, since they alone can be run without reaudit."""
 DEPLOYED = Fitted("deployed", "", "blind", {})
 
 
@@ -46,7 +48,7 @@ class Trial:
 
     @property
     def merit(self) -> tuple[float, ...]:
-        return tuple(np.nan_to_num([self.auc, self.accuracy]))
+        return tuple(np.nan_to_num([self.auc + NEAR_TIE * is_blind_trees(self.fit), self.accuracy]))
 
 
 @dataclass(frozen=True)
