@@ -31,6 +31,7 @@ from reaudit.stats import gaps
 SPLITS = {"adult": 3, "compas": 5, "credit": 3, "census": 3}
 CRITERIA = {"demographic_parity": "DDP", "equalised_odds": "DEO"}
 REDUCTION = "ExponentiatedGradient"
+SAME_GAP = 0.005
 BLIND_PEERS = (REDUCTION, "OxonFair")
 
 
@@ -121,7 +122,7 @@ def compared(curves: list[Outcome], points: list[Outcome]) -> str:
     noise = 1.96 * lead.std() / np.sqrt(len(lead))
     result = "ahead" if lead.mean() > noise else "behind" if lead.mean() < -noise else "level"
     if sizes[after] > peer_gap:
-        result += ", at a wider gap"
+        result = "gap not reached" if sizes[after] > peer_gap + SAME_GAP else result
     gap = (1 - share) * sizes[after] + share * sizes[before]
     return (
         f"{peer_right.mean():.4f} at {peer_gap:.3f} | {mixed.mean():.4f} at {gap:.3f} | "

@@ -183,7 +183,7 @@ def test_a_refusal_is_given_the_columns_that_count_against_it(project, tmp_path)
     folder = project.root / "models/2026-01-kde_trees"
     result = read(reaudit(project.root, "predict", folder, "new.csv", "--reasons", 2))
     assert (result["reason_1"].isna() == result["decision"]).all()
-    assert set(result["reason_1"].dropna()) <= set(FEATURES)
+    assert set(result["reason_1"].dropna()) == {"income", "district", "'=branch", "opened"}
     assert (result["reason_1"][LOANS["income"] < 30] == "income").all()
     assert not (result[["reason_1", "reason_2"]][LOANS["income"] > 65] == "income").any(axis=None)
     reaudit(project.root, "export", "original_p", "--out", tmp_path / "ridge")

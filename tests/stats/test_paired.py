@@ -85,10 +85,27 @@ def test_a_change_of_the_lowest_ratio_is_covered(first, second, weighted):
         keys = group, merit < np.array(first)[group], other_merit < np.array(second)[group]
         weight = rng.exponential(size=2000) if weighted else np.ones(2000)
         sums = cell_sums(keys, (count, 2, 2), weight)
-        found.append(tuple(paired.ratio_change(sums, np.zeros(count, bool), 0.95)))
+        found.append(tuple(paired.PairedRatios(sums, np.zeros(count, bool), 0.95).lowest_change()))
     _, low, high = np.array(found).T
     assert np.mean((low <= truth) & (truth <= high)) >= MIN_COVERED
     assert np.mean(low > 0) > 0.9 if truth > 0.3 else np.median(high - low) < 0.45
+
+
+@pytest.mark.parametrize("gain", [0, 0.05])
+def test_small_groups_neither_hide_a_large_groups_gain_nor_invent_one(gain):
+    rng, group = np.random.default_rng(0), np.repeat(np.arange(5), [9000, 2000, 60, 60, 60])
+    before, found = np.array([0.8, 0.6, 0.75, 0.75, 0.75])[group], []
+    for _ in range(400):
+        merit = rng.random(len(group))
+        other = np.where(rng.random(len(group)) < 0.1, rng.random(len(group)), merit)
+        keys = group, other < before + gain * (group == 1), merit < before
+        sums = cell_sums(keys, (5, 2, 2), np.ones(len(group)))
+        ratios = paired.PairedRatios(sums, np.arange(5) == 0, 0.95)
+        found.append([*ratios.worst_change(), ratios.lowest_change().low])
+    value, low, _, lowest_low = np.array(found).T
+    assert np.median(value) == pytest.approx(gain / 0.8, abs=0.003)
+    assert np.mean(low > 0) > 0.9 if gain else np.mean(low > 0) < 0.025
+    assert np.mean(lowest_low > 0) < 0.25
 
 
 def scored(rng, rows):

@@ -17,6 +17,12 @@ GAP_NAMES = {"ddp": "DDP", "opportunity_gap": "opportunity gap", "deo": "DEO"}
 ROUNDING = 1e-12
 
 
+def ratio_clearly_rose(changes: Row) -> bool:
+    """The lowest ratio did, or it rose and the group most clearly behind clearly gained."""
+    has_risen = changes["ratio_change"] > 0 and changes["worst_change_low"] > 0
+    return bool(has_risen or changes["ratio_change_low"] > 0)
+
+
 class Goal(BaseModel):
     criterion: Criterion
     max_gap: float | None
@@ -82,7 +88,7 @@ class Goal(BaseModel):
         """Beyond noise. Favouring fewer can narrow a gap while the ratio falls: that is no gain."""
         if self.min_impact_ratio is None:
             return bool(changes["gap_change_high"] < 0)
-        if changes["ratio_change_low"] > 0 and (self.max_gap is None or changes["gap_change"] <= 0):
+        if ratio_clearly_rose(changes) and (self.max_gap is None or changes["gap_change"] <= 0):
             return True
         ratio_fell = changes["ratio_change"] < 0 and changes["goal_ratio"] < self.min_impact_ratio
         return bool(changes["gap_change_high"] < 0 and not ratio_fell)

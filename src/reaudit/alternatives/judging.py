@@ -20,7 +20,7 @@ from reaudit.stats.proportions import Proportion, divide, rate_interval
 from reaudit.stats.quality import Ranking
 from reaudit.stats.sums import cell_sums
 
-CHANGES = ("accuracy_change", "gap_change", "ratio_change", "auc_change", "bad_rate_change")
+CHANGES = [f"{name}_change" for name in ("accuracy", "gap", "ratio", "worst", "auc", "bad_rate")]
 
 
 @dataclass(frozen=True)
@@ -88,20 +88,24 @@ class Judge:
         return with_limits(
             accuracy_change=paired.rate_change(right, level),
             gap_change=paired.gap_change(sums, goal.criterion, level, rng),
-            ratio_change=self._ratio_change(contender.decision),
+            **self._ratio_changes(contender.decision),
             auc_change=contender.ranking.auc_change(before, level),
             bad_rate_change=paired.bad_rate_change(by_label, level),
         )
 
-    def _ratio_change(self, decision: np.ndarray) -> tuple[object, ...]:
+    def _ratio_changes(self, decision: np.ndarray) -> dict[str, tuple[object, ...]]:
         groups, keys = self.applicants.groups, (self.rows.group, decision, self.baseline.decision)
         sums = cell_sums(keys, (len(groups) + 1, 2, 2), self.rows.weight)[:-1]
         people, weight = (sums[..., index].sum(axis=(1, 2)) for index in (0, 1))
         large = assessable(people * (weight > 0), self.goal.min_group_size)
         if large.sum() < 2:
-            return np.nan, np.nan, np.nan
+            return dict.fromkeys(("ratio_change", "worst_change"), (np.nan,) * 3)
         is_reference = self.goal.is_reference(groups)[large]
-        return tuple(paired.ratio_change(sums[large], is_reference, self.goal.level))
+        ratios = paired.PairedRatios(sums[large], is_reference, self.goal.level)
+        return {
+            "ratio_change": tuple(ratios.lowest_change()),
+            "worst_change": ratios.worst_change(),
+        }
 
 
 def decision_figures(cells: GroupCounts, goal: Goal) -> dict[str, float]:

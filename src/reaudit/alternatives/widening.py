@@ -8,7 +8,7 @@ import numpy as np
 from reaudit.alternatives.goal import Goal
 from reaudit.learning.applicants import Applicants
 from reaudit.learning.groupings import Grouping
-from reaudit.stats.paired import ratio_change
+from reaudit.stats.paired import PairedRatios
 from reaudit.stats.sums import cell_sums
 
 NEGLIGIBLE = 0.01
@@ -52,7 +52,7 @@ class Guard:
             group, names = part.grouping.group, part.grouping.names
             sums = cell_sums((group, decision, self.baseline), (len(names) + 1, 2, 2), self.weight)
             pairs = sums[np.column_stack(np.broadcast_arrays(part.groups, part.reference))]
-            change = ratio_change(pairs, np.array([False, True]), self.level)
+            change = PairedRatios(pairs, np.array([False, True]), self.level).lowest_change()
             is_wider = (change.high < 0) & (change.value < -NEGLIGIBLE)
             found += [(attribute, names[code]) for code in part.groups[is_wider]]
         return found

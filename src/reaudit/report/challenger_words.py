@@ -3,6 +3,7 @@
 from math import isnan
 
 from reaudit.alternatives.comparison import Alternatives
+from reaudit.alternatives.goal import ratio_clearly_rose
 from reaudit.base.tables import Row
 from reaudit.report.context import Context
 from reaudit.report.page import percent
@@ -53,4 +54,6 @@ def _move(words: str, row: Row, column: str, change: str, form: str) -> str:
         return f"leaves {words} undefined on one side"
     low, high = (row[f"{change}_change_{side}"] for side in ("low", "high"))
     verdict = "a clear rise" if low > 0 else "a clear fall" if high < 0 else "no clear change"
+    if change == "ratio" and low <= 0 and ratio_clearly_rose(row):
+        verdict = "a clear rise for the group that was most clearly behind"
     return f"takes {words} from {before:{form}} to {after:{form}} ({verdict})"

@@ -44,46 +44,66 @@ def bad_rate_change(sums: np.ndarray, level: float) -> tuple[float, float, float
     return change, change - half, change + half
 
 
-def ratio_change(sums: np.ndarray, is_reference: np.ndarray, level: float) -> Estimate:
-    """The first decisions' lowest ratio less the second's, from [..., group, first, second, sum].
+class PairedRatios:
+    """Ratios over `compared_pairs` under two decisions, from [..., group, first, second, sum].
 
-    It is the lowest over `compared_pairs`. For each limit, one side may have its lowest at any
-    pair, and the other is held to the pair seen, with Bonferroni's correction for that choice.
-    Errors are the delta method's, with half a row in each cell.
+    Errors are the delta method's, with half a row in each cell. Limits have Bonferroni's
+    correction for the pairs, since the rows themselves pick which one is lowest.
     """
-    one, other = compared_pairs(is_reference)
-    total, squares = (sums[..., i].sum(axis=(-2, -1), keepdims=True) for i in (1, 2))
-    size = total**2 / squares + 2
-    cells = (sums[..., 1] / total * (size - 2) + 0.5) / size
-    seen, rates = (
-        np.stack([shares[..., 1, :].sum(axis=-1), shares[..., 1].sum(axis=-1)])
-        for shares in (sums[..., 1] / total, cells)
-    )
-    lowest = np.fmin.reduce(divide(seen[..., one], seen[..., other]), axis=-1)
-    variance = rates * (1 - rates) / size[..., 0, 0]
-    covariance = (cells[..., 1, 1] - rates[0] * rates[1]) / size[..., 0, 0]
-    # Above 1 a ratio is taken as 2 − its inverse, which keeps its order and bounds its error.
-    top, bottom = rates[..., one, None], rates[..., other, None]
-    higher, group = np.maximum(top, bottom), np.eye(len(is_reference))
-    ratios = (1 + (top - bottom) / higher)[..., 0]
-    slopes = (bottom * group[one] - top * group[other]) / higher**2
-    z = normal_quantile(1 - (1 - level) / (len(one) / 2))
 
-    def least_lead(free: int, held: int) -> np.ndarray:
-        pair = ratios[held].argmin(axis=-1)[..., None, None]
-        fixed = np.take_along_axis(slopes[held], pair, axis=-2)
-        parts = (
-            slopes[free] ** 2 * variance[free][..., None, :]
-            + fixed**2 * variance[held][..., None, :]
-            - 2 * slopes[free] * fixed * covariance[..., None, :]
+    def __init__(self, sums: np.ndarray, is_reference: np.ndarray, level: float) -> None:
+        one, other = compared_pairs(is_reference)
+        total, squares = (sums[..., i].sum(axis=(-2, -1), keepdims=True) for i in (1, 2))
+        size = total**2 / squares + 2
+        cells = (sums[..., 1] / total * (size - 2) + 0.5) / size
+        seen, rates = (
+            np.stack([shares[..., 1, :].sum(axis=-1), shares[..., 1].sum(axis=-1)])
+            for shares in (sums[..., 1] / total, cells)
         )
-        limits = ratios[free] - z * np.sqrt(parts.sum(axis=-1))
-        return np.asarray(limits.min(axis=-1) - ratios[held].min(axis=-1))
+        self._seen = divide(seen[..., one], seen[..., other])
+        self._variance = (rates * (1 - rates) / size[..., 0, 0])[..., None, :]
+        self._covariance = ((cells[..., 1, 1] - rates[0] * rates[1]) / size[..., 0, 0])[
+            ..., None, :
+        ]
+        # Above 1 a ratio is taken as 2 − its inverse, which keeps its order and bounds its error.
+        top, bottom = rates[..., one, None], rates[..., other, None]
+        higher, group = np.maximum(top, bottom), np.eye(len(is_reference))
+        self._ratios = (1 + (top - bottom) / higher)[..., 0]
+        self._slopes = (bottom * group[one] - top * group[other]) / higher**2
+        self._z = normal_quantile(1 - (1 - level) / (len(one) / 2))
 
-    change = lowest[0] - lowest[1]
-    return Estimate(
-        change, np.minimum(least_lead(0, 1), change), np.maximum(-least_lead(1, 0), change)
-    )
+    def lowest_change(self) -> Estimate:
+        """The first decisions' lowest ratio less the second's.
+
+        For each limit, one side may have its lowest at any pair. The other keeps the pair seen.
+        """
+        first, second = np.fmin.reduce(self._seen, axis=-1)
+        change = first - second
+        low, high = self._least_lead(0, 1), -self._least_lead(1, 0)
+        return Estimate(change, np.minimum(low, change), np.maximum(high, change))
+
+    def worst_change(self) -> tuple[float, float, float]:
+        """The change for the one pair that the second decisions most clearly hold apart.
+
+        A small group could always be the lowest, and so would hide a large group's gain.
+        """
+        errors = np.sqrt((self._slopes[1] ** 2 * self._variance[1]).sum(axis=-1))
+        pair = (self._ratios[1] + self._z * errors).argmin()
+        first, second = self._ratios[:, pair]
+        half = self._half_width(0, 1, self._slopes[1][pair])[pair]
+        return first - second, first - second - half, first - second + half
+
+    def _least_lead(self, free: int, held: int) -> np.ndarray:
+        pair = self._ratios[held].argmin(axis=-1)[..., None, None]
+        fixed = np.take_along_axis(self._slopes[held], pair, axis=-2)
+        limits = self._ratios[free] - self._half_width(free, held, fixed)
+        return np.asarray(limits.min(axis=-1) - self._ratios[held].min(axis=-1))
+
+    def _half_width(self, free: int, held: int, fixed: np.ndarray) -> np.ndarray:
+        """Of each pair's ratio on one side, less that with the slopes `fixed` on the other."""
+        slopes, variance = self._slopes[free], self._variance
+        parts = slopes**2 * variance[free] + fixed**2 * variance[held]
+        return self._z * np.sqrt((parts - 2 * slopes * fixed * self._covariance).sum(axis=-1))
 
 
 def paired_sums(

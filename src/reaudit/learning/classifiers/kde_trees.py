@@ -24,7 +24,8 @@ from reaudit.learning.fitted import Fitted
 from reaudit.settings.classify import KdeTrees
 
 STEP = 0.2
-LEAVES = 6
+MAX_LEAVES, ROWS_PER_LEAF = 6, 1500
+"""Larger trees learn who is in which group by heart, and close the gap on these rows alone."""
 LEAF_ROWS = 100
 PARITY_AT = 0.9
 """The share of the rounds by which the floors reach 1."""
@@ -60,7 +61,7 @@ def _fit_curve(criterion: str, job: Job, plain: Fitted, settings: KdeTrees) -> l
         after=plain.weights,
         objective=objective.gradients,
         learning_rate=STEP,
-        num_leaves=LEAVES,
+        num_leaves=int(np.clip(len(rows) // ROWS_PER_LEAF, 2, MAX_LEAVES)),
         min_data_in_leaf=int(np.clip(len(rows) // 50, 20, LEAF_ROWS)),
     )
     # LightGBM stops early where no split is left.
