@@ -35,7 +35,7 @@ class Applicants:
     @classmethod
     def of(cls, dataset: Dataset, split: str, columns: Columns) -> Self:
         rows, frame = dataset.applicants(split)
-        believed = rows
+        believed = rows = rows.for_trees if split == "train" else rows
         if dataset.labelled != "all":
             believed = replace(rows, label=np.full(len(rows), UNKNOWN))
         attribute, groups = dataset.preparation.attribute, dataset.preparation.groups

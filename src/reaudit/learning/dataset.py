@@ -1,6 +1,7 @@
 """Encoded rows, split for training, choosing and reporting."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -47,6 +48,11 @@ class Rows:
         """What trees see."""
         return self.features if self.raw is None else self.raw
 
+    @property
+    def for_trees(self) -> Self:
+        """Without the encoded columns, which can be many times as wide and are slow to copy."""
+        return replace(self, features=np.empty((len(self), 0), np.float32), raw=self.columns)
+
     def inputs(self, access: Access) -> np.ndarray:
         """What a model may see. An aware model's protected columns come last."""
         return np.hstack([self.features, self.protected]) if access == "aware" else self.features
@@ -69,6 +75,10 @@ class Preparation(BaseModel):
     groups: list[str]
     continuous: bool
 
+    @property
+    def without_features(self) -> Self:
+        return self.model_copy(update={"features": Encoder(parts=[])})
+
     def encode(self, frame: pd.DataFrame) -> Rows:
         label = frame.get(schema.LABEL, pd.Series(np.nan, frame.index))
         weight = frame.get(schema.WEIGHT, pd.Series(1.0, frame.index))
@@ -90,24 +100,31 @@ class Dataset:
     frame: pd.DataFrame
     """The ingested rows with their split. `part` gives them in the order of each `Rows`."""
     preparation: Preparation
-    train: Rows
-    validation: Rows
-    test: Rows
     unlabelled: pd.DataFrame | None = None
     """As `frame`: the people without a usable label, on whom a model would decide too."""
     labelled: Labelled = "all"
 
     @classmethod
     def encode(cls, frame: pd.DataFrame, preparation: Preparation) -> Self:
-        rows = preparation.encode(frame)
-        split = frame[schema.SPLIT].to_numpy()
-        train, validation, test = (rows.take(split == s) for s in ("train", "validation", "test"))
-        return cls(frame, preparation, train, validation, test)
+        """Each split is encoded when it is first asked for."""
+        return cls(frame, preparation)
+
+    @cached_property
+    def train(self) -> Rows:
+        return self.preparation.encode(self.part("train"))
+
+    @cached_property
+    def validation(self) -> Rows:
+        return self.preparation.encode(self.part("validation"))
+
+    @cached_property
+    def test(self) -> Rows:
+        return self.preparation.encode(self.part("test"))
 
     @property
     def has_labels(self) -> bool:
         """True when every row has a label, and both labels occur. Otherwise no row has one."""
-        return bool(self.train.label[0] != UNKNOWN)
+        return bool(self.frame.filter([schema.LABEL]).notna().any(axis=None))
 
     def part(self, split: str) -> pd.DataFrame:
         return self.frame[self.frame[schema.SPLIT] == split]

@@ -133,4 +133,5 @@ class Encoder(BaseModel):
 
     def raw(self, frame: pd.DataFrame) -> np.ndarray:
         """One column for each feature: its own numbers, or its categories' codes. NaN is a gap."""
-        return np.column_stack([part.raw(frame[part.column]) for part in self.parts])
+        columns = [part.raw(frame[part.column]) for part in self.parts]
+        return np.column_stack([np.empty((len(frame), 0)), *columns])

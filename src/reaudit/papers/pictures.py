@@ -67,9 +67,11 @@ def feature_weights(
         return
     inputs = rows.inputs(fitted.access)
     sources = np.array(preparation.features.sources + preparation.protected.sources)
-    first, second = _sides(rows, group).values()
-    weights = rows.weight[first], rows.weight[second]
-    distance = np.array([wasserstein_distance(c[first], c[second], *weights) for c in inputs.T])
+    first, second = (rows.weight * side for side in _sides(rows, group).values())
+    # Between columns of 0 and 1 it is the difference of their means.
+    distance = np.abs(np.einsum("n,nd->d", first / first.sum() - second / second.sum(), inputs))
+    for at in np.flatnonzero(((inputs != 0) & (inputs != 1)).any(axis=0)):
+        distance[at] = wasserstein_distance(inputs[:, at], inputs[:, at], first, second)
     weight = np.linalg.norm(fitted.weights["encoder0"], axis=1) * inputs.std(axis=0)
     for source in dict.fromkeys(sources[: len(weight)]):
         columns = np.flatnonzero(sources == source)

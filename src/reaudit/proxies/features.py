@@ -93,9 +93,11 @@ def find_proxies(attribute: str, dataset: Dataset, max_rows: int, seed: int) -> 
 def _cells(values: pd.Series, training: np.ndarray) -> np.ndarray:
     """Small codes, learnt on training rows: common categories, or ranges in rising order."""
     if not pd.api.types.is_numeric_dtype(values):
-        text = values.astype("str")
-        common = text[training].value_counts().sort_index().nlargest(_CELLS).index
-        return np.where(text.isna(), _CELLS + 1, common.get_indexer(text) + 1)
+        codes, distinct = pd.factorize(values)
+        text = distinct.astype("str")
+        counts = pd.Series(np.bincount(codes[training & (codes >= 0)], minlength=len(text)), text)
+        common = counts[counts > 0].sort_index().nlargest(_CELLS).index
+        return np.append(common.get_indexer(text) + 1, _CELLS + 1)[codes]
     seen = values[training].dropna().to_numpy()
     edges = np.unique(seen)
     if len(edges) > _CELLS:
@@ -133,11 +135,14 @@ def _together(
     lost = np.full(len(everything), np.nan)
     if len(np.unique(ranking.group == code)) < 2:
         return found, lost
-    whole = area(probe, ranking.cells, ranking).value
+    scores, inside = probe(ranking.cells), ranking.group == code
+    whole = probe_auc(scores, inside, ranking.weight).value
     for column in everything:
-        shuffled = ranking.cells.copy()
+        shuffled, rescored = ranking.cells.copy(), scores.copy()
         rng.shuffle(shuffled[:, column])
-        lost[column] = whole - area(probe, shuffled, ranking).value
+        if (moved := shuffled[:, column] != ranking.cells[:, column]).any():
+            rescored[moved] = probe(shuffled[moved])
+        lost[column] = whole - probe_auc(rescored, inside, ranking.weight).value
     if len(everything) > LEADING:
         parts = np.split(np.argsort(-lost, kind="stable"), [LEADING])
         for kind, columns in zip(("leading", "rest"), parts, strict=True):

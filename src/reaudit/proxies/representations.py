@@ -132,12 +132,13 @@ def _probes(
     Probes also learn from validation rows: in training rows, the encoder has hidden the signal
     better than it will in new ones.
     """
-    pool = dataset.preparation.encode(dataset.frame[dataset.frame[schema.SPLIT] != "test"])
-    test = dataset.test
+    frame, test = dataset.frame[dataset.frame[schema.SPLIT] != "test"], dataset.test
+    pool = dataset.preparation.without_features.encode(frame)
     known, held = (np.flatnonzero((r.group >= 0) & (r.weight > 0)) for r in (pool, test))
     found: dict[int, Row] = {}
     for code in leakage.probed_groups(pool.group[known], test.group[held]):
-        rows = pool.take(known[leakage.learning_sample(pool.group[known] == code, limit, rng)])
+        chosen = known[leakage.learning_sample(pool.group[known] == code, limit, rng)]
+        rows = dataset.preparation.encode(frame.iloc[chosen])
         inputs, found[code] = represent(fitted, rows), {}
         for kind in KINDS:
             probe = leakage.fit_probe(kind, inputs, rows.group == code)
@@ -151,7 +152,7 @@ def _probes(
         from sklearn.metrics import r2_score
 
         chosen = rng.permutation(known)[:limit]
-        inputs = represent(fitted, pool.take(chosen))
+        inputs = represent(fitted, dataset.preparation.encode(frame.iloc[chosen]))
         for kind in KINDS:
             probe = leakage.fit_probe(kind, inputs, pool.amount[chosen])
             # One wild guess, on a row with a rare category, would hide all that the probe reads.

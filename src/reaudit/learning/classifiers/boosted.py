@@ -23,6 +23,7 @@ HEAD = Kde(hidden=[8], lambdas=[0.5, 0.8, 0.9, 0.95, 0.98], steps=300)
 
 
 def train(job: Job, settings: Boosted) -> list[Fitted]:
+    job = replace(job, train=job.train.for_trees, validation=job.validation.for_trees)
     trees, inferred = fit_cells(job.train, job.groups, job.grower(settings.trees))
     held_out = held_out_cells(job, inferred, settings)
     known = joint.fit_known_cells(job.train, trees, groups=job.groups)

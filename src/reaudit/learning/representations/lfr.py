@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reaudit.learning.dataset import Rows
+from reaudit.learning.dataset import CannotApply, Rows
 from reaudit.learning.fitted import Fitted
-from reaudit.learning.representations.moments import contrasts, varying_axes
+from reaudit.learning.representations.moments import contrasts
 from reaudit.learning.representations.network import closeness_layer, name_layers
 from reaudit.learning.training import (
     Adam,
@@ -22,6 +22,8 @@ _RATE = 0.1
 _FIRST_SCALE = 0.1
 # The loss may still fall by this share over the third quarter of the steps.
 _SETTLED = 0.05
+_CELLS_AT_ONCE, _FEWEST_ROWS = 3_000_000, 7000
+"""A table several times this size is dealt into batches, each with its share of every group."""
 
 
 def loss(
@@ -55,23 +57,21 @@ def loss(
 
 
 def fit(rows: Rows, settings: Lfr, *, seed: int, device: str) -> Fitted:
-    """Full-batch Adam, from prototypes that are data rows of either label in turn."""
+    """Adam, from prototypes that are data rows of either label in turn."""
     rng, where = np.random.default_rng(seed), choose_device(device)
     inputs = rows.inputs(settings.access)
-    varying_axes(inputs, rows.weight)
+    if not np.ptp(inputs, axis=0).any():
+        raise CannotApply("every feature is constant")
     sides = np.arange(settings.prototypes) % 2
     first = [rng.choice(np.flatnonzero(rows.label == side)) for side in sides]
     start = [inputs[first], np.full(inputs.shape[1], np.log(_FIRST_SCALE)), 2.0 * sides - 1]
     parameters = trainable(start, where)
-    data = {
-        "inputs": to_tensor(np.ascontiguousarray(inputs.T), where),
-        "label": to_tensor(rows.label.astype(float), where),
-        "share": to_tensor(rows.weight / rows.weight.sum(), where),
-        "contrast": to_tensor(contrasts(rows), where),
-    }
+    count = int(np.clip(min(inputs.size // _CELLS_AT_ONCE, len(rows) // _FEWEST_ROWS), 1, None))
+    order = np.lexsort((rows.label, rows.group, rows.weight > 0))
+    batches = [_batch(rows.take(np.sort(order[k::count])), settings, where) for k in range(count)]
     optimiser, losses = Adam(parameters, _RATE), []
     for step in range(settings.steps):
-        value, prediction = loss(*parameters, **data, settings=settings)
+        value, prediction = loss(*parameters, **batches[step % count], settings=settings)
         optimiser.step(value, slowed_to=cosine_decay(step, settings.steps))
         losses.append(value.item())
 
@@ -81,6 +81,15 @@ def fit(rows: Rows, settings: Lfr, *, seed: int, device: str) -> Fitted:
     return Fitted(
         "lfr", setting, settings.access, weights, flaw=_flaw(to_array(prediction), losses)
     )
+
+
+def _batch(rows: Rows, settings: Lfr, where: torch.device) -> dict[str, Tensor]:
+    return {
+        "inputs": to_tensor(np.ascontiguousarray(rows.inputs(settings.access).T), where),
+        "label": to_tensor(rows.label.astype(float), where),
+        "share": to_tensor(rows.weight / rows.weight.sum(), where),
+        "contrast": to_tensor(contrasts(rows), where),
+    }
 
 
 def _flaw(prediction: np.ndarray, losses: list[float]) -> str:

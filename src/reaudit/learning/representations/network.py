@@ -1,8 +1,11 @@
 """The one stored form of every representation: layers with ReLU between them, then an output."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+
+_ROWS_AT_ONCE = 512
+"""So that a wide layer stays in the processor's cache."""
 
 
 def name_layers(part: str, layers: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
@@ -11,11 +14,26 @@ def name_layers(part: str, layers: Sequence[np.ndarray]) -> dict[str, np.ndarray
 
 
 def apply_layers(weights: dict[str, np.ndarray], part: str, inputs: np.ndarray) -> np.ndarray:
-    values = np.asarray(inputs, np.float64)
-    for index in range(0, sum(name.startswith(part) for name in weights), 2):
-        values = np.maximum(values, 0) if index else values
-        values = values @ weights[f"{part}{index}"] + weights[f"{part}{index + 1}"]
-    return values
+    count = sum(name.startswith(part) for name in weights)
+    if not count:
+        return np.asarray(inputs, np.float64)
+    maps = [_times(weights[f"{part}{index}"]) for index in range(0, count, 2)]
+    biases = [weights[f"{part}{index}"] for index in range(1, count, 2)]
+    outputs = np.empty((len(inputs), len(biases[-1])))
+    for start in range(0, len(inputs), _ROWS_AT_ONCE):
+        values = np.asarray(inputs[start : start + _ROWS_AT_ONCE], np.float64)
+        for depth, (times, bias) in enumerate(zip(maps, biases, strict=True)):
+            values = times(np.maximum(values, 0) if depth else values) + bias
+        outputs[start : start + _ROWS_AT_ONCE] = values
+    return outputs
+
+
+def _times(weight: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """A layer that only copies columns, as one of ramps does, needs no product."""
+    copied = weight.argmax(axis=0)
+    if np.array_equal(weight, np.arange(len(weight))[:, None] == copied):
+        return lambda values: values.take(copied, axis=1)
+    return lambda values: values @ weight
 
 
 def then_linear(
