@@ -9,9 +9,11 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import expit
 
 _MAX_STEPS, _ROWS_AT_ONCE = 200, 2048
+_THINNED = 10
+"""A long table starts from the answer for one row in this many."""
 _SETTLED = 1e-14
 """What a step may still gain for each row."""
-_STILL_SERVES = 0.2
+_STILL_SERVES = 0.5
 """A Hessian is kept while each step's gain is under this share of the last."""
 
 
@@ -45,8 +47,10 @@ def _newton(design: np.ndarray, label: np.ndarray, weight: np.ndarray, c: float)
             weight @ (np.logaddexp(0, margin) - label * margin) + penalty @ solution**2 / 2
         )
 
-    solution, margin = np.zeros(len(penalty)), np.zeros(len(label))
-    factor, gain = None, np.inf
+    solution, few = np.zeros(len(penalty)), slice(None, None, _THINNED)
+    if len(label) > _THINNED * _ROWS_AT_ONCE:
+        solution = _newton(design[few], label[few], weight[few], c)
+    margin, factor, gain = design @ solution, None, np.inf
     for _ in range(_MAX_STEPS):
         chance = expit(margin)
         gradient = weight * (chance - label) @ design + penalty * solution
