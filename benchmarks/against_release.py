@@ -14,6 +14,8 @@ from reaudit.reading.splitting import split_by_month
 from reaudit.settings.ingest import Ingest
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+RELEASE = "4d4acab"
+"""Both sides get its examples' params."""
 AIMS = {"example": 1 / 2, "compas-monthly": 1 / 3, "census": 1 / 4}
 RESULTS = ("auc", "accuracy", "ddp")
 
@@ -32,7 +34,8 @@ def audit(name: str, folder: Path, data: Path, **variables: str) -> tuple[Cost, 
     measure(folder.parent, "reaudit", "init", folder.name, *example, **variables)
     snapshots = folder / "data" / "snapshots"
     if not example:
-        shutil.copy(CHECKOUT / "examples" / name / "params.yaml", folder)
+        show = ["git", "show", f"{RELEASE}:examples/{name}/params.yaml"]
+        (folder / "params.yaml").write_bytes(subprocess.check_output(show, cwd=CHECKOUT))
     if name == "census":
         shutil.copy(data / "census-kdd" / "census-income.data.gz", snapshots)
     if name == "compas-monthly":
@@ -60,7 +63,7 @@ def results(folder: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the public data sets")
-    parser.add_argument("--commit", default="4d4acab")
+    parser.add_argument("--commit", default=RELEASE)
     parser.add_argument("--sets", nargs="+", default=list(AIMS), choices=list(AIMS))
     options = parser.parse_args()
     print("| audit | side | CPU s | peak GB | results |\n" + "|---" * 5 + "|")

@@ -132,6 +132,12 @@ def test_without_a_fixed_seed_fits_differ(state):
     assert not np.array_equal(first, second)
 
 
+def test_the_plug_in_rule_takes_more_than_two_groups():
+    frame = GROUPS.to_frame().assign(band=np.arange(len(X)) % 2)
+    model = PlugInClassifier(trees=20, favourable="approved", max_gap=0.1)
+    assert model.fit(X, Y, sensitive_features=frame).gap_ <= 0.1 and len(model.groups_) == 4
+
+
 def test_several_sensitive_features_are_intersected():
     frame = GROUPS.to_frame().assign(band=np.arange(len(X)) % 2)
     frame.iloc[0, 0] = None

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from reaudit.learning.classifiers.trees import Grower, Weights, predictor
+from reaudit.learning.classifiers.trees import Grower, Weights, booster_of
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
 
@@ -44,10 +44,12 @@ def fit_known_cells(rows: Rows, label_trees: Fitted, *, groups: int) -> Fitted:
 
 
 def inferred_cells(weights: Weights, favourable: np.ndarray, rows: Rows) -> np.ndarray:
-    predict, cells = predictor(weights), []
+    booster, cells = booster_of(weights), []
+    width = booster.num_model_per_iteration()
     for label, chance in enumerate((1 - favourable, favourable)):
-        shares = predict(np.column_stack([rows.columns, np.full(len(rows), label)]))
-        shares = shares if shares.ndim > 1 else np.column_stack([1 - shares, shares])
+        inputs = np.column_stack([rows.columns, np.full(len(rows), label)])
+        shares = booster.predict(inputs, num_threads=1).reshape(len(rows), width)
+        shares = shares if width > 1 else np.hstack([1 - shares, shares])
         cells.append(chance[:, None] * shares)
     return np.hstack(cells)
 
