@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -28,7 +29,7 @@ def installed(commit: str, folder: Path) -> Path:
     return folder / "old"
 
 
-def audit(name: str, folder: Path, data: Path, **variables: str) -> tuple[Cost, float]:
+def audit(name: str, folder: Path, data: Path, flag: str, **variables: str) -> tuple[Cost, float]:
     """The cost, and the peak memory of all its processes together."""
     example = ["--example"] if name == "example" else []
     measure(folder.parent, "reaudit", "init", folder.name, *example, **variables)
@@ -43,7 +44,7 @@ def audit(name: str, folder: Path, data: Path, **variables: str) -> tuple[Cost, 
         split_by_month(source, "compas_screening_date", folder / "months", Ingest())
         shutil.copy(folder / "months" / "2013-03.csv", snapshots)
     with peak_of_all() as peak:
-        cost = measure(folder, "reaudit", "run", **variables)
+        cost = measure(folder, "reaudit", "run", flag, **variables)
     return cost, peak.gb
 
 
@@ -69,15 +70,17 @@ def main() -> None:
     print("| audit | side | CPU s | peak GB | results |\n" + "|---" * 5 + "|")
     with tempfile.TemporaryDirectory() as scratch:
         old = installed(options.commit, Path(scratch))
-        for name in options.sets:
+        for name, flag in product(options.sets, ("--prefect", "--no-prefect")):
             seconds = []
             for side, variables in ((options.commit, {"PYTHONPATH": str(old)}), ("now", {})):
-                folder = Path(scratch, f"{name}-{side}")
-                cost, peak = audit(name, folder, options.data, **variables)
+                folder = Path(scratch, f"{name}{flag}-{side}")
+                cost, peak = audit(name, folder, options.data, flag, **variables)
                 seconds.append(cost.cpu)
-                print(f"| {name} | {side} | {cost.cpu:.0f} | {peak:.2f} | {results(folder)} |")
+                print(
+                    f"| {name} {flag} | {side} | {cost.cpu:.0f} | {peak:.2f} | {results(folder)} |"
+                )
             ratio = seconds[1] / seconds[0]
-            print(f"| {name} | ratio | {ratio:.2f} | | aim {AIMS[name]:.2f} |", flush=True)
+            print(f"| {name} {flag} | ratio | {ratio:.2f} | | aim {AIMS[name]:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
