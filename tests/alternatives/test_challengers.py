@@ -72,6 +72,9 @@ def test_figures_are_those_of_the_same_rows_at_the_same_share(project):
         assert found[f"{side}auc"] == pytest.approx(roc_auc_score(rows["repaid"], score))
         assert found[f"{side}bad_rate"] == pytest.approx(1 - rows["repaid"][decision].mean())
     assert found["ratio_change_low"] > 0 and found["auc_change_low"] > 0
+    model = pd.read_csv(project.reports / "2026-02/models.csv").set_index("model").loc["risk"]
+    assert model[["n", "auc", "ks"]].tolist() == found[["n", "auc", "ks"]].tolist()
+    assert (model["setting"], model["impact_ratio"]) == ("challenger", found["goal_ratio"])
     assert "(100) are left out of both sides" in found["note"]
 
 

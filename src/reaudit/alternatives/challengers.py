@@ -26,6 +26,8 @@ READS = (
     *(schema.GROUP, schema.CHALLENGER),
 )
 """The ingested columns that a comparison needs start with one of these."""
+SETTING = "challenger"
+"""Tells a challenger from a model of ours with the same name."""
 _OF_BOTH = ("approval_rate", "goal_ratio", "auc", "ks", "bad_rate", "accuracy")
 
 
@@ -57,8 +59,11 @@ def deployed_on_snapshot(
 
 def compare_challengers(
     baseline: Contender, name: str, goal: Goal, columns: Columns, policy: Policy, seed: int
-) -> tuple[pd.DataFrame, list[Row]]:
-    """challengers.csv, and rows for groups.csv. Each is cut to favour the baseline's share."""
+) -> tuple[pd.DataFrame, pd.DataFrame, list[Row]]:
+    """challengers.csv, and rows for models.csv and groups.csv.
+
+    Each is cut to favour the baseline's share.
+    """
     table: list[Row] = []
     rates: list[Row] = []
     for column, settings in columns.challengers.items():
@@ -79,10 +84,23 @@ def compare_challengers(
         if blank := int((~is_scored).sum()):
             notes.insert(0, f"rows where it gave no score ({blank:,}) are left out of both sides")
         table.append(row | {"note": "; ".join(notes)})
-        rates += rates_by_group("challenger", column, contender, columns, policy)
-    return published.CHALLENGERS.of(
-        pd.DataFrame(table).filter(published.CHALLENGERS.columns)
-    ), rates
+        rates += rates_by_group(column, SETTING, contender, columns, policy)
+    found, models = pd.DataFrame(table), [_as_model(row) for row in table if row["n"]]
+    return (
+        published.CHALLENGERS.of(found.filter(published.CHALLENGERS.columns)),
+        published.MODELS.of(pd.DataFrame(models).filter(published.MODELS.columns)),
+        rates,
+    )
+
+
+def _as_model(row: Row) -> Row:
+    notes = ["a challenger: challengers.csv has its baseline on the same rows", row["note"]]
+    return row | {
+        "model": row["challenger"],
+        "setting": SETTING,
+        **dict.fromkeys(("recommended", "chosen", "baseline"), False),
+        "note": "; ".join(filter(None, notes)),
+    }
 
 
 def not_compared(columns: Columns, obstacle: str) -> pd.DataFrame:

@@ -66,6 +66,8 @@ class Alternatives:
     models: pd.DataFrame = field(default_factory=published.MODELS.of)
     model_effects: pd.DataFrame = field(default_factory=published.MODEL_EFFECTS.of)
     challengers: pd.DataFrame = field(default_factory=published.CHALLENGERS.of)
+    challenger_models: pd.DataFrame = field(default_factory=published.MODELS.of)
+    """Rows of models.csv. They are no candidates, and so are kept apart until then."""
     model_groups: pd.DataFrame = field(default_factory=published.GROUPS.of)
     """Rows of groups.csv."""
 
@@ -92,9 +94,11 @@ class Alternatives:
         self, baseline: Contender, name: str, columns: Columns, policy: Policy, seed: int
     ) -> Self:
         goal = self.goal if self.attribute else self.goal.among(baseline.applicants)
-        table, rates = compare_challengers(baseline, name, goal, columns, policy, seed)
+        table, models, rates = compare_challengers(baseline, name, goal, columns, policy, seed)
         groups = pd.concat([self.model_groups, figure_table(rates, policy)], ignore_index=True)
-        return replace(self, goal=goal, challengers=table, model_groups=groups)
+        return replace(
+            self, goal=goal, challengers=table, challenger_models=models, model_groups=groups
+        )
 
 
 def compare_models(

@@ -26,8 +26,13 @@ def published_tables(results: AuditResults) -> dict[str, pd.DataFrame]:
         for name, table in vars(result).items()
         if name in published.TABLES and isinstance(table, pd.DataFrame)
     }
-    more = results.month.window_groups, results.alternatives.model_groups
-    return tables | {"groups": pd.concat([results.measured.groups, *more])}
+    found = results.alternatives
+    return tables | {
+        "groups": pd.concat(
+            [results.measured.groups, results.month.window_groups, found.model_groups]
+        ),
+        "models": pd.concat([found.models, found.challenger_models]),
+    }
 
 
 def summary(results: AuditResults, context: Context) -> dict[str, Any]:
