@@ -18,6 +18,7 @@ from reaudit.flows.pool import WORKERS, StageFailed
 from reaudit.flows.repository import as_input_error
 from reaudit.records.backlog import Backlog
 from reaudit.settings.loading import load_params
+from reaudit.settings.responses import load_responses
 from reaudit.tasks.publish import ending, report_failure
 from reaudit.tasks.select import SNAPSHOT_VARIABLE
 
@@ -89,6 +90,7 @@ def snapshots_due(project: Project, only: str | None) -> list[str]:
     """Also checks params, whose faults would otherwise be reported once for each snapshot."""
     try:
         load_params(project.params)
+        load_responses(project.responses)
         backlog = Backlog(project)
         in_time_order(backlog.inbox.names)
         if only:

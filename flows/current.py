@@ -27,7 +27,10 @@ def current_audit(project: Project, stages: tuple[str, ...] = UP_TO_MEASURE) -> 
         selection = Selection.model_validate_json((selected / "snapshot.json").read_bytes())
         name, backlog = selection.snapshot.name, Backlog(project)
         params, inbox = params_for(backlog, name)[0], backlog.inbox
-        if plan.fingerprints != Plan.of(params, installed_code()).fingerprints:
+        now = Plan.of(
+            params, installed_code(), plan.responses, must_match=plan.responses_must_match
+        )
+        if plan.fingerprints != now.fingerprints:
             raise InputError(f"params.yaml or reaudit has changed since the last audit. {remedy}")
         if name in inbox.names and inbox.delivery(name).hashes() != selection.snapshot.hashes():
             raise InputError(f"The files of {name} have changed since its audit. {remedy}")

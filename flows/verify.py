@@ -16,6 +16,7 @@ from reaudit.records.record import Record
 from reaudit.records.storage import locked, write_atomically
 from reaudit.records.verification import Verification, compare_audits, unpublished_history
 from reaudit.scaffold.project import create_project
+from reaudit.settings.responses import as_yaml
 from reaudit.tasks.select import PINNED_HISTORY
 
 
@@ -34,6 +35,7 @@ def verify(project: Project, snapshot: str, revision: int | None = None) -> Veri
             for file in record.data.files():
                 (scratch.root / file.path).parent.mkdir(parents=True, exist_ok=True)
                 _link(project.root / file.path, scratch.root / file.path)
+            scratch.responses.write_text(as_yaml(record.responses), "utf-8")
             history = archive.history_used(published)
             write_atomically(scratch.state / PINNED_HISTORY, history.model_dump_json())
             for failure in audit(scratch, snapshot).failures.values():

@@ -6,19 +6,19 @@ from contextlib import suppress
 
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
-from reaudit.records.archive import RECORD, Archive
+from reaudit.records.archive import RECORD
 from reaudit.records.backlog import Backlog
 from reaudit.records.hashing import digest
 from reaudit.records.history import History
-from reaudit.records.inbox import INDEX_PAGE
 from reaudit.records.kept_rules import kept_notice
 from reaudit.records.plan import Plan
 from reaudit.records.publishing import publish
 from reaudit.records.record import Record
-from reaudit.records.restatements import Restatement, restatements
+from reaudit.records.restatements import restatements
 from reaudit.records.selection import Selection
-from reaudit.records.storage import locked, write_atomically
+from reaudit.records.storage import locked
 from reaudit.scaffold.project import has_current_graph
+from reaudit.tasks.overview import write_index
 from reaudit.tasks.select import is_experiment, params_for
 
 FLOW_VARIABLE = "REAUDIT_IN_FLOW"
@@ -59,35 +59,6 @@ def ending(backlog: Backlog, audited: list[str]) -> str:
     return "\n".join([*lines, str(backlog.archive.folder / audited[-1] / "report.html")])
 
 
-def open_findings(archive: Archive, restated: list[Restatement]) -> list[dict[str, str]]:
-    """Those of the latest audit, or what they have become if a month was restated since."""
-    names = archive.names()
-    if not any(month.unseen_by for month in restated):
-        return archive.summary(names[-1])["open_findings"] if names else []
-    from reaudit.monitoring.standing import open_after
-
-    return [entry.as_published() for entry in open_after(archive)]
-
-
-def write_index(backlog: Backlog) -> None:
-    from reaudit.report.index import render_index
-
-    archive, summaries, problems = backlog.archive, [], backlog.problems()
-    restated, still_open = [], None
-    for name in archive.names():
-        try:
-            summaries.append(archive.summary(name))
-        except InputError as error:
-            problems[name] = str(error)
-    # Damaged history stops the audit, whose failure the index then shows.
-    with suppress(InputError):
-        problems |= dict.fromkeys(archive.lost(), "It was published, and its record is gone.")
-        restated = restatements(archive, archive.names(), since=0)
-        still_open = open_findings(archive, restated)
-    page = render_index(summaries, problems, restated, still_open, archive.ledger.withdrawn)
-    write_atomically(archive.folder / INDEX_PAGE, page)
-
-
 def report_failure(project: Project, name: str | None, stage: str) -> None:
     """Show in the index that a snapshot, by default the newest, has no current report."""
     # A full disk may prevent this too, and must not hide the first cause.
@@ -106,6 +77,8 @@ def _checked_audit(project: Project) -> tuple[str, History]:
     plan = Plan.model_validate_json((selected / "stages.json").read_bytes())
     record = Record.model_validate_json((project.work / "report/published" / RECORD).read_bytes())
     made_from = (record.data, record.history_sha256, record.params_sha256, record.code)
-    if made_from != (selection, history.sha256, digest(plan.params), plan.code):
+    is_answered_alike = all(response in plan.responses for response in record.responses)
+    selected_now = (selection, history.sha256, digest(plan.params), plan.code)
+    if made_from != selected_now or not is_answered_alike:
         raise InputError("The report in data/work is not of the selected audit. Run `dvc repro`.")
     return selection.snapshot.name, history

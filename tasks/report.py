@@ -8,6 +8,7 @@ from reaudit.base.tables import to_csv
 from reaudit.disparity.snapshot import Measured
 from reaudit.learning.summary import Normalized
 from reaudit.monitoring.month import MonthAudit
+from reaudit.monitoring.responses import matched, with_responses
 from reaudit.papers.experiments import Experiments
 from reaudit.proxies.dropping import Probed
 from reaudit.records.record import Record
@@ -16,39 +17,45 @@ from reaudit.report.audit_page import render_audit
 from reaudit.report.context import Context
 from reaudit.report.exports import experiment_metrics, frontier_points, published_tables, summary
 from reaudit.report.inputs import AuditResults, Skipped
+from reaudit.report.workbook import workbook
 from reaudit.tasks.results import Result, read_result
 from reaudit.tasks.stage import Stage
 from reaudit.validation.summary import Validated
 
 
 def run(stage: Stage) -> None:
+    context, plan = Context(stage.selection().snapshot.name, stage.params), stage.plan()
+    month, history = read_result(stage.input("monitor"), MonthAudit), stage.history()
+    responses = matched(plan.responses, month, history, must_match=plan.responses_must_match)
     results = AuditResults(
         validated=read_result(stage.input("validate"), Validated),
         measured=read_result(stage.input("count"), Measured),
-        month=read_result(stage.input("monitor"), MonthAudit),
+        month=with_responses(month, responses, context.snapshot, history),
         normalized=read_unless_skipped(stage, "normalize", Normalized),
         probed=read_unless_skipped(stage, "probe", Probed),
         experiments=read_unless_skipped(stage, "study", Experiments),
         alternatives=read_result(stage.input("measure"), Alternatives),
     )
-    context = Context(stage.selection().snapshot.name, stage.params)
-    record = Record.of(stage.selection(), stage.history(), stage.plan(), results.validated.summary)
+    record = Record.of(stage.selection(), history, plan, results.validated.summary, responses)
+    tables, for_programs = published_tables(results), summary(results, context)
     memory = results.month.review.memory.model_copy(
         update={"champion": results.champion, "challengers": results.challengers}
     )
     files = {
-        "report.html": render_audit(results, record, stage.history(), context),
-        "summary.json": _json(summary(results, context)),
+        "report.html": render_audit(results, record, history, context),
+        "summary.json": _json(for_programs),
         "record.json": record.model_dump_json(indent=1),
         "memory.json": memory.model_dump_json(indent=1),
         "profile.json": stage.input("validate", "profile.json").read_text("utf-8"),
-        **{f"{name}.csv": to_csv(table) for name, table in published_tables(results).items()},
+        **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
     }
     if len(law := results.measured.local_law_144):
         files[local_law_144.SUMMARY] = local_law_144.summary(law, context)
     (stage.out / "published").mkdir()
     for name, text in files.items():
         _write(stage.out / "published" / name, text)
+    book = workbook(tables, responses, for_programs["headline"][0], context)
+    (stage.out / "published" / "tables.xlsx").write_bytes(book)
     _write(stage.out / "metrics.json", _json(experiment_metrics(results)))
     _write(stage.out / "frontier.json", _json(frontier_points(results)))
 

@@ -21,7 +21,7 @@ from reaudit.records.run_cache import drop_empty_runs
 from reaudit.records.storage import locked
 from reaudit.settings.params import Params
 from reaudit.settings.stages import STAGE_PARAMS, restricted
-from reaudit.tasks import publish, select
+from reaudit.tasks import overview, publish, select
 from reaudit.tasks.stage import Stage
 
 BAD_INPUT = 2
@@ -67,7 +67,7 @@ def _select(project: Project) -> None:
             recover(backlog.archive)
             # Should this run be killed, the index already says what it has not audited.
             if backlog.waiting():
-                publish.write_index(backlog)
+                overview.write_index(backlog)
     with _output(project, "select") as out:
         select.run(project, out)
 

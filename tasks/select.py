@@ -5,6 +5,7 @@ from pathlib import Path
 
 from reaudit.base.errors import InputError
 from reaudit.base.matching import name_key
+from reaudit.base.periods import time_order
 from reaudit.base.project import Project
 from reaudit.records.backlog import Backlog
 from reaudit.records.code import installed_code
@@ -17,6 +18,7 @@ from reaudit.records.recall import history_for
 from reaudit.records.selection import Delivery, Selection, SourceFile
 from reaudit.settings.loading import load_params
 from reaudit.settings.params import Params
+from reaudit.settings.responses import Response, load_responses
 
 SNAPSHOT_VARIABLE = "REAUDIT_SNAPSHOT"
 RESTATE_VARIABLE = "REAUDIT_RESTATE"
@@ -57,7 +59,9 @@ def run(project: Project, out: Path) -> None:
             afresh=os.environ.get(RESTATE_VARIABLE) == name,
         )
     )
-    plan = Plan.of(params, installed_code())
+    is_newest = name == max([*backlog.inbox.names, *backlog.archive.names()], key=time_order)
+    responses = _responses(backlog, name, is_newest=is_newest)
+    plan = Plan.of(params, installed_code(), responses, must_match=is_newest)
     for stem, content in {"snapshot": selection, "history": history, "stages": plan}.items():
         (out / f"{stem}.json").write_text(content.model_dump_json(indent=1), encoding="utf-8")
 
@@ -76,6 +80,14 @@ def params_for(backlog: Backlog, name: str) -> tuple[Params, list[str]]:
     if is_experiment() or os.environ.get(RESTATE_VARIABLE) == name:
         return params.at(name), []
     return with_kept_rules(params, name, backlog.archive, backlog.inbox.names)
+
+
+def _responses(backlog: Backlog, name: str, *, is_newest: bool) -> list[Response]:
+    """Once a later month has come, a published one keeps the responses that it had."""
+    is_kept = not is_newest and os.environ.get(RESTATE_VARIABLE) != name
+    if is_kept and name in backlog.archive.names() and (record := backlog.archive.record(name)):
+        return record.responses
+    return load_responses(backlog.project.responses)
 
 
 def _provide_joined_folders(project: Project) -> None:

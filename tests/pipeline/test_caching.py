@@ -91,7 +91,9 @@ def test_the_order_of_protected_columns_is_part_of_a_fingerprint(project):
     fingerprints = []
     for order in (["sex", "debt"], ["debt", "sex"]):
         set_param(project, "columns.protected", {name: {} for name in order})
-        fingerprints.append(Plan.of(load_params(project.params), loaded_code()).fingerprints)
+        fingerprints.append(
+            Plan.of(load_params(project.params), loaded_code(), [], must_match=True).fingerprints
+        )
     assert fingerprints[0]["normalize"] != fingerprints[1]["normalize"]
 
 

@@ -75,6 +75,18 @@ def time_order(name: str, *, day_first: bool = False) -> tuple[list[str | int], 
     return [int(part) if i % 2 else part.casefold() for i, part in enumerate(parts)], name
 
 
+def is_past(snapshot: str, last: str) -> bool:
+    """Whether it comes after `last`, which may be only a date. Raises ValueError if unclear."""
+    now, end = date_in(snapshot), date_in(last)
+    if now and end and now.unit[:1] == end.unit[:1]:
+        if end != date_in(last, day_first=True):
+            raise ValueError("its day and its month could be read either way round")
+        return now[:3] > end[:3] if end.day else now[:2] > end[:2]
+    if now or end or len({re.sub(r"\d+", "", name.casefold()) for name in (snapshot, last)}) > 1:
+        raise ValueError(f"it must be spelt like a snapshot's name, such as {snapshot}")
+    return time_order(snapshot)[0] > time_order(last)[0]
+
+
 def in_time_order(names: Iterable[str]) -> list[str]:
     """Refuses names that a reader could put in another order."""
     ordered = sorted(set(names), key=time_order)

@@ -35,6 +35,10 @@ class Project:
         return self.root / "params.yaml"
 
     @property
+    def responses(self) -> Path:
+        return self.root / "responses.yaml"
+
+    @property
     def snapshots(self) -> Path:
         return self.root / "data" / "snapshots"
 

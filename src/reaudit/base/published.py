@@ -162,6 +162,7 @@ PROXIES = _table(
     ("boolean", "is_proxy"),
     ("Int64", "n"),
     _NOTE,
+    ("float", "limit"),
 )
 REPRESENTATIONS = _table(
     "representations",

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from reaudit.base.errors import InputError
-from reaudit.cli import check, inputs, models, pipeline, research
+from reaudit.cli import check, inputs, models, overview, pipeline, research
 
 app = typer.Typer(
     help="A reproducible fairness audit for tabular decisions.",
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (inputs, check, pipeline, models, research):
+for commands in (inputs, check, pipeline, overview, models, research):
     app.add_typer(commands.app)
 
 

@@ -41,7 +41,8 @@ def run(
         str | None, typer.Argument(envvar="REAUDIT_SNAPSHOT", help="Audit only this snapshot.")
     ] = None,
     fail_on: Annotated[
-        Gate | None, typer.Option(help="Exit with status 3 while a breach is open.")
+        Gate | None,
+        typer.Option(help="Exit with status 3 while a breach is open and not accepted."),
     ] = None,
     restate: Annotated[
         bool,
@@ -161,7 +162,7 @@ def withdraw(snapshot: Snapshot) -> None:
     from reaudit.records import publishing
     from reaudit.records.backlog import Backlog
     from reaudit.records.storage import locked
-    from reaudit.tasks.publish import write_index
+    from reaudit.tasks.overview import write_index
 
     backlog = Backlog(_project())
     with locked(backlog.project.state / "reports.lock"):
@@ -195,14 +196,15 @@ def _has_breach(project: Project, outcome: "RunResult", snapshot: str | None) ->
     """A breach that a restatement brought to light counts, even if a later month has closed it."""
     from reaudit.records.archive import Archive
     from reaudit.records.restatements import restatements
-    from reaudit.tasks.publish import open_findings
+    from reaudit.tasks.overview import open_findings
 
     archive = Archive(project)
     restated = restatements(archive, outcome.audited, since=-1)
     still_open = (
         archive.summary(snapshot)["open_findings"] if snapshot else open_findings(archive, restated)
     )
-    return bool(still_open) or any(month.gained for month in restated)
+    needs_action = any(finding.get("response") != "accepted" for finding in still_open)
+    return needs_action or any(month.gained for month in restated)
 
 
 def _audit(

@@ -11,7 +11,7 @@ from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.findings import ALL_MONTHS, STATUSES, Finding, Judged, finding_of
 from reaudit.stats.ratio_tests import Limit
 
-Verdict = Literal["action", "warning", "inconclusive", "cleared", "not_assessable"]
+Verdict = Literal["action", "warning", "accepted", "inconclusive", "cleared", "not_assessable"]
 FINDING_KEY = list(Finding.model_fields)
 _TELLING = {"breach": 0, "warning": 1, "cleared": 3, "inconclusive": 4, "not_assessable": 5}
 _DOUBTFUL = 2

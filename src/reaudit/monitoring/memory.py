@@ -111,4 +111,6 @@ class Memory(BaseModel):
     """Those whose one status in this audit, over all its windows, was cleared."""
     champion: dict[str, Any] | None = None
     challengers: list[dict[str, Any]] = []
+    ended_acceptances: list[str] = []
+    """A hash of each response that a ratio got too bad for, with its finding. They stay ended."""
     people: People | None = None

@@ -8,6 +8,7 @@ from reaudit.base.periods import time_order
 from reaudit.base.tables import Row
 from reaudit.disparity.counts import Labelled
 from reaudit.disparity.findings import Finding, finding_of, findings_table
+from reaudit.disparity.folding import folded
 from reaudit.disparity.rule import judged_metrics
 from reaudit.disparity.verdict import Verdict, gravest_first, verdict_of
 from reaudit.monitoring.always_valid import lasting_findings
@@ -47,6 +48,25 @@ class Review(BaseModel):
     matured: str | None
     """The latest earlier snapshot with usable labels, where this one has none."""
     memory: Memory
+
+    @property
+    def problems(self) -> list[tuple[OpenFinding, list[Finding]]]:
+        """The open findings, each with those that fold under it. An accepted one hides no other."""
+        every = folded([entry.finding for entry in self.open_findings])
+        accepted = {entry.finding for entry in self.open_findings if entry.is_accepted}
+        urgent = folded([e.finding for e in self.open_findings if e.finding not in accepted])
+        return [
+            (
+                entry,
+                [
+                    part
+                    for part in every.get(finding, urgent.get(finding, []))
+                    if part not in urgent
+                ],
+            )
+            for entry in self.open_findings
+            if (finding := entry.finding) in every or finding in urgent
+        ]
 
 
 def with_lasting_findings(

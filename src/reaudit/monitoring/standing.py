@@ -15,16 +15,31 @@ from reaudit.disparity.rule import judged_metrics
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.records.archive import Archive
 from reaudit.settings.params import Params
+from reaudit.settings.responses import Response
+
+
+class Answer(BaseModel):
+    response: Response
+    state: str
+    """accepted, lapsed or worsened; or remediating or overdue."""
 
 
 class OpenFinding(BaseModel):
     finding: Finding
     since: str
     last_breach: str
+    answer: Answer | None = None
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.answer is not None and self.answer.state == "accepted"
 
     def as_published(self) -> dict[str, str]:
         """In summary.json."""
         dates = {"open_since": self.since, "last_breach": self.last_breach}
+        if self.answer:
+            dates |= self.answer.response.model_dump(include={"reason", "owner", "until"})
+            dates["response"] = self.answer.state
         return self.finding.model_dump() | dates
 
 

@@ -78,7 +78,8 @@ def find_proxies(attribute: str, dataset: Dataset, max_rows: int, seed: int) -> 
                 "auc": area.value,
                 **dict(zip(("low", "high"), area.limits(), strict=True)),
                 "auc_lost": lost[columns[0]] if kind == "alone" else np.nan,
-                "is_proxy": area.value >= max(MIN_PROXY_AUC, 0.5 + critical * area.chance_error),
+                "limit": (limit := max(MIN_PROXY_AUC, 0.5 + critical * area.chance_error)),
+                "is_proxy": area.value >= limit,
                 "n": (test.group == code).sum(),
                 "note": "" if kind == "alone" else "auc_lost is given for single features",
             }

@@ -10,6 +10,15 @@ from reaudit.records.inbox import Inbox
 from reaudit.records.storage import write_atomically
 
 STAGES_THAT_REFUSE_DATA = ("ingest", "validate")
+_DOING = {
+    "select": "while reading the settings and earlier audits",
+    "ingest": "while reading its file",
+    "validate": "while checking its data",
+    "count": "while counting the groups",
+    "monitor": "while comparing it with earlier snapshots",
+    "report": "while writing the report",
+    "publish": "while publishing the report",
+}
 
 
 class Failure(BaseModel):
@@ -44,10 +53,8 @@ class Backlog:
                 else "It has been delivered but not audited yet."
             )
         for name, failure in self.failures().items():
-            reasons[name] = (
-                f"Its last audit stopped at the {failure.stage} stage. "
-                "`reaudit run` prints the cause."
-            )
+            doing = _DOING.get(failure.stage.partition("@")[0], "while fitting models")
+            reasons[name] = f"Its last audit stopped {doing}. `reaudit run` prints the cause."
         return {name: reasons[name] for name in sorted(reasons, key=time_order)}
 
     def failures(self) -> dict[str, Failure]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from reaudit.records.code import Code
 from reaudit.records.hashing import digest
 from reaudit.settings.params import Params
+from reaudit.settings.responses import Response
 from reaudit.settings.stages import nested, params_by_stage
 
 
@@ -16,18 +17,24 @@ class Plan(BaseModel):
     code: Code
     params: dict[str, Any]
     scheduler: str | None
+    responses: list[Response] = []
+    responses_must_match: bool = False
+    """Only the newest snapshot can tell that a response is to no finding."""
 
     @classmethod
-    def of(cls, params: Params, code: Code) -> Self:
+    def of(cls, params: Params, code: Code, responses: list[Response], *, must_match: bool) -> Self:
         computing = code.model_dump(exclude={"sha256"})
+        reporting = [code.model_dump(), [[r.model_dump(), must_match] for r in responses]]
         return cls(
             fingerprints={
-                stage: digest([values, code.model_dump() if stage == "report" else computing])
+                stage: digest([values, reporting if stage == "report" else computing])
                 for stage, values in params_by_stage(params).items()
             },
             code=code,
             params=recorded(params),
             scheduler=params.compute.scheduler,
+            responses=responses,
+            responses_must_match=must_match,
         )
 
 

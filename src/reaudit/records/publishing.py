@@ -14,6 +14,7 @@ from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History
 from reaudit.records.ledger import Ledger
 from reaudit.records.record import Record
+from reaudit.records.stamping import stamped
 from reaudit.records.storage import flush_to_disk
 
 STAGING = ".partial"
@@ -33,12 +34,16 @@ def publish(archive: Archive, finished: Path, history: History) -> bool:
         shutil.copytree(finished, draft)
         packed = gzip.compress(history.model_dump_json().encode(), mtime=0)
         (draft / HISTORY_USED).write_bytes(packed)
-        earlier = archive.record(name)
+        earlier, revision = archive.record(name), _carry_over(target, draft / REVISIONS) + 1
+        for page in finished.glob("*.html"):
+            (draft / page.name).write_bytes(stamped(page, revision))
         publication = {
             "published_at": datetime.now(UTC).isoformat(timespec="seconds"),
-            "revision": _carry_over(target, draft / REVISIONS) + 1,
+            "revision": revision,
             "changed": record.differences(earlier) if earlier else [],
-            "files": {path.name: sha256_of(path) for path in sorted(finished.iterdir())},
+            "files": {
+                path.name: sha256_of(draft / path.name) for path in sorted(finished.iterdir())
+            },
         }
         (draft / PUBLICATION).write_text(json.dumps(publication, indent=1), encoding="utf-8")
         for path in (*draft.rglob("*"), draft):
@@ -99,8 +104,7 @@ def differing_files(finished: Path, published: Path) -> list[str]:
     return [
         path.name
         for path in sorted(finished.iterdir())
-        if not (published / path.name).is_file()
-        or (published / path.name).read_bytes() != path.read_bytes()
+        if not (published / path.name).is_file() or stamped(published / path.name) != stamped(path)
     ]
 
 

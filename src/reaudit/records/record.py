@@ -13,6 +13,7 @@ from reaudit.records.method_changes import METHODS
 from reaudit.records.plan import Plan, recorded
 from reaudit.records.selection import Selection
 from reaudit.settings.params import Params
+from reaudit.settings.responses import Response
 
 RECORD_FORMAT = 1
 
@@ -32,9 +33,18 @@ class Record(BaseModel):
     code: Code
     params: dict[str, Any]
     """With defaults filled in. Where and when the audit ran is left out."""
+    responses: list[Response] = []
+    """Those of responses.yaml that are to a finding of this audit or an earlier one."""
 
     @classmethod
-    def of(cls, selection: Selection, history: History, plan: Plan, account: Account) -> Self:
+    def of(
+        cls,
+        selection: Selection,
+        history: History,
+        plan: Plan,
+        account: Account,
+        responses: list[Response],
+    ) -> Self:
         return cls(
             methods=METHODS,
             data=selection,
@@ -45,13 +55,15 @@ class Record(BaseModel):
             history_sha256=history.sha256,
             code=plan.code,
             params=plan.params,
+            responses=responses,
         )
 
     def differences(self, other: "Record") -> list[str]:
-        """Which of data, params, history and code are not the same in the other record."""
+        """Which of data, params, responses, history and code differ in the other record."""
         pairs = {
             "data": (self.data, other.data),
             "params": (self._params_today(), other._params_today()),
+            "responses": (self.responses, other.responses),
             "history": (self.history_sha256, other.history_sha256),
             "code": (self.code, other.code),
         }

@@ -6,12 +6,14 @@ import io
 import json
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import ZipFile
 
 from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, SUMMARY, Archive
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History
 from reaudit.records.method_changes import METHOD_CHANGES, Recomputed
 from reaudit.records.record import Record
+from reaudit.records.stamping import stamped
 from reaudit.records.table_comparison import TOLERANCE, compare_tables
 from reaudit.settings.params import Params
 
@@ -65,7 +67,7 @@ def compare_audits(published: Path, recomputed: Path) -> Verification:
     if not problems and not remarks:
         others = sorted(names - set(tables))
         problems = [
-            f"{n} differs." for n in others if _text(published / n) != _text(recomputed / n)
+            f"{n} differs." for n in others if _content(published / n) != _content(recomputed / n)
         ]
     return Verification(len(tables), problems, remarks, superseded)
 
@@ -122,6 +124,16 @@ def _as_read(folder: Path) -> list[tuple[object, ...]] | None:
         return [(c["name"], c["type"], c["blank_rows"], c["categories"]) for c in columns]
     except (ValueError, KeyError, TypeError):
         return None
+
+
+def _content(path: Path) -> object:
+    """Whatever the revision, and however this machine's zlib packs a workbook."""
+    if not path.is_file():
+        return None
+    if path.suffix != ".xlsx":
+        return stamped(path)
+    with ZipFile(path) as workbook:
+        return {name: workbook.read(name) for name in workbook.namelist()}
 
 
 def _text(path: Path) -> str:

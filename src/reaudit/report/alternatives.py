@@ -23,18 +23,13 @@ from reaudit.report.titles import title_of
 
 
 def section(found: Alternatives, context: Context, *, is_cleared: bool = False) -> Markup:
-    goal, models = found.goal, found.models
-    if found.chosen is None:
-        models = models.assign(chosen=False)
-    criteria = dict.fromkeys([goal.criterion, "demographic_parity", "equalised_odds"])
-    if goal.max_gap is None:
-        del criteria["demographic_parity"]
-    charts = [
-        frontier_chart(models, criterion, goal.max_gap if criterion == goal.criterion else None)
-        for criterion in criteria
-    ]
-    if goal.min_impact_ratio is not None:
-        charts.insert(0, ranking_chart(models, goal))
+    if not (context.params.columns.label or found.champion or len(found.challengers)):
+        return Markup()
+    goal, models = found.goal, _models(found)
+    if goal.min_impact_ratio is None:
+        chart = frontier_chart(models, goal.criterion, goal.max_gap)
+    else:
+        chart = ranking_chart(models, goal)
     effects = found.model_effects.to_dict("records")
     return render(
         "alternatives",
@@ -50,7 +45,7 @@ def section(found: Alternatives, context: Context, *, is_cleared: bool = False) 
         title_of=title_of,
         gap_name=GAP_NAMES[goal.gap],
         meanings=MEANINGS,
-        charts=list(filter(None, charts)),
+        chart=chart or "",
         groups=[
             row
             for row in effects
@@ -64,6 +59,32 @@ def section(found: Alternatives, context: Context, *, is_cleared: bool = False) 
         methods=_one_per_method(models, goal),
         models=models.to_dict("records"),
     )
+
+
+def annex(found: Alternatives, context: Context) -> Markup:
+    """Every candidate, by the papers' measures."""
+    goal, models = found.goal, _models(found)
+    if found.baseline is None or found.held_out.labelled != "all":
+        return Markup()
+    charts = [
+        frontier_chart(models, criterion, goal.max_gap if criterion == goal.criterion else None)
+        for criterion in dict.fromkeys([goal.criterion, "demographic_parity", "equalised_odds"])
+        if criterion != goal.criterion or goal.min_impact_ratio is not None
+    ]
+    return render(
+        "every_model",
+        found=found,
+        charts=list(filter(None, charts)),
+        title_of=title_of,
+        gap_name=GAP_NAMES[goal.gap],
+        meanings=MEANINGS,
+        methods=_one_per_method(models, goal),
+        models=models.to_dict("records"),
+    )
+
+
+def _models(found: Alternatives) -> pd.DataFrame:
+    return found.models.assign(chosen=False) if found.chosen is None else found.models
 
 
 def _one_per_method(models: pd.DataFrame, goal: Goal) -> list[dict[str, Any]]:

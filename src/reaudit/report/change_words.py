@@ -4,6 +4,7 @@ from reaudit.base.matching import counted
 from reaudit.base.metrics import GAPS
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
+from reaudit.disparity.folding import folded
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.timeline import LeftOut, RuleChange
 from reaudit.report.context import Context
@@ -14,7 +15,31 @@ RATIO_KEY = ["attribute", "group", "metric", "subject"]
 """What tells one tracked ratio from another."""
 
 
-def what_changed(month: MonthAudit, lead: Row | None, context: Context) -> str:
+def telling_test(tests: list[Row]) -> Row:
+    """Of one ratio's tests, the one to speak of: the most recent that found a move, if any did."""
+    order = ["previous", "baseline", "trend"]
+    return min(tests, key=lambda test: (not test["changed"], order.index(test["against"])))
+
+
+def change_title(tests: list[Row], context: Context) -> str:
+    """Its figures and its verdict come from one test."""
+    test = telling_test(tests)
+    if test["changed"]:
+        return _move(test, context).removesuffix(".")
+    ratio = f"The {context.ratio_name(test['metric'])} for {who(test)}"
+    if test["against"] == "trend":
+        return f"{ratio} has no clear trend since {test['then']}"
+    return f"{ratio} went {_from_to(test, context)}; noise could explain that"
+
+
+def _from_to(row: Row, context: Context) -> str:
+    return (
+        f"from {context.figure(row, row['before'])} ({row['then']}) to "
+        f"{context.figure(row, row['after'])} ({row['now']})"
+    )
+
+
+def status_changes(month: MonthAudit, context: Context, limit: int = 4) -> list[str]:
     review, sentences = month.review, []
     if review.policy_changes:
         changes = [
@@ -25,8 +50,13 @@ def what_changed(month: MonthAudit, lead: Row | None, context: Context) -> str:
     closed = "Closed under the new policy" if review.policy_changes else "Cleared and closed"
     opened = review.new_breaches if len(review.compared) > 1 else []
     for heading, findings in ((closed, review.closed), ("Newly open", opened)):
-        if names := [whose_ratio(finding.model_dump(), context) for finding in findings]:
-            sentences.append(f"{heading}: {listed(names)}.")
+        if names := [whose_ratio(finding.model_dump(), context) for finding in folded(findings)]:
+            sentences.append(f"{heading}: {listed(names, limit)}.")
+    return sentences
+
+
+def what_changed(month: MonthAudit, lead: Row | None, context: Context) -> str:
+    review, sentences = month.review, status_changes(month, context)
     shown = [
         row
         for row in month.changes.to_dict("records")
@@ -66,14 +96,13 @@ def what_changed(month: MonthAudit, lead: Row | None, context: Context) -> str:
 def _across(change: RuleChange, row: Row, context: Context) -> str:
     how = "fell" if row["after"] < row["before"] else "rose" if row["changed"] else "went"
     return (
-        f"{_rule_words(change)}, and the {context.ratio_name(row['metric'])} for {who(row)} {how} "
-        f"from {context.figure(row, row['before'])} ({row['then']}) to "
-        f"{context.figure(row, row['after'])} ({row['now']}), "
+        f"{rule_words(change)}, and the {context.ratio_name(row['metric'])} for {who(row)} {how} "
+        f"{_from_to(row, context)}, "
         f"{'by more than noise' if row['changed'] else 'which may be noise'}."
     )
 
 
-def _rule_words(change: RuleChange) -> str:
+def rule_words(change: RuleChange) -> str:
     then, now = change.decisions
     if then and now and change.causes == ["the decision rule"] and then["name"] == now["name"]:
         for key in {"at_least", "below"} & then.keys() & now.keys():
@@ -89,10 +118,7 @@ def _move(row: Row, context: Context) -> str:
         # The line's ends are fitted, and would be mistaken for ratios that were seen.
         how = "risen" if row["after"] > row["before"] else "fallen"
         return f"On the whole, the {ratio} has {how} since {row['then']}, by more than noise."
-    return (
-        f"The {ratio} moved from {context.figure(row, row['before'])} ({row['then']}) to "
-        f"{context.figure(row, row['after'])} ({row['now']}), by more than noise."
-    )
+    return f"The {ratio} moved {_from_to(row, context)}, by more than noise."
 
 
 def _since_last(tests: list[Row], context: Context) -> list[str]:
@@ -148,7 +174,7 @@ def history_notes(left_out: LeftOut, *, tells_rule: bool = True) -> list[str]:
         notes.append(f"History starts anew for {names}: new, or binned anew.")
     if tells_rule and (change := left_out.rule_change):
         notes.append(
-            f"{_rule_words(change)} after {change.after}; snapshots are compared across that, "
+            f"{rule_words(change)} after {change.after}; snapshots are compared across that, "
             "but not pooled."
         )
     return notes

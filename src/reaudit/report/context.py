@@ -1,7 +1,7 @@
 """What every section of the report knows about the audit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -104,6 +104,18 @@ class Context:
             return f"{sign}{number(100 * (value if is_ratio_less_1 else math.expm1(value)), 1)}%"
         text = significant(value)
         return sign + (text.rstrip("0").rstrip(".") if "." in text else text)
+
+    @property
+    def footer(self) -> str:
+        """Names the audit on every printed page."""
+        title = self.params.report.title
+        return f"{title if len(title) <= 40 else title[:39] + '…'}: {self.snapshot}"
+
+    def in_order(self, attribute: str, groups: Iterable[str]) -> list[str]:
+        """Bands rise. Other groups stay as they are given."""
+        protected = self.params.columns.protected.get(attribute)
+        bands = protected.bin_names if protected else []
+        return sorted(groups, key=lambda name: bands.index(name) if name in bands else len(bands))
 
     def shows(self, people: float) -> bool:
         """Whether a figure on this many people may stand in the page."""

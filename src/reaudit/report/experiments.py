@@ -110,10 +110,12 @@ def weight_chart(weights: pd.DataFrame, group: str) -> Markup:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        axes.plot(weights["distance"], weights["encoder_weight"], "o")
-        for place, row in enumerate(weights.nlargest(2, "distance").itertuples()):
-            point, offset = (row.distance, row.encoder_weight), (3, -13 if place else 6)
-            axes.annotate(short(row.feature), point, offset, textcoords="offset points", ha="right")
+        axes.plot(weights["distance"], weights["encoder_weight"], ".", color=GREY)
+        # Labels beside dots that lie close together would be read as the other's.
+        furthest = weights.nlargest(2, "distance").itertuples()
+        for row, marker in zip(furthest, MARKERS[1:], strict=False):
+            axes.plot(row.distance, row.encoder_weight, marker, label=short(row.feature))
+        figure.legend(loc="outside upper center", ncols=2)
         axes.set(xlabel="Distance between the group and the rest (W1)", ylabel="Encoder weight")
         axes.margins(y=0.15)
 

@@ -8,8 +8,10 @@ import pandas as pd
 from reaudit.base import published
 from reaudit.base.metrics import METRICS
 from reaudit.disparity.findings import ALL_MONTHS
+from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
 from reaudit.report.first_screen import first_screen
+from reaudit.report.glance import glances
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import is_defined
 
@@ -45,7 +47,7 @@ def summary(results: AuditResults, context: Context) -> dict[str, Any]:
         "headline": first_screen(results, context).sentences,
         "rows_read": data.rows_read,
         "rows_audited": data.rows_audited,
-        "open_findings": [entry.as_published() for entry in review.open_findings],
+        "open_findings": _open_findings(results.month, context),
         "new_breaches": [finding.model_dump() for finding in review.new_breaches],
         "failed_premises": list(premises.loc[premises["withholds"] != "", "premise"].unique()),
         "label_problem": review.label_problem,
@@ -54,6 +56,16 @@ def summary(results: AuditResults, context: Context) -> dict[str, Any]:
         "champion": results.champion,
         "challengers": results.challengers,
     }
+
+
+def _open_findings(month: MonthAudit, context: Context) -> list[dict[str, Any]]:
+    """Gravest first. Those that fold under another come last, and have no figure."""
+    first = {g.entry.finding.key: g for g in glances(month, context) if g.entry}
+    entries = {entry.finding.key: entry for entry in month.review.open_findings}
+    return [
+        entries[key].as_published() | (first[key].as_published() if key in first else {})
+        for key in dict.fromkeys([*first, *entries])
+    ]
 
 
 def experiment_metrics(results: AuditResults) -> dict[str, Any]:

@@ -36,14 +36,18 @@ def _is_shown(row: Row, context: Context) -> bool:
     return context.shows(min(row["n"], row["reference_n"]))
 
 
-def for_whom(lead: Row, month: MonthAudit, context: Context) -> str:
-    text = (
+def rates_sentence(lead: Row, month: MonthAudit, context: Context) -> str:
+    return (
         f"{who(lead)}: {'an estimated ' * is_estimated(lead, month)}"
         f"{percent(lead['rate'])} {rate_words(lead['metric'], context)}, against "
         f"{percent(lead['reference_rate'])} for {named(lead, 'reference')}, "
         f"{with_article(context.ratio_name(lead['metric']))} of {context.ratio(lead['value'])} "
         f"in {lead['period']}."
     )
+
+
+def for_whom(lead: Row, month: MonthAudit, context: Context) -> str:
+    text = rates_sentence(lead, month, context)
     key, findings = [*FINDING_KEY, "reference"], month.findings
     is_own = (findings[key] == [lead[name] for name in key]).all(axis=1)
     others = [

@@ -79,7 +79,8 @@ def _ratio_table(
     blocks = []
     for attribute in rows["attribute"].unique():
         for _, block in kept[kept["attribute"] == attribute].groupby(["stratum", "reference"]):
-            records = block.sort_values("standing").to_dict("records")
+            by_group = {r["group"]: r for r in block.sort_values("standing").to_dict("records")}
+            records = [by_group[group] for group in context.in_order(attribute, by_group)]
             blocks.append([{**r, "power": caught.get(tuple(r[k] for k in key))} for r in records])
     sizes = rows["status"].value_counts()
     said = {
@@ -142,7 +143,8 @@ def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
         )
         flipped = len(second) > len(first)
         down, across = (second, first) if flipped else (first, second)
-        down, across = down[:MAX_ROWS], across[:_MAX_GRID_COLUMNS]
+        down = context.in_order(parts[flipped], down[:MAX_ROWS])
+        across = context.in_order(parts[not flipped], across[:_MAX_GRID_COLUMNS])
         found = cells.to_dict("index")
         names = [[JOINT.join((b, a) if flipped else (a, b)) for b in across] for a in down]
         grids.append(

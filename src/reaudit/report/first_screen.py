@@ -7,7 +7,7 @@ from reaudit.report.context import Context
 from reaudit.report.group_words import ESTIMATED, match_rates
 from reaudit.report.headline import CAUTIONS, Headline, headline
 from reaudit.report.inputs import AuditResults, Skipped
-from reaudit.report.representations import dropping_sentence
+from reaudit.report.proxies import dropping_sentence
 from reaudit.report.search_words import search_sentence
 
 
@@ -21,9 +21,10 @@ def first_screen(results: AuditResults, context: Context) -> Headline:
     cautions = answers.pop(CAUTIONS, "")
     if ESTIMATED in answers:
         answers[ESTIMATED] += match_rates(data.match_rates)
-    answers["A fairer model"] = search_sentence(
-        results.alternatives, context.params.policy, is_cleared=is_cleared
-    )
+    if context.params.columns.label:
+        answers["A fairer model"] = search_sentence(
+            results.alternatives, context.params.policy, is_cleared=is_cleared
+        )
     if sentences := challenger_sentences(results.alternatives, context):
         answers["Your challengers"] = sentences
     answers["Dropping the column"] = (

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from reaudit.base.tables import Row
+from reaudit.report.change_words import change_title
 from reaudit.report.charts import BLUE, COLOURS, GREY, MARKERS, PALE, RED, chart, short
 from reaudit.report.context import Context
 from reaudit.report.gap_words import outcome_name
@@ -93,11 +94,9 @@ def gap_trend(
         ]
         axes.set_xticks(ticks, [short(months[tick], 14) for tick in ticks])
 
-    called = any(change["changed"] for change in changes.values())
     return chart(
         draw,
-        title=f"{who(first)}: the {context.ratio_name(first['metric'])} "
-        + ("has moved by more than noise" if called else "has not moved detectably"),
+        title=change_title(list(changes.values()), context),
         caption=f"The gap to {named(first, 'reference')} in each snapshot, with its interval.",
         height=2.7,
     )

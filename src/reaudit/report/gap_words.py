@@ -64,6 +64,22 @@ def _status(row: Row, context: Context) -> str:
     }[row["status"]]
 
 
+def gap_sentence(row: Row, context: Context) -> str:
+    """Without its full stop."""
+    group, gap = who(row | {"subject": "", "metric": ""}), context.figure(row, row["value"])
+    if row["metric"] == MEAN_GAP:
+        return (
+            f"{group}: the mean {row['subject']} in {row['period']} is {significant(row['rate'])}, "
+            f"against {significant(row['reference_rate'])} for {named(row, 'reference')}, "
+            f"a gap of {gap}"
+        )
+    return (
+        f"{group}: among people alike on your controls, the unexplained gap in "
+        f"{outcome_name(row['subject'], context)} is {gap} against {named(row, 'reference')} in "
+        f"{row['period']}"
+    )
+
+
 def amounts(statuses: list[Row], measured: Measured, context: Context) -> str:
     sentences = []
     for row in gravest_by_subject(statuses, MEAN_GAP, context)[:_MAX_TOLD]:
@@ -71,10 +87,7 @@ def amounts(statuses: list[Row], measured: Measured, context: Context) -> str:
             sentences.append(_unassessed(row, row["subject"]))
             continue
         sentences += [
-            f"{who(row | {'subject': ''})}: the mean {row['subject']} in {row['period']} is "
-            f"{significant(row['rate'])}, against {significant(row['reference_rate'])} for "
-            f"{named(row, 'reference')}, a gap of {context.figure(row, row['value'])} "
-            f"({_limits(row, context)}).",
+            f"{gap_sentence(row, context)} ({_limits(row, context)}).",
             _status(row, context),
         ]
         if (middle := _figure(measured, row, "median_gap")) and context.shows(middle["n"]):
@@ -94,9 +107,7 @@ def like_for_like(statuses: list[Row], measured: Measured, context: Context) -> 
             sentences.append(_unassessed(row, f"Like for like, {what}"))
             continue
         sentences += [
-            f"{who(row | {'subject': '', 'metric': ''})}: among people alike on your controls, the "
-            f"unexplained gap in {what} is {context.figure(row, row['value'])} against "
-            f"{named(row, 'reference')} in {row['period']} ({_limits(row, context)}).",
+            f"{gap_sentence(row, context)} ({_limits(row, context)}).",
             _status(row, context),
             *(explanation(row, measured, context) if position == 0 else []),
             *(said for said in cautions(row, measured, context) if said not in sentences),
@@ -113,16 +124,24 @@ def outcome_name(subject: str, context: Context) -> str:
     return f"the share who were {context.about(subject).audited}"
 
 
-def explanation(row: Row, measured: Measured, context: Context) -> list[str]:
-    """This month's raw gap, its main driver, and what the customary regression says."""
-    parts, subject = of_group(measured.drivers, row), row["subject"]
+def raw_and_main(row: Row, measured: Measured) -> tuple[Row, Row | None] | None:
+    """Rows of drivers.csv: this month's raw gap, and the control that explains most of it."""
+    parts = of_group(measured.drivers, row)
     parts = parts[parts["reference"] == row["reference"]].to_dict("records")
     if not parts:
-        return []
+        return None
     raw, *controls = (part for part in parts if part["part"] in ("raw", "control"))
     main = max(controls, key=lambda part: part["value"] * raw["value"])
+    return raw, main if main["value"] * raw["value"] > 0 else None
+
+
+def explanation(row: Row, measured: Measured, context: Context) -> list[str]:
+    """This month's raw gap, its main driver, and what the customary regression says."""
+    if not (parts := raw_and_main(row, measured)):
+        return []
+    (raw, main), subject = parts, row["subject"]
     driver = "no control accounts for any of it"
-    if main["value"] * raw["value"] > 0:
+    if main:
         driver = f"of the controls, {main['control']} accounts for the most, "
         driver += context.gap(subject, main["value"])
     amount = context.params.columns.measured_amounts.get(subject)
@@ -190,7 +209,7 @@ def files_to_review(measured: Measured, context: Context) -> str:
     people = counted(files, "person who was", "people who were")
     refused = context.refused if context.params.columns.deployed else context.undeserving
     return (
-        f"`reaudit run` lists {people} {refused}, though the reference group's rule would probably "
-        f"have favoured them, beside people who were no better on the controls and were "
+        f"The full audit lists {people} {refused}, though the reference group's rule would "
+        f"probably have favoured them, beside people who were no better on the controls and were "
         f"{context.audited}. That list, pairs.csv, is never published, and proves nothing alone."
     )

@@ -7,6 +7,7 @@ from reaudit.base.matching import counted
 from reaudit.base.metrics import GAPS, METRICS
 from reaudit.base.premises import PREMISES
 from reaudit.base.tables import Row
+from reaudit.disparity.findings import finding_of
 from reaudit.disparity.snapshot import Measured
 from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.month import MonthAudit
@@ -18,6 +19,7 @@ from reaudit.report.gap_words import amounts, files_to_review, like_for_like
 from reaudit.report.group_words import ESTIMATED, estimated_groups, non_answers
 from reaudit.report.label_words import label_cautions, selective_labels
 from reaudit.report.premise_words import premise_cautions, why_no_pass
+from reaudit.report.response_words import response_sentence
 from reaudit.report.stage_words import stages
 from reaudit.report.words import limits_on, listed, who, whose_ratio
 
@@ -59,7 +61,7 @@ def headline(
         # The gravest finding comes first, whatever its kind.
         **(gaps if rows and rows[0]["metric"] in GAPS and rows[0]["status"] != "cleared" else {}),
         "For example" if review.verdict == "cleared" else "For whom": " ".join(
-            [*whom, *_others(lead, rows, context)]
+            [*whom, *_others(lead, rows, review, context)]
         ),
         "How many people": how_many(lead, month, own) if lead else "",
         "How sure": how_sure(lead, month, context) if lead else "",
@@ -70,6 +72,9 @@ def headline(
         "Why no pass": no_pass,
         "A real gap": real_gaps(month, ratios, context),
         "What changed": what_changed(month, lead, context) if tells_change else "",
+        "Responses": " ".join(
+            response_sentence(entry, context) for entry, _ in review.problems if entry.answer
+        ),
         "Known outcomes": selective_labels(month, context),
         CAUTIONS: " ".join(cautions),
     }
@@ -92,11 +97,23 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
     within = " and ".join(
         [*limits, *(["within tolerance"] if columns.amounts or columns.controls else [])]
     )
+    accepted = [entry for entry, _ in review.problems if entry.is_accepted]
     if review.verdict == "action":
-        opened = counted(len(review.open_findings), "finding is", "findings are")
-        about = listed(entry.finding.attribute for entry in review.open_findings)
-        more = f" {counted(warned, 'more group has', 'more groups have')} a warning."
-        return f"Action needed: {opened} open, on {about}.{more if warned else ''}"
+        urgent = [entry.finding for entry, _ in review.problems if not entry.is_accepted]
+        opened = counted(len(urgent), "finding is", "findings are")
+        about = listed(finding.attribute for finding in urgent)
+        more = f" {counted(len(accepted), 'more is', 'more are')} accepted." * bool(accepted)
+        more += f" {counted(warned, 'more group has', 'more groups have')} a warning." * bool(
+            warned
+        )
+        return f"Action needed: {opened} open, on {about}.{more}"
+    still_open = counted(len(accepted), "finding is", "findings are") + " open, and accepted"
+    if review.verdict == "accepted":
+        return f"No action needed: {still_open}. This is not a pass."
+    if review.verdict == "warning" and accepted:
+        return (
+            f"Look closer: {counted(warned, 'group has', 'groups have')} a warning. {still_open}."
+        )
     if review.verdict == "warning":
         groups = counted(warned, "group is", "groups are")
         metrics = [row["metric"] for row in warnings]
@@ -133,10 +150,13 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
     return "Not assessable: no group could be compared with a reference. This is not a pass."
 
 
-def _others(lead: Row | None, rows: list[Row], context: Context) -> list[str]:
+def _others(lead: Row | None, rows: list[Row], review: Review, context: Context) -> list[str]:
     is_also = lead is not None and lead["open_since"]
+    apart = {entry.finding.key for entry, _ in review.problems}
+    opened = [row for row in rows if row["open_since"]]
     lists = {
-        "Also open" if is_also else "Open": [r for r in rows if r["open_since"]],
+        "Also open" if is_also else "Open": [r for r in opened if finding_of(r).key in apart],
+        "Open within those groups": [r for r in opened if finding_of(r).key not in apart],
         "Warnings": [r for r in rows if r["status"] == "warning" and not r["open_since"]],
     }
     return [
@@ -146,8 +166,8 @@ def _others(lead: Row | None, rows: list[Row], context: Context) -> list[str]:
     ]
 
 
-def _cautions(rows: list[Row], month: MonthAudit) -> list[str]:
-    review, sentences = month.review, []
+def unassessed(rows: list[Row]) -> list[str]:
+    sentences = []
     rows = [row for row in rows if row["group"] or row["metric"] in METRICS]
     missed = _groups(row for row in rows if row["status"] == "not_assessable")
     partly = missed & _groups(row for row in rows if row["status"] != "not_assessable")
@@ -159,13 +179,18 @@ def _cautions(rows: list[Row], month: MonthAudit) -> list[str]:
         )
         kind = "ratios" if is_plain else "stages or measures"
         sentences.append(f"{counted(len(partly), 'group')} could be assessed on some {kind} only.")
+    return sentences
+
+
+def _cautions(rows: list[Row], month: MonthAudit) -> list[str]:
+    review, sentences = month.review, unassessed(rows)
     absent = month.findings[
         (month.findings["note"] == NO_ROWS) & (month.findings["open_since"] != "")
     ]
     if gone := list(map(who, absent.to_dict("records"))):
         sentences.append(
             f"The finding for {listed(gone)} cannot close without rows to compare. If a group was "
-            "renamed, give its old name under `merge`."
+            "renamed, give its old name under merge, in params."
         )
     if review.lapsed:
         lapsed = counted(len(review.lapsed), "earlier finding was", "earlier findings were")

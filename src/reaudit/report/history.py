@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from reaudit.base.metrics import METRICS
 from reaudit.disparity.verdict import gravest_first
 from reaudit.records.history import History
-from reaudit.report.change_words import RATIO_KEY, history_notes
+from reaudit.report.change_words import RATIO_KEY, change_title, history_notes
 from reaudit.report.charts import BLUE, GREY, PALE, RED, chart, short
 from reaudit.report.context import Context
 from reaudit.report.gap_charts import gap_trend
@@ -39,7 +39,8 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
         key=lambda key: (key not in moved, order.get(key, len(order)), key),
     )
     by_group = {
-        key: rows.set_index("against").to_dict("index") for key, rows in changes.groupby(RATIO_KEY)
+        key: rows.set_index("against", drop=False).to_dict("index")
+        for key, rows in changes.groupby(RATIO_KEY)
     }
     history = month.history
     history = history[
@@ -96,7 +97,7 @@ def _trend(
     )
     window = max(whole, key=int, default="")
     line = rows[rows["window"] == window]
-    first, last = line.iloc[0], line.iloc[-1]
+    first = line.iloc[0]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -128,12 +129,9 @@ def _trend(
         axes.set_xticks(inside, [short(months[x], 14) for x in inside])
         figure.legend(loc="outside upper center", ncols=4, columnspacing=1)
 
-    start, end = context.ratio(first["value"]), context.ratio(last["value"])
-    called = any(change["changed"] for change in changes.values())
     return chart(
         draw,
-        title=f"{who(first)}: the {context.ratio_name(metric)} went from {start} to {end}; "
-        + ("it has moved by more than noise" if called else "noise could explain that"),
+        title=change_title(list(changes.values()), context),
         caption=f"The share {rate_words(metric, context, 'who were')}, "
         f"over the share for {first['reference']}, "
         + (

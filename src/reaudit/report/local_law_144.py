@@ -17,13 +17,15 @@ SUMMARY = "local_law_144.html"
 
 def section(law: pd.DataFrame, context: Context) -> Markup:
     """The decision over all people. The summary has each stage and stratum too."""
+    if not context.params.local_law_144.in_report:
+        return Markup()
     overall = law[(law["subject"] == schema.DECISION) & (law["stratum"] == "")]
     return _rendered(overall, context, is_alone=False)
 
 
 def summary(law: pd.DataFrame, context: Context) -> str:
     title = f"Summary of a bias audit: {context.snapshot}"
-    return document(title, _rendered(law, context, is_alone=True))
+    return document(title, _rendered(law, context, is_alone=True), footer=context.footer)
 
 
 def _rendered(law: pd.DataFrame, context: Context, *, is_alone: bool) -> Markup:

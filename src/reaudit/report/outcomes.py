@@ -1,4 +1,4 @@
-"""The figures behind the findings: rates, errors, scores, strata and Local Law 144's tables."""
+"""The figures behind the findings: rates, errors, scores and strata."""
 
 from typing import Any
 
@@ -81,7 +81,9 @@ def blocks_of(table: pd.DataFrame, context: Context) -> Blocks:
         "attribute", sort=False
     ):
         largest = rows.groupby("group")["n"].max().nlargest(MAX_ROWS)
-        block = blocks[attribute] = {group: {} for group in largest.index}
+        block = blocks[attribute] = {
+            group: {} for group in context.in_order(attribute, largest.index)
+        }
         for row in rows[rows["group"].isin(largest.index)].to_dict("records"):
             block[row["group"]][row["metric"]] = row
     return blocks
@@ -121,7 +123,8 @@ def _bad_rates_by_band(table: pd.DataFrame, context: Context) -> dict[str, Any] 
     """For the first protected column's largest groups, in the bands that hold a label."""
     attribute = next(iter(context.params.columns.protected))
     table = table[(table["attribute"] == attribute) & (table["n"] > 0)]
-    groups = list(table.groupby("group")["n"].sum().nlargest(_BANDED_GROUPS).index)
+    largest = table.groupby("group")["n"].sum().nlargest(_BANDED_GROUPS)
+    groups = context.in_order(attribute, largest.index)
     rows = {
         start: {row["group"]: row for row in band.to_dict("records")}
         for start, band in table.groupby("score_from")

@@ -8,6 +8,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from reaudit.base.matching import counted
+from reaudit.records.stamping import UNSTAMPED
+
 UNDEFINED = "–"
 
 
@@ -46,9 +49,10 @@ def render(template: str, **values: Any) -> Markup:
     return Markup(_environment().get_template(f"{template}.html.jinja").render(values))
 
 
-def document(title: str, body: Markup) -> str:
-    """One offline page, with its styles inside."""
-    return str(render("document", title=title, body=body))
+def document(title: str, body: Markup, *, footer: str = "") -> str:
+    """One offline page, with its styles inside. A footer is printed beside the revision."""
+    in_css = "".join(c if c.isalnum() or c == " " else f"\\{ord(c):06x} " for c in footer)
+    return str(render("document", title=title, body=body, footer=Markup(in_css)))
 
 
 @cache
@@ -61,5 +65,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, count=count, percent=percent, significant=significant)
+    environment.filters.update(counted=counted)
+    environment.globals.update(unstamped=UNSTAMPED)
     environment.tests.update(known=is_defined)
     return environment

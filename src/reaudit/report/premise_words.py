@@ -25,7 +25,9 @@ from reaudit.report.words import limit_words, listed, named, who, with_article
 from reaudit.stats.ratio_tests import Limit
 
 
-def why_no_pass(month: MonthAudit, statuses: list[Row], context: Context) -> str:
+def why_no_pass(
+    month: MonthAudit, statuses: list[Row], context: Context, *, with_remedies: bool = True
+) -> str:
     """Each premise's gravest failure. `statuses` has one row a group."""
     settled = {_key(row) for row in statuses if row["status"] in ("cleared", "breach")}
     withheld = {(row["attribute"], row["withheld_by"]) for row in statuses}
@@ -45,7 +47,11 @@ def why_no_pass(month: MonthAudit, statuses: list[Row], context: Context) -> str
     for row in failures:
         if not found[row["premise"]] or found[row["premise"]][0]["attribute"] == row["attribute"]:
             found[row["premise"]].append(row)
-    sentences = [_sentence(rows, context) + _remedy(rows[0], month) for rows in found.values()]
+    if not with_remedies:
+        return " ".join(_sentence(rows, context) for rows in found.values())
+    sentences = [
+        _sentence(rows, context) + _remedy(rows[0], month, context) for rows in found.values()
+    ]
     has_more = len(failures) > sum(map(len, found.values()))
     return " ".join([*sentences, *(["premises.csv has the other groups."] if has_more else [])])
 
@@ -142,9 +148,13 @@ def _left_out(rows: list[Row], context: Context) -> str:
     )
 
 
-def _remedy(row: Row, month: MonthAudit) -> str:
-    if row["premise"] != LEFT_OUT.name:
+def _remedy(row: Row, month: MonthAudit, context: Context) -> str:
+    if row["premise"] == REFERENCE.name and row["note"] == UNSHOWN:
+        return " More people will tell."
+    if row["premise"] == STRATA.name and context.params.policy.within_strata:
         return ""
+    if row["premise"] != LEFT_OUT.name:
+        return f" {_REMEDIES[row['premise']]}"
     if month.non_answers["attribute"].isin(row["attribute"].split(JOINT)).any():
         return " They include non-answers, so a pass needs more answers, or policy.assumed."
     return " Fill in the blanks, and deliver the snapshot again."
@@ -155,7 +165,7 @@ def _small_groups(rows: list[Row], context: Context) -> str:
     return (
         f"In {row['period']}, {count(row['n'])} people are in groups of {row['attribute']} too "
         f"small to assess. Together they have {_ratio(row, context)} to {named(row, 'against')}, "
-        "by more than chance. Join those groups with `merge`, or lower policy.min_group_size."
+        "by more than chance."
     )
 
 
@@ -166,7 +176,7 @@ def _reference(rows: list[Row], context: Context) -> str:
         return (
             f"The reference, {who(row)}, is not itself shown to be {limit.within} {limit}: in "
             f"{row['period']} it has {_ratio(row, context)} to {named(row, 'against')} "
-            f"({context.ratio(row['low'])} to {context.ratio(row['high'])}). More people will tell."
+            f"({context.ratio(row['low'])} to {context.ratio(row['high'])})."
         )
     behind = [
         f"{who(other)} has {_ratio(other, context)} to {named(other, 'against')}"
@@ -175,8 +185,7 @@ def _reference(rows: list[Row], context: Context) -> str:
     ]
     return (
         f"The reference for {row['attribute']} is not the group that does best. In "
-        f"{row['period']}, {listed(behind, 3)}, by more than chance. The four-fifths rule compares "
-        "with the best-off group: name that as the reference, or name none."
+        f"{row['period']}, {listed(behind, 3)}, by more than chance."
     )
 
 
@@ -185,8 +194,7 @@ def _told_apart(rows: list[Row], context: Context) -> str:
     return (
         f"In {rows[0]['period']}, the estimate of {rows[0]['attribute']} is too weak to assess "
         f"{groups}, though {'each' if len(rows) > 1 else 'that group'} probably has "
-        f"{context.params.policy.min_group_size} people or more. More months or better clues will "
-        f"tell; or give up on them with policy.assumed: [{TOLD_APART.name}]."
+        f"{context.params.policy.min_group_size} people or more."
     )
 
 
@@ -203,12 +211,10 @@ def _strata(rows: list[Row], context: Context) -> str:
         for r in own
         if "=" not in r["stratum"]
     ]
-    is_judged = context.params.policy.within_strata
     total = row | {"stratum": "", "value": row["overall"]}
     return (
         f"In {row['period']}, {who(total)} has {_ratio(total, context)} to {named(row, 'against')} "
         f"overall. Among people with the same {column} it is {listed([*combined, *single])}."
-        + ("" if is_judged else " Set policy.within_strata to judge each on its own.")
     )
 
 
@@ -231,6 +237,14 @@ def _matched(row: Row) -> str:
     return f" (for the {count(row['n'])} of {count(row['out_of'])} who have a match)"
 
 
+_REMEDIES = {
+    SMALL_GROUPS.name: "Join those groups under merge, in params, or lower policy.min_group_size.",
+    REFERENCE.name: "The four-fifths rule compares with the best-off group: name that as the "
+    "reference, or name none.",
+    STRATA.name: "Set policy.within_strata to judge each on its own.",
+    TOLD_APART.name: "More months or better clues will tell; or give up on them with "
+    f"policy.assumed: [{TOLD_APART.name}].",
+}
 _SENTENCES: dict[str, Callable[[list[Row], Context], str]] = {
     LEFT_OUT.name: _left_out,
     SMALL_GROUPS.name: _small_groups,

@@ -153,8 +153,8 @@ def _without_outcomes(found: Alternatives, baseline: Row) -> str:
 
 def _moves(found: Alternatives, baseline: Row, chosen: Row) -> list[str]:
     return [
-        f"the {words} by {found.attribute} from {_rounded(baseline, column, found.goal)} to "
-        f"{_rounded(chosen, column, found.goal)}"
+        f"the {words} by {found.attribute} from {rounded(baseline, column, found.goal)} to "
+        f"{rounded(chosen, column, found.goal)}"
         for column, words in _named_in(found.goal).items()
     ]
 
@@ -220,13 +220,13 @@ def _named_in(goal: Goal) -> dict[str, str]:
 def _shown(figures: Row, goal: Goal) -> str:
     parts = []
     for column, words in _named_in(goal).items():
-        value, low, high = (_rounded(figures, column + s, goal) for s in ("", "_low", "_high"))
+        value, low, high = (rounded(figures, column + s, goal) for s in ("", "_low", "_high"))
         interval = "" if isnan(figures[column]) else f", interval {low} to {high}"
         parts.append(f"{words} {value}{interval}")
     return "; ".join(parts)
 
 
-def _rounded(figures: Row, column: str, goal: Goal) -> str:
+def rounded(figures: Row, column: str, goal: Goal) -> str:
     """With more digits where the usual ones would print the goal's own limit."""
     value, is_ratio = figures[column], column.startswith("goal_ratio")
     digits, limit = (2, goal.min_impact_ratio) if is_ratio else (3, goal.max_gap)

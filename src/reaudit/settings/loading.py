@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -13,23 +13,25 @@ from reaudit.settings.ingest import Ingest
 from reaudit.settings.params import Params
 from reaudit.settings.source import PASSWORD_IN_URL
 
+Model = TypeVar("Model", bound=BaseModel)
+
 _NULLS = ("", "~", "null", "Null", "NULL")
 _MAX_VALUES = 200_000
 
 
 def load_params(path: Path) -> Params:
-    return parse_params(_read(path), source=path.name)
+    return parse_params(read_yaml(path), source=path.name)
 
 
 def load_ingest(path: Path) -> Ingest:
     """How files are read, even while the columns are still a draft."""
-    values = _read(path)
+    values = read_yaml(path)
     section = values.get("ingest") if isinstance(values, dict) else None
     stand_in = {"label": {"name": "label", "at_least": 1}, "protected": ["group"]}
     return parse_params({"columns": stand_in, "ingest": section}, source=path.name).ingest
 
 
-def _read(path: Path) -> object:
+def read_yaml(path: Path) -> object:
     try:
         document = yaml.compose(path.read_bytes(), Loader=yaml.SafeLoader)
         return _plain(document, iter(range(_MAX_VALUES))) if document else None
@@ -51,17 +53,25 @@ def _read(path: Path) -> object:
 def parse_params(values: object, *, source: str) -> Params:
     if not isinstance(values, dict):
         raise InputError(f"{source} holds no settings. It needs at least a `columns:` section.")
+    params = validated(Params, _without_empty_sections(values, Params), source=source)
     try:
-        params = Params.model_validate(_without_empty_sections(values, Params))
         if params.normalize.mitigate is not None:
             params.columns.require_protected(params.normalize.mitigate, "normalize.mitigate")
         if params.source.labels and not (params.columns.id and params.columns.label):
             raise ValueError("source.labels needs both columns.id and columns.label.")
-    except ValidationError as error:
-        raise InputError("\n".join(f"{source}: {_explain(e)}" for e in error.errors())) from None
     except ValueError as error:
         raise InputError(f"{source}: {error}") from None
     return params
+
+
+def validated(model: type[Model], values: object, *, source: str) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        lines = (f"{source}: {_explain(e, model)}" for e in error.errors())
+        raise InputError("\n".join(lines)) from None
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from None
 
 
 def _plain(node: yaml.Node, budget: Iterator[int], *, in_list: bool = False) -> Any:
@@ -98,11 +108,11 @@ def _without_empty_sections(values: dict[str, Any], model: type[BaseModel]) -> d
     return kept
 
 
-def _explain(error: Any) -> str:
+def _explain(error: Any, model: type[BaseModel]) -> str:
     *parents, last = error["loc"] or ("params",)
     key = ".".join(map(str, (*parents, last)))
     if error["type"] == "extra_forbidden":
-        allowed = _keys_at(parents)
+        allowed = _keys_at(parents, model)
         return f"unknown key {key}.{suggestion(last, allowed)} Allowed here: {', '.join(allowed)}."
     if error["type"] == "missing":
         return f"{key} is required."
@@ -112,13 +122,12 @@ def _explain(error: Any) -> str:
     shown = PASSWORD_IN_URL.sub(r"\1:***@", repr(error["input"]))
     given = "empty" if error["input"] is None else shown[:80]
     if error["type"] == "model_type":
-        keys = ", ".join(_keys_at([*parents, last]))
+        keys = ", ".join(_keys_at([*parents, last], model))
         return f"{key} is {given}, but should be a section with keys from: {keys}."
     return f"{key} is {given}, but {error['msg'].removeprefix('Input ')}."
 
 
-def _keys_at(location: list[Any]) -> list[str]:
-    model: type[BaseModel] = Params
+def _keys_at(location: list[Any], model: type[BaseModel]) -> list[str]:
     steps = iter(location)
     for step in steps:
         annotation = model.model_fields[step].annotation if step in model.model_fields else None

@@ -61,6 +61,8 @@ class Policy(Dated):
 
 
 class LocalLaw144(Section):
+    in_report: bool = False
+    """Show its tables in the report too. They always get a page of their own."""
     exclude_under_2_percent: str | None = Field(None, min_length=1)
     """Your reason for giving no ratio to categories under 2% of people. Default: all get one."""
 

@@ -1,0 +1,136 @@
+"""Which open findings the committee has answered, and whether each answer still holds."""
+
+from dataclasses import replace
+
+from reaudit.base.errors import InputError
+from reaudit.base.matching import name_key
+from reaudit.base.metrics import METRICS
+from reaudit.base.periods import is_past
+from reaudit.base.tables import Row
+from reaudit.disparity.attributes import JOINT, group_key, stratum_key
+from reaudit.disparity.findings import ALL_MONTHS, Finding, finding_of
+from reaudit.disparity.folding import parents_of
+from reaudit.disparity.verdict import gravest_first
+from reaudit.monitoring.memory import Memory
+from reaudit.monitoring.month import MonthAudit
+from reaudit.monitoring.standing import Answer, OpenFinding
+from reaudit.records.hashing import digest
+from reaudit.records.history import History
+from reaudit.settings.responses import Response
+from reaudit.stats.ratio_tests import Limit
+
+_MAX_NAMED = 8
+
+
+def matched(
+    responses: list[Response], month: MonthAudit, history: History, *, must_match: bool
+) -> list[Response]:
+    """Those that name a finding that is open or once was. Closing one must not stop the audit."""
+    still_open = [entry.finding for entry in month.review.open_findings]
+    ever = [*still_open, *(finding for memory in _memories(history) for finding in memory.breached)]
+    kept = []
+    for number, response in enumerate(responses, 1):
+        findings = [finding for finding in ever if _names(response, finding)]
+        if must_match and not findings:
+            names = [_as_typed(finding) for finding in still_open[:_MAX_NAMED]]
+            of_ratios = " With down_to, it covers ratios only." if response.down_to else ""
+            raise InputError(
+                f"responses.yaml: response {number}, for {response.attribute} {response.group!r}, "
+                f"matches no finding. Correct it or remove it.{of_ratios} Open now: "
+                + ("; ".join(names) or "none")
+                + ("; and more." if still_open[_MAX_NAMED:] else ".")
+            )
+        kept += [response] if findings else []
+    return kept
+
+
+def with_responses(
+    month: MonthAudit, responses: list[Response], snapshot: str, history: History
+) -> MonthAudit:
+    """An audit whose open findings are all accepted asks for no action. It is no pass."""
+    review, rows = month.review, month.findings.to_dict("records")
+    findings = [entry.finding for entry in review.open_findings]
+    ended = {mark for memory in _memories(history) for mark in memory.ended_acceptances}
+    entries, ending = list[OpenFinding](), []
+    for entry in review.open_findings:
+        own = [row for row in rows if finding_of(row).key == entry.finding.key]
+        # An intersection or a stratum is answered with its whole group, unless it is named.
+        named = [r for r in responses if _names(r, entry.finding)] or [
+            r
+            for r in responses
+            for parent in parents_of(entry.finding, findings)
+            if _names(r, parent)
+        ]
+        answers = []
+        for response in named:
+            mark = digest([response.model_dump(), entry.finding.key])
+            state = _state(response, snapshot, mark in ended or _is_worse(own, response.down_to))
+            answers.append(Answer(response=response, state=state))
+            ending += [mark] if state == "worsened" else []
+        # A renewal can be written below the response that it renews.
+        current = [answer for answer in answers if answer.state not in ("lapsed", "overdue")]
+        entries.append(entry.model_copy(update={"answer": (current or answers or [None])[-1]}))
+    verdict = review.verdict
+    if entries and all(entry.is_accepted for entry in entries):
+        others = (row for row in gravest_first(month.findings) if not row["open_since"])
+        verdict = "warning" if any(row["status"] == "warning" for row in others) else "accepted"
+    memory = review.memory.model_copy(update={"ended_acceptances": ending})
+    update = {"open_findings": entries, "verdict": verdict, "memory": memory}
+    return replace(month, review=review.model_copy(update=update))
+
+
+def _memories(history: History) -> list[Memory]:
+    return [Memory.model_validate_json(month.files["memory.json"]) for month in history.months]
+
+
+def _names(response: Response, finding: Finding) -> bool:
+    def parts(attribute: str, group: str) -> set[tuple[str, str]]:
+        columns, groups = name_key(attribute).split(JOINT), group_key(group).split(JOINT)
+        return set(zip(columns, groups, strict=True)) if len(columns) == len(groups) else set()
+
+    def spelt(name: str) -> str:
+        return name_key(name).replace(" ", "_")
+
+    typed = (
+        name.replace(" x ", JOINT) if JOINT in finding.attribute else name
+        for name in (response.attribute, response.group)
+    )
+    return (
+        bool(own := parts(*typed))
+        and own == parts(finding.attribute, finding.group)
+        and spelt(response.subject or finding.subject) == spelt(finding.subject)
+        and spelt(response.metric or finding.metric) == finding.metric
+        and (not response.down_to or _can_fall(finding.metric, is_named=bool(response.metric)))
+        and stratum_key(response.stratum or finding.stratum) == stratum_key(finding.stratum)
+    )
+
+
+def _can_fall(metric: str, *, is_named: bool) -> bool:
+    """One figure cannot bound both a ratio that should be high and one that should be low."""
+    return metric in METRICS and (is_named or METRICS[metric].worse == "lower")
+
+
+def _state(response: Response, snapshot: str, has_worsened: bool) -> str:
+    try:
+        has_ended = is_past(snapshot, response.until)
+    except ValueError as error:
+        raise InputError(f"responses.yaml: until is {response.until!r}, but {error}.") from None
+    if response.response == "remediating":
+        return "overdue" if has_ended else "remediating"
+    return "lapsed" if has_ended else "worsened" if has_worsened else "accepted"
+
+
+def _is_worse(rows: list[Row], ratio: float | None) -> bool:
+    """Whether some window's limits are wholly past it."""
+    return ratio is not None and any(
+        Limit(ratio, METRICS[row["metric"]].sign).is_crossed_by(
+            row["high" if row["worse"] == "lower" else "low"]
+        )
+        for row in rows
+        if row["window"] != ALL_MONTHS and row["status"] != "not_assessable"
+    )
+
+
+def _as_typed(finding: Finding) -> str:
+    keys = {key: value for key, value in finding.model_dump().items() if value}
+    return "{" + ", ".join(f"{key}: {value}" for key, value in keys.items()) + "}"

@@ -1,0 +1,87 @@
+"""The summary that a committee signs: at most two printed pages, in its own words."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from markupsafe import Markup
+
+from reaudit.base.metrics import GAPS, LIKE_FOR_LIKE_GAP
+from reaudit.report import summary_words
+from reaudit.report.context import Context
+from reaudit.report.glance import Glance, glances
+from reaudit.report.inputs import AuditResults
+from reaudit.report.page import is_defined, render
+from reaudit.report.response_words import response_sentence, response_status
+from reaudit.report.sketches import sparkline
+from reaudit.report.words import listed, named
+
+MAX_WORDS = 590
+_LENGTHS = [(9, 6), (8, 5), (7, 4), (6, 4), (5, 3), (4, 3), (4, 2), (3, 2), (2, 1), (1, 1)]
+"""Rows of the picture, and entries of each list. The first that fits is used."""
+
+
+def section(results: AuditResults, verdict: str, context: Context) -> Markup:
+    month = results.month
+    every = glances(month, context)
+    answered = [glance.entry for glance in every if glance.entry and glance.entry.answer]
+    parts = {
+        "context": context,
+        "review": month.review,
+        "verdict": verdict,
+        "people": results.validated.summary.rows_audited,
+        "lead": summary_words.lead(every, month, context),
+        "changed": summary_words.changed(month, context),
+        "like_for_like": summary_words.like_for_like(every, results.measured, context),
+        "alternative": summary_words.alternative(results.alternatives, context),
+        "unknowns": summary_words.unknowns(results, context),
+        "responses": [response_sentence(entry, context, max_words=25) for entry in answered],
+        "unanswered": len(month.review.problems) - len(answered),
+        "sparkline": sparkline,
+        "response_status": response_status,
+        "names": lambda rows: listed((_name(row) for row in rows), 3),
+    }
+    for rows, entries in _LENGTHS:
+        shown = _chosen(every, rows)
+        left = [glance for glance in every if not any(glance is other for other in shown)]
+        page = render("summary", **parts, blocks=_blocks(shown), left=left, entries=entries)
+        if len(Markup(page.replace("<", " <")).striptags().split()) <= MAX_WORDS:
+            break
+    return page
+
+
+def _name(row: dict[str, Any]) -> str:
+    return named(row, "group") + (f" within {row['stratum']}" if row["stratum"] else "")
+
+
+def _chosen(every: list[Glance], count: int) -> list[Glance]:
+    """The gravest, and room for the gravest of each amount and of like for like."""
+    firsts: dict[str, int] = {}
+    for at, glance in enumerate(every):
+        if glance.row["metric"] in GAPS:
+            firsts.setdefault(glance.heading, at)
+    kept = list(firsts.values())
+    kept = sorted(kept, key=lambda at: every[at].row["metric"] != LIKE_FOR_LIKE_GAP)[: count // 2]
+    order = list(dict.fromkeys([*range(len(every))[:1], *kept, *range(len(every))]))
+    return [every[at] for at in sorted(order[:count])]
+
+
+def _blocks(shown: list[Glance]) -> list[dict[str, Any]]:
+    by_heading: dict[str, list[Glance]] = defaultdict(list)
+    for glance in shown:
+        by_heading[glance.heading].append(glance)
+    return [
+        {"heading": heading, "glances": own, "place": _scale(own)}
+        for heading, own in by_heading.items()
+    ]
+
+
+def _scale(block: list[Glance]) -> Callable[[float], str]:
+    """From a figure to its place in the plot. Limits far past every figure run off the edge."""
+    rows = [glance for glance in block if glance.is_shown]
+    marks = [x for g in rows for x in (g.equal, g.breach_line, g.row["value"]) if is_defined(x)]
+    limits = [g.row[side] for g in rows for side in ("low", "high") if is_defined(g.row[side])]
+    low, high = min(marks, default=0), max(marks, default=1)
+    reach = 3 * (high - low) or float("inf")
+    low, high = max(min([low, *limits]), low - reach), min(max([high, *limits]), high + reach)
+    return lambda x: f"{4 + 92 * (min(max(x, low), high) - low) / ((high - low) or 1):.1f}%"

@@ -1,0 +1,136 @@
+"""The summary's sentences. They name no method, and leave remedies in params to the evidence."""
+
+from math import isnan
+
+from reaudit.alternatives.comparison import Alternatives
+from reaudit.base.matching import counted
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, METRICS
+from reaudit.base.premises import PREMISES
+from reaudit.disparity.premises.left_out import NOTABLE
+from reaudit.disparity.snapshot import Measured
+from reaudit.disparity.verdict import gravest_first
+from reaudit.monitoring.month import MonthAudit
+from reaudit.report import gap_words
+from reaudit.report.change_words import rule_words, status_changes
+from reaudit.report.context import Context
+from reaudit.report.finding_words import can_lead, how_many, rates_sentence
+from reaudit.report.glance import Glance
+from reaudit.report.headline import unassessed
+from reaudit.report.inputs import AuditResults
+from reaudit.report.page import percent
+from reaudit.report.premise_words import premise_cautions, why_no_pass
+from reaudit.report.search_words import rounded
+from reaudit.report.words import listed, named
+
+_NO_ALTERNATIVE = {
+    "too_little_data": "There is too little data to tell whether a fairer model exists.",
+    "none_found": "No fairer model was found that meets your conditions.",
+    "not_searched": "No fairer model was looked for: {obstacle}.",
+    "already_met": "{baseline} already meets your goal by {attribute}, so none is proposed.",
+}
+_ACCESS = {
+    "blind": "",
+    "inferred": " It estimates {} from other columns, which may count as using it.",
+    "aware": " It reads {} when deciding, which is widely unlawful.",
+}
+
+
+def lead(every: list[Glance], month: MonthAudit, context: Context) -> str:
+    """The gravest finding, unless nothing is behind."""
+    rows = (g.row for g in every if g.entry or g.row["status"] == "warning" or g.row["real_gap"])
+    if (row := next((row for row in rows if can_lead(row, context)), None)) is None:
+        return ""
+    if row["metric"] not in METRICS:
+        return f"{gap_words.gap_sentence(row, context)}."
+    own = context.about(row["subject"])
+    return f"{rates_sentence(row, month, own)} {how_many(row, month, own)}".strip()
+
+
+def changed(month: MonthAudit, context: Context) -> str:
+    review, sentences = month.review, status_changes(month, context, limit=3)
+    if (rule := review.left_out.rule_change) and review.compared[-2:-1] == [rule.after]:
+        sentences.append(f"{rule_words(rule)} after {rule.after}.")
+    return " ".join(sentences)
+
+
+def like_for_like(every: list[Glance], measured: Measured, context: Context) -> str:
+    if not (controls := context.params.columns.controls):
+        return ""
+    sentences = [f"People are compared with others who are alike in {listed(controls)}."]
+    rows = (g.row for g in every if g.row["metric"] == LIKE_FOR_LIKE_GAP and g.is_shown)
+    if (row := next(rows, None)) is None:
+        return f"{sentences[0]} No group could be compared in that way."
+    what = f"For {named(row, 'group')} and {gap_words.outcome_name(row['subject'], context)}"
+    if parts := gap_words.raw_and_main(row, measured):
+        main = parts[1]["control"] if parts[1] else ""
+        part = (
+            f"{main} explains more of the gap than any other" if main else "none explains any gap"
+        )
+        sentences.append(f"{what}, {part}.")
+    for gap in gap_words.of_group(measured.like_for_like, row).to_dict("records"):
+        if gap["unmatched"]:
+            share = percent(gap["unmatched"] / (gap["n"] + gap["unmatched"]))
+            sentences.append(f"{share} of that group had nobody comparable, and are left out.")
+    return " ".join([*sentences, "An unexplained gap shows where to look, and not why."])
+
+
+def alternative(found: Alternatives, context: Context) -> str:
+    """Empty where no model could ever be trained, since params name no label."""
+    if context.params.columns.label is None:
+        return ""
+    before, after, attribute = found.baseline, found.recommended, found.attribute
+    is_deployed = before is not None and before["model"] == "deployed"
+    baseline = "today's decision" if is_deployed else "an ordinary model"
+    if found.conclusion == "cost_unknown":
+        return "No fairer model can be priced without everyone's outcome."
+    if before is None or after is None:
+        return _NO_ALTERNATIVE[found.verdict].format(
+            obstacle=found.obstacle, baseline=baseline.capitalize(), attribute=attribute
+        )
+    has_floor = found.goal.min_impact_ratio is not None
+    column, words = ("goal_ratio", "lowest ratio") if has_floor else (found.goal.gap, "goal's gap")
+    start, end = (rounded(row, column, found.goal) for row in (before, after))
+    moves = [f"the {words} by {attribute} from {start} to {end}"]
+    figures = {"accuracy": "accuracy", "approval_rate": f"the share {context.audited}"}
+    if is_deployed and not (isnan(before["bad_rate"]) or isnan(after["bad_rate"])):
+        del figures["accuracy"]
+        figures["bad_rate"] = f"the share of those who were {context.undeserving}"
+    moves += [
+        f"{name} from {percent(before[key], 1)} to {percent(after[key], 1)}"
+        for key, name in figures.items()
+    ]
+    verdict = "meets your goal" if found.verdict == "found" else "exists, but misses your goal"
+    return (
+        f"A fairer model {verdict}. Against {baseline}, on people kept back for testing, it takes "
+        f"{listed(moves)}.{_ACCESS[after['access']].format(attribute)}"
+    )
+
+
+def unknowns(results: AuditResults, context: Context) -> list[str]:
+    """Those that could change the verdict come first."""
+    month, data = results.month, results.validated.summary
+    review, rows = month.review, gravest_first(month.findings)
+    ratios = [row for row in rows if row["metric"] in METRICS]
+    no_pass = why_no_pass(month, ratios, context, with_remedies=False)
+    said = [no_pass]
+    if gaps := {r["withheld_by"] for r in rows if r["metric"] not in METRICS} & PREMISES.keys():
+        said.append(f"A gap is not cleared, since this may not hold: {PREMISES[min(gaps)].claim}")
+    if estimated := list(month.estimates["attribute"].unique()):
+        said.append(f"Nobody's {listed(estimated)} is recorded, so its figures are estimates.")
+    if review.lapsed:
+        lapsed = counted(len(review.lapsed), "earlier finding was", "earlier findings were")
+        said.append(f"{lapsed} never cleared, and can no longer be tested.")
+    if absent := [*review.left_out.withdrawn, *review.left_out.missing]:
+        said.append(f"History lacks an audit of {listed(absent, 3)}.")
+    if (dropped := data.rows_read - data.rows_audited) > NOTABLE * data.rows_read:
+        said.append(f"{percent(dropped / data.rows_read)} of the file's rows were not audited.")
+    said += unassessed(rows)
+    if review.labelled != "all":
+        others = context.refused if review.labelled == "favoured" else context.favoured
+        said.append(f"How people who were {others} would have fared is unknown.")
+    elif review.label_problem:
+        said.append(f"This snapshot's outcomes cannot be used yet ({review.label_problem}).")
+    said += premise_cautions(month, no_pass, context)
+    if data.warnings:
+        said.append(f"The data checks raised {counted(len(data.warnings), 'warning')}.")
+    return list(filter(None, said))
