@@ -137,6 +137,10 @@ def test_access_and_price_limit_the_choice(fits, dataset):
     assert compared(fits, dataset, access=["aware"]).recommended["model"] == "group_thresholds"
     assert "infers sex" in said(compared(fits, dataset, access=["inferred"]))
     found = compared(fits, dataset, accuracy_to_spare=0)
+    assert found.verdict == "missed" and "would cost" in said(found)
+    assert found.recommended["validation_accuracy"] >= found.baseline["validation_accuracy"]
+    ends = [f for f in fits if not f.criterion or f.name == "plug_in (demographic_parity point=6)"]
+    found = compared(ends, dataset, accuracy_to_spare=0)
     assert found.verdict == "none_found" and "would cost" in said(found)
 
 

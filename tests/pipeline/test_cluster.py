@@ -93,6 +93,7 @@ def test_work_finishes_when_a_worker_is_killed(dask, cluster):
 def test_an_audit_that_loses_a_worker_equals_a_local_one(dask, project):
     set_param(project, "train_fair.kde.enabled", True)
     set_param(project, "train_fair.kde.steps", 20)
+    set_param(project, "normalize.min_test_rows", 0)
     computed(project)
     local = contents(project.reports / "2026-02", "*.csv")
     for folder in (project.work, project.root / ".dvc/cache", project.reports / "2026-02"):

@@ -1,8 +1,9 @@
 import pandas as pd
-from small_projects import computed, contents, deliver, loans, new_project
+from small_projects import computed, contents, deliver, loans, new_project, published
 
 FEW_STEPS = {"steps": 20}
 EVERY_METHOD = {
+    "normalize": {"min_test_rows": 0},
     "represent": {"lfr": FEW_STEPS, "sealed": FEW_STEPS},
     "train_fair": {
         "kde": FEW_STEPS,
@@ -31,3 +32,14 @@ def test_no_test_row_affects_a_fitted_weight_but_a_training_row_does(tmp_path):
     assert weights(ids.get_group("test")) == fitted
     retrained = weights(ids.get_group("train")[::2])
     assert [path for path in fitted if retrained[path] == fitted[path]] == []
+
+
+def test_what_the_test_rows_could_not_judge_is_not_trained(tmp_path):
+    project = new_project(tmp_path, **EVERY_METHOD | {"normalize": {}})
+    deliver(project, "2026-01", loans(1, ratio=0.6))
+    computed(project)
+    models = pd.read_csv(project.reports / "2026-01/models.csv")
+    assert not {"kde", "boosted", "kde_trees", "lfr", "sealed"} & set(models["model"])
+    assert "original_p" in set(models["model"]) and not models["chosen"].any()
+    headline = " ".join(published(project, "2026-01", "summary.json")["headline"])
+    assert "fewer than two groups of sex have 50 test rows" in headline
