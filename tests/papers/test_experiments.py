@@ -121,4 +121,4 @@ def test_compas_curves_trade_accuracy_for_a_smaller_gap(public_data):
     gaps = outcome.figures.query("metric == 'ddp'").set_index("method")["mean"]
     assert len(frame) == 5278 and gaps["unconstrained_aware"] > 0.15 > gaps["kde_aware"]
     compared = beside_published("compas", experiment, outcome.figures, plan.tolerances)
-    assert "Aware KDE takes DEO" in page([Finished(experiment, outcome, compared)], {}, 0)
+    assert "Aware KDE takes DEO" in page([Finished(experiment, outcome, compared)], [], {}, 0)

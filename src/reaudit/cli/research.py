@@ -24,6 +24,7 @@ def reproduce(
 
     from reaudit.base.tables import to_csv
     from reaudit.base.workers import Workers
+    from reaudit.papers.claims import judge_claims
     from reaudit.papers.plan import ReproductionPlan
     from reaudit.papers.reproduction import beside_published, run
     from reaudit.report import reproduction as report
@@ -40,12 +41,14 @@ def reproduce(
         outcome = run(experiment, frame, columns, seed=seed, workers=Workers())
         comparison = beside_published(name, experiment, outcome.figures, plan.tolerances)
         runs.append(report.Finished(experiment, outcome, comparison))
+    figures = {name: done.outcome.figures for name, done in zip(chosen, runs, strict=True)}
+    claims = list(judge_claims(plan.claims, figures))
     texts = {
         "csv": to_csv(pd.concat([finished.comparison for finished in runs])),
-        "md": report.markdown(runs),
-        "html": report.page(runs, plan.tolerances, seed),
+        "md": report.markdown(runs, claims),
+        "html": report.page(runs, claims, plan.tolerances, seed),
     }
     for suffix, text in texts.items():
         (out / f"reproduction.{suffix}").write_bytes(text.encode())
-    print(report.reproduction_headline(runs))
+    print(report.claims_headline(claims), report.reproduction_headline(runs))
     print((out / "reproduction.html").resolve())

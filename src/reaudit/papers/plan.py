@@ -67,15 +67,39 @@ class Experiment(Section):
     flipping: str = ""
     """Which of the methods to draw, and which to restore flipped labels with."""
     classifiers: dict[str, Classifier] = {}
+    recoded: list[str] = []
+    """The methods to run again under every coding of the categories."""
 
     @property
     def entrants(self) -> dict[str, Entrant]:
         return {name: _entrant(**values) for name, values in self.methods.items()}
 
 
+class Test(Section):
+    """Each side is a number, or names a figure as experiment.method.metric."""
+
+    lower: float | str
+    higher: float | str
+    allowance: float = 0
+    """By how much `lower` may exceed `higher` all the same."""
+
+    @property
+    def experiments(self) -> list[str]:
+        return [
+            side.partition(".")[0] for side in (self.lower, self.higher) if isinstance(side, str)
+        ]
+
+
+class Claim(Section):
+    claim: str
+    source: str
+    tests: list[Test]
+
+
 class ReproductionPlan(Section):
     tolerances: dict[str, float]
     """By metric. A metric without one cannot be compared."""
+    claims: list[Claim]
     data: dict[str, PublicData]
     experiments: dict[str, Experiment]
 

@@ -12,11 +12,14 @@ from reaudit.base.tables import Row, Table
 from reaudit.base.workers import Workers
 from reaudit.learning.dataset import Dataset, Rows, prepare
 from reaudit.papers import flipping, protocol, sweeps
+from reaudit.papers.codings import recoded
 from reaudit.papers.experiments import draw_pictures
+from reaudit.papers.pictures import weight_correlation
 from reaudit.papers.plan import Experiment
 from reaudit.papers.scores import groups_from_worst_off
+from reaudit.proxies.representations import probe_representation
 from reaudit.settings.columns import Columns
-from reaudit.settings.represent import Nrl
+from reaudit.settings.represent import Nrl, Probe
 
 BESIDE_PUBLISHED = Table(
     "reproduction",
@@ -24,8 +27,11 @@ BESIDE_PUBLISHED = Table(
         **dict.fromkeys(["experiment", "source", "method", "metric", "group"], "str"),
         **dict.fromkeys(["published", "ours", "spread"], "float"),
         **dict.fromkeys(["status", "note"], "str"),
+        **dict.fromkeys(["lowest_coding", "highest_coding"], "float"),
     },
 )
+_KEY = ["method", "metric", "group"]
+_PROBED = ("boosted_probe_auc", "mean_score_gap", "k_times_w1", "weight_correlation")
 
 
 @dataclass(frozen=True)
@@ -56,27 +62,48 @@ def run(
             rows, group, dataset.preparation, fitted, c
         )
         facts["panels"] = panels
+        found = probe_representation(fitted, dataset, Probe(), c, seed).overall
+        found["weight_correlation"] = weight_correlation(tables["encoder_weights"])
+        records += [
+            {"method": experiment.pictures, "metric": m, "value": found[m]} for m in _PROBED
+        ]
         parts = dataset.train, dataset.validation
         points = sweeps.sweep(
             *parts, Nrl.model_validate(drawn.settings), c=c, seed=seed, workers=workers
         )
         tables["sweeps"] = published.SWEEPS.of(points)
     if fair := entrants.get(experiment.flipping):
-        found = flipping.flip_and_find(rows, fair.fit(rows, seed, workers.device), c=c, seed=seed)
-        tables["flipping"], facts["auc"] = published.FLIPPING.of(found.curves), found.auc
+        flips = flipping.flip_and_find(rows, fair.fit(rows, seed, workers.device), c=c, seed=seed)
+        tables["flipping"], facts["auc"] = published.FLIPPING.of(flips.curves), flips.auc
         records += [
-            {"method": "flipping", "metric": "flipped", "value": found.flipped},
-            {"method": "original", "metric": "restored", "value": found.restored["original"]},
-            {"method": experiment.flipping, "metric": "restored", "value": found.restored["fair"]},
+            {"method": "flipping", "metric": "flipped", "value": flips.flipped},
+            {"method": "flipping", "metric": "s_d_auc", "value": flips.auc["s_d"]},
+            {"method": "original", "metric": "restored", "value": flips.restored["original"]},
+            {"method": experiment.flipping, "metric": "restored", "value": flips.restored["fair"]},
         ]
-    return ExperimentResult(pd.concat([compared, protocol.summarise_runs(records)]), tables, facts)
+    figures = pd.concat([compared, protocol.summarise_runs(records)])
+    if experiment.recoded:
+        figures = figures.join(_over_codings(experiment, dataset, seed, workers), on=_KEY)
+    return ExperimentResult(figures, tables, facts)
+
+
+def _over_codings(
+    experiment: Experiment, dataset: Dataset, seed: int, workers: Workers
+) -> pd.DataFrame:
+    entrants = {name: experiment.entrants[name] for name in experiment.recoded}
+    groups, c = dataset.preparation.groups, experiment.c
+    runs = (
+        protocol.run_protocol(entrants, rows, groups, repeats=1, c=c, seed=seed, workers=workers)
+        for rows in recoded(dataset.frame, dataset.preparation)
+    )
+    return pd.concat(runs).groupby(_KEY)["mean"].agg(lowest_coding="min", highest_coding="max")
 
 
 def beside_published(
     name: str, experiment: Experiment, figures: pd.DataFrame, tolerances: dict[str, float]
 ) -> pd.DataFrame:
     """Mark each figure reproduced, missed or not comparable. Doing better is a miss too."""
-    ours = figures.set_index(["method", "metric", "group"])
+    ours = figures.set_index(_KEY)
     records = []
     for figure in experiment.published:
         values = figure.value if isinstance(figure.value, dict) else {"": figure.value}
@@ -90,6 +117,7 @@ def beside_published(
                 figure.model_dump()
                 | {"experiment": name, "group": group, "published": value, "status": status}
                 | {"ours": found["mean"], "spread": found["spread"]}
+                | found.filter(like="_coding").to_dict()
                 | {"note": "" if status == "reproduced" else figure.why}
             )
     return BESIDE_PUBLISHED.of(records)

@@ -17,6 +17,91 @@ tolerances:
   accuracy: 0.01
   ddp: 0.02
 
+# Each claim in our words. A test holds where `lower` is under `higher` by more than the runs' spread.
+claims:
+  - claim: Dropping the protected column is not enough
+    source: Feng, 6.1
+    tests:
+      - {lower: 1.1, higher: adult_sex.original_p.score_parity}
+  - claim: NRL evens the groups' scores better than dropping it and compressing
+    source: Feng, 6.1
+    tests:
+      - {lower: adult_sex.nrl.score_parity_all_rows, higher: adult_sex.ae_p.score_parity_all_rows}
+      - {lower: statlog.nrl.score_parity_all_rows, higher: statlog.ae_p.score_parity_all_rows}
+  - claim: NRL evens them better than LFR
+    source: Feng, 6.1
+    tests:
+      - {lower: adult_sex.nrl.score_parity_all_rows, higher: adult_sex.lfr.score_parity_all_rows}
+      - {lower: statlog.nrl.score_parity_all_rows, higher: statlog.lfr.score_parity_all_rows}
+  - claim: NRL keeps more of the data than LFR
+    source: Feng, Table 2
+    tests:
+      - {lower: adult_sex.nrl.mse, higher: adult_sex.lfr.mse}
+      - {lower: statlog.nrl.mse, higher: statlog.lfr.mse}
+  - claim: NRL classifies better than LFR
+    source: Feng, 6.1
+    tests:
+      - {lower: adult_sex.lfr.f1, higher: adult_sex.nrl.f1}
+      - {lower: statlog.lfr.f1, higher: statlog.nrl.f1}
+  - claim: Fairness costs some of the data and of the accuracy
+    source: Feng, 6.1
+    tests:
+      - {lower: adult_sex.ae_p.mse, higher: adult_sex.nrl.mse}
+      - {lower: adult_sex.nrl.f1, higher: adult_sex.ae_p.f1}
+  - claim: NRL brings the groups' distributions closest
+    source: Feng, 6.1
+    tests:
+      - {lower: adult_sex.nrl.w1, higher: adult_sex.ae_p.w1}
+      - {lower: adult_sex.nrl.w1, higher: adult_sex.lfr.w1}
+  - claim: Under NRL the groups cannot be told apart
+    source: Feng, 7
+    tests:
+      - {lower: adult_sex.nrl.boosted_probe_auc, higher: 0.6}
+  - claim: Under NRL similar people are treated most alike
+    source: Feng, 6.1
+    tests:
+      - {lower: adult_sex.ae_p.consistency, higher: adult_sex.nrl.consistency}
+      - {lower: adult_sex.lfr.consistency, higher: adult_sex.nrl.consistency}
+  - claim: The distance between the groups bounds the gap in their scores
+    source: Feng, theory
+    tests:
+      - {lower: adult_sex.nrl.mean_score_gap, higher: adult_sex.nrl.k_times_w1}
+      - {lower: statlog.nrl.mean_score_gap, higher: statlog.nrl.k_times_w1}
+  - claim: The encoder gives less weight to features that set the groups apart
+    source: Feng, Figure 4
+    tests:
+      - {lower: adult_sex.nrl.weight_correlation, higher: -0.3}
+      - {lower: statlog.nrl.weight_correlation, higher: -0.3}
+  - claim: NRL evens many groups at once
+    source: Feng, 6.2
+    tests:
+      - {lower: adult_race.nrl.score_parity_all_rows, higher: adult_race.lae.score_parity_all_rows}
+      - {lower: adult_race_integer.nrl.score_parity_all_rows, higher: 1.1}
+  - claim: Hiding race costs more than hiding sex
+    source: Feng, 6.2
+    tests:
+      - {lower: adult_race_integer.nrl.f1, higher: adult_sex.nrl.f1}
+  - claim: NRL restores more flipped labels than the original columns
+    source: Feng, 6.3
+    tests:
+      - {lower: adult_sex.original.restored, higher: adult_sex.nrl.restored}
+      - {lower: statlog.original.restored, higher: statlog.nrl.restored}
+  - claim: Ordering people by s_d finds the flipped labels
+    source: Feng, 6.3
+    tests:
+      - {lower: 0.5, higher: adult_sex.flipping.s_d_auc}
+      - {lower: 0.5, higher: statlog.flipping.s_d_auc}
+  - claim: KDE closes most of the gap for about a point of accuracy
+    source: Slides
+    tests:
+      - {lower: compas.kde_aware.ddp, higher: 0.1}
+      - {lower: compas.unconstrained_aware.accuracy, higher: compas.kde_aware.accuracy, allowance: 0.025}
+  - claim: KDE reaches a smaller gap than the mutual-information classifier, and is as accurate
+    source: Slides
+    tests:
+      - {lower: compas.kde_aware.ddp, higher: compas.mutual_information_aware.ddp}
+      - {lower: compas.mutual_information_aware.accuracy, higher: compas.kde_aware.accuracy, allowance: 0.015}
+
 # Paths are under the data folder. `columns` and `ingest` are as in params.yaml.
 data:
   adult:
@@ -82,6 +167,7 @@ experiments:
     normalize: {categories: integer}
     pictures: nrl
     flipping: nrl
+    recoded: [original, original_p, ae, ae_p, nrl]
     methods:
       original: {method: original}
       original_p: {method: original_p}
@@ -144,6 +230,7 @@ experiments:
       rows, since the small groups make test rows noisy.
     data: adult
     protected: {race: {}}
+    recoded: [original]
     methods:
       original: {method: original}
       mae: {method: ae, dimensions: 10, layers: 3, steps: 1000}
@@ -158,7 +245,7 @@ experiments:
           "Ours keeps more signal and is less even. Equal means of Z need not give equal mean scores unless the classifier is timid."}
       - {source: Section 6.2, method: mae, metric: mse, value: 1.9, why: *unconverged}
       - {source: Section 6.2, method: original, metric: score_parity_all_rows, value: 1.70, why: &unexplained
-          "Not explained. Neither coding of the categories gives the paper's scores for the small groups."}
+          "Not explained. No coding of the categories that we tried gives the paper's scores for the small groups."}
       - {source: Section 6.2, method: mae, metric: score_parity_all_rows, value: 1.77, why: *unconverged}
       - {source: Section 6.2, method: lae, metric: score_parity_all_rows, value: 2.18, why: &misprint
           "The paper's LAE scores average over 0.3 where 0.24 are favourable, so that row looks misprinted."}
@@ -234,6 +321,7 @@ experiments:
     normalize: {categories: integer}
     pictures: nrl
     flipping: nrl
+    recoded: [ae, ae_p, nrl]
     methods:
       original: {method: original}
       original_p: {method: original_p}

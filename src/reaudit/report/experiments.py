@@ -27,7 +27,7 @@ _LEFT_OUT = {
     "sweeps": "The sweeps were not run",
     "paper_protocol": "The paper's protocol was not run",
 }
-_CAPITALS = {"ae", "ddp", "deo", "f1", "kde", "lae", "lfr", "mae", "mse", "nrl", "w1"}
+_CAPITALS = {"ae", "auc", "ddp", "deo", "f1", "kde", "lae", "lfr", "mae", "mse", "nrl", "w1"}
 _BARS = {
     "score_parity": "Score parity (1 is even)",
     "critic_value": "Critic's value",
@@ -44,7 +44,7 @@ _SWEPT = {
 def words(name: str) -> str:
     """A method's or a metric's name as a page spells it: ae_p is AE-P."""
     spelt = (part.upper() if part in _CAPITALS else part for part in name.split("_"))
-    return re.sub(" p$", "-P", " ".join(spelt))
+    return re.sub(" p$", "-P", " ".join(spelt)).replace("s d AUC", "s_d AUC")
 
 
 def section(study: Experiments, context: Context) -> Markup:

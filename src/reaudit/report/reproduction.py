@@ -1,5 +1,6 @@
 """The page of `reaudit reproduce`, and its table in Markdown."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -8,17 +9,26 @@ import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from reaudit.base.matching import counted
+from reaudit.papers.claims import JudgedClaim, Tested
 from reaudit.papers.plan import Experiment
 from reaudit.papers.reproduction import ExperimentResult
 from reaudit.report import experiments
 from reaudit.report.charts import COLOURS, MARKERS, chart
 from reaudit.report.experiments import words
 from reaudit.report.page import document, is_defined, number, render
+from reaudit.report.words import listed
 
 _OWN_FIGURES = ["mse", "critic_value", "accuracy", "f1", "score_parity", "score_parity_all_rows"]
 _OWN_FIGURES += ["ddp", "deo"]
 _GAPS = {"demographic_parity": "ddp", "equalised_odds": "deo"}
 _MIN_IN_A_BIN = 3
+_RESULTS = {
+    "holds": ("holds", "hold"),
+    "holds in part": ("holds in part", "hold in part"),
+    "unclear": ("is unclear", "are unclear"),
+    "fails": ("fails", "fail"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,7 +38,9 @@ class Finished:
     comparison: pd.DataFrame
 
 
-def page(runs: list[Finished], tolerances: dict[str, float], seed: int) -> str:
+def page(
+    runs: list[Finished], claims: list[JudgedClaim], tolerances: dict[str, float], seed: int
+) -> str:
     parts = [
         {
             "experiment": run.experiment,
@@ -40,7 +52,9 @@ def page(runs: list[Finished], tolerances: dict[str, float], seed: int) -> str:
     ]
     body = render(
         "reproduction",
-        headline=reproduction_headline(runs),
+        headline=claims_headline(claims),
+        claims=_claims(claims),
+        figures_headline=reproduction_headline(runs),
         parts=parts,
         tolerances=tolerances,
         seed=seed,
@@ -56,8 +70,40 @@ def reproduction_headline(runs: list[Finished]) -> str:
     )
 
 
-def markdown(runs: list[Finished]) -> str:
-    lines = [reproduction_headline(runs)]
+def claims_headline(claims: list[JudgedClaim]) -> str:
+    if not claims:
+        return "No claim rests on these experiments alone."
+    counts = Counter(judged.result for judged in claims)
+    parts = [counted(counts[key], *words) for key, words in _RESULTS.items() if counts[key]]
+    return f"Of {counted(len(claims), 'claim')} tested, {listed(parts)}."
+
+
+def _claims(claims: list[JudgedClaim]) -> dict[str, Any]:
+    rows = [
+        [c.claim.claim, c.claim.source, c.result, "; ".join(_test(t, c.result) for t in c.tests)]
+        for c in claims
+    ]
+    return {"headings": ["Claim", "Source", "Result", "Test"], "rows": rows}
+
+
+def _test(tested: Tested, overall: str) -> str:
+    """Such as statlog: is NRL MSE 0.087 under LFR MSE 0.801?"""
+    test, shown = tested.test, []
+    for side, value in ((test.lower, tested.lower), (test.higher, tested.higher)):
+        if isinstance(side, str):
+            experiment, method, metric = side.split(".")
+            where = f" in {experiment}" if experiment != test.experiments[0] else ""
+            shown.append(f"{words(method)} {words(metric)} {number(value, 3)}{where}")
+        else:
+            shown.append(f"{value:g}".replace("-", "−"))
+    allowance = f" + {test.allowance:g}" if test.allowance else ""
+    result = "" if tested.result == overall else f" ({tested.result})"
+    return f"{test.experiments[0]}: is {shown[0]} under {shown[1]}{allowance}?{result}"
+
+
+def markdown(runs: list[Finished], claims: list[JudgedClaim]) -> str:
+    lines = [claims_headline(claims), "", *_markdown_table(**_claims(claims)), ""]
+    lines.append(reproduction_headline(runs))
     for run in runs:
         compared = _compared(run.comparison)
         lines += ["", f"### {run.experiment.title}", "", run.experiment.about, ""]
@@ -85,10 +131,11 @@ def _compared(comparison: pd.DataFrame) -> dict[str, Any]:
             row.status + (f" ({reasons.index(row.note) + 1})" if row.note else ""),
             f"{row.published:,g}",
             _with_spread(row.ours, row.spread),
+            f"{row.lowest_coding:.3f} to {row.highest_coding:.3f}" * is_defined(row.lowest_coding),
         ]
         for row in comparison.itertuples()
     ]
-    headings = ["Figure", "Source", "Result", "Published", "Ours"]
+    headings = ["Figure", "Source", "Result", "Published", "Ours", "Over codings"]
     return {"headings": headings, "rows": rows, "reasons": reasons}
 
 
