@@ -20,7 +20,7 @@ def candidates(people: int = 3000, seed: int = 0) -> pd.DataFrame:
     random = np.random.default_rng(seed)
     race = random.choice(list(RACES), people, p=list(RACES.values()))
     has_passed = random.random(people) < np.where(race == "Black", 0.49, 0.7)
-    is_hired = random.random(people) < np.where(race == "Black", 0.5, 0.35)
+    is_hired = random.random(people) < np.where(race == "Black", 0.43, 0.35)
     return pd.DataFrame(
         {
             "candidate": [f"made-up-{row}" for row in range(people)],

@@ -7,6 +7,7 @@ from reaudit.base.tables import to_csv
 from reaudit.disparity.snapshot import measure_snapshot
 from reaudit.monitoring.month import audit_month
 from reaudit.monitoring.population import IngestedRows
+from reaudit.monitoring.responses import matched, with_responses
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.records.history import FURTHER_MONTH_FILES, History, Month
 from reaudit.report.context import Context
@@ -56,7 +57,7 @@ def compas_months(public_data):
 
 class Months:
     def __init__(self, columns=DECIDED, **sections):
-        self.history = History()
+        self.history, self.responses = History(), []
         self.set(columns, **sections)
 
     def set(self, columns=DECIDED, **sections):
@@ -70,6 +71,8 @@ class Months:
         parts, sha256 = list(SnapshotReader(frame, params.columns, params.ingest)), sha256 or name
         measured, rows = measure_snapshot(parts, params), IngestedRows(parts, len(frame))
         month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)
+        responses = matched(self.responses, month, self.history, must_match=True)
+        self.month = month = with_responses(month, responses, name, self.history)
         self.headline = headline(month, measured, Context(name, params))
         files = {
             "counts.csv": to_csv(measured.counts),

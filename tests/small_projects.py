@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -139,6 +140,11 @@ def contents(folder, pattern="**/*"):
 
 def published(project, snapshot, name):
     return json.loads((project.reports / snapshot / name).read_bytes())
+
+
+def blocks(page, language):
+    """The code blocks of a page of the docs."""
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 def wait_until(condition, seconds=300, pause=0.01):

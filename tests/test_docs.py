@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 import typer
 import yaml
-from small_projects import PARAMS, commit_all, computed, loans, new_project, shell
+from small_projects import PARAMS, blocks, commit_all, computed, loans, new_project, shell
 
 from reaudit.cli.app import app
 from reaudit.settings.loading import parse_params
+from reaudit.settings.responses import load_responses
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [
@@ -23,15 +24,14 @@ PAGES = [
     CHECKOUT / "examples/README.md",
 ]
 
+WALK_THROUGHS = ("lending", "hiring", "pay")
+"""report/conftest.py runs these, for their reports."""
+
 pytestmark = pytest.mark.xdist_group("docs")
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-
-
-def pages_with(language):
-    pages = [page for page in PAGES if blocks(page, language)]
+def pages_with(language, but=()):
+    pages = [page for page in PAGES if blocks(page, language) and page.stem not in but]
     return pytest.mark.parametrize(
         "page", pages, ids=lambda page: f"{page.parent.name}/{page.name}"
     )
@@ -49,7 +49,7 @@ def audited(tmp_path_factory):
     return project.root
 
 
-@pages_with("sh")
+@pages_with("sh", but=WALK_THROUGHS)
 def test_shell_blocks_run(page, audited, tmp_path):
     folder = shutil.copytree(audited, tmp_path / "project")
     shell(folder, "bash", "-e", "-c", "".join(blocks(page, "sh")))
@@ -62,9 +62,13 @@ def test_python_blocks_run(page, audited, tmp_path):
 
 
 @pages_with("yaml")
-def test_yaml_blocks_are_valid_params(page):
+def test_yaml_blocks_are_valid(page, tmp_path):
     for block in blocks(page, "yaml"):
-        parse_params({"columns": PARAMS["columns"]} | yaml.safe_load(block), source=page.name)
+        if isinstance(values := yaml.safe_load(block), list):
+            (tmp_path / "responses.yaml").write_text(block)
+            assert load_responses(tmp_path / "responses.yaml")
+        else:
+            parse_params({"columns": PARAMS["columns"]} | values, source=page.name)
 
 
 @pages_with("console")

@@ -5,11 +5,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
-from small_projects import OFF, QUICK_METHODS, computed, deliver, loans, new_project
+from small_projects import OFF, QUICK_METHODS, blocks, computed, deliver, loans, new_project, shell
 
 from reaudit.scaffold.project import create_project
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+OF_RATIOS = ["adult", "compas", "compas_with_labels", "decision_only", "long_names"]
 MARKUP = '<img src=x onerror="console.error(1)"> $x^2$ & </svg>'
 
 
@@ -30,6 +31,40 @@ def adult(tmp_path_factory):
     project = create_project(tmp_path_factory.mktemp("adult"), params, example=True)
     computed(project, "adult-2")
     return project.reports / "adult-2"
+
+
+def walked_through(name, tmp_path_factory):
+    """Runs a walk-through of the manual, and returns the folder of its last report."""
+    folder = tmp_path_factory.mktemp(name)
+    (folder / "examples").symlink_to(CHECKOUT / "examples")
+    script = "".join(blocks(CHECKOUT / f"docs/{name}.md", "sh"))
+    return Path(shell(folder, "bash", "-e", "-c", script).splitlines()[-1]).parent
+
+
+@pytest.fixture(scope="session")
+def lending(tmp_path_factory):
+    return walked_through("lending", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def hiring(tmp_path_factory):
+    return walked_through("hiring", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def pay(tmp_path_factory):
+    return walked_through("pay", tmp_path_factory)
+
+
+@pytest.fixture(params=[*OF_RATIOS, "lending", "hiring", "pay"])
+def folder(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=OF_RATIOS)
+def of_ratios(request):
+    """Audits whose findings are all of the decision's impact ratio."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")
@@ -92,3 +127,23 @@ def long_names(tmp_path_factory):
         deliver(project, f"month #{month} <b>", rows)
     computed(project)
     return project.reports / "month #2 <b>"
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. Afterwards, it must have logged no error and asked for nothing else."""
+    page, faults, opened = browser.new_page(), [], set()
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("request", lambda ask: ask.url in opened or faults.append(ask.url))
+
+    def open_page(path, width=1200, annex=True):
+        page.set_viewport_size({"width": width, "height": 900})
+        opened.add(path.as_uri())
+        page.goto(path.as_uri())
+        page.eval_on_selector_all("details", "(all, on) => all.forEach(d => d.open = on)", annex)
+        return page
+
+    yield open_page
+    page.close()
+    assert faults == []

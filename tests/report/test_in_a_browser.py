@@ -7,42 +7,13 @@ from axe_playwright_python.sync_playwright import Axe
 
 pytestmark = pytest.mark.xdist_group("reports")
 
-AUDITS = ["adult", "compas", "compas_with_labels", "decision_only", "long_names"]
 SECTIONS = [
-    "Findings",
-    "History",
-    "Alternatives",
-    "Proxies and representations",
-    "Data quality",
-    "Method",
-    "Record",
+    *("In detail", "Findings", "History", "Alternatives", "Proxies"),
+    *("Data quality", "Method", "Record"),
 ]
+WHERE_THEY_APPLY = {"History", "Alternatives", "Proxies"}
 OVERFLOW = "document.documentElement.scrollWidth - document.documentElement.clientWidth"
 A4_TEXT_WIDTH = 688
-
-
-@pytest.fixture(params=AUDITS)
-def folder(request):
-    return request.getfixturevalue(request.param)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page. Afterwards, it must have logged no error and asked for nothing else."""
-    page, faults, opened = browser.new_page(), [], set()
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("request", lambda ask: ask.url in opened or faults.append(ask.url))
-
-    def open_page(path, width=1200):
-        page.set_viewport_size({"width": width, "height": 900})
-        opened.add(path.as_uri())
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    page.close()
-    assert faults == []
 
 
 def serious_violations(page):
@@ -54,7 +25,10 @@ def test_the_report_is_whole_accessible_and_fits_a_phone_and_paper(folder, visit
     report = folder / "report.html"
     assert report.stat().st_size <= 2_000_000
     page = visit(report)
-    assert page.locator("h2").all_inner_texts() == SECTIONS
+    headings = page.locator("h2").all_inner_texts()
+    assert headings == [
+        name for name in SECTIONS if name in headings or name not in WHERE_THEY_APPLY
+    ]
     assert page.locator("script, img, iframe, b:empty").count() == 0
     assert not re.search(r"\b(?i:compliant|nan|inf)\b|\bNone\b(?! of)", page.inner_text("main"))
     assert page.evaluate(OVERFLOW) == 0
@@ -64,7 +38,8 @@ def test_the_report_is_whole_accessible_and_fits_a_phone_and_paper(folder, visit
     assert visit(report, width=A4_TEXT_WIDTH).evaluate(OVERFLOW) == 0
 
 
-def test_the_headlines_figures_are_the_tables(folder, visit):
+def test_the_headlines_figures_are_the_tables(of_ratios, visit):
+    folder = of_ratios
     page = visit(folder / "report.html")
     said = [page.inner_text(".verdict"), *page.locator("#answers dd").all_inner_texts()]
     assert said == json.loads((folder / "summary.json").read_bytes())["headline"]
@@ -74,7 +49,11 @@ def test_the_headlines_figures_are_the_tables(folder, visit):
         pd.read_csv(folder / f"{name}.csv", dtype={"window": str}).fillna({"window": ""})
         for name in ("findings", "groups")
     )
-    opened = findings.dropna(subset="open_since").groupby(["attribute", "group"]).ngroups
+    groups_open = {
+        frozenset(zip(row.attribute.split(" × "), row.group.split(" × "), strict=True))
+        for row in findings.dropna(subset="open_since").itertuples()
+    }
+    opened = sum(not any(other < group for other in groups_open) for group in groups_open)
     assert said[0].startswith(f"Action needed: {opened} finding")
     group, attribute, rate, reference_rate, reference, ratio, period = re.match(
         r"(.+) \((.+?)\): (\d+)% .+, against (\d+)% for (.+), a ratio of ([\d.]+) in (.+?)\.",

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
-from reaudit.disparity.findings import Finding
+from reaudit.disparity.findings import Finding, finding_of
 
 
 def parents_of(finding: Finding, among: Iterable[Finding]) -> list[Finding]:
@@ -20,6 +21,13 @@ def folded(findings: list[Finding]) -> dict[Finding, list[Finding]]:
         for finding in findings
         if not parents[finding]
     }
+
+
+def warned_apart(statuses: list[Row]) -> list[Row]:
+    """The warnings that are neither open, nor part of a group that is open or has one."""
+    behind = [row for row in statuses if row["open_since"] or row["status"] == "warning"]
+    findings = list(map(finding_of, behind))
+    return [r for r in behind if not (r["open_since"] or parents_of(finding_of(r), findings))]
 
 
 def _people(finding: Finding) -> set[tuple[str, ...]]:

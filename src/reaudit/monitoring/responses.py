@@ -9,7 +9,7 @@ from reaudit.base.periods import is_past
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT, group_key, stratum_key
 from reaudit.disparity.findings import ALL_MONTHS, Finding, finding_of
-from reaudit.disparity.folding import parents_of
+from reaudit.disparity.folding import parents_of, warned_apart
 from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.memory import Memory
 from reaudit.monitoring.month import MonthAudit
@@ -72,8 +72,7 @@ def with_responses(
         entries.append(entry.model_copy(update={"answer": (current or answers or [None])[-1]}))
     verdict = review.verdict
     if entries and all(entry.is_accepted for entry in entries):
-        others = (row for row in gravest_first(month.findings) if not row["open_since"])
-        verdict = "warning" if any(row["status"] == "warning" for row in others) else "accepted"
+        verdict = "warning" if warned_apart(gravest_first(month.findings)) else "accepted"
     memory = review.memory.model_copy(update={"ended_acceptances": ending})
     update = {"open_findings": entries, "verdict": verdict, "memory": memory}
     return replace(month, review=review.model_copy(update=update))

@@ -63,7 +63,7 @@ claims:
       - {lower: adult_sex.ae_p.consistency, higher: adult_sex.nrl.consistency}
       - {lower: adult_sex.lfr.consistency, higher: adult_sex.nrl.consistency}
   - claim: The distance between the groups bounds the gap in their scores
-    source: Feng, theory
+    source: Feng, 4
     tests:
       - {lower: adult_sex.nrl.mean_score_gap, higher: adult_sex.nrl.k_times_w1}
       - {lower: statlog.nrl.mean_score_gap, higher: statlog.nrl.k_times_w1}

@@ -27,11 +27,12 @@ def first_screen(results: AuditResults, context: Context) -> Headline:
         )
     if sentences := challenger_sentences(results.alternatives, context):
         answers["Your challengers"] = sentences
-    answers["Dropping the column"] = (
-        f"The effect of dropping a protected column was not examined: {probed.reason}."
-        if isinstance(probed, Skipped)
-        else dropping_sentence(probed.dropping, probed.proxies)
-    )
+    if not isinstance(probed, Skipped):
+        answers["Dropping the column"] = dropping_sentence(probed.dropping, probed.proxies)
+    elif context.params.columns.label:
+        answers["Dropping the column"] = (
+            f"The effect of dropping a protected column was not examined: {probed.reason}."
+        )
     if (dropped := data.rows_read - data.rows_audited) > NOTABLE * data.rows_read:
         cautions += (
             f" {dropped:,} of the file's {data.rows_read:,} rows were not audited, "

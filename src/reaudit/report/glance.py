@@ -8,7 +8,7 @@ import pandas as pd
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP, METRICS
 from reaudit.base.tables import Row
 from reaudit.disparity.findings import finding_of
-from reaudit.disparity.folding import parents_of
+from reaudit.disparity.folding import warned_apart
 from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.standing import OpenFinding
@@ -140,7 +140,7 @@ def glances(month: MonthAudit, context: Context) -> list[Glance]:
     rows = {finding_of(row).key: row for row in gravest_first(month.findings)}
     entries = {entry.finding.key: entry for entry in month.review.open_findings}
     problems = {entry.finding.key: within for entry, within in month.review.problems}
-    behind = [finding_of(r) for r in rows.values() if r["open_since"] or r["status"] == "warning"]
+    warned = {finding_of(row).key for row in warned_apart(list(rows.values()))}
     found = []
     for key, row in rows.items():
         if key in problems:
@@ -148,6 +148,6 @@ def glances(month: MonthAudit, context: Context) -> list[Glance]:
             found.append(Glance(row, entries[key], within, month, context))
         elif key not in entries and (glance := Glance(row, None, [], month, context)).is_shown:
             is_whole = row["attribute"] in context.params.columns.protected and not row["stratum"]
-            if is_whole or (row["status"] == "warning" and not parents_of(finding_of(row), behind)):
+            if is_whole or key in warned:
                 found.append(glance)
     return sorted(found, key=lambda g: (g.entry is None, bool(g.entry and g.entry.is_accepted)))

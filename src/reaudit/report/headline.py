@@ -8,6 +8,7 @@ from reaudit.base.metrics import GAPS, METRICS
 from reaudit.base.premises import PREMISES
 from reaudit.base.tables import Row
 from reaudit.disparity.findings import finding_of
+from reaudit.disparity.folding import warned_apart
 from reaudit.disparity.snapshot import Measured
 from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.month import MonthAudit
@@ -19,7 +20,7 @@ from reaudit.report.gap_words import amounts, files_to_review, like_for_like
 from reaudit.report.group_words import ESTIMATED, estimated_groups, non_answers
 from reaudit.report.label_words import label_cautions, selective_labels
 from reaudit.report.premise_words import premise_cautions, why_no_pass
-from reaudit.report.response_words import response_sentence
+from reaudit.report.response_words import response_sentences
 from reaudit.report.stage_words import stages
 from reaudit.report.words import limits_on, listed, who, whose_ratio
 
@@ -72,9 +73,7 @@ def headline(
         "Why no pass": no_pass,
         "A real gap": real_gaps(month, ratios, context),
         "What changed": what_changed(month, lead, context) if tells_change else "",
-        "Responses": " ".join(
-            response_sentence(entry, context) for entry, _ in review.problems if entry.answer
-        ),
+        "Responses": " ".join(response_sentences(review, context)),
         "Known outcomes": selective_labels(month, context),
         CAUTIONS: " ".join(cautions),
     }
@@ -90,7 +89,8 @@ def _groups(rows: Iterable[Row]) -> set[tuple[str, str, str]]:
 
 def _verdict(review: Review, rows: list[Row], context: Context) -> str:
     warnings = [row for row in rows if row["status"] == "warning"]
-    warned = len(_groups(warnings) - _groups(row for row in rows if row["open_since"]))
+    apart = _groups(warned_apart(rows))
+    warned = len(apart - _groups(row for row in rows if row["open_since"]))
     policy = context.params.policy
     columns = context.params.columns
     limits = [limits_on(policy.metrics, context)] if columns.outcomes else []
@@ -111,9 +111,8 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
     if review.verdict == "accepted":
         return f"No action needed: {still_open}. This is not a pass."
     if review.verdict == "warning" and accepted:
-        return (
-            f"Look closer: {counted(warned, 'group has', 'groups have')} a warning. {still_open}."
-        )
+        groups = counted(len(apart), "group has", "groups have")
+        return f"Look closer: {groups} a warning. {still_open}."
     if review.verdict == "warning":
         groups = counted(warned, "group is", "groups are")
         metrics = [row["metric"] for row in warnings]
@@ -157,7 +156,7 @@ def _others(lead: Row | None, rows: list[Row], review: Review, context: Context)
     lists = {
         "Also open" if is_also else "Open": [r for r in opened if finding_of(r).key in apart],
         "Open within those groups": [r for r in opened if finding_of(r).key not in apart],
-        "Warnings": [r for r in rows if r["status"] == "warning" and not r["open_since"]],
+        "Warnings": warned_apart(rows),
     }
     return [
         f"{heading}: {listed(names)}."

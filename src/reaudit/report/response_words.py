@@ -1,13 +1,14 @@
 """The committee's responses, in words."""
 
 import textwrap
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from reaudit.report.context import Context
-from reaudit.report.words import whose_ratio
+from reaudit.report.words import who, whose_ratio
 
 if TYPE_CHECKING:
-    from reaudit.monitoring.standing import OpenFinding
+    from reaudit.monitoring.review import Review
 
 _STATES = {
     "accepted": "accepted until {until}",
@@ -22,15 +23,22 @@ def response_status(state: str, until: str) -> str:
     return _STATES[state].format(until=until)
 
 
-def response_sentence(entry: "OpenFinding", context: Context, *, max_words: int = 400) -> str:
-    assert entry.answer is not None
-    response, state = entry.answer.response, entry.answer.state
-    status = response_status(state, response.until)
-    if response.down_to and state in ("accepted", "worsened"):
-        limit = context.ratio(response.down_to)
-        status += f", unless surely past {limit}" if state == "accepted" else f" than {limit}"
-    reason = textwrap.shorten(response.reason, 6 * max_words, placeholder=" …")
-    return (
-        f"{whose_ratio(entry.finding.model_dump(), context)}: {status}. "
-        f"Owner: {response.owner}. Reason: “{reason}”"
-    )
+def response_sentences(review: "Review", context: Context, *, max_length: int = 2000) -> list[str]:
+    """One for each response, however many findings it covers. `max_length` is the reason's."""
+    covered = defaultdict(list)
+    for entry, _ in review.problems:
+        if entry.answer:
+            covered[entry.answer.response, entry.answer.state].append(entry.finding.model_dump())
+    sentences = []
+    for (response, state), findings in covered.items():
+        status = response_status(state, response.until)
+        if response.down_to and state in ("accepted", "worsened"):
+            limit = context.ratio(response.down_to)
+            status += f", unless surely past {limit}" if state == "accepted" else f" than {limit}"
+        whose = whose_ratio(findings[0], context)
+        if findings[1:]:
+            group = who(response.model_dump(include={"attribute", "group"}))
+            whose = f"{group}, on {len(findings)} findings"
+        reason = textwrap.shorten(response.reason, max_length, placeholder=" …")
+        sentences.append(f"{whose}: {status}. Owner: {response.owner}. Reason: “{reason}”")
+    return sentences

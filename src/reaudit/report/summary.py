@@ -12,7 +12,7 @@ from reaudit.report.context import Context
 from reaudit.report.glance import Glance, glances
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import is_defined, render
-from reaudit.report.response_words import response_sentence, response_status
+from reaudit.report.response_words import response_sentences
 from reaudit.report.sketches import sparkline
 from reaudit.report.words import listed, named
 
@@ -24,7 +24,6 @@ _LENGTHS = [(9, 6), (8, 5), (7, 4), (6, 4), (5, 3), (4, 3), (4, 2), (3, 2), (2, 
 def section(results: AuditResults, verdict: str, context: Context) -> Markup:
     month = results.month
     every = glances(month, context)
-    answered = [glance.entry for glance in every if glance.entry and glance.entry.answer]
     parts = {
         "context": context,
         "review": month.review,
@@ -35,17 +34,16 @@ def section(results: AuditResults, verdict: str, context: Context) -> Markup:
         "like_for_like": summary_words.like_for_like(every, results.measured, context),
         "alternative": summary_words.alternative(results.alternatives, context),
         "unknowns": summary_words.unknowns(results, context),
-        "responses": [response_sentence(entry, context, max_words=25) for entry in answered],
-        "unanswered": len(month.review.problems) - len(answered),
+        "responses": response_sentences(month.review, context, max_length=200),
+        "unanswered": sum(entry.answer is None for entry, _ in month.review.problems),
         "sparkline": sparkline,
-        "response_status": response_status,
         "names": lambda rows: listed((_name(row) for row in rows), 3),
     }
     for rows, entries in _LENGTHS:
         shown = _chosen(every, rows)
         left = [glance for glance in every if not any(glance is other for other in shown)]
         page = render("summary", **parts, blocks=_blocks(shown), left=left, entries=entries)
-        if len(Markup(page.replace("<", " <")).striptags().split()) <= MAX_WORDS:
+        if len(Markup(str(page).replace("<", " <")).striptags().split()) <= MAX_WORDS:
             break
     return page
 

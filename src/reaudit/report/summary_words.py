@@ -60,17 +60,13 @@ def like_for_like(every: list[Glance], measured: Measured, context: Context) -> 
     rows = (g.row for g in every if g.row["metric"] == LIKE_FOR_LIKE_GAP and g.is_shown)
     if (row := next(rows, None)) is None:
         return f"{sentences[0]} No group could be compared in that way."
-    what = f"For {named(row, 'group')} and {gap_words.outcome_name(row['subject'], context)}"
+    gap = f"the gap in {gap_words.outcome_name(row['subject'], context)} for {named(row, 'group')}"
     if parts := gap_words.raw_and_main(row, measured):
-        main = parts[1]["control"] if parts[1] else ""
-        part = (
-            f"{main} explains more of the gap than any other" if main else "none explains any gap"
-        )
-        sentences.append(f"{what}, {part}.")
-    for gap in gap_words.of_group(measured.like_for_like, row).to_dict("records"):
-        if gap["unmatched"]:
-            share = percent(gap["unmatched"] / (gap["n"] + gap["unmatched"]))
-            sentences.append(f"{share} of that group had nobody comparable, and are left out.")
+        main = parts[1] and f"Of these, {parts[1]['control']} does the most to explain {gap}."
+        sentences.append(main or f"None of these helps to explain {gap}.")
+    for own in gap_words.of_group(measured.like_for_like, row).to_dict("records"):
+        if (share := own["unmatched"] / max(own["n"] + own["unmatched"], 1)) >= 0.01:
+            sentences.append(f"{percent(share)} of them had nobody comparable, and are left out.")
     return " ".join([*sentences, "An unexplained gap shows where to look, and not why."])
 
 

@@ -1,0 +1,166 @@
+import pandas as pd
+import pytest
+from months import DECIDED, Months, people
+
+from reaudit import InputError
+from reaudit.base.periods import is_past
+from reaudit.settings.responses import Response, as_yaml, load_responses
+
+ANSWER = {"attribute": "group", "group": "B", "reason": "A need", "owner": "Risk", "until": "m9"}
+TYPED = "- {attribute: sex, group: F, response: accepted, reason: R, owner: O, until: 2026-02}\n"
+
+
+def response(**values):
+    return Response(**ANSWER | {"response": "accepted"} | values)
+
+
+def month(ratio, size=4000, **others):
+    return people(A=(size // 2, size), B=(round(ratio * size / 2), size), **others)
+
+
+def states(months, *ratios):
+    reviews = (months.audit(month(ratio))[0] for ratio in ratios)
+    return [(r.verdict, *(entry.answer.state for entry in r.open_findings)) for r in reviews]
+
+
+@pytest.fixture
+def months():
+    return Months(policy={"windows": []})
+
+
+def test_an_acceptance_holds_through_its_last_snapshot_and_a_remedy_never_excuses(months):
+    months.responses = [response(until="m2", group=" b ")]
+    assert states(months, 0.7, 0.7) == [("accepted", "accepted")] * 2
+    assert (
+        months.headline.verdict
+        == "No action needed: 1 finding is open, and accepted. This is not a pass."
+    )
+    assert states(months, 0.7) == [("action", "lapsed")]
+    assert "acceptance lapsed after m2. Owner: Risk" in months.headline.answers["Responses"]
+    months.responses.append(response(until="m4", response="remediating"))
+    assert states(months, 0.7, 0.7) == [("action", "remediating"), ("action", "overdue")]
+
+
+def test_it_ends_for_good_once_the_ratio_is_surely_under_down_to(months):
+    months.responses = [response(down_to=0.65)]
+    accepted, ended = ("accepted", "accepted"), ("action", "worsened")
+    assert states(months, 0.7, 0.64, 0.55, 0.7) == [accepted, accepted, ended, ended]
+    months.responses = [response(down_to=0.65, reason="Looked at again")]
+    assert states(months, 0.7) == [accepted]
+
+
+def test_down_to_bounds_a_ratio_that_should_be_low_only_where_that_is_named():
+    months = Months(policy={"windows": [], "metrics": ["impact_ratio", "adverse_ratio"]})
+    months.responses = [response(down_to=0.3)]
+    review, _ = months.audit(month(0.6))
+    assert {e.finding.metric: e.is_accepted for e in review.open_findings} == {
+        "impact_ratio": True,
+        "adverse_ratio": False,
+    }
+    months.responses.append(response(metric="Adverse ratio", down_to=1.45))
+    assert [state[0] for state in states(months, 0.6, 0.4)] == ["accepted", "action"]
+
+
+def test_other_groups_still_ask_for_action_or_a_closer_look(months):
+    months.responses = [response()]
+    months.audit(month(0.7, C=(38, 100)))
+    assert (
+        months.headline.verdict
+        == "Look closer: 1 group has a warning. 1 finding is open, and accepted."
+    )
+    months.audit(month(0.7, C=(200, 1000)))
+    assert (
+        months.headline.verdict == "Action needed: 1 finding is open, on group. 1 more is accepted."
+    )
+
+
+@pytest.mark.parametrize(
+    "slip", [{"group": "A"}, {"attribute": "sex"}, {"metric": "mean_gap"}, {"subject": "x"}]
+)
+def test_a_response_to_no_finding_is_an_error_that_lists_the_open_ones(months, slip):
+    months.responses = [response(), response(**slip)]
+    with pytest.raises(InputError, match="response 2, .* matches no finding.*group: B, metric"):
+        months.audit(month(0.7))
+
+
+def test_a_response_outlives_its_closed_finding(months):
+    months.responses = [response()]
+    assert states(months, 0.7, 1.0, 1.0) == [("accepted", "accepted"), ("cleared",), ("cleared",)]
+
+
+def test_an_intersection_is_answered_with_its_group_until_it_alone_gets_worse():
+    protected = {"group": {"reference": "A"}, "sex": {"reference": "M"}}
+    columns = DECIDED | {"protected": protected, "intersections": [["group", "sex"]]}
+    months = Months(columns, policy={"windows": []})
+
+    def audit(women):
+        parts = {"M": (1000, 350), "F": (1000, women)}
+        rows = [
+            people(A=(10 * a, 20_000), B=(2 * b, 2000)).assign(sex=s) for s, (a, b) in parts.items()
+        ]
+        review, _ = months.audit(pd.concat(rows))
+        return {e.finding.group: (e.is_accepted, len(within)) for e, within in review.problems}
+
+    assert audit(350) == {"B": (False, 2)}
+    months.responses = [response(down_to=0.5)]
+    assert audit(350) == {"B": (True, 2)}
+    assert audit(200) == {"B": (True, 1), "B × F": (False, 0)}
+    months.responses.append(response(attribute="sex x group", group="F x B"))
+    assert audit(200) == {"B": (True, 2)}
+
+
+@pytest.mark.parametrize(
+    ("snapshot", "until", "expected"),
+    [
+        ("2026-02", "2026-02", False),
+        ("loans_2026-02-28", "Feb 2026", False),
+        ("03-2026", "2026-02", True),
+        ("2026-02-20", "2026-02-13", True),
+        ("2026-Q4", "2027-q1", False),
+        ("adult-10", "Adult-9", True),
+        ("2026-02", "February", "spelt like"),
+        ("2026-Q1", "2026-03", "spelt like"),
+        ("adult-2", "never", "spelt like"),
+        ("2026-02", "01-03-2026", "either way round"),
+    ],
+)
+def test_until(snapshot, until, expected):
+    if isinstance(expected, str):
+        with pytest.raises(ValueError, match=expected):
+            is_past(snapshot, until)
+    else:
+        assert is_past(snapshot, until) is expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TYPED[2:], "must be a list"),
+        (TYPED.replace("owner: O, ", ""), "owner is required"),
+        (TYPED.replace("reason: R", "reason: ' '"), "reason is"),
+        (TYPED.replace("until", "untill"), "Did you mean 'until'"),
+        (TYPED.replace("accepted", "ignored"), "'accepted' or 'remediating'"),
+        (TYPED.replace("}", ", down_to: '0,7'}"), "down_to is '0,7'"),
+        (TYPED[:-2], "not valid YAML"),
+        (f"version: 2\nresponses:\n{TYPED}", "version is '2'"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, text, cause):
+    (tmp_path / "responses.yaml").write_text(text)
+    with pytest.raises(InputError, match=f"(?s)responses.yaml.*{cause}"):
+        load_responses(tmp_path / "responses.yaml")
+
+
+def test_values_stay_as_typed_and_a_misnamed_file_is_not_passed_over(tmp_path):
+    path = tmp_path / "responses.yaml"
+    path.with_suffix(".yml").write_text(TYPED)
+    with pytest.raises(InputError, match="Rename"):
+        load_responses(path)
+    text = TYPED.replace("F", "NO").replace("accepted", "Accepted").replace("sex", "01")
+    path.write_bytes(f"\ufeff# Minutes\r\n{text}".encode())
+    (read,) = load_responses(path)
+    assert (read.attribute, read.group, read.response) == ("01", "NO", "accepted")
+    path.write_text(as_yaml([read]))
+    assert load_responses(path) == [read]
+    path.write_text("# None yet\n")
+    assert load_responses(path) == []

@@ -1,0 +1,128 @@
+"""Responses, revisions and the index, through the whole graph."""
+
+import re
+import shutil
+from urllib.parse import unquote
+
+import pytest
+from small_projects import computed, deliver, loans, new_project, published, shell
+
+from reaudit.base.project import Project
+from reaudit.flows.verify import verify
+
+pytestmark = pytest.mark.xdist_group("committee")
+GATE = ("reaudit", "run", "--no-prefect", "--fail-on", "breach")
+RESPONSE = """- attribute: sex
+  group: female
+  response: accepted
+  reason: "<b>Income</b> is a business need"
+  owner: Head of risk
+  until: 2026-02
+"""
+
+
+@pytest.fixture(scope="module")
+def accepted(tmp_path_factory):
+    """February was published, then accepted until February."""
+    project = new_project(tmp_path_factory.mktemp("committee") / "cards & loans")
+    for month in (1, 2):
+        deliver(project, f"2026-0{month}", loans(month, ratio=0.5))
+    computed(project)
+    project.responses.write_text(RESPONSE)
+    assert computed(project) == {"2026-02": {"report"}}
+    return project
+
+
+@pytest.fixture
+def project(accepted, tmp_path):
+    return Project(shutil.copytree(accepted.root, tmp_path / "mortgages"))
+
+
+def links(page):
+    targets = re.findall(r'href="(\.[^"]*)"', page.read_text())
+    return {(page.parent / unquote(target)).resolve() for target in targets}
+
+
+def test_accepted_until_february_passes_the_gate_then_and_fails_it_in_march(project):
+    assert "No action needed: 1 finding is open, and accepted" in shell(project.root, *GATE)
+    deliver(project, "2026-03", loans(3, ratio=0.5))
+    assert "acceptance lapsed after 2026-02" in shell(project.root, *GATE, status=3)
+
+    project.responses.unlink()
+    computed(project, "2026-02")
+    assert published(project, "2026-02", "publication.json")["revision"] == 2
+    assert published(project, "2026-02", "summary.json")["verdict"] == "accepted"
+
+
+def test_a_response_is_part_of_the_record_and_the_audit_verifies_without_the_file(project):
+    publication = published(project, "2026-02", "publication.json")
+    assert (publication["revision"], publication["changed"]) == (2, ["responses"])
+    assert published(project, "2026-02", "record.json")["responses"][0]["owner"] == "Head of risk"
+    assert "&lt;b&gt;Income&lt;/b&gt; is" in (project.reports / "2026-02/report.html").read_text()
+    project.responses.unlink()
+    found = verify(project, "2026-02")
+    assert found.matches and not found.remarks
+
+
+def test_a_response_to_no_finding_stops_the_run_and_changes_no_report(project):
+    project.responses.write_text(RESPONSE.replace("female", "women"))
+    output = shell(project.root, *GATE, status=2)
+    assert "response 1, for sex 'women', matches no finding" in output and "group: female" in output
+    assert published(project, "2026-02", "publication.json")["revision"] == 2
+    index = (project.reports / "index.html").read_text()
+    assert (
+        "stopped while writing the report. <code>reaudit run</code>" in index and "`" not in index
+    )
+
+
+def test_each_page_shows_its_revision_and_leads_to_the_index_and_back(accepted):
+    index, month = accepted.reports / "index.html", accepted.reports / "2026-02"
+    pages = [month / "revisions/1/report.html", month / "report.html"]
+    for number, page in enumerate(pages, 1):
+        assert set(
+            re.findall(r'revision (?:<span class="revision">)?(\d+|–)', page.read_text())
+        ) == {str(number)}
+    assert links(index) == {*pages, accepted.reports / "2026-01/report.html"}
+    assert links(pages[1]) == {index}
+    (signpost,) = links(pages[0])
+    assert links(signpost) == {index, pages[1]}
+
+
+def test_the_index_gives_each_finding_its_ratio_trend_owner_and_age(accepted):
+    rows = [loans(month, ratio=0.5) for month in (1, 2)]
+    ratios = [
+        (r := (m["score"] >= 0.3).groupby(m["sex"]).mean())["female"] / r["male"] for m in rows
+    ]
+    (finding,) = published(accepted, "2026-02", "summary.json")["open_findings"]
+    assert finding["trend"] == pytest.approx(ratios, abs=1e-6)
+    row = (
+        (accepted.reports / "index.html")
+        .read_text()
+        .split("gravest first")[-1]
+        .split("</table>")[0]
+    )
+    for part in (
+        f"<b>{ratios[1]:.2f}</b>",
+        "<polyline",
+        "Head of risk",
+        "accepted until 2026-02",
+        "2 audits",
+    ):
+        assert part in row
+
+
+def test_one_page_shows_several_projects_gravest_first(accepted, project, tmp_path):
+    project.responses.unlink()
+    computed(project)
+    waiting = new_project(tmp_path / "new", months=[1])
+    shell(tmp_path, "reaudit", "index", accepted.root, "new", "mortgages", "--out", "all.html")
+    page = (tmp_path / "all.html").read_text()
+    assert "Of 3 projects, 1 needs action. 1 is not up to date." in page
+    assert (
+        page.index("mortgages")
+        < page.index(f">{waiting.root.name}<")
+        < page.index("cards &amp; loans")
+    )
+    found = links(tmp_path / "all.html")
+    assert all(path.exists() for path in found) and accepted.reports / "index.html" in found
+    assert "is no project" in shell(tmp_path, "reaudit", "index", "nowhere", status=2)
