@@ -79,7 +79,7 @@ def test_other_groups_still_ask_for_action_or_a_closer_look(months):
 )
 def test_a_response_to_no_finding_is_an_error_that_lists_the_open_ones(months, slip):
     months.responses = [response(), response(**slip)]
-    with pytest.raises(InputError, match="response 2, .* matches no finding.*group: B, metric"):
+    with pytest.raises(InputError, match=r"response 2, .* matches no finding.*group: B, metric"):
         months.audit(month(0.7))
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from pypdf import PdfReader
@@ -41,7 +42,9 @@ def test_each_figure_in_the_picture_is_a_findings_own_and_is_drawn_on_its_side(f
         number = re.search(r"[\d.]+", shown)[0]
         value = float(number) * (-1 if "−" in shown else 1)
         scale = 100 if re.search("%|points", shown) else 1
-        own = findings[findings["group"] == group]
+        own = findings[findings["group"] == group].copy()
+        if "%" in shown:
+            own.loc[own["metric"] == "like_for_like_gap", "value"] = np.expm1(own["value"])
         own = own[
             (scale * own["value"] - value).abs() <= 0.51 * 10.0 ** -len(number.partition(".")[2])
         ]

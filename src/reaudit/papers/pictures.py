@@ -32,10 +32,10 @@ def project(fitted: Fitted, rows: Rows, group: int, c: float) -> tuple[Panel, li
 
     The components are those of the decoded features, since a white Z has no leading direction.
     """
-    values = reconstruct(fitted, rows, rows)
+    values = reconstruct(fitted, rows, rows) if fitted.weights else rows.inputs(fitted.access)
     axes = Axes.fit(values, rows.weight)
     points = np.zeros((len(rows), 2))
-    points[:, : len(axes.variances)] = (values - axes.mean) @ axes.whitening[:, :2]
+    points[:, : len(axes.variances)] = axes.project(values, 2)
     centres = (EDGES[1:] + EDGES[:-1]) / 2
     records, densities = [], []
     for side, inside in _sides(rows, group).items():

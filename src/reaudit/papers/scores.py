@@ -2,16 +2,19 @@
 
 import numpy as np
 
-from reaudit.learning.classifiers.ridge import fit_ridge, ridge_scores
+from reaudit.learning.classifiers.ridge import ridge_scores
 from reaudit.learning.dataset import UNKNOWN, CannotApply, Rows
 from reaudit.learning.fitted import Fitted
-from reaudit.learning.representations.registry import represent
+from reaudit.learning.representations.moments import blocks
+from reaudit.learning.representations.registry import ridge_on, transform
 from reaudit.stats.gaps import ddp, group_means, score_parity
 
 
 def scores_of(fitted: Fitted, train: Rows, rows: Rows, *, c: float) -> np.ndarray:
-    ridge = fit_ridge(represent(fitted, train), train.label, train.weight, c=c)
-    return ridge_scores(ridge, represent(fitted, rows))
+    ridge = ridge_on(fitted, train, c)
+    inputs = rows.inputs(fitted.access)
+    parts = (transform(fitted, inputs[block]) for block in blocks(inputs))
+    return np.concatenate([ridge_scores(ridge, part) for part in parts])
 
 
 def classifier_figures(score: np.ndarray, rows: Rows) -> dict[str, float]:

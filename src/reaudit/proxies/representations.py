@@ -6,13 +6,13 @@ import numpy as np
 
 from reaudit.base import rows as schema
 from reaudit.base.tables import Row
-from reaudit.learning.classifiers.ridge import fit_ridge, ridge_scores
+from reaudit.learning.classifiers.ridge import ridge_scores
 from reaudit.learning.dataset import Dataset, Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.moments import compared_groups
 from reaudit.learning.representations.nrl import critic_value
 from reaudit.learning.representations.reconstruction import reconstruction_error
-from reaudit.learning.representations.registry import REPRESENTATIONS, represent
+from reaudit.learning.representations.registry import REPRESENTATIONS, represent, ridge_on
 from reaudit.proxies import leakage, transport
 from reaudit.proxies.certificate import Certificate, certify
 from reaudit.settings.represent import Probe
@@ -33,10 +33,7 @@ def probe_representation(
     rng, test, names = np.random.default_rng(seed), dataset.test, dataset.preparation.groups
     latent = represent(fitted, test)
     key = {"method": fitted.method, "setting": fitted.setting, "access": fitted.access}
-    ridge = None
-    if dataset.has_labels:
-        train = dataset.train
-        ridge = fit_ridge(represent(fitted, train), train.label, train.weight, c=c)
+    ridge = ridge_on(fitted, dataset.train, c) if dataset.has_labels else None
     distances = _distances(latent, test, ridge, settings.transport_rows, rng)
     probes, regression = _probes(fitted, dataset, latent, settings.max_rows, rng)
     overall = {**key, "n": len(test), "flaw": fitted.flaw, **regression}

@@ -144,7 +144,8 @@ def glances(month: MonthAudit, context: Context) -> list[Glance]:
     found = []
     for key, row in rows.items():
         if key in problems:
-            within = [rows[finding.key] for finding in problems[key]]
+            keys = {finding.key for finding in problems[key]}
+            within = [other for its_key, other in rows.items() if its_key in keys]
             found.append(Glance(row, entries[key], within, month, context))
         elif key not in entries and (glance := Glance(row, None, [], month, context)).is_shown:
             is_whole = row["attribute"] in context.params.columns.protected and not row["stratum"]

@@ -113,7 +113,7 @@ def _render(template: str, **values: Any) -> Markup:
         about=about,
         sparkline=sparkline,
         response_status=response_status,
-        with_commands=lambda text: Markup(re.sub("`(.+?)`", r"<code>\1</code>", escape(text))),
+        with_commands=lambda text: Markup(re.sub("`(.+?)`", r"<code>\1</code>", str(escape(text)))),
     )
 
 

@@ -1,9 +1,8 @@
 """A classifier that sees the rows only through a representation."""
 
-from reaudit.learning.classifiers.ridge import fit_ridge
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
-from reaudit.learning.representations.registry import represent
+from reaudit.learning.representations.registry import ridge_on
 
 UNCONSTRAINED = ("original", "original_p", "ae", "ae_p")
 """The other representations aim at demographic parity."""
@@ -15,7 +14,7 @@ def fit_on_representation(representation: Fitted, rows: Rows, c: float) -> Fitte
         representation.method,
         representation.setting,
         representation.access,
-        fit_ridge(represent(representation, rows), rows.label, rows.weight, c=c),
+        ridge_on(representation, rows, c),
         flaw=representation.flaw,
         form="ridge",
         base=representation,

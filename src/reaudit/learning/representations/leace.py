@@ -4,7 +4,7 @@ import numpy as np
 
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
-from reaudit.learning.representations.moments import contrasts, varying_axes
+from reaudit.learning.representations.moments import mean_gaps, varying_axes
 from reaudit.learning.representations.network import name_layers
 from reaudit.settings.represent import Leace
 
@@ -16,7 +16,7 @@ def fit(rows: Rows, settings: Leace, *, seed: int, device: str) -> Fitted:
     """
     inputs = rows.inputs(settings.access)
     axes = varying_axes(inputs, rows.weight)
-    gaps = contrasts(rows) @ inputs @ axes.whitening
+    gaps = mean_gaps(rows, inputs) @ axes.whitening
     _, sizes, directions = np.linalg.svd(gaps, full_matrices=False)
     erased = directions[sizes > 1e-7]
     encoder = np.eye(inputs.shape[1]) - axes.whitening @ erased.T @ erased @ axes.colouring

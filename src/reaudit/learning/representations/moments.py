@@ -11,6 +11,16 @@ CLIP = 0.1
 """NRL's critic keeps its weights within ±CLIP, the authors' value."""
 # Inputs are float32, so a direction with less than this share of the largest variance is rounding.
 _RANK_TOLERANCE = 1e-9
+_ROWS_AT_ONCE = 1024
+
+
+def blocks(values: np.ndarray) -> list[slice]:
+    """A few rows at a time, since a wide table's copy in float64 would double the memory."""
+    return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(values), _ROWS_AT_ONCE)]
+
+
+def mean_of(values: np.ndarray, share: np.ndarray) -> np.ndarray:
+    return np.sum([share[rows] @ values[rows] for rows in blocks(values)], axis=0)
 
 
 @dataclass(frozen=True)
@@ -25,13 +35,18 @@ class Axes:
     @classmethod
     def fit(cls, values: np.ndarray, weight: np.ndarray) -> Self:
         share = weight / weight.sum()
-        centred = values.astype(np.float64)
-        mean = share @ centred
-        centred -= mean
-        centred *= np.sqrt(share)[:, None]
-        variances, directions = np.linalg.eigh(centred.T @ centred)
+        mean, covariance = mean_of(values, share), np.zeros((values.shape[1],) * 2)
+        for rows in blocks(values):
+            centred = (values[rows] - mean) * np.sqrt(share[rows, None])
+            covariance += centred.T @ centred
+        variances, directions = np.linalg.eigh(covariance)
         kept = np.flatnonzero(variances > max(_RANK_TOLERANCE * variances[-1], 1e-20))[::-1]
         return cls(mean, directions[:, kept], variances[kept])
+
+    def project(self, values: np.ndarray, count: int) -> np.ndarray:
+        """The first few whitened coordinates."""
+        leading = self.whitening[:, :count]
+        return np.vstack([(values[rows] - self.mean) @ leading for rows in blocks(values)])
 
     @property
     def whitening(self) -> np.ndarray:
@@ -55,6 +70,10 @@ def compared_groups(group: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """The groups to set against the rest. Of two, the second would only repeat the first."""
     present = np.unique(group[(group >= 0) & (weight > 0)])
     return present if len(present) > 2 else present[:-1]
+
+
+def mean_gaps(rows: Rows, inputs: np.ndarray) -> np.ndarray:
+    return np.array([mean_of(inputs, contrast) for contrast in contrasts(rows)])
 
 
 def contrasts(rows: Rows) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.closed_form import solve
-from reaudit.learning.representations.moments import CLIP, contrasts, varying_axes
+from reaudit.learning.representations.moments import CLIP, contrasts, mean_gaps, varying_axes
 from reaudit.learning.representations.network import apply_layers, name_layers
 from reaudit.settings.represent import Nrl
 
@@ -24,7 +24,7 @@ def fit(rows: Rows, settings: Nrl, *, seed: int, device: str) -> Fitted:
     axes = varying_axes(inputs, rows.weight)
     layers = solve(
         axes,
-        contrasts(rows) @ inputs,
+        mean_gaps(rows, inputs),
         dimensions=settings.dimensions,
         penalty=settings.alpha * CLIP,
     )

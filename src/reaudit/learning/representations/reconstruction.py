@@ -4,7 +4,7 @@ import numpy as np
 
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
-from reaudit.learning.representations.moments import Axes
+from reaudit.learning.representations.moments import Axes, blocks, mean_of
 from reaudit.learning.representations.network import apply_layers, name_layers
 from reaudit.learning.representations.registry import represent
 
@@ -17,8 +17,9 @@ def reconstruct(fitted: Fitted, train: Rows, rows: Rows) -> np.ndarray:
     if "decoder0" not in decoder:
         seen, inputs = represent(fitted, train), train.inputs(fitted.access)
         axes, share = Axes.fit(seen, train.weight), train.weight / train.weight.sum()
-        weight = axes.whitening @ (((seen - axes.mean) @ axes.whitening).T * share @ inputs)
-        decoder = name_layers("decoder", [weight, share @ inputs - axes.mean @ weight])
+        covariance = sum(((seen[b] - axes.mean).T * share[b]) @ inputs[b] for b in blocks(seen))
+        weight = axes.whitening @ (axes.whitening.T @ covariance)
+        decoder = name_layers("decoder", [weight, mean_of(inputs, share) - axes.mean @ weight])
     return apply_layers(decoder, "decoder", latent)
 
 

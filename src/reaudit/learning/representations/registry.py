@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import softmax
 
+from reaudit.learning.classifiers.ridge import fit_ridge
 from reaudit.learning.dataset import CannotApply, Rows
 from reaudit.learning.fitted import Fitted, load_fitted
 from reaudit.learning.representations.network import apply_layers, nearest_cell
@@ -71,6 +72,12 @@ def transform(fitted: Fitted, inputs: np.ndarray) -> np.ndarray:
 
 def represent(fitted: Fitted, rows: Rows) -> np.ndarray:
     return transform(fitted, rows.inputs(fitted.access))
+
+
+def ridge_on(fitted: Fitted, rows: Rows, c: float) -> dict[str, np.ndarray]:
+    """The original columns are passed as they are, which saves a copy in float64."""
+    inputs = represent(fitted, rows) if fitted.weights else rows.inputs(fitted.access)
+    return fit_ridge(inputs, rows.label, rows.weight, c=c)
 
 
 def methods_of(stage: str) -> list[str]:
