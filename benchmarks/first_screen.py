@@ -14,6 +14,7 @@ _LISTS = {
     "Newly open": "open",
     "Also open": "open",
     "Open": "open",
+    "Open within those groups": "open",
 }
 _OF_THE_LEAD = {
     "a confirmed breach": "open",

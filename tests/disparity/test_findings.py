@@ -87,7 +87,9 @@ def test_limits_agree_with_statuses(seed, columns):
     assert ((findings["low"] > 0.8) == (findings["status"] == "cleared")).all()
 
 
-def test_holm_agrees_with_statsmodels():
+def test_holm_agrees_with_statsmodels(monkeypatch):
+    # It collects garbage on every call, which is slow with torch loaded.
+    monkeypatch.setattr("gc.collect", lambda: 0)
     for p in np.random.default_rng(0).random((50, 6)) ** 4:
         assert (holm(p, 0.05)[0] == multipletests(p, 0.05, "holm")[0]).all()
 

@@ -165,6 +165,10 @@ with prefect_server(Project.find(), url=None) as ready:
     from reaudit.flows.flow import audit_flow
     ready()
     audit_flow(".")
+    # Otherwise Prefect spends its exit on sending to a server that has stopped.
+    from reaudit.flows.flow import APILogWorker, EventsWorker
+    EventsWorker.drain_all()
+    APILogWorker.drain_all()
 """
     shell(project.root, "python", "-c", script, **socket_guard)
     assert (project.reports / "2026-03" / "report.html").exists()

@@ -69,7 +69,8 @@ def with_responses(
             ending += [mark] if state == "worsened" else []
         # A renewal can be written below the response that it renews.
         current = [answer for answer in answers if answer.state not in ("lapsed", "overdue")]
-        entries.append(entry.model_copy(update={"answer": (current or answers or [None])[-1]}))
+        latest = next(reversed(current or answers), None)
+        entries.append(entry.model_copy(update={"answer": latest}))
     verdict = review.verdict
     if entries and all(entry.is_accepted for entry in entries):
         verdict = "warning" if warned_apart(gravest_first(month.findings)) else "accepted"

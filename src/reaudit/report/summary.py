@@ -42,7 +42,9 @@ def section(results: AuditResults, verdict: str, context: Context) -> Markup:
     for rows, entries in _LENGTHS:
         shown = _chosen(every, rows)
         left = [glance for glance in every if not any(glance is other for other in shown)]
-        page = render("summary", **parts, blocks=_blocks(shown), left=left, entries=entries)
+        page = render(
+            "summary", **parts, blocks=_blocks(shown, context), left=left, entries=entries
+        )
         if len(Markup(str(page).replace("<", " <")).striptags().split()) <= MAX_WORDS:
             break
     return page
@@ -64,14 +66,16 @@ def _chosen(every: list[Glance], count: int) -> list[Glance]:
     return [every[at] for at in sorted(order[:count])]
 
 
-def _blocks(shown: list[Glance]) -> list[dict[str, Any]]:
+def _blocks(shown: list[Glance], context: Context) -> list[dict[str, Any]]:
     by_heading: dict[str, list[Glance]] = defaultdict(list)
     for glance in shown:
         by_heading[glance.heading].append(glance)
-    return [
-        {"heading": heading, "glances": own, "place": _scale(own)}
-        for heading, own in by_heading.items()
-    ]
+    blocks = []
+    for heading, own in by_heading.items():
+        period, *others = {glance.row["period"] for glance in own}
+        shared = "" if others or period == context.snapshot else period
+        blocks.append({"heading": heading, "period": shared, "glances": own, "place": _scale(own)})
+    return blocks
 
 
 def _scale(block: list[Glance]) -> Callable[[float], str]:
