@@ -151,6 +151,8 @@ policy:
 
 # New York City's tables for hiring tools.
 local_law_144:
+  # Show its tables in the report too. They always get a page of their own.
+  in_report: false
   # Your reason for giving no ratio to categories under 2% of people. Default: all get one.
   exclude_under_2_percent: null
 
