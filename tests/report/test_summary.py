@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pypdf import PdfReader
+from small_projects import computed, deliver, loans, new_project
 
 pytestmark = pytest.mark.xdist_group("reports")
 RESEARCH = r"\b(DDP|DEO|AUC|KDE|NRL|LFR|LEACE|W1|Holm|Koopman|critic|boosted|ridge)\b|λ|`|policy\."
@@ -108,3 +109,27 @@ def test_bands_of_age_rise(compas_with_labels, visit):
         seen += len(own) == 3
         assert own == sorted(own, key=bands.index)
     assert seen
+
+
+def test_without_a_pass_it_says_why_and_a_met_goal_does_not_read_as_one(tmp_path, visit):
+    project, hidden = new_project(tmp_path), loans(1, ratio=0.7, rows=2000)
+    refused = hidden.index[(hidden["sex"] == "female") & (hidden["score"] < 0.3)]
+    hidden.loc[refused[:300], "sex"] = None
+    deliver(project, "2026-01", loans(2, rows=24))
+    deliver(project, "2026-02", hidden)
+    computed(project)
+    tiny, blank = (
+        visit(project.reports / month / "report.html").inner_text("#summary")
+        for month in ("2026-01", "2026-02")
+    )
+    assert "could not be assessed. A comparison needs 30 people on each side." in tiny
+    assert "could overturn a pass" in blank
+    assert "already meets your goal" in blank and "meeting it is no pass" in blank
+
+
+def test_a_control_is_named_with_how_little_or_much_it_explains(lending, visit):
+    summary = visit(lending / "report.html").inner_text("#summary")
+    said = re.search(r"raw gap for female in the share who were .*? is −([\d.]+) points", summary)
+    drivers = pd.read_csv(lending / "drivers.csv").query("part == 'raw' and subject != 'rate'")
+    assert (-100 * drivers["value"] - float(said[1])).abs().min() <= 0.05
+    assert re.search(r"accounts for (the most, −[\d.]+ points|any of it)", summary)

@@ -124,32 +124,31 @@ def outcome_name(subject: str, context: Context) -> str:
     return f"the share who were {context.about(subject).audited}"
 
 
-def raw_and_main(row: Row, measured: Measured) -> tuple[Row, Row | None] | None:
-    """Rows of drivers.csv: this month's raw gap, and the control that explains most of it."""
-    parts = of_group(measured.drivers, row)
+def raw_gap(row: Row, measured: Measured, context: Context, whose: str = "") -> list[str]:
+    """This month's raw gap, and the control that explains most of it."""
+    parts, subject = of_group(measured.drivers, row), row["subject"]
     parts = parts[parts["reference"] == row["reference"]].to_dict("records")
     if not parts:
-        return None
+        return []
     raw, *controls = (part for part in parts if part["part"] in ("raw", "control"))
     main = max(controls, key=lambda part: part["value"] * raw["value"])
-    return raw, main if main["value"] * raw["value"] > 0 else None
-
-
-def explanation(row: Row, measured: Measured, context: Context) -> list[str]:
-    """This month's raw gap, its main driver, and what the customary regression says."""
-    if not (parts := raw_and_main(row, measured)):
-        return []
-    (raw, main), subject = parts, row["subject"]
     driver = "no control accounts for any of it"
-    if main:
+    if main["value"] * raw["value"] > 0:
         driver = f"of the controls, {main['control']} accounts for the most, "
         driver += context.gap(subject, main["value"])
     amount = context.params.columns.measured_amounts.get(subject)
     in_logs = " in geometric means" if amount and amount.scale == "log" else ""
-    sentences = [
-        f"In {context.snapshot} the raw gap{in_logs} is {context.gap(subject, raw['value'])}; "
-        f"{driver}."
-    ]
+    gap = context.gap(subject, raw["value"])
+    if whose and in_logs:
+        in_logs = f",{in_logs},"
+    return [f"In {context.snapshot} the raw gap{whose}{in_logs} is {gap}; {driver}."]
+
+
+def explanation(row: Row, measured: Measured, context: Context) -> list[str]:
+    """The raw gap, and what the customary regression says."""
+    if not (sentences := raw_gap(row, measured, context)):
+        return []
+    subject = row["subject"]
     usual, own = (_figure(measured, row, name) for name in (REGRESSION_GAP, LIKE_FOR_LIKE_GAP))
     if not (usual and own):
         return sentences

@@ -73,7 +73,7 @@ class Glance:
     @property
     def detail(self) -> str:
         row, context = self.row, self.context.about(self.row["subject"])
-        where = steps_of(context).get(row["subject"], "")
+        where = steps_of(context, "at the {} stage").get(row["subject"], "")
         if not self.is_shown:
             return where
         against = named(row, "reference")

@@ -13,10 +13,10 @@ from reaudit.settings.columns import END_TO_END
 _STATUS = {"breach": "a breach", "warning": "a warning"}
 
 
-def steps_of(context: Context) -> dict[str, str]:
+def steps_of(context: Context, at: str = "at {}") -> dict[str, str]:
     """By subject, how each stage and then the whole is spoken of."""
     columns = context.params.columns
-    steps = {subject: f"at {subject}" for subject in columns.funnel if subject != END_TO_END}
+    steps = {subject: at.format(subject) for subject in columns.funnel if subject != END_TO_END}
     whole = END_TO_END if columns.decision else schema.DECISION
     return steps | ({whole: "from end to end"} if len(steps) > 1 else {})
 

@@ -32,7 +32,9 @@ def section(results: AuditResults, verdict: str, context: Context) -> Markup:
         "lead": summary_words.lead(every, month, context),
         "changed": summary_words.changed(month, context),
         "like_for_like": summary_words.like_for_like(every, results.measured, context),
-        "alternative": summary_words.alternative(results.alternatives, context),
+        "alternative": summary_words.alternative(
+            results.alternatives, context, is_cleared=month.review.verdict == "cleared"
+        ),
         "unknowns": summary_words.unknowns(results, context),
         "responses": response_sentences(month.review, context, max_length=200),
         "unanswered": sum(entry.answer is None for entry, _ in month.review.problems),

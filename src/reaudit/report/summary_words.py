@@ -6,6 +6,7 @@ from reaudit.alternatives.comparison import Alternatives
 from reaudit.base.matching import counted
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, METRICS
 from reaudit.base.premises import PREMISES
+from reaudit.base.tables import Row
 from reaudit.disparity.premises.left_out import NOTABLE
 from reaudit.disparity.snapshot import Measured
 from reaudit.disparity.verdict import gravest_first
@@ -28,6 +29,7 @@ _NO_ALTERNATIVE = {
     "not_searched": "No fairer model was looked for: {obstacle}.",
     "already_met": "{baseline} already meets your goal by {attribute}, so none is proposed.",
 }
+_NO_PASS = " That goal is narrower than the audit, and meeting it is no pass."
 _ACCESS = {
     "blind": "",
     "inferred": " It estimates {} from other columns, which may count as using it.",
@@ -60,17 +62,15 @@ def like_for_like(every: list[Glance], measured: Measured, context: Context) -> 
     rows = (g.row for g in every if g.row["metric"] == LIKE_FOR_LIKE_GAP and g.is_shown)
     if (row := next(rows, None)) is None:
         return f"{sentences[0]} No group could be compared in that way."
-    gap = f"the gap in {gap_words.outcome_name(row['subject'], context)} for {named(row, 'group')}"
-    if parts := gap_words.raw_and_main(row, measured):
-        main = parts[1] and f"Of these, {parts[1]['control']} does the most to explain {gap}."
-        sentences.append(main or f"None of these helps to explain {gap}.")
+    whose = f" for {named(row, 'group')} in {gap_words.outcome_name(row['subject'], context)}"
+    sentences += gap_words.raw_gap(row, measured, context, whose)
     for own in gap_words.of_group(measured.like_for_like, row).to_dict("records"):
         if (share := own["unmatched"] / max(own["n"] + own["unmatched"], 1)) >= 0.01:
             sentences.append(f"{percent(share)} of them had nobody comparable, and are left out.")
     return " ".join([*sentences, "An unexplained gap shows where to look, and not why."])
 
 
-def alternative(found: Alternatives, context: Context) -> str:
+def alternative(found: Alternatives, context: Context, *, is_cleared: bool) -> str:
     """Empty where no model could ever be trained, since params name no label."""
     if context.params.columns.label is None:
         return ""
@@ -80,9 +80,10 @@ def alternative(found: Alternatives, context: Context) -> str:
     if found.conclusion == "cost_unknown":
         return "No fairer model can be priced without everyone's outcome."
     if before is None or after is None:
-        return _NO_ALTERNATIVE[found.verdict].format(
+        said = _NO_ALTERNATIVE[found.verdict].format(
             obstacle=found.obstacle, baseline=baseline.capitalize(), attribute=attribute
         )
+        return said + _NO_PASS * (found.verdict == "already_met" and not is_cleared)
     has_floor = found.goal.min_impact_ratio is not None
     column, words = ("goal_ratio", "lowest ratio") if has_floor else (found.goal.gap, "goal's gap")
     start, end = (rounded(row, column, found.goal) for row in (before, after))
@@ -90,7 +91,7 @@ def alternative(found: Alternatives, context: Context) -> str:
     figures = {"accuracy": "accuracy", "approval_rate": f"the share {context.audited}"}
     if is_deployed and not (isnan(before["bad_rate"]) or isnan(after["bad_rate"])):
         del figures["accuracy"]
-        figures["bad_rate"] = f"the share of those who were {context.undeserving}"
+        figures["bad_rate"] = f"the share of those {context.audited} who were {context.undeserving}"
     moves += [
         f"{name} from {percent(before[key], 1)} to {percent(after[key], 1)}"
         for key, name in figures.items()
@@ -120,7 +121,7 @@ def unknowns(results: AuditResults, context: Context) -> list[str]:
         said.append(f"History lacks an audit of {listed(absent, 3)}.")
     if (dropped := data.rows_read - data.rows_audited) > NOTABLE * data.rows_read:
         said.append(f"{percent(dropped / data.rows_read)} of the file's rows were not audited.")
-    said += unassessed(rows)
+    said += _unassessed(rows, context)
     if review.labelled != "all":
         others = context.refused if review.labelled == "favoured" else context.favoured
         said.append(f"How people who were {others} would have fared is unknown.")
@@ -130,3 +131,11 @@ def unknowns(results: AuditResults, context: Context) -> list[str]:
     if data.warnings:
         said.append(f"The data checks raised {counted(len(data.warnings), 'warning')}.")
     return list(filter(None, said))
+
+
+def _unassessed(rows: list[Row], context: Context) -> list[str]:
+    least, said = context.params.policy.min_group_size, unassessed(rows)
+    sizes = (min(r["n"], r["reference_n"]) for r in rows if r["status"] == "not_assessable")
+    if said and any(size < least for size in sizes):
+        said[-1] += f" A comparison needs {least} people on each side."
+    return said
