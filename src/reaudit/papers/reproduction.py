@@ -83,20 +83,23 @@ def run(
         ]
     figures = pd.concat([compared, protocol.summarise_runs(records)])
     if experiment.recoded:
-        figures = figures.join(_over_codings(experiment, dataset, seed, workers), on=_KEY)
+        ranges = _over_codings(experiment, dataset, compared, seed, workers)
+        figures = figures.join(ranges, on=_KEY)
     return ExperimentResult(figures, tables, facts)
 
 
 def _over_codings(
-    experiment: Experiment, dataset: Dataset, seed: int, workers: Workers
+    experiment: Experiment, dataset: Dataset, own: pd.DataFrame, seed: int, workers: Workers
 ) -> pd.DataFrame:
+    """Each figure's range, over the experiment's own coding and the others."""
     entrants = {name: experiment.entrants[name] for name in experiment.recoded}
     groups, c = dataset.preparation.groups, experiment.c
     runs = (
         protocol.run_protocol(entrants, rows, groups, repeats=1, c=c, seed=seed, workers=workers)
         for rows in recoded(dataset.frame, dataset.preparation)
     )
-    return pd.concat(runs).groupby(_KEY)["mean"].agg(lowest_coding="min", highest_coding="max")
+    every = pd.concat([own[own["method"].isin(entrants)], *runs])
+    return every.groupby(_KEY)["mean"].agg(lowest_coding="min", highest_coding="max")
 
 
 def beside_published(

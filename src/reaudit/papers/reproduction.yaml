@@ -245,7 +245,7 @@ experiments:
           "Ours keeps more signal and is less even. Equal means of Z need not give equal mean scores unless the classifier is timid."}
       - {source: Section 6.2, method: mae, metric: mse, value: 1.9, why: *unconverged}
       - {source: Section 6.2, method: original, metric: score_parity_all_rows, value: 1.70, why: &unexplained
-          "Not explained. No coding of the categories that we tried gives the paper's scores for the small groups."}
+          "Not explained. No coding that we tried gives a parity this low, or all three small groups such high scores."}
       - {source: Section 6.2, method: mae, metric: score_parity_all_rows, value: 1.77, why: *unconverged}
       - {source: Section 6.2, method: lae, metric: score_parity_all_rows, value: 2.18, why: &misprint
           "The paper's LAE scores average over 0.3 where 0.24 are favourable, so that row looks misprinted."}

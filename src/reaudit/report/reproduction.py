@@ -23,6 +23,7 @@ _OWN_FIGURES = ["mse", "critic_value", "accuracy", "f1", "score_parity", "score_
 _OWN_FIGURES += ["ddp", "deo"]
 _GAPS = {"demographic_parity": "ddp", "equalised_odds": "deo"}
 _MIN_IN_A_BIN = 3
+_ANSWERS = {"holds": "Yes", "fails": "No", "unclear": "Too close to tell"}
 _RESULTS = {
     "holds": ("holds", "hold"),
     "holds in part": ("holds in part", "hold in part"),
@@ -80,14 +81,13 @@ def claims_headline(claims: list[JudgedClaim]) -> str:
 
 def _claims(claims: list[JudgedClaim]) -> dict[str, Any]:
     rows = [
-        [c.claim.claim, c.claim.source, c.result, "; ".join(_test(t, c.result) for t in c.tests)]
-        for c in claims
+        [c.claim.claim, c.claim.source, c.result, " ".join(map(_test, c.tests))] for c in claims
     ]
     return {"headings": ["Claim", "Source", "Result", "Test"], "rows": rows}
 
 
-def _test(tested: Tested, overall: str) -> str:
-    """Such as statlog: is NRL MSE 0.087 under LFR MSE 0.801?"""
+def _test(tested: Tested) -> str:
+    """Such as: In statlog, is NRL MSE 0.087 under LFR MSE 0.801? Yes."""
     test, shown = tested.test, []
     for side, value in ((test.lower, tested.lower), (test.higher, tested.higher)):
         if isinstance(side, str):
@@ -96,9 +96,9 @@ def _test(tested: Tested, overall: str) -> str:
             shown.append(f"{words(method)} {words(metric)} {number(value, 3)}{where}")
         else:
             shown.append(f"{value:g}".replace("-", "−"))
-    allowance = f" + {test.allowance:g}" if test.allowance else ""
-    result = "" if tested.result == overall else f" ({tested.result})"
-    return f"{test.experiments[0]}: is {shown[0]} under {shown[1]}{allowance}?{result}"
+    lower, higher = shown[0], shown[1] + (f" + {test.allowance:g}" if test.allowance else "")
+    asked = f"{lower} under {higher}" if isinstance(test.lower, str) else f"{higher} over {lower}"
+    return f"In {test.experiments[0]}, is {asked}? {_ANSWERS[tested.result]}."
 
 
 def markdown(runs: list[Finished], claims: list[JudgedClaim]) -> str:
