@@ -74,7 +74,7 @@ def test_no_modules_form_a_ring():
                 "cli",
                 "flows",
                 "tasks.report",
-                "tasks.publish",
+                "tasks.overview",
                 "tasks.handover",
             ],
         ),

@@ -209,7 +209,7 @@ def test_merge_maps_old_names_too():
     months, renamed = Months(policy={"windows": [2]}), FAIR.replace({"group": {"B": "F"}})
     months.audit(people(A=(70, 100), B=(30, 100)))
     assert months.audit(renamed)[0].verdict == "action"
-    assert "give its old name under `merge`" in months.headline.answers["Keep in mind"]
+    assert "give its old name under merge, in params" in months.headline.answers["Keep in mind"]
     months.history.months.pop()
     merged = {**DECIDED, "protected": {"group": {"reference": "A", "merge": {"F": ["b"]}}}}
     months.set(merged, policy={"windows": [2]})

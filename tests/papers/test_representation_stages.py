@@ -12,7 +12,7 @@ from reaudit.base.project import Project
 from reaudit.base.workers import Workers
 from reaudit.papers.experiments import Experiments
 from reaudit.proxies.dropping import Probed
-from reaudit.report import representations
+from reaudit.report import proxies, representations
 from reaudit.report.context import Context
 from reaudit.report.inputs import Skipped
 from reaudit.settings.params import Params
@@ -52,7 +52,8 @@ def audit(folder, dataset, *, wanted=None, off=()):
         read_unless_skipped(normalize, "probe", Probed),
         read_unless_skipped(normalize, "study", Experiments),
     ]
-    page = representations.section(*results, Context("month", params))
+    context = Context("month", params)
+    page = proxies.section(results[0], context) + representations.section(*results, context)
     assert not re.search(r"\b(nan|None|inf)\b|&lt;NA&gt;", re.sub("<[^>]*>", " ", page))
     values = [value for found in results for value in vars(found).values()]
     for table in (value for value in values if isinstance(value, pd.DataFrame)):
@@ -83,9 +84,9 @@ def test_without_labels_the_label_free_methods_still_run(tmp_path):
     assert len(studied.left_out) == 3 and "No certificate." in page
 
 
-def test_a_month_too_small_for_models_gives_the_reason(tmp_path):
+def test_a_month_too_small_for_models_keeps_the_reason_and_has_no_section(tmp_path):
     probed, _, page = audit(tmp_path, None)
-    assert probed == Skipped("60 rows are too few") and "60 rows are too few" in page
+    assert probed == Skipped("60 rows are too few") and not page
 
 
 def test_with_every_method_off_the_originals_are_still_probed(tmp_path):
@@ -115,5 +116,5 @@ def a_weightless_group():
 @pytest.mark.parametrize("month", [constant_features, one_feature, tiny_groups, a_weightless_group])
 def test_awkward_months_get_a_sentence_and_no_certificate(tmp_path, month):
     probed, _, page = audit(tmp_path, month(), wanted=EVERYTHING | {"sweeps": False})
-    assert escape(representations.dropping_sentence(probed.dropping, probed.proxies)) in page
+    assert escape(proxies.dropping_sentence(probed.dropping, probed.proxies)) in page
     assert probed.representations["certified_bound"].isna().all()

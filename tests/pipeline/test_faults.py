@@ -45,7 +45,7 @@ def test_a_bad_month_is_reported_and_blocks_no_other(project):
     outcome = audit(project)
     assert outcome.audited == ["2026-04"]
     assert "private remark" in outcome.failures["2026-03"].detail
-    assert "stopped at the ingest stage" in index(project)
+    assert "stopped while reading its file" in index(project)
     assert b"private remark" not in b"".join(contents(project.reports).values())
 
     deliver(project, "2026-03", loans(3))

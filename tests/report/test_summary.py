@@ -123,6 +123,8 @@ def test_without_a_pass_it_says_why_and_a_met_goal_does_not_read_as_one(tmp_path
         for month in ("2026-01", "2026-02")
     )
     assert "could not be assessed. A comparison needs 30 people on each side." in tiny
+    evidence = visit(project.reports / "2026-01/report.html").inner_text("main")
+    assert "protected column was not examined: 24 rows are too few" in evidence
     assert "could overturn a pass" in blank
     assert "already meets your goal" in blank and "meeting it is no pass" in blank
 
