@@ -17,6 +17,7 @@ from dvc.repo import Repo
 from dvc.stage import PipelineStage
 from dvc.stage.cache import RunCacheNotFoundError
 from dvc.stage.run import cmd_run
+from fsspec.implementations.memory import MemoryFileSystem
 from networkx import dfs_postorder_nodes
 
 from reaudit.base.errors import InputError
@@ -24,6 +25,7 @@ from reaudit.base.project import Project
 from reaudit.flows.repository import as_input_error, open_repository
 
 Result = TypeVar("Result")
+_LISTING = re.compile(r"/\.[\w-]{22}\.tmp(\.with_meta)?")
 STAGE_COMMAND = re.compile(r"python -m reaudit\.tasks (\w+(?: \w+)?)")
 
 
@@ -73,6 +75,7 @@ class Graph:
 
     def _load(self) -> list[Step]:
         self._repo._reset()
+        _forget_listings()
         graph = self._repo.index.graph
         # As under `dvc repro`: this dvc.yaml and what it needs, not pipelines in other folders.
         needed = (s for own in graph if self._is_ours(own) for s in dfs_postorder_nodes(graph, own))
@@ -139,6 +142,13 @@ class Graph:
 def _arguments(command: str | list[str] | None) -> list[str] | None:
     found = STAGE_COMMAND.fullmatch(command.strip()) if isinstance(command, str) else None
     return found[1].split() if found else None
+
+
+def _forget_listings() -> None:
+    """DVC keeps each folder listing that it hashes in memory for good, and walks them all to find
+    one. A process that audits month after month would grow ever slower."""
+    for name in filter(_LISTING.fullmatch, list(MemoryFileSystem.store)):
+        del MemoryFileSystem.store[name]
 
 
 @contextmanager

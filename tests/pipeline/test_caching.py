@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from fsspec.implementations.memory import MemoryFileSystem
 from small_projects import ALWAYS, computed, contents, deliver, loans, published, set_param, shell
 
 import reaudit.flows
@@ -126,3 +127,12 @@ def test_a_pipeline_in_another_folder_is_left_alone(project):
     (project.root / "other").mkdir()
     (project.root / "other/dvc.yaml").write_text("stages: {fail: {cmd: exit 1}}")
     assert computed(project) == {"2026-02": set()}
+
+
+def test_a_long_lived_process_keeps_no_listing_of_earlier_runs(project):
+    MemoryFileSystem().pipe("/theirs.tmp", b"Not DVC's")
+    computed(project)
+    first = set(MemoryFileSystem.store)
+    computed(project)
+    assert len(first) > 10 and first & set(MemoryFileSystem.store) == {"/theirs.tmp"}
+    MemoryFileSystem().rm("/theirs.tmp")

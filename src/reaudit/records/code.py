@@ -1,8 +1,10 @@
 """What identifies the code that computes an audit."""
 
 import hashlib
+import os
 import re
 import sys
+import time
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
@@ -11,7 +13,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from reaudit.records.hashing import digest
+from reaudit.records.hashing import SETTLED_NS, digest
 
 PACKAGES = ("reaudit", "reaudit.flows", "reaudit.tasks")
 PAGES = "reaudit/report/"
@@ -45,9 +47,7 @@ def installed_code() -> Code:
     """As it is on disk now. A wheel and a checkout of one commit give the same hash."""
     files = {}
     for package in PACKAGES:
-        folder = Path(import_module(package).__path__[0])
-        for name, content in _sources(folder, package.replace(".", "/")):
-            files[name] = hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+        files |= dict(_hashes(import_module(package).__path__[0], package.replace(".", "/")))
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     versions = {"reaudit": _version("reaudit"), "python": python}
     return Code(
@@ -57,14 +57,22 @@ def installed_code() -> Code:
     )
 
 
-def _sources(folder: Path, prefix: str) -> Iterator[tuple[str, bytes]]:
-    for path in folder.iterdir():
-        if path.name.startswith(".") or path.name == "__pycache__":
+def _hashes(folder: str, prefix: str) -> Iterator[tuple[str, str]]:
+    """Every stage asks, so a file is read again only if it may have changed."""
+    for entry in list(os.scandir(folder)):
+        if entry.name.startswith(".") or entry.name == "__pycache__":
             continue
-        if path.is_dir():
-            yield from _sources(path, f"{prefix}/{path.name}")
-        else:
-            yield f"{prefix}/{path.name}", path.read_bytes()
+        if entry.is_dir():
+            yield from _hashes(entry.path, f"{prefix}/{entry.name}")
+            continue
+        stat, now = entry.stat(), time.time_ns()
+        since = stat.st_ctime_ns if now - stat.st_ctime_ns > SETTLED_NS else now
+        yield f"{prefix}/{entry.name}", _hash(entry.path, (stat.st_ino, stat.st_size, since))
+
+
+@cache
+def _hash(path: str, state: tuple[int, ...]) -> str:
+    return hashlib.sha256(Path(path).read_bytes().replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _version(name: str) -> str:
