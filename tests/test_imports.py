@@ -75,6 +75,7 @@ def test_no_modules_form_a_ring():
                 "flows",
                 "tasks.report",
                 "tasks.overview",
+                "tasks.publish",
                 "tasks.handover",
             ],
         ),
