@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from reaudit.base.environment import collect_seldom
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
 from reaudit.flows.child import die_with_parent
@@ -43,6 +44,7 @@ def release_memory() -> None:
 
 def main(descriptor: str, *preloads: str) -> None:
     die_with_parent()
+    collect_seldom()
     loaded_code()
     for module in preloads:
         import_module(module)

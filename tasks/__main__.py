@@ -4,12 +4,11 @@ import gc
 import os
 import sys
 
-from reaudit.base.environment import NO_TELEMETRY, ONE_THREAD
+from reaudit.base.environment import NO_TELEMETRY, ONE_THREAD, collect_seldom
 
 if __name__ == "__main__":
     os.environ.update(ONE_THREAD | NO_TELEMETRY)
-    # Imports make a million lasting objects, which frequent collections would walk in vain.
-    gc.set_threshold(50_000)
+    collect_seldom()
     from reaudit.tasks.runner import main
 
     status = main(sys.argv[1:])

@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 import servers
 
-from reaudit.base.environment import ONE_THREAD
+from reaudit.base.environment import ONE_THREAD, collect_seldom
 
 # As in a stage. Two test workers with a thread for each core would spend their time spinning.
 os.environ.update(ONE_THREAD)
+collect_seldom()
 
 
 @pytest.fixture(scope="session")

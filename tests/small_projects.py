@@ -1,18 +1,23 @@
 """Small projects on made-up loans, for tests that run the whole graph."""
 
+import io
 import json
 import os
 import re
 import subprocess
 import sys
 import time
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import pytest
 import yaml
 
 from reaudit.base.environment import ONE_THREAD
+from reaudit.cli.app import main
 from reaudit.flows.audit import audit, on_threads
 from reaudit.scaffold.project import create_project
 from reaudit.settings.template import render_params
@@ -120,6 +125,23 @@ def shell(folder, *command, status=0, **variables):
     assert process.returncode == status, output
     assert "Traceback" not in output, output
     return output
+
+
+def warm(folder, *command, status=0):
+    """As `shell`, for a command of ours: in this process, and so on warm workers."""
+    output = io.StringIO()
+    with (
+        chdir(folder),
+        patch.dict(os.environ),
+        patch("sys.argv", [str(word) for word in command]),
+        redirect_stdout(output),
+        redirect_stderr(output),
+        pytest.raises(SystemExit) as exited,
+    ):
+        main()
+    assert exited.value.code == status, output.getvalue()
+    assert "Traceback" not in output.getvalue(), output.getvalue()
+    return output.getvalue()
 
 
 def commit_all(folder):

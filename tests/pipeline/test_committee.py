@@ -5,7 +5,7 @@ import shutil
 from urllib.parse import unquote
 
 import pytest
-from small_projects import computed, deliver, loans, new_project, published, shell
+from small_projects import computed, deliver, loans, new_project, published, shell, warm
 
 from reaudit.base.project import Project
 from reaudit.flows.verify import verify
@@ -44,7 +44,7 @@ def links(page):
 
 
 def test_accepted_until_february_passes_the_gate_then_and_fails_it_in_march(project):
-    assert "No action needed: 1 finding is open, and accepted" in shell(project.root, *GATE)
+    assert "No action needed: 1 finding is open, and accepted" in warm(project.root, *GATE)
     deliver(project, "2026-03", loans(3, ratio=0.5))
     assert "acceptance lapsed after 2026-02" in shell(project.root, *GATE, status=3)
 
@@ -66,7 +66,7 @@ def test_a_response_is_part_of_the_record_and_the_audit_verifies_without_the_fil
 
 def test_a_response_to_no_finding_stops_the_run_and_changes_no_report(project):
     project.responses.write_text(RESPONSE.replace("female", "women"))
-    output = shell(project.root, *GATE, status=2)
+    output = warm(project.root, *GATE, status=2)
     assert "response 1, for sex 'women', matches no finding" in output and "group: female" in output
     assert published(project, "2026-02", "publication.json")["revision"] == 2
     index = (project.reports / "index.html").read_text()

@@ -13,6 +13,7 @@ from small_projects import (
     published,
     set_param,
     shell,
+    warm,
 )
 
 from reaudit.base.errors import InputError
@@ -66,7 +67,7 @@ def test_late_labels_do_not_bring_todays_cut_off_or_policy_to_their_month(breach
     set_param(breached, "columns.decision.at_least", -1)
     set_param(breached, "policy.floor", 0.2)
     loans(1)[["id", "repaid"]].to_csv(breached.labels / "2026-01.csv", index=False)
-    output = shell(breached.root, *RUN)
+    output = warm(breached.root, *RUN)
     assert "2026-01 keeps the rule that score is at least 0.3 and policy.floor at 0.80" in output
     assert published(breached, "2026-01", "publication.json")["changed"] == ["data"]
     assert screen(breached, "2026-01").startswith("Action needed")
@@ -99,11 +100,11 @@ def test_months_named_before_their_year_are_audited_in_time_order(tmp_path):
     project = new_project(tmp_path, normalize={"min_rows": 1000})
     for seed, (name, ratio) in enumerate({"11-2026": 1, "12-2026": 1, "01-2027": 0.3}.items()):
         deliver(project, name, loans(seed, ratio))
-    assert "01-2027/report.html" in shell(project.root, *GATE, status=3)
+    assert "01-2027/report.html" in warm(project.root, *GATE, status=3)
     assert Archive(project).history_used("01-2027").months[-1].snapshot == "12-2026"
     for name in ("March", "April"):
         deliver(project, name, loans(9))
-    assert "no year of four digits" in shell(project.root, *RUN, status=2)
+    assert "no year of four digits" in warm(project.root, *RUN, status=2)
 
 
 @pytest.mark.parametrize("has_ledger", [True, False])
@@ -120,7 +121,7 @@ def test_a_lost_audit_stops_the_run(breached, lose, has_ledger):
 def test_the_newest_audit_cannot_be_lost_unnoticed_either(breached):
     (breached.snapshots / "2026-02.csv").unlink()
     shutil.rmtree(breached.reports / "2026-02")
-    assert "2026-02 was published" in shell(breached.root, *GATE, status=2)
+    assert "2026-02 was published" in warm(breached.root, *GATE, status=2)
     assert "its record is gone" in index(breached)
 
 
@@ -128,14 +129,14 @@ def test_a_lost_audit_whose_file_is_there_is_made_again(breached):
     shutil.rmtree(breached.reports / "2026-01")
     with pytest.raises(InputError, match="audits it again"):
         recalled(breached, "2026-02")
-    shell(breached.root, *GATE, status=3)
+    warm(breached.root, *GATE, status=3)
 
 
 def test_a_withdrawn_audit_is_named_ever_after(breached):
     assert "still holds" in shell(breached.root, "reaudit", "withdraw", "2026-01", status=2)
     (breached.snapshots / "2026-01.csv").unlink()
     shell(breached.root, "reaudit", "withdraw", "2026-01")
-    output = shell(breached.root, *GATE)
+    output = warm(breached.root, *GATE)
     assert "The audit of 2026-01 was withdrawn from history, with 1 confirmed breach." in output
     assert "Withdrawn from history: 2026-01" in index(breached)
 
@@ -163,11 +164,11 @@ def test_edited_history_ends_the_run_and_the_remedy_works(breached):
     (breached.reports / "2026-01" / "profile.json").write_text("")
     before = contents(breached.reports / "2026-02")
     set_param(breached, "columns.decision.at_least", -1)
-    output = shell(breached.root, *RUN, status=2)
+    output = warm(breached.root, *RUN, status=2)
     assert "reports/2026-01/profile.json is not as it was" in output
     assert "audit it again with `reaudit run 2026-01`" in output
-    shell(breached.root, *GATE, "2026-01", status=3)
-    shell(breached.root, *GATE, status=3)
+    warm(breached.root, *GATE, "2026-01", status=3)
+    warm(breached.root, *GATE, status=3)
     assert contents(breached.reports / "2026-02") == before
 
 
@@ -184,7 +185,7 @@ def test_verify_notices_an_audit_made_from_history_that_was_never_published(brea
 def test_a_restated_month_that_gains_a_breach_is_told_at_once(project):
     deliver(project, "2026-01", loans(1, ratio=0.4))
     told = "2026-01 was restated, and now has a breach for female (sex, impact ratio)."
-    assert told in shell(project.root, *GATE, status=3)
+    assert told in warm(project.root, *GATE, status=3)
     assert told in index(project) and "Out of date" in index(project)
     shell(project.root, *RUN, "2026-02", "--restate")
     assert told in index(project) and "Out of date" not in index(project)
@@ -194,7 +195,7 @@ def test_a_restated_month_that_loses_its_breach_leaves_no_finding_in_the_index(b
     set_param(breached, "policy.always_valid", "never")
     computed(breached)
     deliver(breached, "2026-01", loans(1))
-    output = shell(breached.root, *GATE)
+    output = warm(breached.root, *GATE)
     assert "no longer has a breach" in output and "which is now out of date" in output
     assert "no finding is open" in index(breached) and "Open findings" not in index(breached)
 
@@ -202,7 +203,7 @@ def test_a_restated_month_that_loses_its_breach_leaves_no_finding_in_the_index(b
 def test_a_later_audits_own_breach_stands_until_that_is_restated_too(breached):
     """February's test over all months confirmed it, on January as it then was."""
     deliver(breached, "2026-01", loans(1))
-    shell(breached.root, *GATE, status=3)
+    warm(breached.root, *GATE, status=3)
     assert index(breached).count('href="./2026-01/report.html"') == 1
     shell(breached.root, *GATE, "2026-02", "--restate")
 
@@ -211,13 +212,13 @@ def test_deleting_the_newest_file_does_not_reopen_the_gate(project):
     deliver(project, "2026-03", loans(3, ratio=0.3))
     computed(project)
     (project.snapshots / "2026-03.csv").unlink()
-    shell(project.root, *GATE, status=3)
+    warm(project.root, *GATE, status=3)
 
 
 def test_a_broken_month_is_named_by_the_next(breached):
     deliver(breached, "2026-03", loans(3).drop(columns="score"))
     deliver(breached, "2026-04", loans(4))
-    shell(breached.root, *RUN, status=2)
+    warm(breached.root, *RUN, status=2)
     assert "2026-03 has no audit, and no part in any figure." in screen(breached, "2026-04")
 
 

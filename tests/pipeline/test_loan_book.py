@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from small_projects import QUICK_METHODS, computed, published, set_param, shell
+from small_projects import QUICK_METHODS, computed, published, set_param, shell, warm
 
 from examples.lender import Lender
 from reaudit.base.project import Project
@@ -55,7 +55,7 @@ def test_models_are_judged_over_all_applicants_and_none_is_called_fair(tmp_path,
     assert "Bad rates at the same score" in page
     assert "Wrongly refused" not in page and "too few people to tell" not in page
 
-    shell(project.root, "reaudit", "export", "original", "--out", "models/old")
+    warm(project.root, "reaudit", "export", "original", "--out", "models/old")
     set_param(project, "measure.champion", "models/old")
     computed(project)
     champion = published(project, "2026-01", "summary.json")["champion"]

@@ -21,6 +21,7 @@ from small_projects import (
     shell,
     start,
     wait_until,
+    warm,
 )
 
 pytestmark = pytest.mark.xdist_group("prefect")
@@ -149,10 +150,10 @@ def test_the_schedule_audits_a_new_snapshot_and_announces_its_breach_once(
 
 def test_only_an_open_breach_fails_the_gate_and_only_when_asked(project):
     run = ("reaudit", "run", "--no-prefect")
-    shell(project.root, *run, "--fail-on", "breach")
+    warm(project.root, *run, "--fail-on", "breach")
     deliver(project, "2026-03", loans(3, ratio=0.4))
     computed(project)
-    shell(project.root, *run)
+    warm(project.root, *run)
     shell(project.root, *run, "--fail-on", "breach", status=3)
 
 

@@ -20,6 +20,7 @@ from small_projects import (
     published,
     set_param,
     shell,
+    warm,
 )
 
 from reaudit.base.project import Project
@@ -40,8 +41,8 @@ def test_a_public_mortgage_file_untouched(public_data, tmp_path, is_drafted):
     file = public_data / "hmda-2024" / "one_lender.csv"
     if is_drafted:
         label = ("--label", "action_taken", "--favourable", 1, "--favourable", 2)
-        shell(tmp_path, "reaudit", "init", ".", "--from", file, *label)
-        assert "holds '3', '4', '5', '8'" in shell(tmp_path, "reaudit", "check", file, status=2)
+        warm(tmp_path, "reaudit", "init", ".", "--from", file, *label)
+        assert "holds '3', '4', '5', '8'" in warm(tmp_path, "reaudit", "check", file, status=2)
         project = Project(tmp_path)
         set_param(project, "columns.label.unfavourable", [3])
         set_param(project, "columns.label.unknown", [4, 5, 8])
@@ -109,7 +110,7 @@ def test_inferred_race_is_audited_over_months_and_no_name_or_zip_is_published(tm
     )
     assert verify(project, "2026-02").matches
 
-    shell(tmp_path, "reaudit", "export", "original", "--out", "models/one")
+    warm(tmp_path, "reaudit", "export", "original", "--out", "models/one")
     set_param(project, "measure.champion", "models/one")
     computed(project)
     assert len(
@@ -162,7 +163,7 @@ def test_a_model_that_reads_built_groups_predicts_from_the_same_columns(tmp_path
         .query("access == 'aware' and model != 'deployed'")
         .iloc[0]
     )
-    shell(tmp_path, "reaudit", "export", aware["model"], "--out", "aware")
+    warm(tmp_path, "reaudit", "export", aware["model"], "--out", "aware")
     shell(
         tmp_path,
         "reaudit",

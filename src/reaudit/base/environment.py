@@ -1,4 +1,6 @@
-"""Environment variables that libraries read when they are imported."""
+"""What a process sets before it imports the libraries."""
+
+import gc
 
 # With one thread a stage, sums add up in one order whatever the number of cores.
 ONE_THREAD = dict.fromkeys(
@@ -14,3 +16,8 @@ NO_TELEMETRY = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
+
+
+def collect_seldom() -> None:
+    """Imports make a million lasting objects, which frequent collections would walk in vain."""
+    gc.set_threshold(50_000)

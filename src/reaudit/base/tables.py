@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,20 @@ class Table:
     def of(self, rows: Iterable[Row] | pd.DataFrame = ()) -> pd.DataFrame:
         """Just these columns with these types, also when there are no rows. Absent text is ""."""
         given = rows if isinstance(rows, pd.DataFrame) else list(rows)
-        table = pd.DataFrame(given, columns=list(self.columns)).astype(self.columns)
-        texts = [name for name, kind in self.columns.items() if kind == "str"]
-        return table.fillna(dict.fromkeys(texts, "")).reset_index(drop=True)
+        return self._typed(given) if len(given) else self._empty.copy()
+
+    @cached_property
+    def _empty(self) -> pd.DataFrame:
+        return self._typed([])
+
+    def _typed(self, rows: list[Row] | pd.DataFrame) -> pd.DataFrame:
+        """By column, since `DataFrame.astype` takes three times as long on a small table."""
+        typed = {}
+        for name, column in pd.DataFrame(rows, columns=list(self.columns)).items():
+            kind = self.columns[name]
+            values = (column if column.dtype == kind else column.astype(kind)).array
+            typed[name] = values.fillna("") if kind == "str" else values
+        return pd.DataFrame(typed)
 
     def read(self, text: str) -> pd.DataFrame:
         """Raises KeyError or ValueError if a column is absent or of another type."""

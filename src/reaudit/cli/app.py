@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from reaudit.base.environment import collect_seldom
 from reaudit.base.errors import InputError
 from reaudit.cli import check, inputs, models, overview, pipeline, research
 
@@ -19,6 +20,7 @@ for commands in (inputs, check, pipeline, overview, models, research):
 
 
 def main() -> None:
+    collect_seldom()
     try:
         app()
     except (InputError, OSError) as error:

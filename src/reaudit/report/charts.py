@@ -9,7 +9,9 @@ from typing import Any
 
 import matplotlib
 from markupsafe import Markup
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
 
 from reaudit.report.page import render
@@ -47,8 +49,12 @@ def chart(
     with matplotlib.rc_context({**_STYLE, "svg.hashsalt": title}), warnings.catch_warnings():
         # The browser draws the text, so letters missing from matplotlib's font do no harm.
         warnings.filterwarnings("ignore", "Glyph")
-        figure = Figure(figsize=(WIDTH_INCHES, height), layout="constrained")
+        figure = Figure(figsize=(WIDTH_INCHES, height), dpi=72, layout="constrained")
         draw(figure)
+        # Left to itself, `savefig` would draw everything twice.
+        FigureCanvasSVG(figure)
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         buffer = io.StringIO()
         metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
         figure.savefig(buffer, format="svg", metadata=metadata)
