@@ -45,7 +45,7 @@ class Code(BaseModel):
 
 def installed_code() -> Code:
     """As it is on disk now. A wheel and a checkout of one commit give the same hash."""
-    files = {}
+    files: dict[str, str] = {}
     for package in PACKAGES:
         files |= dict(_hashes(import_module(package).__path__[0], package.replace(".", "/")))
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
