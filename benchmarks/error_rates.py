@@ -17,15 +17,18 @@ import pyarrow as pa
 
 from reaudit.base import rows as schema
 from reaudit.base.outcomes import DECISION
+from reaudit.disparity.comparisons import comparisons
 from reaudit.disparity.counts import Counts, GroupCounts
 from reaudit.disparity.counts_table import counts_table
-from reaudit.disparity.findings import findings_table, judge
+from reaudit.disparity.evidence.period import Period
+from reaudit.disparity.findings import findings_table
+from reaudit.disparity.judging import judge
+from reaudit.disparity.measures import measures_of
 from reaudit.disparity.parity import summed_gaps
-from reaudit.disparity.rule import comparisons
 from reaudit.disparity.tally import tally_part
-from reaudit.monitoring.always_valid import lasting_findings
 from reaudit.monitoring.change import changes_table, tracks
-from reaudit.monitoring.timeline import Period, Timeline
+from reaudit.monitoring.sequential import sequential_findings
+from reaudit.monitoring.timeline import Timeline
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params
 from reaudit.settings.params import Params
@@ -60,7 +63,7 @@ def counts_of(month: pa.Table, params: Params) -> Counts:
 
 
 def findings_of(period: Period, params: Params) -> pd.DataFrame:
-    family = list(comparisons(period.counts, params.columns, params.policy))
+    family = list(comparisons(period, params.columns, params.policy))
     return findings_table(judge(family, params.columns, params.policy).findings)
 
 
@@ -80,15 +83,16 @@ def false_alarms(months: Months, params: Params, random: np.random.Generator) ->
     for timeline in timelines(months, shuffled, params):
         periods = filter(None, (timeline.pooled(1), timeline.pooled(3)))
         statuses = {s for p in periods for s in findings_of(p, params)["status"]}
-        lasting = lasting_findings(
+        lasting = sequential_findings(
             timeline.independent(), params.columns, params.policy, opened={}, closed={}
         )
-        statuses |= {row["status"] for row in lasting}
+        statuses |= {finding.status for finding in lasting}
         breaches.append("breach" in statuses)
         yield "Shuffled: months with a breach, alone or pooled", breaches[-1]
         yield "Shuffled: months with a breach or a warning", bool(statuses & {"breach", "warning"})
         if len(timeline.months) > 1:
-            found = tracks(timeline, params.policy.judged, params.columns, params.policy)
+            measures = measures_of(params.columns, params.policy)
+            found = tracks(timeline, measures, params.columns, params.policy)
             changes = changes_table(timeline, found, params.policy, params.monitor)
             yield "Shuffled: months with a change called", changes["changed"].any()
         if len(breaches) >= 12:

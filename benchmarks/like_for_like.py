@@ -11,7 +11,10 @@ import pandas as pd
 import yaml
 
 from benchmarks.commands import measure
-from reaudit.disparity.gap_findings import GapSums, gaps_of, judge_gaps
+from reaudit.disparity.comparisons import comparisons
+from reaudit.disparity.counts import Counts
+from reaudit.disparity.evidence.period import Period
+from reaudit.disparity.judging import judge
 from reaudit.disparity.snapshot import measure_snapshot
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params
@@ -77,11 +80,13 @@ def _audit(setting: tuple) -> dict[str, float]:
     )
     found = {}
     figures = audit.groups[audit.groups["group"] == "B"].set_index(["subject", "metric"])
-    gaps = gaps_of([GapSums(like_for_like=audit.like_for_like)], PARAMS.columns, PARAMS.policy)
-    for gap in (gap for gap in gaps if gap.names["metric"] == "like_for_like_gap"):
-        (row,), _ = judge_gaps([gap], PARAMS.columns, PARAMS.policy)
-        subject, usual = row["subject"], figures.loc[(row["subject"], "regression_gap")]
-        found[subject], found[f"{subject}_gap"] = row["status"] == "breach", row["value"]
+    period = Period(["alone"], Counts([]), like_for_like=audit.whole_gaps)
+    for comparison in comparisons(period, PARAMS.columns, PARAMS.policy):
+        findings = judge([comparison], PARAMS.columns, PARAMS.policy).findings
+        (own,) = (finding for finding in findings if finding.name.group == "B")
+        subject, usual = own.name.subject, figures.loc[(own.name.subject, "regression_gap")]
+        found[subject] = any(finding.status == "breach" for finding in findings)
+        found[f"{subject}_gap"] = own.value
         found[f"{subject}_usual"] = usual["high"] < 0 if subject == "decision" else usual["low"] > 0
     first = audit.pairs["id"].drop_duplicates().head(50)
     return found | {"right_files": (frame.set_index("id")["chance"][first] > 0.5).sum()}

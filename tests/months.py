@@ -64,12 +64,13 @@ class Months:
         values = {"columns": columns, "monitor": {"simulations": 200}, **sections}
         self.params = parse_params(values, source="test")
 
-    def audit(self, frame, name=None, sha256=None):
+    def audit(self, frame, name=None, sha256=None, features=True):
         """Returns the review and all tables, keeps the headline, and adds the month to history."""
         name = name or f"m{len(self.history.months) + 1}"
         params = self.params.at(name)
-        parts, sha256 = list(SnapshotReader(frame, params.columns, params.ingest)), sha256 or name
-        measured, rows = measure_snapshot(parts, params), IngestedRows(parts, len(frame))
+        parts = list(SnapshotReader(frame, params.columns, params.ingest, features=features))
+        measured, sha256 = measure_snapshot(parts, params), sha256 or name
+        rows = IngestedRows(parts, len(frame)) if features else None
         month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)
         responses = matched(self.responses, month, self.history, must_match=True)
         self.month = month = with_responses(month, responses, name, self.history)

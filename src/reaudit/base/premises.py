@@ -22,9 +22,15 @@ SMALL_GROUPS = Premise(
 REFERENCE = Premise(
     "reference", "No group, the reference included, is far behind some other group.", "pass"
 )
-STRATA = Premise("strata", "Ratios within strata agree with the overall ratio.", "pass")
+STRATA = Premise("strata", "Comparisons within strata agree with the overall one.", "pass")
 TOLD_APART = Premise(
     "told_apart", "Each estimated group with enough people is known well enough to assess.", "pass"
+)
+COMPARABLE = Premise(
+    "comparable", "Most of each group has comparable people in the reference group.", "pass"
+)
+OWN_AMOUNTS = Premise(
+    "own_amounts", "Each amount is one person's own, and not an average of several.", "figures"
 )
 LABELS = Premise("labels", "Whether an outcome is known does not follow the decision.", "figures")
 ONE_ROW_EACH = Premise("one_row_each", "Each person has one row in a snapshot.", "precision")
@@ -34,7 +40,7 @@ SAME_RULE = Premise("same_rule", "Pooled snapshots were decided under one rule."
 PREMISES = {
     premise.name: premise
     for premise in (
-        *(LEFT_OUT, SMALL_GROUPS, REFERENCE, STRATA, TOLD_APART),
-        *(LABELS, ONE_ROW_EACH, NEW_PEOPLE, SAME_RULE),
+        *(LEFT_OUT, SMALL_GROUPS, REFERENCE, STRATA, TOLD_APART, COMPARABLE),
+        *(OWN_AMOUNTS, LABELS, ONE_ROW_EACH, NEW_PEOPLE, SAME_RULE),
     )
 }

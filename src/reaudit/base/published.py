@@ -65,7 +65,8 @@ AMOUNT_SUMS = _table(
     ("int", "n"),
     ("float", "weight weight_squared total total_by_weight squares_by_weight"),
     ("int", "format"),
-    _NOTE,
+    ("str", "note stratum"),
+    ("Int64", "blank refused"),
 )
 LIKE_FOR_LIKE = _table(
     "like_for_like",
@@ -75,7 +76,10 @@ LIKE_FOR_LIKE = _table(
     ("str", "unmatched_by"),
     ("float", "trees_share"),
     ("int", "sampled_from format"),
-    _NOTE,
+    ("str", "note stratum"),
+    ("float", "freedom spread reference_spread reference_people"),
+    ("Int64", "blank reference_blank reverse_n"),
+    ("float", "reverse_value reverse_error reverse_freedom reverse_rate reverse_people"),
 )
 DRIVERS = _table(
     "drivers",
@@ -97,7 +101,7 @@ FINDINGS = _table(
     ("bool", "real_gap"),
     ("str", "withheld_by"),
     ("float", "premise_ratio"),
-    ("str", "worse"),
+    ("str", "worse premises"),
 )
 PREMISES = _table(
     "premises",
@@ -106,6 +110,8 @@ PREMISES = _table(
     ("float", "overall"),
     ("int", "n out_of"),
     ("str", "blank note subject"),
+    ("float", "limit"),
+    ("Int64", "in_group"),
 )
 RELIABILITY = _table(
     "reliability",

@@ -41,9 +41,15 @@ class Table:
         return pd.DataFrame(typed)
 
     def read(self, text: str) -> pd.DataFrame:
-        """Raises KeyError or ValueError if a column is absent or of another type."""
+        """Raises KeyError or ValueError if a column is absent or of another type.
+
+        Columns after `note` were added by later formats, and are empty where the text lacks them.
+        """
         numbers = [name for name, kind in self.columns.items() if kind != "str"]
-        return self.of(from_csv(text, numbers=numbers)[list(self.columns)])
+        table, names = from_csv(text, numbers=numbers), list(self.columns)
+        if absent := set(names[: names.index("note") + 1]) - set(table):
+            raise KeyError(min(absent))
+        return self.of(table)
 
 
 def to_csv(table: pd.DataFrame) -> str:

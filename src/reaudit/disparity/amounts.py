@@ -1,8 +1,7 @@
 """Prices and pay: their sums by group, which pool over months, and their figures."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,159 +10,140 @@ from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.base.metrics import MEAN_GAP
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import attributes_of, group_key, named_reference
-from reaudit.disparity.non_answers import is_group
-from reaudit.disparity.tally import group_of_cells
-from reaudit.settings.columns import Amount, Columns
+from reaudit.disparity.attributes import attributes_of, reference_of
+from reaudit.disparity.evidence.means import SUMS, Means
+from reaudit.disparity.held_rows import PERSON_CODE
+from reaudit.disparity.measures import measures_of
+from reaudit.disparity.outcome_rows import amount_rows, groups_of, strata_of
+from reaudit.disparity.people import design_effect
+from reaudit.disparity.stored_sums import GAPS_FORMAT, storable_sums
+from reaudit.settings.params import Params
 from reaudit.settings.policy import Policy
 from reaudit.stats.means import Mean, mean_sums, median, quartile_shares
 from reaudit.stats.proportions import Estimate, Proportion, divide, rate_interval
 
-AMOUNTS_FORMAT = 1
-SUMS = ["weight", "weight_squared", "total", "total_by_weight", "squares_by_weight"]
 SQUARED_SUMS = ["weight_squared", "total_by_weight", "squares_by_weight"]
 
 
-@dataclass(frozen=True)
-class GroupMeans:
-    """One amount, for one attribute's groups."""
-
-    groups: list[str]
-    rows: np.ndarray
-    sums: np.ndarray
-    ungrouped: int
-    """People with an amount and no known group."""
-    reference: int | None
-
-    @classmethod
-    def of(
-        cls, table: pd.DataFrame, attribute: str, amount: Amount, columns: Columns, policy: Policy
-    ) -> Self:
-        """`table` has rows of amount_sums.csv, of one month or several."""
-        summed = table.groupby("group")[["n", *SUMS]].sum()
-        kept = summed.loc[[g for g in summed.index if g and is_group(attribute, g, columns)]]
-        groups, rows, sums = list(kept.index), kept["n"].to_numpy(), kept[SUMS].to_numpy()
-        standing = amount.sign * Mean.of_sums(sums).value
-        reference = chosen_reference(attribute, groups, rows, standing, columns, policy)
-        return cls(groups, rows, sums, int(summed["n"].sum() - rows.sum()), reference)
-
-    def mean(self, index: int) -> Mean:
-        return Mean.of_sums(self.sums[index])
+class Amounts(NamedTuple):
+    whole: pd.DataFrame
+    """As amount_sums.csv, with nothing withheld. It is for this month's findings only."""
+    stored: pd.DataFrame
+    figures: list[Row]
+    """Of groups.csv."""
 
 
-def chosen_reference(
-    attribute: str,
-    groups: list[str],
-    rows: np.ndarray,
-    standing: np.ndarray,
-    columns: Columns,
-    policy: Policy,
-) -> int | None:
-    """As for rates: the named group, else the best off among those large enough to assess."""
-    keys, named = list(map(group_key, groups)), named_reference(attribute, columns)
-    if named is not None or not groups:
-        return keys.index(group_key(named)) if named and group_key(named) in keys else None
-    large = rows >= policy.min_group_size
-    ranked = np.where(large | ~large.any(), np.nan_to_num(standing, nan=-np.inf), -np.inf)
-    return int(np.lexsort((rows, ranked))[-1])
-
-
-def as_published(gap: Estimate, amount: Amount) -> Estimate:
-    """A log of a ratio as the ratio minus 1."""
-    return Estimate(*np.expm1(gap)) if amount.scale == "log" else gap
-
-
-def measure_amounts(
-    rows: pd.DataFrame, columns: Columns, policy: Policy, design_effect: float
-) -> tuple[pd.DataFrame, list[Row]]:
-    """amount_sums.csv, and rows of groups.csv: over all people, and within each stratum."""
-    tables, found = [], list[Row]()
-    for name, amount in columns.amounts.items():
-        subject, column = columns.subject_of(name), schema.AMOUNT + name
-        known = rows[rows[column].notna()].sort_values(column, kind="stable")
+def measure_amounts(rows: pd.DataFrame, params: Params) -> Amounts:
+    """Over all people, and within each stratum."""
+    columns, policy, cells, found = params.columns, params.policy, list[Row](), list[Row]()
+    measures = {m.subject: m for m in measures_of(columns, policy) if m.metric == MEAN_GAP}
+    for outcome in amount_rows(rows, columns, params.ingest) if columns.amounts else ():
+        measure, strata = measures[outcome.subject], {"": np.arange(len(rows))}
+        for column in columns.strata:
+            strata |= strata_of(rows, column)
+        people = rows.filter([schema.WEIGHT, PERSON_CODE])
+        people = people.assign(value=outcome.values, is_eligible=outcome.is_eligible)
         for attribute, parts in attributes_of(columns).items():
-            if not all(schema.GROUP + part in known for part in parts):
+            if (groups := groups_of(rows, parts)) is None:
                 continue
-            people = pd.DataFrame(
-                {
-                    "group": _groups(known, parts),
-                    "value": known[column],
-                    "weight": known[schema.WEIGHT],
-                }
-            )
-            strata = [
-                (f"{stratum}={value}", people.loc[own.index])
-                for stratum in columns.strata
-                for value, own in known.groupby(schema.STRATUM + stratum)[column]
-            ]
-            for stratum, own in [("", people), *strata]:
-                key = {"subject": subject, "attribute": attribute, "stratum": stratum}
-                sums = _sums(own, design_effect)
-                means = GroupMeans.of(sums, attribute, amount, columns, policy)
-                found += (key | row for row in mean_figures(means, amount, policy))
-                found += (key | row for row in _median_figures(own, means, amount, policy))
-                if not stratum:
-                    tables.append(sums.assign(**key, format=AMOUNTS_FORMAT))
-                    found += (key | row for row in _quartile_figures(own, means, policy))
-    return published.AMOUNT_SUMS.of(pd.concat(tables) if tables else ()), found
+            people["group"] = groups
+            for stratum, positions in strata.items():
+                key = {"subject": outcome.subject, "attribute": attribute, "stratum": stratum}
+                own = people.iloc[positions].sort_values("value", kind="stable")
+                sums = [key | cell for cell in _sums(own)]
+                (means,) = Means.of(published.AMOUNT_SUMS.of(sums), measure, columns)
+                reference = reference_of(
+                    means, means.sizes, columns, policy.min_group_size, measure.sign
+                )
+                figures = _figures(own.dropna(subset="value"), means, reference, policy)
+                found += (key | row for row in [*figures, *(() if stratum else _absent(sums))])
+                cells += [] if measure.obstacle else sums
+    whole, distinct = published.AMOUNT_SUMS.of(cells), pd.Series([cell["people"] for cell in cells])
+    return Amounts(whole, storable_sums(whole, distinct, params.report.suppress_below), found)
 
 
-def _groups(rows: pd.DataFrame, parts: list[str]) -> pd.Series:
-    """Names are joined once for each combination, and not for each row."""
-    keys = [schema.GROUP + part for part in parts]
-    grouped = rows.groupby(keys, dropna=False, sort=False)
-    names = group_of_cells(grouped.head(1)[keys].astype("str").fillna(""), parts)
-    codes, distinct = pd.factorize(names)
-    return pd.Series(pd.Categorical.from_codes(codes[grouped.ngroup()], distinct), rows.index)
+def _sums(people: pd.DataFrame) -> Iterator[Row]:
+    for group, everyone in people.groupby("group"):
+        own, eligible = everyone.dropna(subset="value"), int(everyone["is_eligible"].sum())
+        sums = mean_sums(own["value"].to_numpy(), own[schema.WEIGHT].to_numpy())
+        row: Row = dict(zip(SUMS, sums, strict=True))
+        persons = own[PERSON_CODE].to_numpy() if PERSON_CODE in own else None
+        widening = design_effect(persons)
+        yield (
+            row
+            | {name: row[name] * widening for name in SQUARED_SUMS}
+            | {
+                "group": group,
+                "n": len(own),
+                "people": len(own) if persons is None else len(np.unique(persons)),
+                "blank": eligible - len(own),
+                "refused": len(everyone) - eligible,
+                "format": GAPS_FORMAT,
+            }
+        )
 
 
-def _sums(people: pd.DataFrame, design_effect: float) -> pd.DataFrame:
-    sums = pd.DataFrame(
-        [
-            (group, len(own), *mean_sums(own["value"].to_numpy(), own["weight"].to_numpy()))
-            for group, own in people.groupby("group")
-        ],
-        columns=["group", "n", *SUMS],
-    ).astype({"n": int} | dict.fromkeys(SUMS, float))
-    sums[SQUARED_SUMS] *= design_effect
-    return sums
+def _absent(sums: list[Row]) -> Iterator[Row]:
+    """Each group's rows that are in no mean, with the reason."""
+    for cell in sums:
+        counted = [
+            ("unknown_rows", cell["blank"], f"the {cell['subject']} is blank"),
+            (
+                "refused_rows",
+                cell["refused"],
+                f"they were not favoured, and have no {cell['subject']}",
+            ),
+        ]
+        if not cell["group"]:
+            counted = [("unknown_rows", cell["n"] + cell["blank"], "the group is not known")]
+        for metric, rows, note in counted:
+            if rows:
+                figures = dict.fromkeys(("value", "low", "high", "n"), rows)
+                yield figures | {"group": cell["group"], "metric": metric, "note": note}
 
 
-def mean_figures(means: GroupMeans, amount: Amount, policy: Policy) -> Iterator[Row]:
-    each = [means.mean(index) for index in range(len(means.groups))]
-    levels = [mean.interval(policy.level) for mean in each]
-    return _with_gaps(("mean", MEAN_GAP), levels, each, means, amount, policy)
-
-
-def _median_figures(
-    people: pd.DataFrame, means: GroupMeans, amount: Amount, policy: Policy
+def _figures(
+    people: pd.DataFrame, means: Means, reference: int | None, policy: Policy
 ) -> Iterator[Row]:
+    """`people` are in order of their amounts."""
+    each = [Mean(*(part[0, index] for part in means.means)) for index in range(len(means.groups))]
+    levels = [mean.interval(policy.level) for mean in each]
+    rows = _with_gaps(("mean", MEAN_GAP), levels, each, means, reference, policy)
+    if obstacle := means.measure.obstacle:
+        yield from (row | {"low": np.nan, "high": np.nan, "note": obstacle} for row in rows)
+        return
+    yield from rows
     own = [people[people["group"] == group] for group in means.groups]
-    found = [median(o["value"].to_numpy(), o["weight"].to_numpy(), policy.level) for o in own]
+    found = [median(o["value"].to_numpy(), o[schema.WEIGHT].to_numpy(), policy.level) for o in own]
     levels, each = [level for level, _ in found], [mean for _, mean in found]
-    return _with_gaps(("median", "median_gap"), levels, each, means, amount, policy)
+    yield from _with_gaps(("median", "median_gap"), levels, each, means, reference, policy)
+    if not means.stratum:
+        yield from _quartile_figures(people, means, policy)
 
 
 def _with_gaps(
     names: tuple[str, str],
     levels: list[Estimate],
     each: list[Mean],
-    means: GroupMeans,
-    amount: Amount,
+    means: Means,
+    reference: int | None,
     policy: Policy,
 ) -> Iterator[Row]:
+    measure = means.measure
     for index, group in enumerate(means.groups):
-        key = {"group": group, "n": means.rows[index]}
-        yield key | {"metric": names[0]} | _limits(levels[index])
-        if means.reference is None:
-            yield key | {"metric": names[1], "note": "the reference group has no such rows"}
+        if not (rows := means.sizes.rows[index]):
             continue
-        gap = each[index].minus(each[means.reference], in_logs=amount.scale == "log")
-        row = key | {"metric": names[1], "reference": means.groups[means.reference]}
-        if index == means.reference:
+        yield {"group": group, "n": rows, "metric": names[0]} | _limits(levels[index])
+        row = {"group": group, "n": rows, "metric": names[1]}
+        if reference is None or not means.sizes.rows[reference]:
+            yield row | {"note": "the reference group has no such rows"}
+            continue
+        row["reference"] = means.groups[reference]
+        if index == reference:
             yield row | {"value": 0, "low": 0, "high": 0, "note": "the reference group"}
         else:
-            yield row | _limits(as_published(gap.interval(policy.level), amount))
+            gap = each[index].minus(each[reference], in_logs=measure.in_logs).interval(policy.level)
+            yield row | _limits(Estimate(*np.array(list(map(measure.published, gap)))))
 
 
 def _limits(estimate: Estimate) -> Row:
@@ -171,10 +151,10 @@ def _limits(estimate: Estimate) -> Row:
     return row | ({"note": "too few people to give limits"} if np.isnan(row["low"]) else {})
 
 
-def _quartile_figures(people: pd.DataFrame, means: GroupMeans, policy: Policy) -> Iterator[Row]:
+def _quartile_figures(people: pd.DataFrame, means: Means, policy: Policy) -> Iterator[Row]:
     """Each group's share of each quarter of the people with a known group, lowest amounts first."""
     people = people[people["group"].isin(means.groups)]
-    weight = people["weight"].to_numpy()
+    weight = people[schema.WEIGHT].to_numpy()
     if not weight.sum():
         return
     position = pd.Index(means.groups).get_indexer(people["group"])
@@ -183,7 +163,8 @@ def _quartile_figures(people: pd.DataFrame, means: GroupMeans, policy: Policy) -
         held = np.bincount(position, inside * weight, len(means.groups))
         shares = Proportion.of_counts(divide(held, held.sum()) * size, size)
         for group, rows, *limits in zip(
-            means.groups, means.rows, *rate_interval(shares, policy.level), strict=True
+            means.groups, means.sizes.rows, *rate_interval(shares, policy.level), strict=True
         ):
             key = {"group": group, "metric": f"quartile_{quartile}_share", "n": rows}
-            yield key | _limits(Estimate(*limits))
+            if rows:
+                yield key | _limits(Estimate(*limits))

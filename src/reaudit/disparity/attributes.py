@@ -1,13 +1,12 @@
 """Protected attributes, their intersections, and each one's reference group."""
 
 from functools import cache
+from typing import Protocol
 
 import numpy as np
 
 from reaudit.base.matching import match_key, name_key
-from reaudit.disparity.counts import GroupCounts
 from reaudit.settings.columns import Columns
-from reaudit.stats.proportions import Proportion
 
 JOINT = " × "
 """Joins the parts of an intersection, and of each of its groups."""
@@ -38,13 +37,35 @@ def stratum_key(stratum: str) -> str:
     return name_key(column) + sign + match_key(value)
 
 
+class Sizes(Protocol):
+    """Of each group, as in `Proportion`. Only the order of the `rate`s matters."""
+
+    @property
+    def rate(self) -> np.ndarray: ...
+    @property
+    def total(self) -> np.ndarray: ...
+    @property
+    def rows(self) -> np.ndarray: ...
+    @property
+    def support(self) -> np.ndarray: ...
+
+
+class Grouping(Protocol):
+    @property
+    def attribute(self) -> str: ...
+    @property
+    def groups(self) -> list[str]: ...
+    @property
+    def is_estimated(self) -> bool: ...
+
+
 def reference_of(
-    cells: GroupCounts, share: Proportion, columns: Columns, min_size: int, sign: int = 1
+    cells: Grouping, share: Sizes, columns: Columns, min_size: int, sign: int = 1
 ) -> int | None:
     """The named group, else the best off among those large enough to assess.
 
-    Best is the highest rate, or with a `sign` of −1 the lowest. Where no group is large enough,
-    all compete. None: the named group has no rows here.
+    Best is the highest rate or mean, or with a `sign` of −1 the lowest. Where no group is large
+    enough, all compete. None: the named group has no rows here.
     """
     named = named_reference(cells.attribute, columns)
     if named is not None:

@@ -1,112 +1,138 @@
 """Each audited outcome, with the controls and groups of the people whom it concerns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from reaudit.base import rows as schema
-from reaudit.disparity.amounts import chosen_reference
-from reaudit.disparity.held_rows import DRAW
-from reaudit.disparity.stages import stage_outcomes
-from reaudit.settings.columns import Amount, Columns
-from reaudit.settings.policy import Policy
+from reaudit.base.matching import name_key
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
+from reaudit.disparity.attributes import attributes_of
+from reaudit.disparity.held_rows import DRAW, PERSON_CODE
+from reaudit.disparity.measures import Measure, measures_of
+from reaudit.disparity.non_answers import is_group
+from reaudit.disparity.outcome_rows import amount_rows, groups_of, rate_rows
+from reaudit.reading.features import declared_types
+from reaudit.reading.survey import words_of
+from reaudit.settings.params import Params
 from reaudit.stats.controls import Controls
 from reaudit.stats.cross_fitting import FOLDS
+from reaudit.stats.fixed_effects import zigzags
 
-MAX_CATEGORIES = 100
-"""Of one control. The rarer ones count as one."""
+_CODE_WORDS = {"code", "cd", "id", "zip", "zipcode", "postcode"}
 
 
 @dataclass(frozen=True)
 class Controlled:
-    """The people who have one outcome, and a known group of one attribute."""
+    """The people who have one outcome, in the groups of one attribute."""
 
-    subject: str
+    measure: Measure
     attribute: str
-    amount: Amount | None
-    """None for a yes-or-no outcome."""
     people: pd.DataFrame
     outcome: np.ndarray
     """1 or 0; or the amount, in logs if that is its scale."""
-    names: list[str]
-    controls: Controls
+    columns: list[str]
+    """Those of `people` that are controlled for."""
+    codes: list[str]
+    """Those of them that hold numbers, and are taken as categories."""
     groups: list[str]
+    """The empty name, of people with no known group, is among them if there are any."""
     group: np.ndarray
-    reference: int | None
+    blanks: pd.DataFrame
+    """The rows that should have this outcome and do not, with their position in `groups`."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(map(schema.source_name, self.columns))
 
     @property
     def weight(self) -> np.ndarray:
         return self.people[schema.WEIGHT].to_numpy()
 
     @property
+    def persons(self) -> np.ndarray | None:
+        return self.people[PERSON_CODE].to_numpy() if PERSON_CODE in self.people else None
+
+    @cached_property
     def fold(self) -> np.ndarray:
         """A person's rows share one, lest they predict each other."""
-        draws = self.people[DRAW].to_numpy()
-        if person := schema.person_column(self.people):
-            codes = pd.factorize(self.people[person])[0]
-            draws = np.where(codes < 0, draws, pd.Series(draws).groupby(codes).transform("first"))
-        return np.asarray(draws % FOLDS)
+        draws = self.people[DRAW]
+        if self.persons is not None:
+            draws = draws.groupby(self.persons).transform("first")
+        return np.asarray(draws.to_numpy() % FOLDS)
+
+    @cached_property
+    def controls(self) -> Controls:
+        given = [self.people[column] for column in self.columns]
+        is_category = [v.name in self.codes or not pd.api.types.is_numeric_dtype(v) for v in given]
+        coded = [
+            _codes(v) if kind else v.to_numpy(float)
+            for v, kind in zip(given, is_category, strict=True)
+        ]
+        return Controls.of(np.column_stack(coded), np.array(is_category))
+
+    def within(self, stratum_column: str) -> Self:
+        """Comparisons within strata must also be of people in the same stratum."""
+        same = [
+            c for c in self.columns if name_key(schema.source_name(c)) == name_key(stratum_column)
+        ]
+        if same and self.controls.is_category[self.columns.index(same[0])]:
+            return self
+        others = [column for column in self.columns if column not in same]
+        return replace(self, columns=[*others, schema.STRATUM + stratum_column])
 
 
-def controlled(sample: pd.DataFrame, columns: Columns, policy: Policy) -> Iterator[Controlled]:
-    for subject, name, values in _outcomes(sample, columns):
-        amount, names = columns.amounts.get(name), [c for c in columns.controls if c != name]
-        for attribute, protected in columns.protected.items():
-            if not names or (given := sample.get(schema.GROUP + attribute)) is None:
+def controlled(sample: pd.DataFrame, params: Params) -> Iterator[Controlled]:
+    columns, declared = params.columns, declared_types(params.ingest)
+    judged = measures_of(columns, params.policy)
+    measures = {m.subject: m for m in judged if m.metric == LIKE_FOR_LIKE_GAP and not m.obstacle}
+    counts = (sample[schema.WEIGHT] > 0).to_numpy()
+    for outcome in (*rate_rows(sample, columns), *amount_rows(sample, columns, params.ingest)):
+        kept = counts & ~np.isnan(outcome.values)
+        if (measure := measures.get(outcome.subject)) is None or not kept.any():
+            continue
+        people, values = sample[kept].reset_index(drop=True), outcome.values[kept]
+        names = [name for name in columns.controls if name != outcome.column]
+        for attribute, parts in attributes_of(columns).items():
+            if (given := groups_of(sample, parts)) is None:
                 continue
-            answers = list(filter(protected.is_answer, given.dropna().unique()))
-            kept = (given.isin(answers) & (sample[schema.WEIGHT] > 0)).to_numpy() & ~np.isnan(
-                values
-            )
-            people, outcome = sample[kept].reset_index(drop=True), values[kept]
-            group, groups = pd.factorize(given[kept].astype("str"), sort=True)
-            weight = people[schema.WEIGHT].to_numpy()
-            means = np.bincount(group, outcome * weight) / np.bincount(group, weight)
-            standing = means * (amount.sign if amount else 1)
-            reference = chosen_reference(
-                attribute, list(groups), np.bincount(group), standing, columns, policy
-            )
-            if amount and amount.scale == "log":
-                outcome = np.log(outcome)
-            controls = _controls(people, names)
+            answers = [g if is_group(attribute, g, columns) else "" for g in given.cat.categories]
+            groups, position = np.unique(answers, return_inverse=True)
+            group = position[given.cat.codes]
+            signals = values, group[kept] == np.bincount(group[kept]).argmax()
+            undeclared = [name for name in names if name_key(name) not in declared]
             yield Controlled(
-                subject,
+                measure,
                 attribute,
-                amount,
                 people,
-                outcome,
-                names,
-                controls,
-                list(groups),
-                group,
-                reference,
+                np.log(values) if measure.in_logs else values,
+                [schema.CONTROL + name for name in names],
+                [schema.CONTROL + name for name in undeclared if _is_code(people, name, signals)],
+                groups.tolist(),
+                group[kept],
+                sample[counts & outcome.is_blank].assign(group=group[counts & outcome.is_blank]),
             )
 
 
-def _outcomes(sample: pd.DataFrame, columns: Columns) -> Iterator[tuple[str, str, np.ndarray]]:
-    """Each subject, the column if it is an amount, and its values: NaN for whom there is none."""
-    if columns.outcomes:
-        yield columns.subject, "", sample[columns.subject].to_numpy(float)
-    results = [sample[schema.STAGE + s.name].fillna(-1).to_numpy(int) for s in columns.stages]
-    for subject, (reached, result) in stage_outcomes(results, columns).items():
-        yield subject, "", np.where(reached & (result >= 0), result, np.nan)
-    for name in columns.amounts:
-        yield columns.subject_of(name), name, sample[schema.AMOUNT + name].to_numpy(float)
-
-
-def _controls(people: pd.DataFrame, names: list[str]) -> Controls:
-    given = [people[schema.CONTROL + name] for name in names]
-    is_category = np.array([not pd.api.types.is_numeric_dtype(values) for values in given])
-    coded = [
-        _codes(v) if kind else v.to_numpy(float) for v, kind in zip(given, is_category, strict=True)
-    ]
-    return Controls(np.column_stack(coded), is_category)
+def _is_code(people: pd.DataFrame, name: str, signals: tuple[np.ndarray, ...]) -> bool:
+    """Whether whole numbers are named like codes, or the outcome or the group zigzags on them."""
+    values = people[schema.CONTROL + name]
+    if not pd.api.types.is_numeric_dtype(values) or (values.dropna() % 1).any():
+        return False
+    rows = values.notna().to_numpy()
+    if PERSON_CODE in people:
+        rows = rows & ~people[PERSON_CODE].duplicated().to_numpy()
+    if not 2 < values.nunique() <= rows.sum() / 2:
+        return False
+    is_named_so = not _CODE_WORDS.isdisjoint(words_of(name)[-1:])
+    return is_named_so or any(zigzags(values[rows].to_numpy(), signal[rows]) for signal in signals)
 
 
 def _codes(values: pd.Series) -> np.ndarray:
     """Commonest first, and then by name, so that the file's order does not matter."""
     codes = pd.factorize(values.astype("str").fillna(""), sort=True)[0]
-    rank = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
-    return np.asarray(np.minimum(rank, MAX_CATEGORIES)[codes], float)
+    return np.asarray(np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes], float)

@@ -220,6 +220,11 @@ class Counts:
         """Each attribute over all rows."""
         return {part.attribute: part for part in self if not part.stratum}
 
+    @cached_property
+    def by_cell(self) -> dict[tuple[str, str], GroupCounts]:
+        """By attribute and stratum."""
+        return {(part.attribute, part.stratum): part for part in self}
+
     def strata(self, attribute: str, column: str) -> list[GroupCounts]:
         """The attribute within each value of a stratum column."""
         return [p for p in self if p.attribute == attribute and p.stratum.startswith(f"{column}=")]

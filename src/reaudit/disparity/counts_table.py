@@ -15,10 +15,17 @@ from reaudit.stats.unmixing import unmixed
 
 Estimator = Callable[[np.ndarray], np.ndarray]
 """One of those in `stats.unmixing`."""
+_WIDENED = "ids repeat, so weight_squared is multiplied by {:g}"
 
 
-def counts_table(tally: Tally, columns: Columns, estimator: Estimator = unmixed) -> pd.DataFrame:
-    """An empty group, label or decision is unknown; an empty stratum is all rows."""
+def counts_table(
+    tally: Tally, columns: Columns, estimator: Estimator = unmixed, *, counts_repeats: bool = False
+) -> pd.DataFrame:
+    """An empty group, label or decision is unknown; an empty stratum is all rows.
+
+    Every interval on a rate, in this month and in later windows, comes from `weight_squared`. With
+    `counts_repeats`, it is widened in each group and stratum in which people have several rows.
+    """
     cells = tally.cells
     outcomes = cells.reindex(columns=[*AXES, *SUMS], fill_value="")
     strata = [f"{name}=" + cells[schema.STRATUM + name] for name in columns.strata]
@@ -26,13 +33,24 @@ def counts_table(tally: Tally, columns: Columns, estimator: Estimator = unmixed)
     for attribute, parts in attributes_of(columns).items():
         for stratum in ["", *strata]:
             table = outcomes.assign(stratum=stratum)
-            if tally.mixtures.keys().isdisjoint(parts):
+            if is_recorded := tally.mixtures.keys().isdisjoint(parts):
                 table = table.assign(group=group_of_cells(cells, parts), format=COUNTS_FORMAT)
-            else:
+            alike = ["stratum", "group"] if is_recorded else ["stratum"]
+            table["widening"] = 1.0
+            if counts_repeats and tally.ids:
+                table["widening"] = tally.ids.design_effects(
+                    table.groupby(alike).ngroup().to_numpy()
+                )
+            if not is_recorded:
+                widening = dict(zip(table["stratum"], table["widening"], strict=True))
                 table = pd.DataFrame(_estimated(table, tally, parts, columns, estimator))
+                table["widening"] = table["stratum"].map(widening)
             tables.append(table.assign(attribute=attribute))
-    key = ["attribute", "group", "stratum", *AXES, "format"]
-    return published.COUNTS.of(pd.concat(tables).groupby(key, sort=False)[SUMS].sum().reset_index())
+    key = ["attribute", "group", "stratum", *AXES, "format", "widening"]
+    table = pd.concat(tables).groupby(key, sort=False)[SUMS].sum().reset_index()
+    notes = [_WIDENED.format(factor) if factor != 1 else "" for factor in table["widening"]]
+    widened = table["weight_squared"] * table["widening"]
+    return published.COUNTS.of(table.assign(weight_squared=widened, note=notes))
 
 
 def _estimated(

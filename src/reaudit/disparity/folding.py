@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable
 
-from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
-from reaudit.disparity.findings import Finding, finding_of
+from reaudit.disparity.findings import Finding, FindingName
 
 
-def parents_of(finding: Finding, among: Iterable[Finding]) -> list[Finding]:
+def parents_of(finding: FindingName, among: Iterable[FindingName]) -> list[FindingName]:
     """Those on the same outcome and metric whose people include all of this one's."""
     own = _people(finding)
     return [other for other in among if other.key[:2] == finding.key[:2] and _people(other) < own]
 
 
-def folded(findings: list[Finding]) -> dict[Finding, list[Finding]]:
+def folded(findings: list[FindingName]) -> dict[FindingName, list[FindingName]]:
     """Each finding that has no parent, with those that fold under it."""
     parents = {finding: parents_of(finding, findings) for finding in findings}
     return {
@@ -23,14 +22,14 @@ def folded(findings: list[Finding]) -> dict[Finding, list[Finding]]:
     }
 
 
-def warned_apart(statuses: list[Row]) -> list[Row]:
+def warned_apart(findings: list[Finding]) -> list[FindingName]:
     """The warnings that are neither open, nor part of a group that is open or has one."""
-    behind = [row for row in statuses if row["open_since"] or row["status"] == "warning"]
-    findings = list(map(finding_of, behind))
-    return [r for r in behind if not (r["open_since"] or parents_of(finding_of(r), findings))]
+    behind = [finding for finding in findings if finding.open_since or finding.status == "warning"]
+    names = [finding.name for finding in behind]
+    return [f.name for f in behind if not (f.open_since or parents_of(f.name, names))]
 
 
-def _people(finding: Finding) -> set[tuple[str, ...]]:
+def _people(finding: FindingName) -> set[tuple[str, ...]]:
     """The conditions that its people meet."""
     *_, attribute, group, stratum = finding.key
     columns = attribute.split(JOINT)

@@ -8,25 +8,39 @@ import pandas as pd
 import pyarrow as pa
 
 from reaudit.base import rows as schema
+from reaudit.disparity.counts import AXES
 from reaudit.settings.columns import Columns
 
 MAX_CONTROLLED_ROWS = 200_000
 DRAW = "draw"
 """A column of the sample: a fixed pseudo-random number for each position in the snapshot."""
 
-_OF_AMOUNTS = (schema.GROUP, schema.STRATUM, schema.AMOUNT, schema.WEIGHT)
-_UNNEEDED = (schema.FEATURE, schema.PROTECTED, schema.PROBABILITY, schema.STRATUM)
+PERSON_CODE = "person code"
+"""Where repeats are to be allowed for: a number that is the same in each of a person's rows."""
+
+_OF_AMOUNTS = (
+    *AXES,
+    schema.GROUP,
+    schema.STRATUM,
+    schema.STAGE,
+    schema.AMOUNT,
+    schema.WEIGHT,
+    PERSON_CODE,
+)
+_UNNEEDED = (schema.FEATURE, schema.PROTECTED, schema.PROBABILITY)
 
 
 @dataclass
 class HeldRows:
     columns: Columns
+    counts_repeats: bool
     rows: int = 0
     _amounts: list[pa.Table] = field(default_factory=list)
     _sample: list[pa.Table] = field(default_factory=list)
 
     def passing(self, parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
-        for part in parts:
+        for given in parts:
+            part = self._coded(given) if self.columns.amounts or self.columns.controls else given
             if self.columns.amounts:
                 self._amounts.append(
                     part.select([n for n in part.column_names if n.startswith(_OF_AMOUNTS)])
@@ -36,7 +50,16 @@ class HeldRows:
                     part.select([n for n in part.column_names if not n.startswith(_UNNEEDED)])
                 )
             self.rows += len(part)
-            yield part
+            yield given
+
+    def _coded(self, part: pa.Table) -> pa.Table:
+        """A row with no id is a person of its own."""
+        if not (self.counts_repeats and (person := schema.person_column(part.column_names))):
+            return part
+        codes = pd.util.hash_array(part[person].fill_null("").to_numpy(), categorize=False)
+        positions = np.arange(self.rows, self.rows + len(part), dtype=codes.dtype)
+        is_blank = part[person].is_null().to_numpy()
+        return part.append_column(PERSON_CODE, pa.array(np.where(is_blank, positions, codes)))
 
     def _draw(self, part: pa.Table) -> None:
         """The rows with the smallest draws are kept, so the parts' sizes do not matter."""

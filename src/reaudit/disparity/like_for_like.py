@@ -1,7 +1,9 @@
-"""The gap that is left among people with the same controls, and what explains the rest."""
+"""The gap that is left among people with the same controls: the rows of like_for_like.csv."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,170 +12,236 @@ from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
 from reaudit.base.tables import Row
-from reaudit.disparity.controlled import MAX_CATEGORIES, Controlled, controlled
+from reaudit.disparity.attributes import group_key, named_reference
+from reaudit.disparity.controlled import Controlled, controlled
+from reaudit.disparity.drivers import drivers
+from reaudit.disparity.evidence.adjusted import CLEARLY_AHEAD, UNMATCHED
+from reaudit.disparity.outcome_rows import strata_of
 from reaudit.disparity.pairs import pairs_of, ranked_pairs
-from reaudit.disparity.regression_figures import regression_figures
-from reaudit.settings.columns import Columns
-from reaudit.settings.policy import Policy
+from reaudit.disparity.people import design_effect
+from reaudit.disparity.regression_figures import REGRESSION_GAP, customary_fit, regression_figures
+from reaudit.disparity.stored_sums import GAPS_FORMAT, storable_gaps
+from reaudit.settings.params import Params
 from reaudit.stats.cross_fitting import CrossFit
-from reaudit.stats.doubly_robust import Overlap
+from reaudit.stats.doubly_robust import Overlap, Residuals
 from reaudit.stats.means import Mean
-from reaudit.stats.quality import auc
 
-LIKE_FOR_LIKE_FORMAT = 1
 MIN_ROWS, MIN_REFERENCE_ROWS = 5, 20
-"""For a month to give an estimate. Whether that is assessed is for the policy."""
-MAX_GROUPS = 12
-_PROXY_BINS, _MIN_PROXY_ROWS = 12, 30
+"""For a group's odds, and for the rule, to be fitted. What is assessed is for the policy."""
+MAX_GROUPS = 30
+"""The odds of only this many of the largest are fitted."""
+Overlaps = dict[tuple[object, ...], tuple[Overlap, Overlap]]
+"""Outcomes of the same people share these fits."""
 
 
-@dataclass
-class LikeForLike:
-    """Rows of the published tables, and the files to review."""
+class LikeForLike(NamedTuple):
+    whole: pd.DataFrame
+    """As like_for_like.csv, with nothing withheld. It is for this month's findings only."""
+    stored: pd.DataFrame
+    drivers: pd.DataFrame
+    figures: list[Row]
+    """Of groups.csv."""
+    pairs: pd.DataFrame
 
-    gaps: list[Row] = field(default_factory=list)
-    drivers: list[Row] = field(default_factory=list)
-    groups: list[Row] = field(default_factory=list)
-    pairs: list[pd.DataFrame] = field(default_factory=list)
 
-
-def like_for_like(
-    sample: pd.DataFrame, rows: int, columns: Columns, policy: Policy, design_effect: float
-) -> tuple[pd.DataFrame, pd.DataFrame, list[Row], pd.DataFrame]:
-    """like_for_like.csv, drivers.csv, rows of groups.csv, and pairs.csv. `sample` is of `rows`."""
-    found, overlaps = LikeForLike(), dict[tuple[object, ...], Overlap]()
-    sampled_from = rows if rows > len(sample) else 0
-    of_sample = f"from a sample of {len(sample):,} of {rows:,} rows" * bool(sampled_from)
-    for case in controlled(sample, columns, policy) if columns.controls else ():
-        key = {"subject": case.subject, "attribute": case.attribute}
-        figures = list(regression_figures(case, policy.level, design_effect))
-        for row in _compared(case, found, overlaps, is_reviewed=case.subject == columns.subject):
-            row["error"] = row.get("error", np.nan) * np.sqrt(design_effect)
-            row["people"] = row.get("people", 0) * rows / len(sample)
-            found.gaps.append(
-                key | row | {"sampled_from": sampled_from, "format": LIKE_FOR_LIKE_FORMAT}
-            )
-            limits = Mean(row.get("value", np.nan), row["error"], row["n"]).interval(policy.level)
-            figures.append(
-                row
-                | {"metric": LIKE_FOR_LIKE_GAP}
-                | {k: float(v) for k, v in limits._asdict().items()}
-            )
-        for row in figures:
-            found.groups.append(
-                key | row | {"note": "; ".join(filter(None, [row["note"], of_sample]))}
-            )
-    return (
-        published.LIKE_FOR_LIKE.of(found.gaps),
-        published.DRIVERS.of(found.drivers),
-        found.groups,
-        ranked_pairs(found.pairs),
+def like_for_like(sample: pd.DataFrame, rows: int, params: Params) -> LikeForLike:
+    """`sample` is of `rows` rows."""
+    columns, policy, overlaps = params.columns, params.policy, Overlaps()
+    gaps, parts, figures, pairs = list[Row](), list[Row](), list[Row](), []
+    for case in controlled(sample, params) if columns.controls else ():
+        base = _base(case, params)
+        fit = Fit(case, base, policy.min_group_size, overlaps)
+        own = list(fit.rows("", np.arange(len(case.group)), case.blanks))
+        for column in columns.strata:
+            within = fit if (more := case.within(column)) is case else replace(fit, case=more)
+            strata, blanks = strata_of(case.people, column), strata_of(case.blanks, column)
+            for stratum in sorted({*strata, *blanks}):
+                positions, blank = (s.get(stratum, np.zeros(0, int)) for s in (strata, blanks))
+                own += within.rows(stratum, positions, case.blanks.iloc[blank])
+        gaps += own
+        key = {"subject": case.measure.subject, "attribute": case.attribute}
+        if base is not None and (case.group == base).any():
+            usual = regression_figures(case, customary_fit(case, base), base, policy.level)
+            figures += (key | row for row in usual)
+        for row in (row for row in own if row["group"] and not row["stratum"]):
+            figures.append(_figure(row, policy.level))
+            if "value" in figures[-1] and case.attribute in columns.protected:
+                index = case.groups.index(row["group"])
+                parts += drivers(case, row, fit.rule, case.group == index, fit.is_base)
+                if case.measure.subject == columns.subject:
+                    pairs.append(
+                        pairs_of(case, fit.overlap(index)[0].group, fit.is_base, fit.rule.predicted)
+                    )
+    of_sample = f"from a sample of {len(sample):,} of {rows:,} rows" * (rows > len(sample))
+    whole = published.LIKE_FOR_LIKE.of(
+        row | {"sampled_from": rows if of_sample else 0} for row in gaps
+    )
+    whole[["people", "reference_people", "reverse_people"]] *= rows / max(len(sample), 1)
+    is_amount, people = (
+        whole["subject"].isin(columns.measured_amounts),
+        [r["persons"] for r in gaps],
+    )
+    return LikeForLike(
+        whole,
+        storable_gaps(whole, is_amount, pd.Series(people), params.report.suppress_below),
+        published.DRIVERS.of(parts),
+        [row | {"note": "; ".join(filter(None, [row["note"], of_sample]))} for row in figures],
+        ranked_pairs(pairs),
     )
 
 
-def _compared(
-    case: Controlled,
-    found: LikeForLike,
-    overlaps: dict[tuple[object, ...], Overlap],
-    *,
-    is_reviewed: bool,
-) -> Iterator[Row]:
-    sizes, weight, fold = np.bincount(case.group), case.weight, case.fold
-    reference, rule = case.group == case.reference, None
-    by_size = [int(g) for g in np.argsort(-sizes, kind="stable") if g != case.reference]
-    for rank, index in enumerate(by_size):
-        group = case.group == index
-        row: Row = {
-            "group": case.groups[index],
-            "reference": "" if case.reference is None else case.groups[case.reference],
-            **{"n": sizes[index], "unmatched": 0, "reference_n": reference.sum()},
-            "note": _obstacle(sizes[index], reference.sum(), rank),
-        }
-        if row["note"]:
+def _base(case: Controlled, params: Params) -> int | None:
+    """Whose rule is learnt: the named group; or the largest, unless another is clearly ahead."""
+    keys, named = list(map(group_key, case.groups)), named_reference(case.attribute, params.columns)
+    if named is not None:
+        return keys.index(group_key(named)) if group_key(named) in keys else None
+    sizes = np.bincount(case.group, minlength=len(keys)) * (np.array(keys) != "")
+    if not sizes.any():
+        return None
+    leads = {int(sizes.argmax()): 0.0}
+    for index, figures in customary_fit(case, int(sizes.argmax())).figures.items():
+        if sizes[index] >= max(params.policy.min_group_size, MIN_REFERENCE_ROWS):
+            value, error, _ = figures[REGRESSION_GAP]
+            leads[index] = case.measure.sign * value - CLEARLY_AHEAD * error
+    return max(leads, key=lambda index: leads[index])
+
+
+def _figure(gap: Row, level: float) -> Row:
+    row = {name: gap[name] for name in ("subject", "attribute", "group", "reference", "n", "note")}
+    row["metric"] = LIKE_FOR_LIKE_GAP
+    if gap["note"] or gap["n"] < MIN_ROWS:
+        return row | {"note": gap["note"] or f"under {MIN_ROWS} rows"}
+    limits = Mean(gap["value"], gap["error"], gap["freedom"] + 1).interval(level)
+    return row | {name: float(value) for name, value in limits._asdict().items()}
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One rule, learnt from the base group, and each other group's odds against that group."""
+
+    case: Controlled
+    base: int | None
+    min_size: int
+    overlaps: Overlaps
+
+    @cached_property
+    def is_base(self) -> np.ndarray:
+        return np.asarray(self.case.group == self.base)
+
+    @cached_property
+    def rule(self) -> CrossFit:
+        case, is_binary = self.case, self.case.measure.amount is None
+        return CrossFit.of(
+            case.controls,
+            case.outcome,
+            case.weight,
+            case.fold,
+            among=self.is_base,
+            is_binary=is_binary,
+        )
+
+    @cached_property
+    def _fitted(self) -> list[int]:
+        sizes = np.bincount(self.case.group)
+        by_size = [int(g) for g in np.argsort(-sizes, kind="stable") if sizes[g] >= MIN_ROWS]
+        return [g for g in by_size if g != self.base and self.case.groups[g]][:MAX_GROUPS]
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        case = self.case
+        people = case.people[schema.ROW].to_numpy().tobytes()
+        return case.attribute, self.base, *case.columns, "", *case.codes, people
+
+    def overlap(self, index: int) -> tuple[Overlap, Overlap]:
+        case = self.case
+        if (key := (*self._key, index)) not in self.overlaps:
+            fold = case.fold if index in self._fitted else None
+            self.overlaps[key] = Overlap.both_ways(
+                case.controls, case.group == index, self.is_base, case.weight, fold
+            )
+        return self.overlaps[key]
+
+    def rows(self, stratum: str, positions: np.ndarray, blanks: pd.DataFrame) -> Iterator[Row]:
+        """One for each group but the base that has people at these positions, or among `blanks`."""
+        case, inside = self.case, np.zeros(len(self.case.group), bool)
+        inside[positions] = True
+        sizes, blank = (
+            np.bincount(group, minlength=len(case.groups))
+            for group in (case.group[positions], blanks["group"])
+        )
+        base = inside & self.is_base
+        for index in np.argsort(-sizes, kind="stable").tolist():
+            if index == self.base or not sizes[index] + blank[index]:
+                continue
+            row: Row = {
+                "subject": case.measure.subject,
+                "attribute": case.attribute,
+                "stratum": stratum,
+                "group": case.groups[index],
+                "reference": "" if self.base is None else case.groups[self.base],
+                **dict.fromkeys(("n", "persons"), sizes[index]),
+                "unmatched": 0,
+                "blank": blank[index],
+                "reference_n": base.sum(),
+                "reference_people": case.weight[base].sum(),
+                "reference_blank": 0 if self.base is None else blank[self.base],
+                "format": GAPS_FORMAT,
+                "note": self._obstacle(index),
+            }
+            if not row["note"]:
+                row |= self._estimates(index, inside)
             yield row
-            continue
-        rule = rule or CrossFit.of(
-            case.controls, case.outcome, weight, fold, among=reference, is_binary=not case.amount
+
+    def _obstacle(self, index: int) -> str:
+        if self.is_base.sum() < MIN_REFERENCE_ROWS:
+            return f"the reference group has under {MIN_REFERENCE_ROWS} rows to learn its rule from"
+        is_large = (self.case.group == index).sum() >= max(self.min_size, MIN_ROWS)
+        is_skipped = is_large and self.case.groups[index] and index not in self._fitted
+        return (
+            f"only the {MAX_GROUPS} largest groups are compared like for like" if is_skipped else ""
         )
-        # Outcomes of the same people share this fit.
-        people = (
-            case.attribute,
-            row["group"],
-            row["reference"],
-            *case.names,
-            case.people[schema.ROW].to_numpy().tobytes(),
+
+    def _estimates(self, index: int, inside: np.ndarray) -> Row:
+        case, persons, rule = self.case, self.case.persons, self.rule
+        fit = Residuals(
+            case.controls, case.outcome, rule.predicted, case.weight, not case.measure.amount
         )
-        if people not in overlaps:
-            overlaps[people] = Overlap.of(case.controls, group, reference, weight, fold)
-        overlap = overlaps[people]
-        matched = int(overlap.group.sum())
-        row |= {"n": matched, "unmatched": sizes[index] - matched, "trees_share": rule.shares[0]}
-        row["raw_gap"] = np.subtract(
-            *(np.average(case.outcome[r], weights=weight[r]) for r in (group, reference))
-        )
-        if overlap.outside.sum() >= row["unmatched"] / 2 > 0:
-            row["unmatched_by"] = case.names[overlap.outside.argmax()]
-        gap = overlap.gap(case.outcome, rule.predicted, weight, is_binary=not case.amount)
-        if matched < MIN_ROWS or np.isnan(gap.error):
-            yield row | {"note": "nobody in the reference group is like these people"}
-            continue
-        row |= {
-            "value": float(gap.value),
-            "error": float(gap.error),
-            "people": weight[overlap.group].sum(),
+        group, base = inside & (case.group == index), inside & self.is_base
+        row: Row = {
+            "n": 0,
+            "unmatched": group.sum(),
+            "note": UNMATCHED,
+            "trees_share": rule.shares[0],
         }
-        row["rate"] = np.average(case.outcome[overlap.group], weights=weight[overlap.group])
-        found.drivers += _drivers(case, row, rule, group, reference)
-        if is_reviewed and not case.amount:
-            found.pairs.append(pairs_of(case, overlap.group, rule.predicted))
-        yield row
-
-
-def _obstacle(rows: int, reference_rows: int, rank: int) -> str:
-    if reference_rows < MIN_REFERENCE_ROWS:
-        return f"the reference group has under {MIN_REFERENCE_ROWS} rows to learn its rule from"
-    if rows < MIN_ROWS:
-        return f"under {MIN_ROWS} rows"
-    return f"only the {MAX_GROUPS} largest groups are compared like for like" * (rank >= MAX_GROUPS)
-
-
-def _drivers(
-    case: Controlled, gap: Row, rule: CrossFit, group: np.ndarray, reference: np.ndarray
-) -> Iterator[Row]:
-    """The raw gap, as the sum of the controls' parts, a remainder and the unexplained gap."""
-    key = {"subject": case.subject, "attribute": case.attribute, "blank": 0}
-    key |= {"group": gap["group"], "reference": gap["reference"]}
-    parts = rule.parts(group, case.weight) - rule.parts(reference, case.weight)
-    yield key | {"part": "raw", "value": gap["raw_gap"]}
-    for at in np.argsort(-np.abs(parts), kind="stable"):
-        given, both = case.people[schema.CONTROL + case.names[at]], group | reference
-        is_lumped = case.controls.is_category[at] and given.nunique() > MAX_CATEGORIES + 1
-        yield key | {
-            "part": "control",
-            "control": case.names[at],
-            "value": parts[at],
-            "proxy_auc": _proxy_auc(
-                case.controls.values[both, at], group[both], case.controls.is_category[at]
-            ),
-            "blank": int(given[both].isna().sum()),
-            "note": f"all but its {MAX_CATEGORIES} commonest values count as one" * bool(is_lumped),
-        }
-    yield key | {"part": "remainder", "value": gap["raw_gap"] - parts.sum() - gap["value"]}
-    yield key | {"part": "unexplained", "value": gap["value"]}
-
-
-def _proxy_auc(values: np.ndarray, is_member: np.ndarray, is_category: bool) -> float:
-    """How well the control alone tells the two groups apart, each half scored by the other."""
-    if min(is_member.sum(), (~is_member).sum()) < _MIN_PROXY_ROWS:
-        return np.nan
-    if not is_category and not np.isnan(values).all():
-        edges = np.unique(np.nanquantile(values, np.linspace(0, 1, _PROXY_BINS + 1)))
-        values = np.searchsorted(edges, values, "right") + np.isnan(values)
-    cell, half = np.nan_to_num(values).astype(int), np.zeros(len(values), int)
-    for side in (is_member, ~is_member):
-        half[side] = np.arange(side.sum()) % 2
-    members, everyone = (
-        np.bincount(2 * cell + half, w, 2 * cell.max() + 2) for w in (is_member, None)
-    )
-    share = (members + is_member.mean()) / (everyone + 1)
-    return float(auc(share[2 * cell + 1 - half], is_member.astype(int), np.ones(len(cell))))
+        for prefix, overlap in zip(("", "reverse_"), self.overlap(index), strict=True):
+            overlap = overlap.among(inside, case.controls)
+            sides = [
+                None if persons is None else persons[at]
+                for at in (overlap.group, overlap.reference)
+            ]
+            (value, error, size), spread = overlap.gap(
+                fit, (design_effect(sides[0]), design_effect(sides[1]))
+            )
+            if np.isnan(value + error):
+                break
+            own, weight = overlap.group, case.weight[overlap.group]
+            figures = {"value": value, "error": error, "freedom": size - 1, "n": len(own)}
+            figures |= {
+                "people": weight.sum(),
+                "rate": np.average(case.outcome[own], weights=weight),
+            }
+            row |= {prefix + name: float(figure) for name, figure in figures.items()}
+            if not prefix:
+                counted = overlap.group, overlap.reference
+                row |= {"note": "", "spread": spread, "unmatched": group.sum() - len(own)}
+                row["persons"] = min(
+                    len(at if s is None else set(s)) for at, s in zip(counted, sides, strict=True)
+                )
+                row["raw_gap"] = np.subtract(
+                    *(np.average(case.outcome[r], weights=case.weight[r]) for r in (group, base))
+                )
+                row["reference_spread"] = np.std((case.outcome - rule.predicted)[base])
+        outside = case.controls[group | base].outside(base[group | base]).sum(axis=0)
+        if outside.sum() >= row["unmatched"] / 2 > 0:
+            row["unmatched_by"] = case.names[outside.argmax()]
+        return row

@@ -14,10 +14,11 @@ _TELLING_Z = 3
 _PRIOR_ROWS = 5
 
 
-def pairs_of(case: Controlled, group: np.ndarray, chance: np.ndarray) -> pd.DataFrame:
-    """`chance` is each person's under the reference group's rule."""
-    reference = case.group == case.reference
-    refused = np.flatnonzero(group & (case.outcome == 0) & (chance >= 0.5))
+def pairs_of(
+    case: Controlled, group: np.ndarray, reference: np.ndarray, chance: np.ndarray
+) -> pd.DataFrame:
+    """`group` holds positions. `chance` is each person's under the reference group's rule."""
+    refused = group[(case.outcome[group] == 0) & (chance[group] >= 0.5)]
     refused = refused[np.argsort(-chance[refused], kind="stable")][:_MAX_CANDIDATES]
     approved = np.flatnonzero(reference & (case.outcome == 1))
     approved = approved[:: len(approved) // _MAX_APPROVED + 1]

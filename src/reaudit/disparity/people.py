@@ -12,6 +12,9 @@ from scipy.special import stdtr
 
 TOLERATED = 0.1
 """This share of people may come twice, as some applicants do, before anything is withheld."""
+_NEGLIGIBLE = 1 + 2 * TOLERATED
+_MIN_SAMPLED = 5
+"""A set of cells with fewer sampled rows takes the whole snapshot's design effect."""
 _MIN_COUNTERS, _MAX_COUNTERS = 8, 1024
 _PEOPLE_PER_COUNTER = 2
 """At least, on average, so that no counter speaks for one person."""
@@ -28,27 +31,57 @@ class IdTally:
     """A count sketch (Charikar et al., 2002): each id adds 1 to one counter, or takes 1 from it."""
     hashes: np.ndarray
     """Of one id in `one_in`. Never stored."""
+    cells: np.ndarray
+    """The cell of the tally in which each of those rows is counted."""
     one_in: int
 
     @classmethod
-    def of(cls, ids: pa.ChunkedArray) -> Self:
+    def of(cls, ids: pa.ChunkedArray, cells: np.ndarray | None = None) -> Self:
         # Stored sketches depend on this hash, so a test pins it.
         hashes = pd.util.hash_array(ids.drop_null().to_numpy(), categorize=False)
         counter, sign = (hashes % _MAX_COUNTERS).astype(int), np.where(hashes >> 63, 1, -1)
         one_in = 1 if len(hashes) <= _MAX_KEPT_IDS else _SAMPLED
         counters = np.bincount(counter, sign, _MAX_COUNTERS).astype(int)
-        return cls(len(hashes), counters, _one_in(hashes, one_in), one_in)
+        cells = np.zeros(len(hashes), int) if cells is None else cells[ids.is_valid().to_numpy()]
+        kept = _is_sampled(hashes, one_in)
+        return cls(len(hashes), counters, hashes[kept], cells[kept], one_in)
 
     @classmethod
     def merged(cls, parts: Sequence["IdTally"]) -> Self:
         one_in = max(part.one_in for part in parts)
-        hashes = np.concatenate([_one_in(part.hashes, one_in) for part in parts])
-        counters = np.sum([part.counters for part in parts], axis=0)
-        return cls(sum(part.rows for part in parts), counters, hashes, one_in)
+        hashes, cells = map(np.concatenate, zip(*((p.hashes, p.cells) for p in parts), strict=True))
+        counters, kept = (
+            np.sum([part.counters for part in parts], axis=0),
+            _is_sampled(hashes, one_in),
+        )
+        return cls(sum(part.rows for part in parts), counters, hashes[kept], cells[kept], one_in)
+
+    def design_effects(self, sets: np.ndarray) -> np.ndarray:
+        """For each cell, the `design_effect` of the set of cells that `sets` puts it in.
+
+        Repeats count within each set: someone who applies for two jobs is in each of them once.
+        """
+        of_rows = sets[self.cells]
+        repeats = pd.DataFrame({"set": of_rows, "id": self.hashes}).groupby(["set", "id"]).size()
+        rows = np.bincount(of_rows, minlength=sets.max() + 1)
+        squares = np.bincount(repeats.index.get_level_values(0), repeats**2, len(rows))
+        effects = np.round(squares / np.maximum(rows, 1), 6)
+        if self.one_in > 1:
+            effects[rows < _MIN_SAMPLED] = design_effect(self.hashes)
+        return np.where(effects > _NEGLIGIBLE, effects, 1)[sets]
 
 
-def _one_in(hashes: np.ndarray, step: int) -> np.ndarray:
-    return hashes[(hashes >> 32) % step == 0]
+def _is_sampled(hashes: np.ndarray, step: int) -> np.ndarray:
+    return np.asarray((hashes >> 32) % step == 0)
+
+
+def design_effect(persons: np.ndarray | None) -> float:
+    """How many times a variance grows if each person's k rows are alike: Σk² / Σk, or 1 if near."""
+    if persons is None or not len(persons):
+        return 1
+    repeats = np.unique(persons, return_counts=True)[1]
+    effect = float(repeats @ repeats / len(persons))
+    return effect if effect > _NEGLIGIBLE else 1
 
 
 class People(BaseModel):
@@ -59,7 +92,7 @@ class People(BaseModel):
     distinct: int
     """An estimate, in a large snapshot."""
     design_effect: float
-    """How many times the variance grows if each person's rows are alike: Σk² / Σk."""
+    """Of all its rows together."""
     sketch: str
     """The counters, between spaces."""
 
@@ -80,7 +113,7 @@ class People(BaseModel):
 
     @property
     def has_repeats(self) -> bool:
-        return self.design_effect > 1 + 2 * TOLERATED
+        return self.design_effect > _NEGLIGIBLE
 
 
 def overlapping(months: Sequence[People | None]) -> set[tuple[int, int]]:

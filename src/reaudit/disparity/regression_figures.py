@@ -1,36 +1,69 @@
 """The rows of groups.csv that the customary regression gives. No finding rests on them."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from reaudit.base.matching import counted, listing
 from reaudit.base.tables import Row
 from reaudit.disparity.controlled import Controlled
+from reaudit.disparity.people import design_effect
+from reaudit.stats.fixed_effects import indicators, least_squares
 from reaudit.stats.means import Mean
 from reaudit.stats.regression import Regression, independent_columns
 
 REGRESSION_GAP, ODDS_RATIO = "regression_gap", "regression_odds_ratio"
 _MAX_GROUPS = 30
 """Smaller ones share a term, and get no figure."""
+_MAX_EFFECTS, _MAX_CELLS = 200, 2e7
+"""Of a logit's terms for wide controls, and of those terms times its rows."""
+_ABSORBED = 1e-14
 _DIVERGED = 30
 """A logit's coefficient with an error this large has no finite estimate."""
 
 
-def regression_figures(case: Controlled, level: float, design_effect: float) -> Iterator[Row]:
-    sizes, is_logit = np.bincount(case.group), case.amount is None
-    if case.reference is None or len(sizes) < 2:
-        return
-    others = [int(g) for g in np.argsort(-sizes, kind="stable") if g != case.reference]
+@dataclass(frozen=True)
+class CustomaryFit:
+    """The regression of an outcome on the controls and the groups, against one of them."""
+
+    figures: dict[int, dict[str, Mean]]
+    """By a group's position and the metric."""
+    notes: dict[int, str]
+
+
+def customary_fit(case: Controlled, reference: int) -> CustomaryFit:
+    rows = np.flatnonzero(np.array(case.groups)[case.group] != "")
+    group, controls, outcome, weight = (
+        x[rows] for x in (case.group, case.controls, case.outcome, case.weight)
+    )
+    sizes, is_logit, absorbed = np.bincount(group), case.measure.amount is None, 0
+    others = [int(g) for g in np.argsort(-sizes, kind="stable") if g != reference and sizes[g]]
     own, lumped = others[:_MAX_GROUPS], others[_MAX_GROUPS:]
-    linear, owners = case.controls.linear
-    terms = [*(case.group == group for group in own), np.isin(case.group, lumped)]
-    design = np.column_stack([linear, *terms])
+    terms, names = [*(group == g for g in own), np.isin(group, lumped)], np.array(case.names)
+    wide = controls.values[:, controls.is_wide]
+    effects = sum(len(np.unique(values)) - 1 for values in wide.T)
+    if is_logit and effects > min(_MAX_EFFECTS, _MAX_CELLS / len(rows)):
+        note = f"a logit cannot be fitted to every value of {listing(names[controls.is_wide])}"
+        return CustomaryFit({}, dict.fromkeys(own, note))
+    if effects and not is_logit:
+        names, (linear, owners) = names[~controls.is_wide], controls.narrow.linear
+        fixed, given = indicators(wide), np.column_stack([outcome, linear[:, 1:], *terms])
+        left = np.column_stack([v - fixed @ least_squares(fixed, v, weight) for v in given.T])
+        left[:, (left**2).sum(axis=0) < _ABSORBED * (given**2).sum(axis=0)] = 0
+        outcome, design, absorbed = (
+            left[:, 0],
+            np.column_stack([linear[:, 0], left[:, 1:]]),
+            effects,
+        )
+    else:
+        linear, owners = controls.linear
+        design = np.column_stack([linear, *terms])
     kept = independent_columns(design)
     position, is_term = np.cumsum(kept) - 1, np.arange(len(kept)) >= len(owners)
-    fit = Regression.fit(design[:, kept], case.outcome, case.weight, is_logit=is_logit)
-    notes = []
-    if idle := [case.names[c] for c in dict.fromkeys(owners[~kept[: len(owners)]])]:
+    fit = Regression.fit(design[:, kept], outcome, weight, is_logit=is_logit, absorbed=absorbed)
+    notes, found = [], CustomaryFit({}, {})
+    if idle := [str(names[c]) for c in dict.fromkeys(owners[~kept[: len(owners)]])]:
         notes.append(
             f"collinear: some or all of {listing(idle)} adds nothing to the other controls"
         )
@@ -38,25 +71,34 @@ def regression_figures(case: Controlled, level: float, design_effect: float) -> 
         notes.append(
             f"separation: the outcome of {counted(fit.separated, 'row')} follows for certain"
         )
-    for column, group in enumerate(own, len(owners)):
-        key = {
-            "group": case.groups[group],
-            "reference": case.groups[case.reference],
-            "n": sizes[group],
-        }
-        at, problem = position[column], ""
-        if not kept[column] or len(design) <= kept.sum():
-            problem = "the controls alone tell who is in this group, so no gap can be measured"
-        elif is_logit and not fit.coefficient(at).error < _DIVERGED:
-            problem = "separation: the logit has no finite estimate for this group"
-        figures = {REGRESSION_GAP: fit.coefficient(at)}
-        if is_logit:
+    for column, index in enumerate(own, len(owners)):
+        at, found.notes[index] = position[column], "; ".join(notes)
+        if not kept[column] or len(design) <= kept.sum() + absorbed:
+            found.notes[index] = (
+                "the controls alone tell who is in this group, so no gap can be measured"
+            )
+        elif not is_logit:
+            found.figures[index] = {REGRESSION_GAP: fit.coefficient(at)}
+        elif fit.coefficient(at).error < _DIVERGED:
             effect = fit.marginal_effect(at, position[kept & is_term].tolist())
-            figures = {REGRESSION_GAP: effect, ODDS_RATIO: fit.coefficient(at)}
-        for metric, (value, error, size) in figures.items():
-            row = key | {"metric": metric, "note": problem or "; ".join(notes)}
-            if not problem:
-                limits = Mean(value, error * np.sqrt(design_effect), size).interval(level)
+            found.figures[index] = {REGRESSION_GAP: effect, ODDS_RATIO: fit.coefficient(at)}
+        else:
+            found.notes[index] = "separation: the logit has no finite estimate for this group"
+    return found
+
+
+def regression_figures(
+    case: Controlled, fit: CustomaryFit, reference: int, level: float
+) -> Iterator[Row]:
+    metrics = [REGRESSION_GAP] if case.measure.amount else [REGRESSION_GAP, ODDS_RATIO]
+    widening = np.sqrt(design_effect(case.persons))
+    for index, note in fit.notes.items():
+        key = {"group": case.groups[index], "reference": case.groups[reference], "note": note}
+        for metric in metrics:
+            row: Row = key | {"metric": metric, "n": (case.group == index).sum()}
+            if index in fit.figures:
+                value, error, size = fit.figures[index][metric]
+                limits = Mean(value, error * widening, size).interval(level)
                 shown = np.exp(limits) if metric == ODDS_RATIO else limits
                 row |= dict(zip(limits._fields, map(float, shown), strict=True))
             yield row

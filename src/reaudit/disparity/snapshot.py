@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import pandas as pd
 import pyarrow as pa
@@ -24,7 +25,13 @@ from reaudit.disparity.non_answers import non_answer_figures, without_non_answer
 from reaudit.disparity.parity import gap_figures
 from reaudit.disparity.people import People
 from reaudit.disparity.scores import score_figures
-from reaudit.disparity.stages import OVERRIDES, overrides_table, tally_stages
+from reaudit.disparity.stages import (
+    OVERRIDES,
+    SKIPPED,
+    overrides_table,
+    skipped_figures,
+    tally_stages,
+)
 from reaudit.disparity.tally import Tally, merge, tally_part
 from reaudit.settings.columns import Columns
 from reaudit.settings.params import Params
@@ -44,6 +51,9 @@ class Measured:
     amount_sums: pd.DataFrame
     like_for_like: pd.DataFrame
     drivers: pd.DataFrame
+    whole_sums: pd.DataFrame
+    whole_gaps: pd.DataFrame
+    """`amount_sums` and `like_for_like` with nothing withheld. They are never published."""
     pairs: pd.DataFrame
     """The files to review. They are personal data, and are never published."""
     people: People | None
@@ -53,33 +63,34 @@ def measure_snapshot(
     parts: Iterable[pa.Table], params: Params, workers: Workers | None = None
 ) -> Measured:
     """`parts` are the ingested rows, in pieces of any size."""
-    columns, policy, held = params.columns, params.policy, HeldRows(params.columns)
+    columns, policy = params.columns, params.policy
+    counts_repeats = policy.tests(ONE_ROW_EACH)
+    held, count = (
+        HeldRows(columns, counts_repeats),
+        partial(counts_table, counts_repeats=counts_repeats),
+    )
     tallies = list((workers or Workers()).map(_tally, held.passing(parts), columns))
     tally = merge(whole for whole, _ in tallies)
-    people = People.of(tally.ids) if tally.ids else None
-    has_repeats = people and people.has_repeats and policy.tests(ONE_ROW_EACH)
-    design_effect = people.design_effect if people and has_repeats else 1
-    table = _counts_table(tally, columns, design_effect)
+    table = count(tally, columns)
     everyone = checked_counts(table, policy)
     counts = without_non_answers(everyone, columns)
 
     of_stages = {
-        subject: _counts_table(merged, columns, design_effect).assign(subject=subject)
+        subject: count(merged, columns).assign(subject=subject)
         for subject in tallies[0][1]
         if len((merged := merge(own[subject] for _, own in tallies)).cells)
     }
     stages = {s: without_non_answers(Counts.from_table(t), columns) for s, t in of_stages.items()}
-    overrides = stages.pop(OVERRIDES, Counts([]))
+    overrides, skipped = (stages.pop(name, Counts([])) for name in (OVERRIDES, SKIPPED))
     stage_counts = [of_stages[subject] for subject in stages]
-    amount_sums, of_amounts = measure_amounts(held.amounts(), columns, policy, design_effect)
-    gaps, drivers, of_controls, pairs = like_for_like(
-        held.sample(), held.rows, columns, policy, design_effect
-    )
+    amounts = measure_amounts(held.amounts(), params)
+    controlled = like_for_like(held.sample(), held.rows, params)
     of_scores, calibration = score_figures(tally, counts, columns, policy)
     more = (
         [
             *non_answer_figures(everyone, columns, policy.level),
             *estimate_figures(tally, counts, columns, policy),
+            *skipped_figures(skipped, columns),
         ]
         if columns.outcomes
         else []
@@ -90,7 +101,7 @@ def measure_snapshot(
             of_scores,
             published.GROUPS.of(more),
             stage_figures(stages, columns, policy),
-            figure_table([*of_amounts, *of_controls], policy),
+            figure_table([*amounts.figures, *controlled.figures], policy),
         ],
         ignore_index=True,
     )
@@ -102,22 +113,15 @@ def measure_snapshot(
         local_law_144=local_law_144({schema.DECISION: counts, **stages}, groups, params),
         stage_counts=published.STAGE_COUNTS.of(pd.concat(stage_counts) if stages else ()),
         overrides=overrides_table(overrides, columns, policy.level),
-        amount_sums=amount_sums,
-        like_for_like=gaps,
-        drivers=drivers,
-        pairs=pairs,
-        people=people,
+        amount_sums=amounts.stored,
+        like_for_like=controlled.stored,
+        drivers=controlled.drivers,
+        whole_sums=amounts.whole,
+        whole_gaps=controlled.whole,
+        pairs=controlled.pairs,
+        people=People.of(tally.ids) if tally.ids else None,
     )
 
 
 def _tally(part: pa.Table, columns: Columns) -> tuple[Tally, dict[str, Tally]]:
     return tally_part(part), tally_stages(part, columns)
-
-
-def _counts_table(tally: Tally, columns: Columns, design_effect: float) -> pd.DataFrame:
-    table = counts_table(tally, columns)
-    if design_effect != 1:
-        # Every interval on a rate, in this month and in later windows, comes from these squares.
-        table["weight_squared"] *= design_effect
-        table["note"] = f"ids repeat, so weight_squared is multiplied by {design_effect:g}"
-    return table

@@ -10,16 +10,19 @@ import pyarrow as pa
 from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.base.outcomes import FALSE_POSITIVE, TRUE_POSITIVE
+from reaudit.base.tables import Row
 from reaudit.disparity.counts import Counts
 from reaudit.disparity.figures import figures
 from reaudit.disparity.tally import Tally, tally_part
 from reaudit.reading.categories import with_nulls
-from reaudit.reading.funnel import end_to_end, has_reached
+from reaudit.reading.funnel import end_to_end, has_skipped, is_judged_at
 from reaudit.settings.columns import END_TO_END, Columns
 from reaudit.stats.proportions import rate_interval
 
 OVERRIDES = ""
 """Among a part's tallies, that of the score as the label and the final decision as the decision."""
+SKIPPED = " "
+"""Likewise, that of the people who skipped a stage."""
 DIRECTIONS = {"down": TRUE_POSITIVE.opposite, "up": FALSE_POSITIVE}
 _SHARED = (schema.GROUP, schema.PROBABILITY, schema.STRATUM, schema.WEIGHT)
 
@@ -30,9 +33,10 @@ def stage_outcomes(
     """By subject, who reached the stage and how they fared: 1, 0, or −1 for not known."""
     outcomes = {}
     for subject, steps in columns.funnel.items():
-        earlier = [] if subject == END_TO_END else results[: len(steps) - 1]
-        result = end_to_end(results) if subject == END_TO_END else results[len(earlier)]
-        outcomes[subject] = has_reached(earlier, len(result)), result
+        if subject == END_TO_END:
+            outcomes[subject] = np.ones(len(results[0]), bool), end_to_end(results)
+        else:
+            outcomes[subject] = is_judged_at(len(steps) - 1, results), results[len(steps) - 1]
     return outcomes
 
 
@@ -55,11 +59,15 @@ def tally_stages(part: pa.Table, columns: Columns) -> dict[str, Tally]:
     def result(column: str) -> np.ndarray:
         return part[column].fill_null(-1).to_numpy()
 
-    people = part.select([name for name in part.column_names if name.startswith(_SHARED)])
+    person = schema.person_column(part.column_names)
+    people = part.select([n for n in part.column_names if n.startswith(_SHARED) or n == person])
     results, tallies = [result(schema.STAGE + stage.name) for stage in columns.stages], {}
     for subject, (reached, outcome) in stage_outcomes(results, columns).items():
         decided = people.append_column(schema.DECISION, with_nulls(outcome))
         tallies[subject] = tally_part(decided.filter(reached))
+    if len(results) > 1:
+        skipped = np.any([has_skipped(at, results) for at in range(len(results))], axis=0)
+        tallies[SKIPPED] = tally_part(people.filter(skipped))
     if pair := override_columns(columns):
         score, final = (part[column] for column in pair)
         both = people.append_column(schema.LABEL, score).append_column(schema.DECISION, final)
@@ -72,6 +80,21 @@ def counts_by_stage(table: pd.DataFrame) -> dict[str, Counts]:
     return {
         str(name): Counts.from_table(rows) for name, rows in table.groupby("subject", sort=False)
     }
+
+
+def skipped_figures(counts: Counts, columns: Columns) -> Iterator[Row]:
+    """Rows of groups.csv: each group's people who are in no later stage's rate for that reason."""
+    note = "they skipped a stage, and are judged from end to end only"
+    for attribute, cells in counts.overall.items():
+        for group, sums in zip(cells.groups, cells.sums, strict=True):
+            if rows := int(sums[..., 0].sum()):
+                subject = END_TO_END if columns.decision else schema.DECISION
+                key = {"subject": subject, "attribute": attribute, "group": group, "note": note}
+                yield (
+                    key
+                    | {"metric": "skipped_rows"}
+                    | dict.fromkeys(("value", "low", "high", "n"), rows)
+                )
 
 
 def overrides_table(counts: Counts, columns: Columns, level: float) -> pd.DataFrame:

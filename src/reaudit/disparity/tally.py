@@ -78,7 +78,7 @@ def tally_part(part: pa.Table) -> Tally:
         schema.person_column(part.column_names),
         (np.cumsum(occurs) - 1).astype(np.int32),
     )
-    ids = IdTally.of(part[person]) if person else None
+    ids = IdTally.of(part[person], position[cell]) if person else None
     mixtures = {
         schema.source_name(name): _mixture(part[name].combine_chunks(), position[cell], weight)
         for name in part.column_names
@@ -105,13 +105,14 @@ def merge(parts: Iterable[Tally]) -> Tally:
     cells = pd.concat([tally.cells for tally in tallies], ignore_index=True)
     grouped = cells.groupby([name for name in cells if name not in SUMS] or np.zeros(len(cells)))
     position = grouped.ngroup().to_numpy(np.int32)
-    start = 0
+    start, ids = 0, []
     for tally in tallies:
         for scores in tally.scores:
             # In place, so that a large snapshot's scores are never held twice.
             scores.cell[:] = position[start:][scores.cell]
+        if tally.ids:
+            ids.append(replace(tally.ids, cells=position[start:][tally.ids.cells]))
         start += len(tally.cells)
-    ids = [tally.ids for tally in tallies if tally.ids]
     mixtures = {}
     for name, (groups, first) in tallies[0].mixtures.items():
         mixtures[name] = Mixture(groups, summed := np.zeros((grouped.ngroups, *first.shape[1:])))

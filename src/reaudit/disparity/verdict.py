@@ -1,46 +1,44 @@
 """From the windows' statuses to one for each group, and one word for the audit."""
 
 import math
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
-import pandas as pd
-
-from reaudit.base.metrics import METRICS
-from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
-from reaudit.disparity.findings import ALL_MONTHS, STATUSES, Finding, Judged, finding_of
-from reaudit.stats.ratio_tests import Limit
+from reaudit.disparity.findings import ALL_MONTHS, STATUSES, Finding, FindingName, Key
+from reaudit.disparity.judging import Judged
 
 Verdict = Literal["action", "warning", "accepted", "inconclusive", "cleared", "not_assessable"]
-FINDING_KEY = list(Finding.model_fields)
+FINDING_KEY = list(FindingName.model_fields)
 _TELLING = {"breach": 0, "warning": 1, "cleared": 3, "inconclusive": 4, "not_assessable": 5}
 _DOUBTFUL = 2
 
 
 def without_settled_doubts(windows: list[Judged]) -> Judged:
-    """The windows' rows together, shortest window first.
+    """The windows' findings together, shortest window first.
 
-    A reference has a row only while it is in doubt, so no row of the longest window can speak for
+    A reference has a finding only while it is in doubt, so none of the longest window can speak for
     it. Where that window has none, a doubt that stopped short of the limit is dropped instead.
     """
     *shorter, longest = windows
-    judged = {_family(row) for row in longest.findings}
-    present = {finding_of(row).key for row in longest.findings}
+    judged = {_family(finding) for finding in longest.findings}
+    present = {finding.key for finding in longest.findings}
 
-    def is_settled(row: Row) -> bool:
+    def is_settled(finding: Finding) -> bool:
         return (
-            "cleared_level" not in row
-            and row["status"] == "inconclusive"
-            and not _limit_of(row).is_crossed_by(row["premise_ratio"])
-            and _family(row) in judged
-            and finding_of(row).key not in present
+            finding.cleared_level is None
+            and finding.status == "inconclusive"
+            and not finding.is_past_limit(finding.premise_ratio)
+            and _family(finding) in judged
+            and finding.key not in present
         )
 
     together = Judged([], [])
     for window in shorter:
-        settled = filter(is_settled, window.findings)
-        names = {(row["subject"], row["attribute"], row["metric"], row["group"]) for row in settled}
-        together.findings.extend(row for row in window.findings if not is_settled(row))
+        settled = (finding.name for finding in window.findings if is_settled(finding))
+        names = {(name.subject, name.attribute, name.metric, name.group) for name in settled}
+        together.findings.extend(finding for finding in window.findings if not is_settled(finding))
         together.premises.extend(
             r
             for r in window.premises
@@ -49,80 +47,82 @@ def without_settled_doubts(windows: list[Judged]) -> Judged:
     return Judged(together.findings + longest.findings, together.premises + longest.premises)
 
 
-def gravest_first(findings: pd.DataFrame) -> list[Row]:
-    """One row for each group and metric, from its most telling window. Joint attributes come last.
+def one_each(findings: Iterable[Finding]) -> list[Finding]:
+    """Each group's finding on each measure from its most telling window, most serious first.
 
     A cleared window says more than an inconclusive one, unless that one is past the limit, by its
-    own ratio or by a failed premise's, or has no ratio because nobody in the reference group was
-    favoured. The always-valid test has a say only once it has decided.
+    own figure or by a failed premise's, or has no ratio because nobody in the reference group was
+    favoured. The sequential test has a say only once it has decided.
     """
-    rows: list[Row] = [
-        row
-        for row in findings.to_dict("records")
-        if row["window"] != ALL_MONTHS or row["status"] in ("breach", "cleared")
-    ]
-    telling: dict[tuple[str, ...], Row] = {}
-    for row in sorted(rows, key=_how_telling):
-        telling.setdefault(finding_of(row).key, row)
-    return sorted(telling.values(), key=_how_grave)
+    decided = (f for f in findings if f.window != ALL_MONTHS or f.status in ("breach", "cleared"))
+    telling: dict[Key, Finding] = {}
+    for finding in sorted(decided, key=_how_telling):
+        telling.setdefault(finding.key, finding)
+    return sorted(telling.values(), key=_how_serious)
 
 
-def _family(row: Row) -> tuple[str, ...]:
-    return row["subject"], row["attribute"], row["metric"], row["stratum"]
+def not_tested(findings: list[Finding]) -> list[Finding]:
+    """What keeps an audit from a pass because it could not be tested, each with its reason.
+
+    That is each measure and attribute on which no group was assessed, with an empty group, and
+    then each large group that was not assessed. Open findings speak for themselves.
+    """
+    covered = {_family(f)[:-1] for f in findings if f.status != "not_assessable"}
+    missed = [f for f in findings if f.status == "not_assessable" and not f.open_since]
+    wholly: dict[Key, Finding] = {}
+    for finding in sorted(missed, key=lambda f: (bool(f.name.stratum), -f.n)):
+        if (family := _family(finding)[:-1]) not in covered:
+            name = finding.name.model_copy(update={"group": "", "stratum": ""})
+            wholly.setdefault(family, replace(finding, name=name))
+    large = [f for f in missed if not f.rows_needed and _family(f)[:-1] in covered]
+    return [*sorted(wholly.values(), key=lambda f: JOINT in f.name.attribute), *large]
 
 
-def _limit_of(row: Row) -> Limit:
-    return Limit(row["limit"], 1 if row["worse"] == "lower" else -1)
+def _family(finding: Finding) -> Key:
+    name = finding.name
+    return name.subject, name.attribute, name.metric, name.stratum
 
 
-def _how_telling(row: Row) -> tuple[int, ...]:
-    limit, status = _limit_of(row), row["status"]
+def _how_telling(finding: Finding) -> tuple[int, ...]:
+    status = finding.status
+    has_nothing_to_match = finding.worse == "lower" and finding.reference_rate == 0
     is_doubtful = (
-        (status == "inconclusive" and limit.is_crossed_by(row["value"]))
-        or (status != "warning" and limit.is_crossed_by(row["premise_ratio"]))
-        or (
-            row["metric"] in METRICS
-            and limit.sign > 0
-            and row["reference_rate"] == 0
-            and not row["rows_needed"]
-        )
+        (status == "inconclusive" and finding.is_past_limit(finding.value))
+        or (status not in ("breach", "warning") and finding.is_past_limit(finding.premise_ratio))
+        or (finding.is_ratio and has_nothing_to_match and not finding.rows_needed)
     )
     return (
         _DOUBTFUL if is_doubtful else _TELLING[status],
-        row["window"] == ALL_MONTHS,
-        bool(row["withheld_by"]),
-        not row["real_gap"],
-        -row["n"],
+        finding.window == ALL_MONTHS,
+        bool(finding.withheld_by),
+        not finding.real_gap,
+        -finding.n,
     )
 
 
-def _how_grave(row: Row) -> tuple[object, ...]:
+def _how_serious(finding: Finding) -> tuple[object, ...]:
+    name = finding.name
     return (
-        not row["open_since"],
-        STATUSES.index(row["status"]),
-        not row["real_gap"],
-        JOINT in row["attribute"] or bool(row["stratum"]),
-        math.inf if math.isnan(row["people_short"]) else -row["people_short"],
-        *(row[name] for name in FINDING_KEY),
+        not finding.open_since,
+        STATUSES.index(finding.status),
+        not finding.real_gap,
+        JOINT in name.attribute or bool(name.stratum),
+        math.inf if math.isnan(finding.people_short) else -finding.people_short,
+        *(getattr(name, part) for part in FINDING_KEY),
     )
 
 
-def verdict_of(rows: list[Row], *, awaits_labels: bool) -> Verdict:
-    """Silence is no pass: to be cleared, every attribute and every large group must be assessed.
+def verdict_of(findings: list[Finding], *, awaits_labels: bool) -> Verdict:
+    """Silence is no pass: every measure, attribute and large group must be assessed and cleared.
 
-    `awaits_labels` means that the policy judges something that this month's labels cannot show.
+    `findings` are those of `one_each`. `awaits_labels` means that the policy judges something that
+    this month's labels cannot show.
     """
-    if any(row["open_since"] for row in rows):
+    if any(finding.open_since for finding in findings):
         return "action"
-    assessed = [row for row in rows if row["status"] != "not_assessable"]
-    statuses = {row["status"] for row in assessed}
+    statuses = {finding.status for finding in findings} - {"not_assessable"}
     if not statuses or "warning" in statuses:
         return "warning" if statuses else "not_assessable"
-    covered = {_family(row)[:-1] for row in assessed}
-    overlooked = any(
-        not row["rows_needed"] or row["withheld_by"] or _family(row)[:-1] not in covered
-        for row in rows
-        if row["status"] == "not_assessable"
-    )
+    overlooked = not_tested(findings) or any(finding.withheld_by for finding in findings)
     is_cleared = statuses == {"cleared"} and not overlooked and not awaits_labels
     return "cleared" if is_cleared else "inconclusive"

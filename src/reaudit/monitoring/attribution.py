@@ -15,10 +15,12 @@ from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.base.matching import match_key
 from reaudit.disparity.attributes import group_key
+from reaudit.disparity.evidence.base import Evidence
+from reaudit.disparity.evidence.rates import Rates
 from reaudit.monitoring.change import Track
 from reaudit.monitoring.drift import Spreads, in_bins, shared_bins, spreads
 from reaudit.monitoring.feature_bins import MISSING, Binned
-from reaudit.stats.proportions import normal_quantile
+from reaudit.stats.proportions import Proportion, normal_quantile
 
 _MAX_FEATURES = 20
 _RIDGE = 1.0
@@ -55,20 +57,17 @@ def attribution_table(
     for (against, snapshot), features in earlier.items():
         then = spreads(features, "weight")
         for track in found:
-            attribute = track.cells.attribute
+            attribute = track.whole.attribute
             if snapshot not in months or schema.GROUP + attribute not in sample:
                 continue
             model = _fit_model(sample, track, then, now)
             if model is None:
                 continue
             position = months.index(snapshot)
-            shares = [
-                track.share(position, position + 1),
-                track.share(len(months) - 1, len(months)),
-            ]
+            shares = [_rates(track.series.months[at]) for at in (position, -1)]
             for index, key in track.others(shares[1].rows > 0):
                 pair = [index, track.reference]
-                names = [track.cells.groups[member] for member in pair]
+                names = [track.whole.groups[member] for member in pair]
                 mixes = [model.mix(s, attribute, n) for s in (then, now) for n in names]
                 members = [(sample[schema.GROUP + attribute] == n).to_numpy() for n in names]
                 if any(mix is None for mix in mixes) or min(map(np.sum, members)) < 2:
@@ -95,16 +94,24 @@ def attribution_table(
     return published.ATTRIBUTION.of(rows)
 
 
+def _rates(evidence: Evidence) -> Proportion:
+    assert isinstance(evidence, Rates)
+    return evidence.sizes
+
+
 def _fit_model(
     sample: pd.DataFrame, track: Track, then: Spreads, now: Spreads
 ) -> _LinearModel | None:
     """Ridge least squares on the most telling features, with a term for each group."""
-    outcome = sample[track.subject].to_numpy(float)
+    outcome = sample[track.whole.measure.subject].to_numpy(float)
     features = [n.removeprefix(schema.FEATURE) for n in sample if n.startswith(schema.FEATURE)]
     features = [feature for feature in features if (feature, "", "") in then]
     if not features or len(set(outcome)) < 2:
         return None
-    means = [sample.groupby(schema.FEATURE + f)[track.subject].transform("mean") for f in features]
+    means = [
+        sample.groupby(schema.FEATURE + f)[track.whole.measure.subject].transform("mean")
+        for f in features
+    ]
     telling = np.argsort([-mean.var() for mean in means], kind="stable")[:_MAX_FEATURES]
     bins, blocks = {}, []
     for feature in (features[index] for index in telling):
@@ -113,7 +120,7 @@ def _fit_model(
         position = pd.Index(bins[feature]).get_indexer([match_key(name) for name in names])
         blocks.append(np.eye(len(bins[feature]) + 1)[position[codes]])
     width = sum(block.shape[1] for block in blocks)
-    design = np.hstack([*blocks, pd.get_dummies(sample[schema.GROUP + track.cells.attribute])])
+    design = np.hstack([*blocks, pd.get_dummies(sample[schema.GROUP + track.whole.attribute])])
     weight = sample[schema.WEIGHT].to_numpy() if schema.WEIGHT in sample else np.ones(len(sample))
     weighted = design * (weight / weight.mean())[:, None]
     inverse = np.linalg.inv(weighted.T @ design + _RIDGE * np.eye(design.shape[1]))

@@ -1,106 +1,98 @@
-"""Whether each of the policy's ratios has moved, told apart from noise."""
+"""Whether each ratio and gap has moved, told apart from noise."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from reaudit.base import published
-from reaudit.base.metrics import Metric
-from reaudit.base.outcomes import Outcome
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import reference_of
-from reaudit.disparity.counts import GroupCounts
-from reaudit.monitoring.timeline import Timeline, span_name
+from reaudit.disparity.evidence.base import Evidence
+from reaudit.disparity.evidence.period import span_name
+from reaudit.disparity.measures import Measure
+from reaudit.monitoring.series import Series, series_of
+from reaudit.monitoring.timeline import Timeline
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Monitor, Policy
+from reaudit.stats.contrasts import Contrast
 from reaudit.stats.holm import holm
-from reaudit.stats.proportions import Proportion, ratio, ratio_interval
 
 POWER = 0.8
 MIN_TREND_MONTHS = 4
+_NO_GAP = "the two groups could not be compared"
 
 
 @dataclass(frozen=True)
 class Track:
-    """One metric for one attribute's groups, month by month, against one reference."""
+    """One measure for one attribute's groups, month by month, against one reference."""
 
-    subject: str
-    outcome: Outcome
-    metric: Metric
-    cells: GroupCounts
+    series: Series
+    whole: Evidence
     """Of all months together."""
-    sums: np.ndarray
-    """Those of `cells`, with a leading axis of months."""
     reference: int
 
-    def share(self, start: int, end: int) -> Proportion:
-        """Over the months from `start` up to, but not including, `end`."""
-        pooled = replace(self.cells, sums=self.sums[start:end].sum(0))
-        return pooled.share(self.outcome)
+    def contrasts(self, start: int, end: int) -> Contrast:
+        """Of each group, over the months from `start` up to, but not including, `end`."""
+        evidence = self.series.over(start, end)
+        if not all(self.series.is_measured[start:end]):
+            evidence = evidence.emptied()
+        return evidence.contrast(np.arange(len(evidence.groups)), self.reference)
 
     def others(self, kept: np.ndarray) -> Iterator[tuple[int, Row]]:
         """Each kept group but the reference: its position, and the columns that name it."""
         key = {
-            "subject": self.subject,
-            "metric": self.metric.name,
-            "attribute": self.cells.attribute,
-            "reference": self.cells.groups[self.reference],
+            "subject": self.whole.measure.subject,
+            "metric": self.whole.measure.metric,
+            "attribute": self.whole.attribute,
+            "reference": self.whole.groups[self.reference],
         }
         for index in np.flatnonzero(kept):
             if index != self.reference:
-                yield int(index), key | {"group": self.cells.groups[index]}
+                yield int(index), key | {"group": self.whole.groups[index]}
 
 
 def tracks(
-    timeline: Timeline, metrics: list[Metric], columns: Columns, policy: Policy, stage: str = ""
+    timeline: Timeline, measures: Iterable[Measure], columns: Columns, policy: Policy
 ) -> list[Track]:
     """An unnamed reference is picked on all months pooled, so that it is the same in each."""
-    months, found = [month.of_stage(stage) for month in timeline.months], []
-    for attribute, latest in months[-1].overall.items():
-        nobody = replace(latest, sums=0 * latest.sums)
-        monthly = [month.overall.get(attribute, nobody) for month in months]
-        groups = sorted({group for cells in monthly for group in cells.groups})
-        every = np.array([cells.over(groups).sums for cells in monthly])
-        for metric in metrics:
-            outcome = metric.outcome.on(columns.subject)
-            is_known = [not month.why_unknown(outcome) for month in months]
-            sums = every * np.reshape(is_known, (-1, *[1] * (every.ndim - 1)))
-            is_estimated = any(cells.is_estimated for cells in monthly)
-            whole = replace(latest, groups=groups, sums=sums.sum(0), is_estimated=is_estimated)
-            share = whole.share(outcome)
+    found = []
+    for measure in measures:
+        for series in series_of(timeline.months, measure, columns, with_strata=False):
+            whole = series.over()
             # A group that is large only when pooled would leave every month untestable.
-            typical = share.support / max(sum(is_known), 1)
-            if (typical >= policy.min_group_size).any():
-                share = replace(share, rows=typical)
-            reference = reference_of(whole, share, columns, policy.min_group_size, metric.sign)
+            least = policy.min_group_size * max(series.informative, 1)
+            if not (whole.sizes.support >= least).any():
+                least = policy.min_group_size
+            reference = reference_of(whole, whole.sizes, columns, least, measure.sign)
             if reference is not None:
-                found.append(
-                    Track(stage or columns.subject, outcome, metric, whole, sums, reference)
-                )
+                found.append(Track(series, whole, reference))
     return found
 
 
 def history_table(
     timeline: Timeline, found: list[Track], policy: Policy, monitor: Monitor
 ) -> pd.DataFrame:
-    """Each ratio in each trailing month and window."""
+    """Each figure in each trailing month and window."""
     rows, last = [], len(timeline.months)
     for track in found:
+        measure = track.whole.measure
         for length in sorted({1, *policy.windows}):
             first = max(length, last - monitor.trend_months + 1)
             ends = [end for end in range(first, last + 1) if timeline.can_pool(end - length, end)]
             if not ends:
                 continue
-            share = Proportion.stack([track.share(end - length, end) for end in ends])
-            estimate = np.array(ratio_interval(share, share[:, [track.reference]], policy.level))
+            contrasts = Contrast.stack([track.contrasts(end - length, end) for end in ends])
+            estimate = np.array(contrasts.interval(policy.level))
+            is_noise = track.whole.is_estimated & (contrasts.support < policy.min_group_size)
             for position, end in enumerate(ends):
-                sizes = share.rows[position]
-                is_noise = share.is_estimated & (share.support < policy.min_group_size)
-                for index, key in track.others((sizes > 0) & ~is_noise[position]):
-                    value, low, high = estimate[:, position, index]
+                for index, key in track.others(
+                    (contrasts.rows[position] > 0) & ~is_noise[position]
+                ):
+                    value, low, high = map(measure.published, estimate[:, position, index])
+                    note = "the reference's rate is 0 or unknown" if measure.is_ratio else _NO_GAP
                     rows.append(
                         {
                             **key,
@@ -109,11 +101,9 @@ def history_table(
                             "value": value,
                             "low": low,
                             "high": high,
-                            "n": sizes[index],
-                            "reference_n": sizes[track.reference],
-                            "note": "the reference's rate is 0 or unknown"
-                            if np.isnan(value)
-                            else "",
+                            "n": contrasts.rows[position, index],
+                            "reference_n": contrasts.rival_rows[position, index],
+                            "note": note if np.isnan(value) else "",
                         }
                     )
     return published.HISTORY.of(rows)
@@ -122,35 +112,35 @@ def history_table(
 def changes_table(
     timeline: Timeline, found: list[Track], policy: Policy, monitor: Monitor
 ) -> pd.DataFrame:
-    """Tests on the log ratio against last month, the baseline and a trend; Holm over them all.
+    """Tests against last month, the baseline and a trend. Holm over the ratios, and over the gaps.
 
-    `factor` is after over before. `smallest_detectable` is the rise in the ratio that would be
-    called four times in five.
+    For a ratio, `factor` is after over before, with its limits. A gap has no factor, and its limits
+    are of the change itself, in logs under `scale: log`. `smallest_detectable` is the rise that
+    would be called four times in five.
     """
-    names = [month.name for month in timeline.months]
-    rows: list[Row] = []
-    for track in found:
-        for against, then, now in compared_spans(timeline, policy, monitor):
-            periods = [span_name(names[slice(*span)]) for span in (then, now)]
-            for row in _between(track, then, now, policy):
-                rows.append({**row, "against": against, "then": periods[0], "now": periods[1]})
-        rows += _trends(track, timeline, policy, monitor)
-    if not rows:
-        return published.CHANGES.of()
-    table = pd.DataFrame(rows)
-    p = 2 * ndtr(-np.abs(table["shift"] / table["error"]).to_numpy())
-    changed, level = holm(p, 1 - policy.level)
-    half = -ndtri(level / 2) * table["error"]
-    return published.CHANGES.of(
-        table.assign(
-            factor=np.exp(table["shift"]),
-            low=np.exp(table["shift"] - half),
-            high=np.exp(table["shift"] + half),
-            p_value=p,
-            changed=changed,
-            smallest_detectable=table["start"] * np.expm1(half + ndtri(POWER) * table["error"]),
-        )
-    )
+    names, tables = [month.name for month in timeline.months], [published.CHANGES.of()]
+    for is_ratio in (True, False):
+        rows: list[Row] = []
+        for track in (track for track in found if track.whole.measure.is_ratio == is_ratio):
+            for against, then, now in compared_spans(timeline, policy, monitor):
+                periods = [span_name(names[slice(*span)]) for span in (then, now)]
+                for row in _between(track, then, now, policy):
+                    rows.append({**row, "against": against, "then": periods[0], "now": periods[1]})
+            rows += _trends(track, timeline, policy, monitor)
+        if not rows:
+            continue
+        table = pd.DataFrame(rows)
+        p = 2 * ndtr(-np.abs(table["shift"] / table["error"]).to_numpy())
+        changed, level = holm(p, 1 - policy.level)
+        half = -ndtri(level / 2) * table["error"]
+        moves = {"low": table["shift"] - half, "high": table["shift"] + half}
+        detectable = half + ndtri(POWER) * table["error"]
+        if is_ratio:
+            moves = {name: np.exp(x) for name, x in (moves | {"factor": table["shift"]}).items()}
+            detectable = np.exp(table["start"]) * np.expm1(detectable)
+        table = table.assign(**moves, p_value=p, changed=changed, smallest_detectable=detectable)
+        tables.append(published.CHANGES.of(table))
+    return pd.concat(tables, ignore_index=True)
 
 
 def baseline_position(names: list[str], monitor: Monitor) -> int | None:
@@ -177,49 +167,43 @@ def compared_spans(
         yield "baseline", (start, start + length), (last - length, last)
 
 
-def _log_ratio(track: Track, share: Proportion, policy: Policy) -> tuple[np.ndarray, np.ndarray]:
-    """The log ratio and its variance, with half a row added; NaN where a side is too small."""
-    hits, size = share.rate * share.size + 0.5, share.size + 1
-    hits[share.support < policy.min_group_size] = np.nan
-    if share.hits[track.reference] <= 0:
-        hits[:] = np.nan
-    logarithm, variance = np.log(hits / size), 1 / hits - 1 / size
-    variance = np.fmax(variance, share.least_variance * (size / hits) ** 2)
-    return logarithm - logarithm[track.reference], variance + variance[track.reference]
+def _for_change(contrasts: Contrast, policy: Policy) -> tuple[np.ndarray, np.ndarray]:
+    """NaN where a side is too small."""
+    value, variance = contrasts.for_change()
+    return np.where(contrasts.support < policy.min_group_size, np.nan, value), variance
 
 
 def _between(
     track: Track, then: tuple[int, int], now: tuple[int, int], policy: Policy
 ) -> Iterator[Row]:
-    shares = [track.share(*then), track.share(*now)]
-    (before, noise), (after, more_noise) = (_log_ratio(track, share, policy) for share in shares)
-    ratios = [ratio(share, share[track.reference]) for share in shares]
+    both, measure = [track.contrasts(*then), track.contrasts(*now)], track.whole.measure
+    (before, noise), (after, more_noise) = (_for_change(contrasts, policy) for contrasts in both)
     for index, key in track.others(np.isfinite(after - before)):
         yield {
             **key,
-            "before": ratios[0][index],
-            "after": ratios[1][index],
-            "start": np.exp(before[index]),
+            "before": measure.published(both[0].value[index]),
+            "after": measure.published(both[1].value[index]),
+            "start": before[index],
             "shift": after[index] - before[index],
             "error": np.sqrt(noise[index] + more_noise[index]),
-            "n": int(min(share.rows[index] for share in shares)),
+            "n": int(min(contrasts.rows[index] for contrasts in both)),
         }
 
 
 def _trends(track: Track, timeline: Timeline, policy: Policy, monitor: Monitor) -> Iterator[Row]:
-    """A weighted straight line through the months' log ratios; before and after are its ends.
+    """A weighted straight line through the months' gaps or log ratios, from before to after.
 
     A new rule is a step and no trend, so the line starts there.
     """
-    names = [month.name for month in timeline.months]
+    names, measure = [month.name for month in timeline.months], track.whole.measure
     months = np.arange(len(names))[-min(monitor.trend_months, len(timeline.under_this_rule)) :]
-    shares = [track.share(month, month + 1) for month in months.tolist()]
-    values, variances = np.stack([_log_ratio(track, share, policy) for share in shares], axis=1)
+    contrasts = Contrast.stack([track.contrasts(month, month + 1) for month in months.tolist()])
+    values, variances = _for_change(contrasts, policy)
     for index, key in track.others(np.isfinite(values).sum(0) >= MIN_TREND_MONTHS):
         kept = np.isfinite(values[:, index])
         x = months[kept]
         start, end, error = fitted_line(x, values[kept, index], variances[kept, index])
-        before, after = np.exp([start, end])
+        before, after = map(np.exp if measure.is_ratio else measure.published, (start, end))
         yield {
             **key,
             "against": "trend",
@@ -227,10 +211,10 @@ def _trends(track: Track, timeline: Timeline, policy: Policy, monitor: Monitor) 
             "now": names[x[-1]],
             "before": before,
             "after": after,
-            "start": before,
+            "start": start,
             "shift": end - start,
             "error": error,
-            "n": int(np.array([share.rows[index] for share in shares])[kept].sum()),
+            "n": int(contrasts.rows[kept, index].sum()),
         }
 
 

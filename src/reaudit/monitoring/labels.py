@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import BaseModel
 
-from reaudit.monitoring.timeline import Period, Timeline
+from reaudit.disparity.evidence.period import Period
+from reaudit.monitoring.timeline import Timeline
 from reaudit.stats.proportions import Proportion, gap_interval
 
 _SUSPECT_JUMP = 0.15

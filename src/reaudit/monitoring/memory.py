@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from reaudit.base.answers import group_of, is_non_answer
 from reaudit.base.matching import name_key
 from reaudit.disparity.attributes import JOINT, attributes_of
-from reaudit.disparity.findings import Finding
+from reaudit.disparity.findings import FindingName
 from reaudit.disparity.people import People
 from reaudit.settings.columns import Columns, is_same_rule
 from reaudit.settings.ingest import Ingest
@@ -34,6 +34,8 @@ class Definitions(BaseModel):
     amounts: dict[str, str] = {}
     """By subject, the scale."""
     controls: list[str] = []
+    counts_skippers: bool = False
+    """Whether a refusal after a skipped stage counted. Before 0.3.0 it was taken as pending."""
 
     @classmethod
     def of(cls, columns: Columns, ingest: Ingest) -> Self:
@@ -58,6 +60,7 @@ class Definitions(BaseModel):
             stages={s: [step.meaning for step in steps] for s, steps in columns.funnel.items()},
             amounts={s: amount.scale for s, amount in columns.measured_amounts.items()},
             controls=sorted(map(name_key, columns.controls)),
+            counts_skippers=True,
         )
 
     def differences(self, earlier: "Definitions") -> list[str]:
@@ -106,8 +109,8 @@ class Definitions(BaseModel):
 class Memory(BaseModel):
     format: Literal[1] = 1
     definitions: Definitions
-    breached: list[Finding]
-    cleared: list[Finding]
+    breached: list[FindingName]
+    cleared: list[FindingName]
     """Those whose one status in this audit, over all its windows, was cleared."""
     champion: dict[str, Any] | None = None
     challengers: list[dict[str, Any]] = []

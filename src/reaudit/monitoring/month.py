@@ -1,30 +1,31 @@
 """The audit of one month: its findings, how far to trust them, and what has changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from reaudit.base import published
+from reaudit.disparity.comparisons import comparisons
 from reaudit.disparity.counts import Counts
 from reaudit.disparity.estimated import EFFECTIVE_PEOPLE, WEIGHTED_RATIO
-from reaudit.disparity.findings import Judged, judge
-from reaudit.disparity.gap_findings import GapSums, gaps_of, judge_gaps
+from reaudit.disparity.evidence.period import Period
+from reaudit.disparity.findings import findings_table
 from reaudit.disparity.groups import BAD_RATE, group_figures, rests_on_labels, stage_figures
+from reaudit.disparity.judging import Judged, judge, untested
 from reaudit.disparity.labelling import checked_counts
+from reaudit.disparity.measures import measures_of
 from reaudit.disparity.non_answers import NOT_JUDGED, without_non_answers
 from reaudit.disparity.reliability import reliability
-from reaudit.disparity.rule import comparisons, judged_metrics
 from reaudit.disparity.snapshot import Measured
 from reaudit.disparity.stages import counts_by_stage
-from reaudit.disparity.verdict import without_settled_doubts
+from reaudit.disparity.verdict import not_tested, one_each, without_settled_doubts
 from reaudit.monitoring.change import changes_table, history_table, tracks
-from reaudit.monitoring.gap_change import gap_tables
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.monitoring.population import IngestedRows, population_tables
 from reaudit.monitoring.premises import month_premises
-from reaudit.monitoring.review import Review, review_findings, with_lasting_findings
+from reaudit.monitoring.review import Review, review_findings, with_sequential_findings
 from reaudit.monitoring.standing import Standing
-from reaudit.monitoring.timeline import Period, Timeline
+from reaudit.monitoring.timeline import Timeline
 from reaudit.records.history import History
 from reaudit.settings.params import Params
 
@@ -33,6 +34,10 @@ from reaudit.settings.params import Params
 class MonthAudit:
     review: Review
     findings: pd.DataFrame
+    statuses: pd.DataFrame
+    """One of those rows for each group and measure, from its most telling window, in order."""
+    not_tested: pd.DataFrame
+    """Likewise, one for each outcome or large group that could not be tested."""
     premises: pd.DataFrame
     reliability: pd.DataFrame
     history: pd.DataFrame
@@ -75,39 +80,29 @@ def audit_month(
             s: without_non_answers(own, columns)
             for s, own in counts_by_stage(measured.stage_counts).items()
         },
-        gap_sums=[GapSums(measured.amount_sums, measured.like_for_like)],
+        amount_sums=measured.whole_sums,
+        like_for_like=measured.whole_gaps,
     )
     timeline = Timeline.of(month, sha256, memory, history, params)
     periods, before = _periods(timeline, params), Standing.of(timeline.memories, params)
 
     windows, simulated = [], []
     for window, period in periods.items():
-        family = list(comparisons(period.counts, columns, policy))
-        for stage, counts in period.stages.items():
-            family += comparisons(counts, columns, policy, stage)
-        ratios = judge(family, columns, policy, still_open=before.open)
-        gaps = judge_gaps(
-            list(gaps_of(period.gap_sums, columns, policy)), columns, policy, still_open=before.open
-        )
-        judged = (ratios.findings + gaps.findings, ratios.premises + gaps.premises)
+        family = list(comparisons(period, columns, policy))
+        found, failures = judge(family, columns, policy, still_open=before.open)
+        found += [] if window else untested(period, columns, policy)
         when, draws = {"window": window, "period": period.name}, params.monitor.simulations
-        windows.append(Judged(*([row | when for row in table] for table in judged)))
+        found = [replace(finding, window=window, period=period.name) for finding in found]
+        windows.append(Judged(found, [row | when for row in failures]))
         simulated.append(
             reliability(family, policy.level, window=window, draws=draws, seed=params.seed)
         )
-    statuses, premises = without_settled_doubts(windows)
-    premises = [*month_premises(measured, timeline, policy), *premises]
-    statuses = with_lasting_findings(statuses, before, timeline, params)
-    review, findings = review_findings(statuses, before, memory, timeline, periods, history, params)
+    findings, premises = without_settled_doubts(windows)
+    premises = [*month_premises(measured, timeline, params), *premises]
+    findings = with_sequential_findings(findings, before, timeline, params)
+    review, findings = review_findings(findings, before, memory, timeline, periods, history, params)
 
-    tracked = [
-        track
-        for stage in ("", *columns.funnel)
-        for track in tracks(
-            timeline, judged_metrics(columns, policy, stage), columns, policy, stage
-        )
-    ]
-    gap_history, gap_changes = gap_tables(timeline, params)
+    tracked = tracks(timeline, measures_of(columns, policy), columns, policy)
     features, drift, attribution = population_tables(rows, timeline, history, params)
     pooled = [_pooled_figures(timeline, p, w, params) for w, p in periods.items() if w]
     matured = [month.counts for month in timeline.months if month.name == review.matured]
@@ -115,17 +110,13 @@ def audit_month(
     labelled = matured_groups if matured else measured.groups
     return MonthAudit(
         review=review,
-        findings=findings,
+        findings=findings_table(findings),
+        statuses=findings_table(statuses := one_each(findings)),
+        not_tested=findings_table(not_tested(statuses)),
         premises=published.PREMISES.of(premises),
         reliability=pd.concat(simulated, ignore_index=True),
-        history=pd.concat(
-            [history_table(timeline, tracked, policy, params.monitor), gap_history],
-            ignore_index=True,
-        ),
-        changes=pd.concat(
-            [changes_table(timeline, tracked, policy, params.monitor), gap_changes],
-            ignore_index=True,
-        ),
+        history=history_table(timeline, tracked, policy, params.monitor),
+        changes=changes_table(timeline, tracked, policy, params.monitor),
         features=features,
         drift=drift,
         attribution=attribution,

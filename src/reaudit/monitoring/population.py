@@ -9,6 +9,7 @@ import pyarrow as pa
 from reaudit.base import published
 from reaudit.base.errors import InputError
 from reaudit.base.metrics import IMPACT_RATIO
+from reaudit.disparity.measures import measures_of
 from reaudit.monitoring import feature_bins
 from reaudit.monitoring.attribution import attribution_table
 from reaudit.monitoring.change import tracks
@@ -42,9 +43,9 @@ def population_tables(
         seed=params.seed,
     )
     # Whatever the policy judges, it is the gap in favourable rates that is split.
-    favourable = tracks(
-        timeline, [IMPACT_RATIO] if params.columns.outcomes else [], params.columns, policy
-    )
+    columns, usual = params.columns, policy.model_copy(update={"metrics": [IMPACT_RATIO.name]})
+    impact = (m for m in measures_of(columns, usual) if m.is_ratio and m.subject == columns.subject)
+    favourable = tracks(timeline, impact, columns, policy)
     months = [month.name for month in timeline.months]
     return (
         binned.table,

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 
-from reaudit.base.premises import LABELS, NEW_PEOPLE, ONE_ROW_EACH, SAME_RULE, Premise
+from reaudit.base.premises import LABELS, NEW_PEOPLE, ONE_ROW_EACH, OWN_AMOUNTS, SAME_RULE, Premise
 from reaudit.base.tables import Row
 from reaudit.disparity.counts import Counts
 from reaudit.disparity.labelling import looks_filled_in
+from reaudit.disparity.measures import AVERAGES, measures_of
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.timeline import Timeline
-from reaudit.settings.policy import Policy
+from reaudit.settings.params import Params
 
 FILLED_IN = "every refused person has the same label, which looks filled in"
 
 
-def month_premises(measured: Measured, timeline: Timeline, policy: Policy) -> Iterator[Row]:
+def month_premises(measured: Measured, timeline: Timeline, params: Params) -> Iterator[Row]:
+    columns, policy = params.columns, params.policy
     month, left_out, people = timeline.months[-1], timeline.left_out, measured.people
 
     def failed(premise: Premise, note: str, n: int = 0, out_of: int = 0, **more: object) -> Row:
@@ -29,7 +31,10 @@ def month_premises(measured: Measured, timeline: Timeline, policy: Policy) -> It
     elif selective := [other for other in timeline.months if other.counts.labelled != "all"]:
         note = "its labels followed the decision, so no window or trend has its error rates"
         yield failed(LABELS, note, against=selective[-1].name)
-    if people and people.has_repeats and policy.tests(ONE_ROW_EACH):
+    if any(measure.obstacle == AVERAGES for measure in measures_of(columns, policy)):
+        yield failed(OWN_AMOUNTS, AVERAGES)
+    widened = measured.counts.loc[measured.counts["note"] != "", "n"] >= policy.min_group_size
+    if people and (people.has_repeats or widened.any()) and policy.tests(ONE_ROW_EACH):
         note = "ids repeat, so limits are widened to count each person once"
         yield failed(ONE_ROW_EACH, note, people.distinct, people.rows)
     for earlier, later in (left_out.repeated_files | left_out.replaced).items():

@@ -8,16 +8,14 @@ from reaudit.base.metrics import METRICS
 from reaudit.base.periods import is_past
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT, group_key, stratum_key
-from reaudit.disparity.findings import ALL_MONTHS, Finding, finding_of
-from reaudit.disparity.folding import parents_of, warned_apart
-from reaudit.disparity.verdict import gravest_first
+from reaudit.disparity.findings import ALL_MONTHS, FindingName
+from reaudit.disparity.folding import parents_of
 from reaudit.monitoring.memory import Memory
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.standing import Answer, OpenFinding
 from reaudit.records.hashing import digest
 from reaudit.records.history import History
 from reaudit.settings.responses import Response
-from reaudit.stats.ratio_tests import Limit
 
 _MAX_NAMED = 8
 
@@ -33,7 +31,11 @@ def matched(
         findings = [finding for finding in ever if _names(response, finding)]
         if must_match and not findings:
             names = [_as_typed(finding) for finding in still_open[:_MAX_NAMED]]
-            of_ratios = " With down_to, it covers ratios only." if response.down_to else ""
+            of_ratios = (
+                " With down_to, it covers a gap only if it names its metric."
+                if response.down_to
+                else ""
+            )
             raise InputError(
                 f"responses.yaml: response {number}, for {response.attribute} {response.group!r}, "
                 f"matches no finding. Correct it or remove it.{of_ratios} Open now: "
@@ -53,7 +55,7 @@ def with_responses(
     ended = {mark for memory in _memories(history) for mark in memory.ended_acceptances}
     entries, ending = list[OpenFinding](), []
     for entry in review.open_findings:
-        own = [row for row in rows if finding_of(row).key == entry.finding.key]
+        own = [row for row in rows if FindingName.of(row).key == entry.finding.key]
         # An intersection or a stratum is answered with its whole group, unless it is named.
         named = [r for r in responses if _names(r, entry.finding)] or [
             r
@@ -63,6 +65,7 @@ def with_responses(
         ]
         answers = []
         for response in named:
+            _check_bound(response, own)
             mark = digest([response.model_dump(), entry.finding.key])
             state = _state(response, snapshot, mark in ended or _is_worse(own, response.down_to))
             answers.append(Answer(response=response, state=state))
@@ -73,7 +76,7 @@ def with_responses(
         entries.append(entry.model_copy(update={"answer": latest}))
     verdict = review.verdict
     if entries and all(entry.is_accepted for entry in entries):
-        verdict = "warning" if warned_apart(gravest_first(month.findings)) else "accepted"
+        verdict = "warning" if review.warned else "accepted"
     memory = review.memory.model_copy(update={"ended_acceptances": ending})
     update = {"open_findings": entries, "verdict": verdict, "memory": memory}
     return replace(month, review=review.model_copy(update=update))
@@ -83,7 +86,7 @@ def _memories(history: History) -> list[Memory]:
     return [Memory.model_validate_json(month.files["memory.json"]) for month in history.months]
 
 
-def _names(response: Response, finding: Finding) -> bool:
+def _names(response: Response, finding: FindingName) -> bool:
     def parts(attribute: str, group: str) -> set[tuple[str, str]]:
         columns, groups = name_key(attribute).split(JOINT), group_key(group).split(JOINT)
         return set(zip(columns, groups, strict=True)) if len(columns) == len(groups) else set()
@@ -100,14 +103,14 @@ def _names(response: Response, finding: Finding) -> bool:
         and own == parts(finding.attribute, finding.group)
         and spelt(response.subject or finding.subject) == spelt(finding.subject)
         and spelt(response.metric or finding.metric) == finding.metric
-        and (not response.down_to or _can_fall(finding.metric, is_named=bool(response.metric)))
+        and (response.down_to is None or bool(response.metric) or _is_usual(finding.metric))
         and stratum_key(response.stratum or finding.stratum) == stratum_key(finding.stratum)
     )
 
 
-def _can_fall(metric: str, *, is_named: bool) -> bool:
-    """One figure cannot bound both a ratio that should be high and one that should be low."""
-    return metric in METRICS and (is_named or METRICS[metric].worse == "lower")
+def _is_usual(metric: str) -> bool:
+    """One figure cannot bound ratios that should be high, ratios that should be low, and gaps."""
+    return metric in METRICS and METRICS[metric].worse == "lower"
 
 
 def _state(response: Response, snapshot: str, has_worsened: bool) -> str:
@@ -120,17 +123,28 @@ def _state(response: Response, snapshot: str, has_worsened: bool) -> str:
     return "lapsed" if has_ended else "worsened" if has_worsened else "accepted"
 
 
-def _is_worse(rows: list[Row], ratio: float | None) -> bool:
-    """Whether some window's limits are wholly past it."""
-    return ratio is not None and any(
-        Limit(ratio, METRICS[row["metric"]].sign).is_crossed_by(
-            row["high" if row["worse"] == "lower" else "low"]
-        )
+def _is_worse(rows: list[Row], bound: float | None) -> bool:
+    """Whether some window's confidence interval is wholly past it."""
+    return bound is not None and any(
+        row["high"] < bound if row["worse"] == "lower" else row["low"] > bound
         for row in rows
         if row["window"] != ALL_MONTHS and row["status"] != "not_assessable"
     )
 
 
-def _as_typed(finding: Finding) -> str:
+def _check_bound(response: Response, rows: list[Row]) -> None:
+    """A gap's bound on the favourable side of 0 would end the acceptance at once."""
+    if not (bound := response.down_to):
+        return
+    for row in rows:
+        if row["metric"] not in METRICS and row["worse"] == ("lower" if bound > 0 else "higher"):
+            raise InputError(
+                f"responses.yaml: down_to is {bound:g} for {response.attribute} "
+                f"{response.group!r}, but a {row['worse']} {row['subject']} is the worse one. Give "
+                f"the gap with its sign, as findings.csv does: {-bound:g}."
+            )
+
+
+def _as_typed(finding: FindingName) -> str:
     keys = {key: value for key, value in finding.model_dump().items() if value}
     return "{" + ", ".join(f"{key}: {value}" for key, value in keys.items()) + "}"

@@ -1,25 +1,27 @@
 """Which findings are open, given this month's statuses and the months before."""
 
-import pandas as pd
+from dataclasses import replace
+
 from pydantic import BaseModel
 
-from reaudit.base.metrics import METRICS
 from reaudit.base.periods import time_order
-from reaudit.base.tables import Row
+from reaudit.base.premises import LEFT_OUT, PREMISES
 from reaudit.disparity.counts import Labelled
-from reaudit.disparity.findings import Finding, finding_of, findings_table
-from reaudit.disparity.folding import folded
-from reaudit.disparity.rule import judged_metrics
-from reaudit.disparity.verdict import Verdict, gravest_first, verdict_of
-from reaudit.monitoring.always_valid import lasting_findings
+from reaudit.disparity.evidence.period import Period
+from reaudit.disparity.findings import Finding, FindingName
+from reaudit.disparity.folding import folded, warned_apart
+from reaudit.disparity.measures import measures_of
+from reaudit.disparity.verdict import Verdict, one_each, verdict_of
 from reaudit.monitoring.labels import LabelDoubts, label_doubts, last_matured
 from reaudit.monitoring.memory import Memory
+from reaudit.monitoring.sequential import sequential_findings
 from reaudit.monitoring.standing import OpenFinding, Standing
-from reaudit.monitoring.timeline import LeftOut, Period, Timeline
+from reaudit.monitoring.timeline import LeftOut, Timeline
 from reaudit.records.history import History
 from reaudit.settings.params import Params
+from reaudit.settings.policy import Policy
 
-ONLY_LASTING = "always_valid"
+ONLY_SEQUENTIAL = "always_valid"
 """In `withheld_by`: a window's breach, under a policy that leaves findings to that test."""
 NO_ROWS = "this snapshot has no comparison for the group"
 
@@ -34,11 +36,14 @@ class Review(BaseModel):
     policy_changes: dict[str, tuple[str, str]]
     """Each setting's value in the month before, and now."""
     open_findings: list[OpenFinding]
-    new_breaches: list[Finding]
-    closed: list[Finding]
+    new_breaches: list[FindingName]
+    closed: list[FindingName]
     """Open before this audit, and cleared by it."""
     lapsed: list[OpenFinding]
     """Never cleared, but no longer judged under these params."""
+    warned: list[FindingName]
+    """Warnings that are neither open, nor part of a group that is open or has one."""
+    has_sequential_test: bool
     label_problem: str
     labelled: Labelled
     """In the latest month whose labels can tell."""
@@ -50,7 +55,7 @@ class Review(BaseModel):
     memory: Memory
 
     @property
-    def problems(self) -> list[tuple[OpenFinding, list[Finding]]]:
+    def problems(self) -> list[tuple[OpenFinding, list[FindingName]]]:
         """The open findings, each with those that fold under it. An accepted one hides no other."""
         every = folded([entry.finding for entry in self.open_findings])
         accepted = {entry.finding for entry in self.open_findings if entry.is_accepted}
@@ -69,55 +74,57 @@ class Review(BaseModel):
         ]
 
 
-def with_lasting_findings(
-    rows: list[Row], before: Standing, timeline: Timeline, params: Params
-) -> list[Row]:
-    """The windows' rows, and after them those of the test over all months, where it applies."""
+def with_sequential_findings(
+    findings: list[Finding], before: Standing, timeline: Timeline, params: Params
+) -> list[Finding]:
+    """The windows' findings, and then those of the test over all months, where it applies."""
     policy, months, now = params.policy, timeline.independent(), len(timeline.months) - 1
-    is_beside = policy.always_valid == "beside" and bool(policy.windows) and len(months) > 1
-    if now not in months or not (is_beside or policy.always_valid == "only"):
-        return rows
+    if not _has_sequential_test(timeline, policy):
+        return findings
     if policy.always_valid == "only":
         note = "past the limit, but the policy opens findings on the always-valid test alone"
-        held_back = {"status": "warning", "withheld_by": ONLY_LASTING, "note": note}
-        rows = [
-            row | held_back if row["status"] == "breach" and row["metric"] in METRICS else row
-            for row in rows
+        findings = [
+            replace(f, status="warning", withheld_by=ONLY_SEQUENTIAL, note=note)
+            if f.status == "breach"
+            else f
+            for f in findings
         ]
 
     def position(snapshot: str) -> int:
         return sum(time_order(month.name) <= time_order(snapshot) for month in timeline.months) - 1
 
     closed = {finding.key: position(snapshot) for finding, snapshot in before.closed.items()}
-    if before.open:
-        closing = (finding.key for finding in _cleared(findings_table(rows)))
-        closed |= {key: now for key in closing if key in before.open}
-    opened = {key: position(entry.since) for key, entry in before.open.items()}
-    return rows + lasting_findings(months, params.columns, policy, opened=opened, closed=closed)
+    closed |= {name.key: now for name in _cleared(findings) if name.key in before.open}
+    # That test allows for people who are left out, and for no other premise of a pass.
+    barred = {f.key for f in findings if f.withheld_by in PREMISES.keys() - {LEFT_OUT.name}}
+    opened = {key: position(e.since) for key, e in before.open.items() if key not in barred}
+    more = sequential_findings(months, params.columns, policy, opened=opened, closed=closed)
+    return findings + more
 
 
 def review_findings(
-    rows: list[Row],
+    findings: list[Finding],
     before: Standing,
     memory: Memory,
     timeline: Timeline,
     periods: dict[str, Period],
     history: History,
     params: Params,
-) -> tuple[Review, pd.DataFrame]:
-    """The review, and findings.csv. `memory` is this month's, as yet without findings."""
+) -> tuple[Review, list[Finding]]:
+    """The review, and the findings with their dates. `memory` is this month's, as yet without."""
     columns, month = params.columns, timeline.months[-1]
-    findings = findings_table([*rows, *_absent_groups(rows, before, month.name)])
-    breached = list(dict.fromkeys(finding_of(row) for row in rows if row["status"] == "breach"))
+    findings = [*findings, *_absent_groups(findings, before, month.name)]
+    breached = list(dict.fromkeys(f.name for f in findings if f.status == "breach"))
     memory = memory.model_copy(update={"breached": breached, "cleared": _cleared(findings)})
     after = before.after(month.name, memory).open
-    keys = (finding_of(row).key for row in findings.to_dict("records"))
-    findings["open_since"] = pd.array([after[k].since if k in after else "" for k in keys], "str")
+    findings = [
+        replace(f, open_since=after[f.key].since) if f.key in after else f for f in findings
+    ]
+    statuses = one_each(findings)
 
     problem = month.counts.label_problem if columns.label else ""
-    outcomes = {
-        m.name: m.outcome.on(columns.subject) for m in judged_metrics(columns, params.policy)
-    }
+    measures = (m for m in measures_of(columns, params.policy) if m.subject == columns.subject)
+    outcomes = {measure.metric: measure.outcome for measure in measures if measure.outcome}
     awaits_labels = any(map(month.counts.why_unknown, outcomes.values()))
     matured = last_matured(timeline) if problem and columns.deployed else None
     telling = [
@@ -128,7 +135,7 @@ def review_findings(
     labels = telling[-1] if telling else month.counts
     judging, earlier = params.judging, history.months[-1].judging if history.months else {}
     review = Review(
-        verdict=verdict_of(gravest_first(findings), awaits_labels=awaits_labels),
+        verdict=verdict_of(statuses, awaits_labels=awaits_labels),
         periods={window: period.snapshots for window, period in periods.items()},
         compared=[period.name for period in timeline.months],
         left_out=timeline.left_out,
@@ -141,6 +148,8 @@ def review_findings(
         new_breaches=[finding for finding in breached if finding.key not in before.open],
         closed=[entry.finding for key, entry in before.open.items() if key not in after],
         lapsed=before.lapsed,
+        warned=warned_apart(statuses),
+        has_sequential_test=_has_sequential_test(timeline, params.policy),
         label_problem=problem,
         labelled=labels.labelled,
         unknowable=[name for name, outcome in outcomes.items() if labels.can_never_show(outcome)],
@@ -151,13 +160,19 @@ def review_findings(
     return review, findings
 
 
-def _cleared(findings: pd.DataFrame) -> list[Finding]:
+def _has_sequential_test(timeline: Timeline, policy: Policy) -> bool:
+    months = timeline.independent()
+    is_beside = policy.always_valid == "beside" and bool(policy.windows) and len(months) > 1
+    return len(timeline.months) - 1 in months and (is_beside or policy.always_valid == "only")
+
+
+def _cleared(findings: list[Finding]) -> list[FindingName]:
     """Those whose one status, over all windows, is cleared."""
-    return [finding_of(row) for row in gravest_first(findings) if row["status"] == "cleared"]
+    return [finding.name for finding in one_each(findings) if finding.status == "cleared"]
 
 
-def _absent_groups(rows: list[Row], before: Standing, snapshot: str) -> list[Row]:
+def _absent_groups(findings: list[Finding], before: Standing, snapshot: str) -> list[Finding]:
     """An open finding keeps its row in a month that does not judge its group."""
-    present = {finding_of(row).key for row in rows if not row["window"]}
-    absent = {"status": "not_assessable", "note": NO_ROWS, "period": snapshot}
-    return [e.finding.model_dump() | absent for key, e in before.open.items() if key not in present]
+    present = {finding.key for finding in findings if not finding.window}
+    absent = (entry.finding for key, entry in before.open.items() if key not in present)
+    return [Finding(name, note=NO_ROWS, period=snapshot) for name in absent]

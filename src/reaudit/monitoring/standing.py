@@ -7,11 +7,10 @@ from typing import Self
 from pydantic import BaseModel
 
 from reaudit.base.matching import name_key
-from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.disparity.attributes import stratum_key
-from reaudit.disparity.findings import Finding
+from reaudit.disparity.findings import FindingName, Key
+from reaudit.disparity.measures import measures_of
 from reaudit.disparity.non_answers import is_group
-from reaudit.disparity.rule import judged_metrics
 from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.records.archive import Archive
 from reaudit.settings.params import Params
@@ -25,7 +24,7 @@ class Answer(BaseModel):
 
 
 class OpenFinding(BaseModel):
-    finding: Finding
+    finding: FindingName
     since: str
     last_breach: str
     answer: Answer | None = None
@@ -43,14 +42,14 @@ class OpenFinding(BaseModel):
         return self.finding.model_dump() | dates
 
 
-OpenFindings = dict[tuple[str, ...], OpenFinding]
-"""By `Finding.key`."""
+OpenFindings = dict[Key, OpenFinding]
+"""By `FindingName.key`."""
 
 
 @dataclass(frozen=True)
 class Standing:
     open: OpenFindings = field(default_factory=dict)
-    closed: dict[Finding, str] = field(default_factory=dict)
+    closed: dict[FindingName, str] = field(default_factory=dict)
     """The snapshot that closed each finding, latest last."""
     lapsed: list[OpenFinding] = field(default_factory=list)
     """Never cleared, but no longer judged, so that no month could close them."""
@@ -88,7 +87,7 @@ class Standing:
     def _renamed(self, definitions: Definitions) -> Self:
         """Findings of groups that are now one become one, open since the first of them."""
 
-        def renamed(finding: Finding) -> Finding:
+        def renamed(finding: FindingName) -> FindingName:
             group = definitions.group_name(finding.attribute, finding.group)
             return finding.model_copy(update={"group": group})
 
@@ -109,21 +108,12 @@ def open_after(archive: Archive) -> list[OpenFinding]:
     return list(Standing.of(memories, Params.model_validate(record.params)).open.values())
 
 
-def _is_judged(finding: Finding, then: Definitions, now: Definitions, params: Params) -> bool:
+def _is_judged(finding: FindingName, then: Definitions, now: Definitions, params: Params) -> bool:
     columns, policy = params.columns, params.policy
     strata = tuple(stratum_key(f"{name}=") for name in columns.strata if policy.within_strata)
-    subject = finding.subject
-    if subject in columns.measured_amounts:
-        metrics = [MEAN_GAP]
-    elif subject in columns.funnel or subject == columns.subject:
-        stage = subject if subject in columns.funnel else ""
-        metrics = [metric.name for metric in judged_metrics(columns, policy, stage)]
-    else:
-        metrics = []
-    if metrics and columns.controls:
-        metrics.append(LIKE_FOR_LIKE_GAP)
+    measures = [(measure.subject, measure.metric) for measure in measures_of(columns, policy)]
     return (
-        finding.metric in metrics
+        (finding.subject, finding.metric) in measures
         and is_group(finding.attribute, finding.group, columns)
         and name_key(finding.attribute) in map(name_key, now.shared_attributes(then))
         and (not finding.stratum or stratum_key(finding.stratum).startswith(strata))

@@ -8,55 +8,18 @@ from typing import Any, Self
 import pandas as pd
 from pydantic import BaseModel
 
-from reaudit.base import published
-from reaudit.base.errors import InputError
 from reaudit.base.periods import is_same_period, skipped_months, time_order
 from reaudit.base.premises import NEW_PEOPLE, SAME_RULE
-from reaudit.base.tables import Table
-from reaudit.disparity.amounts import AMOUNTS_FORMAT
 from reaudit.disparity.attributes import group_key, stratum_key
-from reaudit.disparity.counts import COUNTS_FORMAT, ESTIMATED_FORMAT, SUMS, Counts, GroupCounts
-from reaudit.disparity.gap_findings import GapSums
-from reaudit.disparity.labelling import checked_counts
-from reaudit.disparity.like_for_like import LIKE_FOR_LIKE_FORMAT
+from reaudit.disparity.counts import Counts, GroupCounts
+from reaudit.disparity.evidence.period import Period
 from reaudit.disparity.non_answers import without_non_answers
 from reaudit.disparity.people import overlapping
-from reaudit.disparity.stages import counts_by_stage
 from reaudit.monitoring.memory import Definitions, Memory
-from reaudit.records.history import History, Month
+from reaudit.monitoring.stored_months import read_month
+from reaudit.records.history import History
 from reaudit.settings.columns import is_same_rule
 from reaudit.settings.params import Params
-from reaudit.settings.policy import Policy
-
-
-@dataclass(frozen=True)
-class Period:
-    """One snapshot, or several pooled."""
-
-    snapshots: list[str]
-    counts: Counts
-    rules_ago: int = 0
-    """How many changes of rule have come since."""
-    stages: dict[str, Counts] = field(default_factory=dict)
-    gap_sums: list[GapSums] = field(default_factory=list)
-    """One for each of its snapshots."""
-
-    def of_stage(self, stage: str) -> Counts:
-        """With no stage, the usable counts of the label and the decision."""
-        return self.stages.get(stage, Counts([])) if stage else self.usable_counts
-
-    @property
-    def name(self) -> str:
-        return span_name(self.snapshots)
-
-    @property
-    def usable_counts(self) -> Counts:
-        """A month whose labels are all alike lends its decisions but not its labels."""
-        return self.counts.without_labels() if self.counts.label_problem else self.counts
-
-
-def span_name(snapshots: list[str]) -> str:
-    return " to ".join(dict.fromkeys([snapshots[0], snapshots[-1]]))
 
 
 class RuleChange(BaseModel):
@@ -80,6 +43,8 @@ class LeftOut(BaseModel):
     """Of some month under this rule, it cannot be told whether its people recur."""
     new_attributes: list[str] = []
     """New since the month before, or binned anew."""
+    corrected: list[str] = []
+    """Earlier snapshots whose gaps came from a method that has since been corrected."""
     rule_change: RuleChange | None = None
     """The latest."""
     missing: list[str] = []
@@ -102,11 +67,11 @@ class Timeline:
     def of(cls, month: Period, sha256: str, now: Memory, history: History, params: Params) -> Self:
         """`now` is the audited month's memory, as yet without findings."""
         policy = params.policy
-        stored = [(earlier, *_read(earlier, policy)) for earlier in history.months]
+        stored = [read_month(earlier, params) for earlier in history.months]
         months, memories, seen = [month], [now], {sha256: month.name}
         left_out = LeftOut(withdrawn=history.withdrawn, missing=_missing(history, month.name))
         spelling = _Spelling(now.definitions, month.counts)
-        for earlier, memory, period in reversed(stored):
+        for earlier, memory, period, corrected in reversed(stored):
             name, later, then = earlier.snapshot, months[0], memory.definitions
             if seen.setdefault(earlier.sha256, name) != name:
                 left_out.repeated_files[name] = seen[earlier.sha256]
@@ -117,6 +82,10 @@ class Timeline:
                 left_out.replaced[name] = later.name
                 continue
             causes = memories[0].definitions.differences(then) if policy.tests(SAME_RULE) else []
+            if corrected.skippers and not later.rules_ago:
+                causes.append("the way in which people who skip a stage are counted")
+            if corrected.gaps:
+                left_out.corrected.insert(0, name)
             if causes and not left_out.rule_change:
                 decisions = then.decision, memories[0].definitions.decision
                 left_out.rule_change = RuleChange(after=name, causes=causes, decisions=decisions)
@@ -133,26 +102,25 @@ class Timeline:
             stages = {
                 s: own for s, own in zip(period.stages, of_stages, strict=True) if is_alike(s)
             }
-            (sums,) = period.gap_sums
-            like_for_like = sums.like_for_like[
-                : None if then.controls == now.definitions.controls else 0
-            ]
-            sums = GapSums(
-                *(
-                    spelling.of_rows(t[t["subject"].map(is_alike).astype(bool)], shared)
-                    for t in (sums.amount_sums, like_for_like)
+            has_same_controls = then.controls == now.definitions.controls
+            sums, gaps = (
+                spelling.of_rows(t[t["subject"].map(is_alike).astype(bool)], shared)
+                for t in (
+                    period.amount_sums,
+                    period.like_for_like[: None if has_same_controls else 0],
                 )
             )
             if not is_same_rule(then.label, now.definitions.label):
                 counts = counts.without_labels()
-            months.insert(0, Period([name], counts, later.rules_ago + bool(causes), stages, [sums]))
+            rules_ago = later.rules_ago + bool(causes)
+            months.insert(0, Period([name], counts, rules_ago, stages, sums, gaps))
             memories.insert(0, memory)
         overlaps = overlapping([m.people for m in memories]) if policy.tests(NEW_PEOPLE) else set()
         recurring = sorted({first for first, _ in overlaps if not months[first].rules_ago})
         left_out.recurring = [months[position].name for position in recurring]
         pairs = zip(months, memories, strict=True)
         left_out.lacks_ids = any(not (m.rules_ago or memory.people) for m, memory in pairs)
-        return cls(months, [(m.snapshot, memory) for m, memory, _ in stored], left_out, overlaps)
+        return cls(months, [(s.month.snapshot, s.memory) for s in stored], left_out, overlaps)
 
     @property
     def under_this_rule(self) -> list[Period]:
@@ -170,19 +138,7 @@ class Timeline:
         """The last `length` months, on the attributes that all of them have."""
         if not self.can_pool(len(self.months) - length, len(self.months)):
             return None
-        months = self.months[-length:]
-        if length == 1:
-            return months[0]
-        counts = Counts.pooled([month.usable_counts for month in months])
-        stages = {
-            stage: Counts.pooled([month.stages[stage] for month in months])
-            for stage in months[-1].stages
-            if all(stage in month.stages for month in months)
-        }
-        sums = [month.gap_sums[0] for month in months]
-        return Period(
-            [month.snapshots[0] for month in months], counts, stages=stages, gap_sums=sums
-        )
+        return Period.pooled(self.months[-length:])
 
     def independent(self) -> dict[int, Period]:
         """By position, the months under this rule that bring people whom none before them did."""
@@ -211,7 +167,8 @@ class _Spelling:
         table = table.assign(attribute=table["attribute"].map(attributes))
         named = table.columns.intersection(["group", "reference"])
         return table.assign(
-            **{c: list(map(self._group, table["attribute"], table[c])) for c in named}
+            **{c: list(map(self._group, table["attribute"], table[c])) for c in named},
+            stratum=[self._strata.setdefault(stratum_key(name), name) for name in table["stratum"]],
         )
 
     def of(self, counts: Counts, attributes: dict[str, str]) -> Counts:
@@ -233,33 +190,3 @@ class _Spelling:
 def _missing(history: History, snapshot: str) -> list[str]:
     known = [*(month.snapshot for month in history.months), *history.unaudited, *history.withdrawn]
     return sorted([*history.unaudited, *skipped_months([*known, snapshot])], key=time_order)
-
-
-def _read(month: Month, policy: Policy) -> tuple[Memory, Period]:
-    def read(table: Table, *formats: int) -> pd.DataFrame:
-        text = month.files.get(f"{table.name}.csv")
-        rows = table.read(text) if text else table.of()
-        if not rows["format"].isin(formats).all() or rows.filter(SUMS).isna().any(axis=None):
-            raise ValueError(f"{table.name}.csv is incomplete or of another format")
-        return rows
-
-    try:
-        counts, stages = (
-            read(table, COUNTS_FORMAT, ESTIMATED_FORMAT)
-            for table in (published.COUNTS, published.STAGE_COUNTS)
-        )
-        if counts.empty:
-            raise ValueError("counts.csv is empty")
-        sums = GapSums(
-            read(published.AMOUNT_SUMS, AMOUNTS_FORMAT),
-            read(published.LIKE_FOR_LIKE, LIKE_FOR_LIKE_FORMAT),
-        )
-        period = Period(
-            [month.snapshot], checked_counts(counts, policy), 0, counts_by_stage(stages), [sums]
-        )
-        return Memory.model_validate_json(month.files["memory.json"]), period
-    except (KeyError, ValueError) as error:
-        raise InputError(
-            f"reports/{month.snapshot}: counts.csv or memory.json was edited, or written by a "
-            "newer reaudit. Restore the folder from version control, or upgrade reaudit."
-        ) from error

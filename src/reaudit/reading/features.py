@@ -66,8 +66,13 @@ def listed_readers(
     account: Account,
     *,
     drops_unusable: bool = False,
+    is_strict: bool = False,
 ) -> dict[str, FeatureReader]:
-    """Each of the type that params declare, or that the whole file shows."""
+    """Each of the type that params declare, or that the whole file shows.
+
+    With `is_strict`, stray text among numbers or dates is refused when it is read. A control that
+    became categories because of one cell would explain nothing, and leave a false gap.
+    """
     declared, names = declared_types(source.settings), {n: roles.found.get(n, n) for n in listed}
     unknown = [column for column in names.values() if name_key(column) not in declared]
     surveys = survey(unknown, RowFilter(source).batches(unknown))
@@ -75,6 +80,9 @@ def listed_readers(
     for name, column in names.items():
         if (seen := surveys.get(column)) is None:
             readers[name] = FeatureReader(declared[name_key(column)])
+            continue
+        if is_strict and seen.mostly:
+            readers[name] = FeatureReader(seen.mostly)
             continue
         account.aside(seen.private_doubt)
         if seen.unusable and drops_unusable:

@@ -18,21 +18,28 @@ class FunnelReader:
     def __init__(self, columns: Columns) -> None:
         self._stages = [OutcomeReader(f"stages.{at}", s) for at, s in enumerate(columns.stages)]
         self._is_the_decision = bool(columns.stages) and not columns.decision
-        self._skipped = dict.fromkeys((stage.name for stage in columns.stages), 0)
+        self._early = dict.fromkeys((stage.name for stage in columns.stages), 0)
+        self._skipped = self._early.copy()
 
     def read(self, batch: CellsByName) -> Iterator[tuple[str, pa.Array]]:
         results = [reader.read(batch(reader.outcome.name))[0] for reader in self._stages]
         for at, (name, result) in enumerate(zip(self._skipped, results, strict=True)):
             yield schema.STAGE + name, with_nulls(result)
             is_early = (result == 1) & ~has_reached(results[:at], len(result))
-            self._skipped[name] += batch(name).count(is_early)
+            self._early[name] += batch(name).count(is_early)
+            self._skipped[name] += batch(name).count(has_skipped(at, results))
         if self._is_the_decision:
             yield schema.DECISION, with_nulls(end_to_end(results))
 
     def finish(self, account: Account) -> None:
         for reader in self._stages:
             reader.finish(account)
-        for name, rows in self._skipped.items():
+        for name, rows in self._early.items():
+            if skipped := self._skipped[name]:
+                account.warn(
+                    f"In {counted(skipped, 'row')}, {name!r} has no result although a later stage "
+                    "has one. Such people skipped it, and are judged from end to end only."
+                )
             if rows:
                 account.warn(
                     f"In {counted(rows, 'row')}, {name!r} is passed although an earlier stage is "
@@ -45,7 +52,19 @@ def has_reached(earlier: list[np.ndarray], rows: int) -> np.ndarray:
     return np.all([np.ones(rows, bool), *(result == 1 for result in earlier)], axis=0)
 
 
+def has_skipped(stage: int, results: list[np.ndarray]) -> np.ndarray:
+    """Who came to this stage and has no result there, but has one at a later stage."""
+    rows = len(results[stage])
+    went_on = np.any([np.zeros(rows, bool), *(r >= 0 for r in results[stage + 1 :])], axis=0)
+    return np.asarray(has_reached(results[:stage], rows) & (results[stage] < 0) & went_on)
+
+
+def is_judged_at(stage: int, results: list[np.ndarray]) -> np.ndarray:
+    """Who passed every stage before this one, and did not skip it."""
+    return has_reached(results[:stage], len(results[stage])) & ~has_skipped(stage, results)
+
+
 def end_to_end(results: list[np.ndarray]) -> np.ndarray:
-    """Passing the last stage counts, by whatever path. Otherwise the first that was not passed."""
-    cases = [results[-1] == 1, *(result != 1 for result in results)]
-    return np.select(cases, [1, *results]).astype(np.int8)
+    """Passing the last stage counts, by whatever path. Otherwise a refusal at any stage does."""
+    is_refused = np.any([result == 0 for result in results], axis=0)
+    return np.select([results[-1] == 1, is_refused], [1, 0], -1).astype(np.int8)

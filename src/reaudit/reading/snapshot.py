@@ -98,7 +98,9 @@ class SnapshotReader:
             self._controls: dict[str, FeatureReader] = (
                 like._controls
                 if like
-                else listed_readers(self._source, self._roles, columns.controls, self.account)
+                else listed_readers(
+                    self._source, self._roles, columns.controls, self.account, is_strict=True
+                )
             )
 
     def __iter__(self) -> Iterator[pa.Table]:
@@ -187,16 +189,22 @@ class SnapshotReader:
             yield schema.ID, self._ids(batch)
         if columns.person:
             yield schema.PERSON, cells(columns.person).identifiers()
+        is_refused = np.zeros(len(batch), bool)
         for role, reader in self._outcomes.items():
             outcomes, scores = reader.read(self._cells(batch, reader.outcome.name))
             if role in self._joins:
                 outcomes, scores = self._joins[role].read(self._ids(batch), outcomes, scores)
             yield role, with_nulls(outcomes)
+            is_refused |= (outcomes != 1) & (role == columns.subject)
             if role == schema.DECISION and reader.outcome.is_score and scores is not None:
                 yield schema.SCORE, as_floats(scores)
-        yield from self._funnel.read(cells)
+        yield from (stages := dict(self._funnel.read(cells))).items()
+        if columns.stages:
+            is_refused |= (
+                stages[schema.STAGE + columns.stages[-1].name].fill_null(0).to_numpy() != 1
+            )
         for name, amount in self._amounts.items():
-            yield schema.AMOUNT + name, amount.read(cells(name))
+            yield schema.AMOUNT + name, amount.read(cells(name), is_refused)
         for name, challenger in self._challengers.items():
             sign = float(columns.challengers[name].sign)
             yield schema.CHALLENGER + name, pc.multiply(challenger.read(cells(name)), sign)
@@ -237,6 +245,8 @@ class SnapshotReader:
         self._funnel.finish(account)
         for amount in (*self._amounts.values(), *self._challengers.values()):
             amount.finish()
+        for amount in self._amounts.values():
+            amount.check_zeros()
         self._filter.finish()
         if self._columns.weight and not self._columns.count:
             self._weights.finish(self._columns.weight, account)

@@ -39,6 +39,8 @@ class Survey:
     unusable: str = ""
     """Why it is no feature unless params list it."""
     doubt: str = ""
+    mostly: ColumnType | None = None
+    """The type that it would have, but for some cells that cannot be read as that."""
     assumed_missing: int = 0
     has_commas: bool = False
     is_adorned: bool = False
@@ -85,7 +87,7 @@ class Survey:
                     f"{self.name!r} holds dates that are not written year first. To read "
                     'them as dates, set ingest.date_format, such as "%d/%m/%Y".'
                 )
-                self.unusable = "its dates cannot be read"
+                self.unusable, self.mostly = "its dates cannot be read", "date"
 
     def _accepts(self, cells: Cells, parsed: notation.Parsed, kind: ColumnType) -> bool:
         if parsed.stray.any():
@@ -104,7 +106,7 @@ class Survey:
     def _doubt(self, cells: Cells, parsed: notation.Parsed, kind: ColumnType) -> None:
         """Warnings are published, and a rare text could be a name that slipped a column."""
         has_bands = kind == "number" and parsed.bands.any()
-        stray = parsed.bands if has_bands else parsed.stray
+        stray, self.mostly = (parsed.bands, None) if has_bands else (parsed.stray, kind)
         by_rows = np.flatnonzero(stray)[np.argsort(-cells.counts[stray], kind="stable")]
         texts = {tidy(cells.coded[0][at].as_py()): cells.counts[at] for at in by_rows[:_MAX_QUOTED]}
         is_safe = has_bands and not parsed.match("[a-z]")[stray].any()

@@ -169,6 +169,12 @@ def history_notes(left_out: LeftOut, *, tells_rule: bool = True) -> list[str]:
             breaches
         )
         notes.append(f"The audit of {snapshot} was withdrawn from history{had}.")
+    if left_out.corrected:
+        notes.append(
+            f"Some gaps of {listed(left_out.corrected[::-1], 3)} came from a method that has since "
+            "been corrected. They are not pooled or compared with newer ones, and a finding that "
+            "they opened stays open until it is tested again."
+        )
     if left_out.new_attributes:
         names = ", ".join(left_out.new_attributes)
         notes.append(f"History starts anew for {names}: new, or binned anew.")

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 from reaudit.base import rows as schema
 from reaudit.base.metrics import GAPS, IMPACT_RATIO, MEAN_GAP, METRICS
 from reaudit.base.outcomes import DECISION, LABEL, Outcome
+from reaudit.disparity.measures import Measure, measures_of
 from reaudit.report.page import is_defined, number, significant
 from reaudit.settings.params import Params
 
@@ -24,6 +26,16 @@ class Context:
 
     def about(self, subject: str) -> Self:
         return replace(self, stage=subject if subject in self.params.columns.funnel else "")
+
+    def measure(self, row: Mapping[str, Any]) -> Measure:
+        """That of a row of this audit's findings, premises or changes."""
+        return self._measures[row["subject"], row["metric"]]
+
+    @cached_property
+    def _measures(self) -> dict[tuple[str, str], Measure]:
+        return {
+            (m.subject, m.metric): m for m in measures_of(self.params.columns, self.params.policy)
+        }
 
     @property
     def favoured(self) -> str:

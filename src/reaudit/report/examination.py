@@ -7,31 +7,34 @@ from markupsafe import Markup
 
 from reaudit.base.metrics import GAPS, LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
+from reaudit.disparity.findings import ALL_MONTHS, STATUSES
 from reaudit.disparity.regression_figures import ODDS_RATIO, REGRESSION_GAP
 from reaudit.disparity.snapshot import Measured
-from reaudit.disparity.verdict import gravest_first
 from reaudit.report.context import Context
+from reaudit.report.explanation_words import cautions, gravest_by_subject, of_group
 from reaudit.report.findings import MAX_ROWS
 from reaudit.report.gap_charts import drivers_chart, funnel_chart
-from reaudit.report.gap_words import cautions, gravest_by_subject, of_group, outcome_name
 from reaudit.report.inputs import AuditResults
 from reaudit.report.outcomes import blocks_of
 from reaudit.report.page import render
 from reaudit.report.stage_words import gravest_at_a_stage, steps_of
-from reaudit.report.words import subject_name
+from reaudit.report.words import outcome_name, subject_name
 
 _MAX_CHARTED_GROUPS, _MAX_CHARTS = 4, 3
 
 
 def section(results: AuditResults, context: Context) -> Markup:
     measured, findings, columns = results.measured, results.month.findings, context.params.columns
-    statuses, groups = gravest_first(findings), measured.groups
+    statuses, groups = results.month.statuses.to_dict("records"), measured.groups
     plain = groups[groups["attribute"].isin(columns.protected) & (groups["stratum"] == "")]
     judged = [
         row
         for row in findings[findings["metric"].isin(GAPS)].to_dict("records")
-        if row["status"] != "not_assessable" and context.shows(min(row["n"], row["reference_n"]))
+        if row["status"] != "not_assessable"
+        and context.shows(min(row["n"], row["reference_n"]))
+        and row["window"] != ALL_MONTHS
     ]
+    judged.sort(key=lambda row: STATUSES.index(row["status"]))
     rates = plain[plain["subject"].isin(steps_of(context)) & (plain["metric"] == "favourable_rate")]
     overrides = measured.overrides.assign(metric=measured.overrides["direction"], reference="")
     leads = gravest_by_subject(statuses, LIKE_FOR_LIKE_GAP, context)
@@ -85,19 +88,23 @@ def _amount(
     within = groups[(groups["subject"] == subject) & (groups["stratum"] != "")]
     within = within[within["attribute"].isin(context.params.columns.protected)]
     within = within.assign(attribute=within["attribute"] + ", within " + within["stratum"])
-    blocks = blocks_of(within, context)
+    blocks, absent = blocks_of(within, context), plain[plain["subject"] == subject]
     return {
         "subject": subject,
         "overall": blocks_of(plain[plain["subject"] == subject], context),
         "within": dict(list(blocks.items())[:MAX_ROWS]),
         "more": len(blocks) > MAX_ROWS,
+        "absent": absent[absent["metric"].str.endswith("_rows")].head(MAX_ROWS).to_dict("records"),
     }
 
 
 def _methods(measured: Measured, context: Context) -> list[dict[str, Any]]:
     """This month's raw gap, regression and flexible estimate, side by side."""
     rows = []
-    for gap in measured.like_for_like.head(MAX_ROWS).to_dict("records"):
+    gaps = measured.whole_gaps
+    for gap in (
+        gaps[(gaps["stratum"] == "") & (gaps["group"] != "")].head(MAX_ROWS).to_dict("records")
+    ):
         own = of_group(measured.groups, gap).set_index("metric")
         figures = own.reindex([REGRESSION_GAP, ODDS_RATIO, LIKE_FOR_LIKE_GAP]).to_dict("records")
         if context.shows(min(gap["n"], gap["reference_n"])):
@@ -110,7 +117,7 @@ def _methods(measured: Measured, context: Context) -> list[dict[str, Any]]:
 def _explained(row: Row, measured: Measured, context: Context) -> dict[str, Any]:
     parts = of_group(measured.drivers, row)
     parts = parts[parts["reference"] == row["reference"]]
-    is_shown = len(parts) and context.shows(of_group(measured.like_for_like, row)["n"].min())
+    is_shown = len(parts) and context.shows(of_group(measured.whole_gaps, row)["n"].min())
     lumped = [f"{r['control']}: {r['note']}." for r in parts.to_dict("records") if r["note"]]
     return {
         "what": outcome_name(row["subject"], context),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from reaudit.base import published
 from reaudit.base.metrics import METRICS
-from reaudit.disparity.findings import ALL_MONTHS
+from reaudit.disparity.findings import ALL_MONTHS, FindingName
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
 from reaudit.report.first_screen import first_screen
@@ -50,6 +50,10 @@ def summary(results: AuditResults, context: Context) -> dict[str, Any]:
         "open_findings": _open_findings(results.month, context),
         "new_breaches": [finding.model_dump() for finding in review.new_breaches],
         "failed_premises": list(premises.loc[premises["withholds"] != "", "premise"].unique()),
+        "not_tested": [
+            FindingName.of(row).model_dump() | {"reason": row["note"]}
+            for row in results.month.not_tested.to_dict("records")
+        ],
         "label_problem": review.label_problem,
         "warnings": data.warnings,
         "fairer_model": results.alternatives.verdict,

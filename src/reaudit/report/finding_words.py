@@ -3,18 +3,20 @@
 from reaudit.base.metrics import METRICS
 from reaudit.base.premises import ONE_ROW_EACH, PREMISES
 from reaudit.base.tables import Row
-from reaudit.disparity.findings import ALL_MONTHS, finding_of
+from reaudit.disparity.findings import ALL_MONTHS, FindingName
 from reaudit.disparity.verdict import FINDING_KEY
 from reaudit.monitoring.month import MonthAudit
-from reaudit.monitoring.review import ONLY_LASTING
+from reaudit.monitoring.review import ONLY_SEQUENTIAL
 from reaudit.report.context import Context
 from reaudit.report.group_words import is_estimated
-from reaudit.report.page import count, number, percent
+from reaudit.report.page import count, number, percent, significant
 from reaudit.report.words import (
     chance,
+    limit_of,
     limit_words,
     listed,
     named,
+    outcome_name,
     outcome_words,
     rate_words,
     who,
@@ -36,18 +38,36 @@ def _is_shown(row: Row, context: Context) -> bool:
     return context.shows(min(row["n"], row["reference_n"]))
 
 
-def rates_sentence(lead: Row, month: MonthAudit, context: Context) -> str:
+def finding_sentence(row: Row, month: MonthAudit, context: Context) -> str:
+    """Who, on what, against whom, and when."""
+    measure, context = context.measure(row), context.about(row["subject"])
+    figure, reference, period = (
+        context.figure(row, row["value"]),
+        named(row, "reference"),
+        row["period"],
+    )
+    if measure.is_ratio:
+        return (
+            f"{who(row)}: {'an estimated ' * is_estimated(row, month)}"
+            f"{percent(row['rate'])} {rate_words(row['metric'], context)}, against "
+            f"{percent(row['reference_rate'])} for {reference}, "
+            f"{with_article(context.ratio_name(row['metric']))} of {figure} in {period}."
+        )
+    group = who(row | {"subject": "", "metric": ""})
+    if measure.is_like_for_like:
+        return (
+            f"{group}: among people alike on your controls, the unexplained gap in "
+            f"{outcome_name(row['subject'], context)} is {figure} against {reference} in {period}."
+        )
     return (
-        f"{who(lead)}: {'an estimated ' * is_estimated(lead, month)}"
-        f"{percent(lead['rate'])} {rate_words(lead['metric'], context)}, against "
-        f"{percent(lead['reference_rate'])} for {named(lead, 'reference')}, "
-        f"{with_article(context.ratio_name(lead['metric']))} of {context.ratio(lead['value'])} "
-        f"in {lead['period']}."
+        f"{group}: the mean {row['subject']} in {period} is {significant(row['rate'])}, against "
+        f"{significant(row['reference_rate'])} for {reference}"
+        f"{' in the same snapshots' * bool(row['window'])}, a gap of {figure}."
     )
 
 
 def for_whom(lead: Row, month: MonthAudit, context: Context) -> str:
-    text = rates_sentence(lead, month, context)
+    text = finding_sentence(lead, month, context)
     key, findings = [*FINDING_KEY, "reference"], month.findings
     is_own = (findings[key] == [lead[name] for name in key]).all(axis=1)
     others = [
@@ -63,6 +83,8 @@ def for_whom(lead: Row, month: MonthAudit, context: Context) -> str:
 
 def how_many(lead: Row, month: MonthAudit, context: Context) -> str:
     """Empty unless being behind on this metric means that fewer people were favoured."""
+    if lead["metric"] not in METRICS:
+        return ""
     metric, subject = METRICS[lead["metric"]], context.params.columns.subject
     outcome = metric.outcome.on(subject)
     costs_people = outcome.column == subject and outcome.favourable == (metric.worse == "lower")
@@ -81,9 +103,9 @@ def how_many(lead: Row, month: MonthAudit, context: Context) -> str:
 
 
 def how_sure(lead: Row, month: MonthAudit, context: Context) -> str:
-    is_lasting = lead["window"] == ALL_MONTHS
-    sentences = [_lasting(lead, context) if is_lasting else _limits(lead, context)]
-    key = finding_of(lead).key
+    is_sequential = lead["window"] == ALL_MONTHS
+    sentences = [_sequential(lead, context) if is_sequential else _limits(lead, context)]
+    key = FindingName.of(lead).key
     entry = next((e for e in month.review.open_findings if e.finding.key == key), None)
     if entry and entry.since != context.snapshot:
         confirmed = f", and was last confirmed in {entry.last_breach}"
@@ -91,36 +113,47 @@ def how_sure(lead: Row, month: MonthAudit, context: Context) -> str:
             f"The finding has been open since {entry.since}"
             + ("." if lead["status"] == "breach" else f"{confirmed}.")
         )
-    if not is_lasting and context.params.policy.always_valid != "only":
+    is_simulated = context.measure(lead).is_ratio and not is_sequential
+    if is_simulated and context.params.policy.always_valid != "only":
         sentences += _error_rates(lead, month, context)
     return " ".join(sentences)
 
 
 def _limits(lead: Row, context: Context) -> str:
-    limit, breached = limit_words(lead["metric"], context), _breached(lead, context)
+    limit, breached, name = limit_of(lead, context), _breached(lead, context), _noun(lead)
     meaning = {
         "breach": f"wholly {breached}: a confirmed breach",
-        "warning": f"so a ratio {limit.past} {limit.figure} is likely but not confirmed",
+        "warning": f"so a {name} {limit.past} {limit.figure} is likely but not confirmed",
         "inconclusive": f"so it may lie on either side of {limit.figure}",
         "cleared": f"wholly {limit.within} {limit}",
     }[lead["status"]]
-    if lead["withheld_by"] == ONLY_LASTING:
+    if lead["withheld_by"] == ONLY_SEQUENTIAL:
         meaning = f"wholly {breached}, but your policy waits for the test over all months"
-    low, high = context.ratio(lead["low"]), context.ratio(lead["high"])
+    elif lead["withheld_by"]:
+        meaning = f"and there is {lead['note']}"
+    elif lead["real_gap"] and lead["status"] != "breach" and name == "gap":
+        meaning += ". The gap itself is statistically significant"
+    low, high = context.figure(lead, lead["low"]), context.figure(lead, lead["high"])
     opening = f"Over {lead['period']}, the" if lead["window"] else "The"
-    return f"{opening} ratio's limits are {low} to {high}, {meaning}."
+    return f"{opening} {name}'s limits are {low} to {high}, {meaning}."
+
+
+def _noun(row: Row) -> str:
+    return "ratio" if row["metric"] in METRICS else "gap"
 
 
 def _breached(lead: Row, context: Context) -> str:
-    limit = limit_words(lead["metric"], context)
-    return f"{limit.past} {1 if context.params.policy.breach == 'significant' else limit}"
+    limit, measure = limit_of(lead, context), context.measure(lead)
+    return f"{limit.past} {measure.parity if measure.any_gap_breaches else limit}"
 
 
-def _lasting(lead: Row, context: Context) -> str:
+def _sequential(lead: Row, context: Context) -> str:
+    if lead["status"] == "cleared":
+        return f"The test over all months clears it for {lead['period']}."
     return (
-        f"The test over all months confirms a breach: a ratio {_breached(lead, context)} during "
-        f"{lead['period']}. However long it runs, the chance that it ever does so falsely is "
-        f"at most {percent(1 - context.params.policy.level, 1).replace('.0', '')}."
+        f"The test over all months confirms a breach: a {_noun(lead)} {_breached(lead, context)} "
+        f"during {lead['period']}. However long it runs, the chance that it ever does so falsely "
+        f"is at most {percent(1 - context.params.policy.level, 1).replace('.0', '')}."
     )
 
 
@@ -150,13 +183,17 @@ def _error_rates(lead: Row, month: MonthAudit, context: Context) -> list[str]:
 
 def real_gaps(month: MonthAudit, statuses: list[Row], context: Context) -> str:
     """Groups that are behind by more than chance, and have no confirmed breach."""
-    rank = {finding_of(row).key: i for i, row in enumerate(statuses) if row["status"] != "breach"}
+    rank = {
+        FindingName.of(row).key: i for i, row in enumerate(statuses) if row["status"] != "breach"
+    }
     gaps = month.findings[month.findings["real_gap"]].sort_values("n", ascending=False)
     rows = [
-        r for r in gaps.to_dict("records") if finding_of(r).key in rank and _is_shown(r, context)
+        r
+        for r in gaps.to_dict("records")
+        if FindingName.of(r).key in rank and _is_shown(r, context)
     ]
     found: dict[str, Row] = {}
-    for row in sorted(rows, key=lambda row: rank[finding_of(row).key]):
+    for row in sorted(rows, key=lambda row: rank[FindingName.of(row).key]):
         found.setdefault(who(row), row)
     if not found:
         return ""
@@ -171,7 +208,7 @@ def real_gaps(month: MonthAudit, statuses: list[Row], context: Context) -> str:
         + ". That is more than chance"
     )
     limit = limit_words(row["metric"], context)
-    is_cleared = statuses[rank[finding_of(row).key]]["status"] == "cleared"
+    is_cleared = statuses[rank[FindingName.of(row).key]]["status"] == "cleared"
     text += f", though the ratio is cleared as {limit.within} {limit}." if is_cleared else "."
     also = [
         who(other, f"{_times(other)} in {other['period']}") if _harm_rates(other)[1] else name

@@ -9,10 +9,9 @@ from markupsafe import Markup
 from reaudit.base.matching import counted
 from reaudit.base.metrics import METRICS
 from reaudit.disparity.attributes import JOINT, attributes_of
+from reaudit.disparity.evidence.period import span_name
 from reaudit.disparity.findings import ALL_MONTHS, STATUSES
 from reaudit.disparity.non_answers import NOT_JUDGED
-from reaudit.disparity.verdict import gravest_first
-from reaudit.monitoring.timeline import span_name
 from reaudit.report.context import Context
 from reaudit.report.inputs import AuditResults
 from reaudit.report.page import render
@@ -27,9 +26,9 @@ _MAX_LASTING = 10
 def section(results: AuditResults, context: Context) -> Markup:
     findings, periods = results.month.findings, results.month.review.periods
     reliability = results.month.reliability
-    assessed = findings[(findings["status"] != "not_assessable") & findings["metric"].isin(METRICS)]
+    assessed = findings[findings["status"] != "not_assessable"]
     lasting = assessed[assessed["window"] == ALL_MONTHS]
-    assessed = assessed.drop(lasting.index)
+    assessed = assessed[assessed["metric"].isin(METRICS) & (assessed["window"] != ALL_MONTHS)]
     lasting = lasting.assign(silent=lasting["status"] == "inconclusive")
     tables = [
         _ratio_table(rows, metric, span_name(periods[window]), reliability, context.about(subject))
@@ -37,7 +36,7 @@ def section(results: AuditResults, context: Context) -> Markup:
             ["window", "subject", "metric"], sort=False
         )
     ]
-    ranked = gravest_first(findings)
+    ranked = results.month.statuses.to_dict("records")
     missed = [row for row in ranked if row["status"] == "not_assessable"]
     missed.sort(key=lambda row: (not row["open_since"], -row["n"]))
     alarms = reliability[reliability["figure"] != "power"].to_dict("records")
@@ -119,10 +118,9 @@ def _grids(results: AuditResults, context: Context) -> list[dict[str, Any]]:
     of_rates = [name for name, metric in METRICS.items() if not metric.is_error_rate]
     judged = findings[(findings["window"] == window) & findings["metric"].isin(of_rates)]
     judged = judged[judged["subject"] == context.params.columns.subject]
-    statuses = {
-        (row["attribute"], row["group"]): row["status"]
-        for row in reversed(gravest_first(judged[judged["stratum"] == ""]))
-    }
+    judged = judged[judged["stratum"] == ""].to_dict("records")
+    judged.sort(key=lambda row: -STATUSES.index(row["status"]))
+    statuses = {(row["attribute"], row["group"]): row["status"] for row in judged}
     grids = []
     for attribute, parts in attributes_of(context.params.columns).items():
         cells = rates[rates["attribute"] == attribute].set_index("group")

@@ -1,19 +1,15 @@
-"""Pictures of gaps: their drivers, their trend, and a funnel."""
-
-from typing import Any
+"""Pictures of gaps: their drivers, and a funnel."""
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from reaudit.base.tables import Row
-from reaudit.report.change_words import change_title
-from reaudit.report.charts import BLUE, COLOURS, GREY, MARKERS, PALE, RED, chart, short
+from reaudit.report.charts import COLOURS, GREY, MARKERS, PALE, RED, chart, short
 from reaudit.report.context import Context
-from reaudit.report.gap_words import outcome_name
-from reaudit.report.words import named, who
+from reaudit.report.words import named, outcome_name, who
 
 _MAX_CONTROLS = 7
 
@@ -72,33 +68,6 @@ def drivers_chart(parts: pd.DataFrame, row: Row, context: Context) -> Markup:
         "rule. The remainder is of people with nobody comparable, and what the fit misses. An "
         "explanation is no remedy: dropping a control need not close its part of the gap.",
         height=0.9 + 0.3 * len(names),
-    )
-
-
-def gap_trend(
-    rows: pd.DataFrame, changes: dict[str, Any], months: list[str], context: Context
-) -> Markup:
-    rows = rows[rows["window"] == ""]
-    x, first = rows["snapshot"].map(months.index), rows.iloc[0].to_dict()
-
-    def draw(figure: Figure) -> None:
-        axes = figure.subplots()
-        axes.fill_between(x, rows["low"], rows["high"], color=PALE)
-        axes.plot(x, rows["value"], "o-", color=BLUE, markersize=3)
-        axes.axhline(0, color=GREY, linewidth=0.6)
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: context.figure(first, value)))
-        ticks = [
-            int(t)
-            for t in MaxNLocator(4, integer=True).tick_values(x.min(), x.max())
-            if t in set(x)
-        ]
-        axes.set_xticks(ticks, [short(months[tick], 14) for tick in ticks])
-
-    return chart(
-        draw,
-        title=change_title(list(changes.values()), context),
-        caption=f"The gap to {named(first, 'reference')} in each snapshot, with its interval.",
-        height=2.7,
     )
 
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP, METRICS
+from reaudit.base.metrics import MEAN_GAP, METRICS
 from reaudit.base.tables import Row
-from reaudit.disparity.findings import finding_of
-from reaudit.disparity.folding import warned_apart
-from reaudit.disparity.verdict import gravest_first
+from reaudit.disparity.findings import FindingName
+from reaudit.disparity.measures import DEFAULT_TOLERANCE
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.standing import OpenFinding
 from reaudit.report.change_words import RATIO_KEY, telling_test
@@ -38,18 +37,21 @@ class Glance:
         return is_assessed and self.context.shows(min(row["n"], row["reference_n"]))
 
     @property
+    def is_untested(self) -> bool:
+        return self.entry is None and self.row["status"] == "not_assessable"
+
+    @property
     def is_amount(self) -> bool:
         return self.row["subject"] in self.context.params.columns.measured_amounts
 
     @property
     def equal(self) -> int:
-        return int(self.row["metric"] in METRICS)
+        return self.context.measure(self.row).parity
 
     @property
     def breach_line(self) -> float:
         """The figure that a breach must surely be past."""
-        is_strict = self.row["metric"] == LIKE_FOR_LIKE_GAP and not self.is_amount
-        is_strict |= self.context.params.policy.breach == "significant"
+        is_strict = self.context.measure(self.row).any_gap_breaches
         return self.equal if is_strict else float(self.row["limit"])
 
     @property
@@ -64,10 +66,12 @@ class Glance:
         else:
             where = f" in {row['subject']}" if self.is_amount else ""
             what, limit = f"Like for like: the unexplained gap{where}", "tolerance"
+        if context.measure(row).any_gap_breaches:
+            return f"{what}. Any sure gap is a breach"
+        if context.measure(row).limit is None:
+            return f"{what}. The tolerance is {DEFAULT_TOLERANCE:.0%} of the reference's"
         if not is_defined(row["limit"]):
             return what
-        if self.breach_line == self.equal:
-            return f"{what}. Any sure gap is a breach"
         return f"{what}. The {limit} is {self.figure('limit')}"
 
     @property
@@ -125,7 +129,7 @@ class Glance:
             "trend": self.trend,
             "breach_line": self.breach_line if is_defined(self.row["limit"]) else None,
             "change": self.change,
-            "within": [finding_of(row).model_dump() for row in self.within],
+            "within": [FindingName.of(row).model_dump() for row in self.within],
         }
 
     def _own(self, table: pd.DataFrame) -> pd.DataFrame:
@@ -137,10 +141,10 @@ class Glance:
 
 def glances(month: MonthAudit, context: Context) -> list[Glance]:
     """Gravest first, and those that ask for action before those that are accepted."""
-    rows = {finding_of(row).key: row for row in gravest_first(month.findings)}
+    rows = {FindingName.of(row).key: row for row in month.statuses.to_dict("records")}
     entries = {entry.finding.key: entry for entry in month.review.open_findings}
     problems = {entry.finding.key: within for entry, within in month.review.problems}
-    warned = {finding_of(row).key for row in warned_apart(list(rows.values()))}
+    warned = {name.key for name in month.review.warned}
     found = []
     for key, row in rows.items():
         if key in problems:
@@ -151,4 +155,8 @@ def glances(month: MonthAudit, context: Context) -> list[Glance]:
             is_whole = row["attribute"] in context.params.columns.protected and not row["stratum"]
             if is_whole or key in warned:
                 found.append(glance)
+    untested = month.not_tested[
+        month.not_tested["attribute"].isin(context.params.columns.protected)
+    ]
+    found += [Glance(row, None, [], month, context) for row in untested.to_dict("records")]
     return sorted(found, key=lambda g: (g.entry is None, bool(g.entry and g.entry.is_accepted)))

@@ -1,22 +1,20 @@
 """A month's findings in sentences: is action needed, for whom, how many, and how sure."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reaudit.base.matching import counted
-from reaudit.base.metrics import GAPS, METRICS
+from reaudit.base.metrics import GAPS, MEAN_GAP, METRICS
 from reaudit.base.premises import PREMISES
 from reaudit.base.tables import Row
-from reaudit.disparity.findings import finding_of
-from reaudit.disparity.folding import warned_apart
+from reaudit.disparity.findings import FindingName
 from reaudit.disparity.snapshot import Measured
-from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.review import NO_ROWS, Review
 from reaudit.report.change_words import what_changed
 from reaudit.report.context import Context
+from reaudit.report.coverage_words import group_keys, idle_settings, not_tested, unassessed
+from reaudit.report.explanation_words import amounts, code_questions, files_to_review, like_for_like
 from reaudit.report.finding_words import can_lead, for_whom, how_many, how_sure, real_gaps
-from reaudit.report.gap_words import amounts, files_to_review, like_for_like
 from reaudit.report.group_words import ESTIMATED, estimated_groups, non_answers
 from reaudit.report.label_words import label_cautions, selective_labels
 from reaudit.report.premise_words import premise_cautions, why_no_pass
@@ -41,9 +39,9 @@ class Headline:
 def headline(
     month: MonthAudit, measured: Measured, context: Context, *, tells_change: bool = True
 ) -> Headline:
-    review, rows = month.review, gravest_first(month.findings)
+    review, rows = month.review, month.statuses.to_dict("records")
     ratios = [row for row in rows if row["metric"] in METRICS]
-    no_pass = why_no_pass(month, ratios, context)
+    no_pass = why_no_pass(month, rows, context)
     lead = next((row for row in ratios if can_lead(row, context)), None)
     own = context.about(lead["subject"]) if lead else context
     if lead and lead["status"] == "cleared" and review.verdict != "cleared":
@@ -53,11 +51,15 @@ def headline(
         *_cautions(rows, month),
         *premise_cautions(month, no_pass, context),
         *non_answers(month, context),
+        *code_questions(measured),
+        *idle_settings(month, context),
     ]
     gaps = {
-        "Amounts": amounts(rows, measured, context),
-        "Like for like": like_for_like(rows, measured, context),
+        "Amounts": amounts(rows, month, measured, context),
+        "Like for like": like_for_like(rows, month, measured, context),
     }
+    serious = [row["metric"] for row in rows if rows[0]["status"] == row["status"]]
+    gaps = gaps if MEAN_GAP in serious else dict(reversed(gaps.items()))
     answers = {
         # The gravest finding comes first, whatever its kind.
         **(gaps if rows and rows[0]["metric"] in GAPS and rows[0]["status"] != "cleared" else {}),
@@ -77,20 +79,18 @@ def headline(
         "Known outcomes": selective_labels(month, context),
         CAUTIONS: " ".join(cautions),
     }
-    return Headline(
-        _verdict(review, rows, context), {q: text for q, text in answers.items() if text}
-    )
+    verdict = f"{_verdict(review, rows, context)} {not_tested(month, context)}".strip()
+    return Headline(verdict, {question: text for question, text in answers.items() if text})
 
 
-def _groups(rows: Iterable[Row]) -> set[tuple[str, str, str]]:
-    """A group has a row for each metric, and must be counted once."""
-    return {(row["attribute"], row["group"], row["stratum"]) for row in rows}
+def _warned(rows: list[Row], review: Review) -> list[Row]:
+    return [row for row in rows if FindingName.of(row) in review.warned]
 
 
 def _verdict(review: Review, rows: list[Row], context: Context) -> str:
     warnings = [row for row in rows if row["status"] == "warning"]
-    apart = _groups(warned_apart(rows))
-    warned = len(apart - _groups(row for row in rows if row["open_since"]))
+    apart = group_keys(_warned(rows, review))
+    warned = len(apart - group_keys([row for row in rows if row["open_since"]]))
     policy = context.params.policy
     columns = context.params.columns
     limits = [limits_on(policy.metrics, context)] if columns.outcomes else []
@@ -133,11 +133,16 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
         )
     if review.verdict == "inconclusive":
         unsure = [row for row in rows if row["status"] == "inconclusive" and not row["withheld_by"]]
-        if behind := _groups(row for row in unsure if row["real_gap"]):
+        if behind := group_keys([row for row in unsure if row["real_gap"]]):
             groups = counted(len(behind), "group is", "groups are")
             return (
                 f"A real gap: {groups} behind the reference by more than chance, and not shown to "
                 f"be {within}. This is not a pass."
+            )
+        if all(row["status"] != "inconclusive" and not row["withheld_by"] for row in rows):
+            return (
+                "Inconclusive: no breach is confirmed, but the audit is incomplete. "
+                "This is not a pass."
             )
         return (
             f"Inconclusive: no breach is confirmed, but not every group is shown to be {within}. "
@@ -154,31 +159,15 @@ def _others(lead: Row | None, rows: list[Row], review: Review, context: Context)
     apart = {entry.finding.key for entry, _ in review.problems}
     opened = [row for row in rows if row["open_since"]]
     lists = {
-        "Also open" if is_also else "Open": [r for r in opened if finding_of(r).key in apart],
-        "Open within those groups": [r for r in opened if finding_of(r).key not in apart],
-        "Warnings": warned_apart(rows),
+        "Also open" if is_also else "Open": [r for r in opened if FindingName.of(r).key in apart],
+        "Open within those groups": [r for r in opened if FindingName.of(r).key not in apart],
+        "Warnings": _warned(rows, review),
     }
     return [
         f"{heading}: {listed(names)}."
         for heading, others in lists.items()
         if (names := [whose_ratio(row, context) for row in others if row is not lead])
     ]
-
-
-def unassessed(rows: list[Row]) -> list[str]:
-    sentences = []
-    rows = [row for row in rows if row["group"] or row["metric"] in METRICS]
-    missed = _groups(row for row in rows if row["status"] == "not_assessable")
-    partly = missed & _groups(row for row in rows if row["status"] != "not_assessable")
-    if missed - partly:
-        sentences.append(f"{counted(len(missed - partly), 'group')} could not be assessed.")
-    if partly:
-        is_plain = all(
-            row["metric"] in METRICS and row["subject"] == rows[0]["subject"] for row in rows
-        )
-        kind = "ratios" if is_plain else "stages or measures"
-        sentences.append(f"{counted(len(partly), 'group')} could be assessed on some {kind} only.")
-    return sentences
 
 
 def _cautions(rows: list[Row], month: MonthAudit) -> list[str]:

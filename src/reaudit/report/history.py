@@ -1,6 +1,7 @@
 """What changed: each ratio over the months, drift, and how a champion and challengers fare."""
 
 import json
+import math
 from typing import Any
 
 import pandas as pd
@@ -9,15 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from reaudit.base.metrics import METRICS
-from reaudit.disparity.verdict import gravest_first
 from reaudit.records.history import History
 from reaudit.report.change_words import RATIO_KEY, change_title, history_notes
 from reaudit.report.charts import BLUE, GREY, PALE, RED, chart, short
 from reaudit.report.context import Context
-from reaudit.report.gap_charts import gap_trend
 from reaudit.report.inputs import AuditResults
-from reaudit.report.page import render
-from reaudit.report.words import about, limit_words, rate_words, who
+from reaudit.report.page import is_defined, render
+from reaudit.report.words import about, limit_of, outcome_name, rate_words, who
 
 _MAX_CHARTS = 2
 _MAX_ROWS = 10
@@ -30,7 +29,7 @@ _COMPARISONS = {
 
 def section(results: AuditResults, earlier: History, context: Context) -> Markup:
     month, minimum = results.month, context.params.report.suppress_below
-    ranked = [tuple(row[name] for name in RATIO_KEY) for row in gravest_first(month.findings)]
+    ranked = [tuple(row[name] for name in RATIO_KEY) for row in month.statuses.to_dict("records")]
     order = {key: index for index, key in enumerate(dict.fromkeys(ranked))}
     changes = month.changes[month.changes["n"] >= minimum]
     moved = {tuple(key) for key in changes.loc[changes["changed"], RATIO_KEY].to_numpy()}
@@ -61,9 +60,7 @@ def section(results: AuditResults, earlier: History, context: Context) -> Markup
         months=months,
         missing_baseline=baseline if baseline not in (None, *months, context.snapshot) else None,
         charts=[
-            (_trend if key[2] in METRICS else gap_trend)(
-                series[key], by_group[key], [*months, context.snapshot], context
-            )
+            _trend(series[key], by_group[key], [*months, context.snapshot], context)
             for key in charted[:_MAX_CHARTS]
         ],
         changes={key: by_group[key] for key in groups[:_MAX_ROWS]},
@@ -85,8 +82,9 @@ def _trend(
     rows: pd.DataFrame, changes: dict[str, Any], months: list[str], context: Context
 ) -> Markup:
     metric, subject = rows[["metric", "subject"]].iloc[0]
-    limit, words = context.params.policy.limit(METRICS[metric]), limit_words(metric, context)
-    context = context.about(subject)
+    context, measure = context.about(subject), context.measure(rows.iloc[0])
+    limit, parity = measure.published(measure.limit_at(math.nan)), measure.parity
+    words = limit_of({"metric": metric, "subject": subject, "limit": limit}, context)
     rows = rows.assign(x=rows["snapshot"].map(months.index))
     monthly = rows[rows["window"] == ""]
     # A window that a new rule or recurring people have interrupted would hide the latest months.
@@ -108,22 +106,26 @@ def _trend(
             "o-",
             color=BLUE,
             markersize=3,
-            label=f"{window} pooled" if window else "ratio",
+            label=f"{window} pooled" if window else "ratio" if measure.is_ratio else "gap",
         )
         if window:
             axes.plot(
                 monthly["x"], monthly["value"], "x", color=GREY, markersize=4, label="one alone"
             )
-        axes.axhline(
-            limit, color=RED, linestyle="--", linewidth=1.1, label=f"{words.name}, {words.figure}"
+        if is_defined(limit):
+            label = f"{words.name}, {words.figure}"
+            axes.axhline(limit, color=RED, linestyle="--", linewidth=1.1, label=label)
+        axes.axhline(parity, color=GREY, linewidth=0.6)
+        if measure.is_ratio:
+            highest = max(rows["value"].max(), limit, 1)
+            top = min(max(line["high"].max(), highest), 2 * highest)
+            bottom = min(line["low"].min(), rows["value"].min(), limit, 1)
+            axes.set(ylim=(max(bottom - 0.08, 0), top + 0.05))
+        else:
+            axes.yaxis.set_major_formatter(lambda value, _: context.figure(first, value))
+        axes.set_ylabel(
+            short(f"{'ratio' if measure.is_ratio else 'gap'} to {first['reference']}", 32)
         )
-        axes.axhline(1, color=GREY, linewidth=0.6)
-        highest = max(rows["value"].max(), limit, 1)
-        top = min(max(line["high"].max(), highest), 2 * highest)
-        axes.set(
-            ylim=(max(min(line["low"].min(), rows["value"].min(), limit, 1) - 0.08, 0), top + 0.05)
-        )
-        axes.set_ylabel(short(f"ratio to {first['reference']}", 32))
         ticks = MaxNLocator(4, integer=True).tick_values(rows["x"].min(), rows["x"].max())
         inside = [int(x) for x in ticks if rows["x"].min() <= x <= rows["x"].max()]
         axes.set_xticks(inside, [short(months[x], 14) for x in inside])
@@ -132,8 +134,12 @@ def _trend(
     return chart(
         draw,
         title=change_title(list(changes.values()), context),
-        caption=f"The share {rate_words(metric, context, 'who were')}, "
-        f"over the share for {first['reference']}, "
+        caption=(
+            f"The share {rate_words(metric, context, 'who were')}, "
+            f"over the share for {first['reference']}, "
+            if measure.is_ratio
+            else f"The gap to {first['reference']} in {outcome_name(subject, context)}, "
+        )
         + (
             f"in each run of {window} snapshots, named by its last."
             if window

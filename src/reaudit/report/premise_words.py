@@ -1,14 +1,16 @@
 """What a failed premise means for the reader, and what to do about it."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 
-from reaudit.base.metrics import METRICS
 from reaudit.base.premises import (
+    COMPARABLE,
     LABELS,
     LEFT_OUT,
     NEW_PEOPLE,
     ONE_ROW_EACH,
+    OWN_AMOUNTS,
     PREMISES,
     REFERENCE,
     SMALL_GROUPS,
@@ -18,11 +20,11 @@ from reaudit.base.premises import (
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.premises.other_groups import UNSHOWN
+from reaudit.disparity.premises.registry import NOT_TESTED
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
 from reaudit.report.page import count, is_defined, percent
-from reaudit.report.words import limit_words, listed, named, who, with_article
-from reaudit.stats.ratio_tests import Limit
+from reaudit.report.words import about, limit_of, listed, named, who, with_article
 
 
 def why_no_pass(
@@ -35,14 +37,13 @@ def why_no_pass(
         row
         for row in month.premises.to_dict("records")
         if row["withholds"] == "pass"
-        and row["metric"] in METRICS
         and (_key(row) not in settled or row["premise"] == STRATA.name)
         and (row["attribute"], row["premise"]) in withheld
         and (month.review.verdict != "action" or _is_past(row, context))
     ]
     protected = context.params.columns.protected
     # An intersection mostly repeats what its parts would say.
-    failures.sort(key=lambda row: (row["attribute"] not in protected, *_gravity(row)))
+    failures.sort(key=lambda row: (row["attribute"] not in protected, *_gravity(row, context)))
     found: dict[str, list[Row]] = defaultdict(list)
     for row in failures:
         if not found[row["premise"]] or found[row["premise"]][0]["attribute"] == row["attribute"]:
@@ -66,6 +67,12 @@ def premise_cautions(month: MonthAudit, said: str, context: Context) -> list[str
                 sentences.setdefault((premise, row["blank"]), f"{_blanks(row)}, and are left out.")
         elif premise == STRATA.name and not row["withholds"]:
             sentences.setdefault((premise, ""), _vanishing(row, context))
+        elif premise == OWN_AMOUNTS.name:
+            sentences[premise, ""] = (
+                "Amounts are not tested, since each may be an average. Give one row for each "
+                "person. Or, if all the people of a row have exactly its amount, add "
+                f"{premise} to policy.assumed."
+            )
         elif premise == ONE_ROW_EACH.name:
             sentences[premise, ""] = (
                 f"Ids repeat: {count(row['out_of'])} rows stand for about {count(row['n'])} "
@@ -81,37 +88,49 @@ def premise_cautions(month: MonthAudit, said: str, context: Context) -> list[str
 
 def premise_results(month: MonthAudit, context: Context) -> dict[str, str]:
     """Each premise's claim, and what became of it in this audit."""
-    columns, failures = context.params.columns, month.premises
-    failed = set(failures.loc[failures["withholds"] != "", "premise"])
+    columns, failures = context.params.columns, month.premises[month.premises["withholds"] != ""]
+    is_untestable = failures["note"].str.startswith(NOT_TESTED)
+    failed = set(failures.loc[~is_untestable, "premise"])
+    untestable = failures[is_untestable].set_index("premise")["note"].to_dict()
+    ran = {part.partition("=")[0] for parts in month.findings["premises"] for part in parts.split()}
     unchecked = {
         STRATA: "" if columns.strata else "params name no strata",
         TOLD_APART: "" if len(month.estimates) else "no group is estimated",
+        COMPARABLE: "" if columns.controls else "params name no controls",
+        OWN_AMOUNTS: "only a table of counts shows that"
+        if columns.amounts
+        else "params name no amounts",
         LABELS: "" if columns.label and columns.deployed else "it needs a label and a decision",
         ONE_ROW_EACH: "" if month.review.memory.people else "it needs columns.id",
         NEW_PEOPLE: "it needs ids in every snapshot" if month.review.left_out.lacks_ids else "",
     }
-    if month.review.verdict == "not_assessable":
-        of_a_pass = (premise for premise in PREMISES.values() if premise.withholds == "pass")
-        unchecked |= dict.fromkeys(of_a_pass, "no group was assessed")
     results = {}
     for name, premise in PREMISES.items():
+        is_of_a_pass, reason = premise.withholds == "pass", unchecked.get(premise)
         if not context.params.policy.tests(premise):
             results[premise.claim] = "assumed by your policy"
         elif name in failed:
             results[premise.claim] = "fails; see premises.csv"
+        elif name in untestable:
+            results[premise.claim] = f"for some findings, {untestable[name]}"
+        elif reason or (is_of_a_pass and name not in ran):
+            results[premise.claim] = NOT_TESTED + (reason or "no group was assessed")
         else:
-            reason = unchecked.get(premise)
-            results[premise.claim] = f"not tested: {reason}" if reason else "no fault found"
+            is_partial = is_of_a_pass and len(month.not_tested)
+            results[premise.claim] = "no fault found" + " in what could be tested" * bool(
+                is_partial
+            )
     return results
 
 
 def _is_past(row: Row, context: Context) -> bool:
-    metric = METRICS[row["metric"]]
-    return bool(Limit(context.params.policy.limit(metric), metric.sign).is_crossed_by(row["value"]))
+    return bool(context.measure(row).sign * (row["value"] - row["limit"]) < 0)
 
 
-def _gravity(row: Row) -> tuple[bool, float]:
-    return row["note"] == UNSHOWN, METRICS[row["metric"]].sign * row["value"]
+def _gravity(row: Row, context: Context) -> tuple[bool, bool, float]:
+    measure = context.measure(row)
+    standing = measure.sign * row["value"] if is_defined(row["value"]) else -math.inf
+    return row["note"] == UNSHOWN, not measure.is_ratio, standing
 
 
 def _key(row: Row) -> tuple[str, ...]:
@@ -120,7 +139,16 @@ def _key(row: Row) -> tuple[str, ...]:
 
 def _sentence(rows: list[Row], context: Context) -> str:
     first = rows[0]
-    if first["premise"] not in (LEFT_OUT.name, TOLD_APART.name) and not context.shows(first["n"]):
+    if first["note"].startswith(NOT_TESTED):
+        return (
+            f"For {first['subject']} by {first['attribute']} in {first['period']}, the premise "
+            f"“{PREMISES[first['premise']].claim.rstrip('.')}” was {first['note']}."
+        )
+    if first["premise"] not in (
+        LEFT_OUT.name,
+        COMPARABLE.name,
+        TOLD_APART.name,
+    ) and not context.shows(first["n"]):
         return f"By {first['attribute']}, this does not hold: {PREMISES[first['premise']].claim}"
     same = [
         r for r in rows if all(r[name] == first[name] for name in ("window", "subject", "metric"))
@@ -135,51 +163,83 @@ def _blanks(row: Row) -> str:
 
 
 def _ratio(row: Row, context: Context) -> str:
-    return f"{with_article(context.ratio_name(row['metric']))} of {context.ratio(row['value'])}"
+    """Such as "a ratio of 0.69 to White"."""
+    name, figure = context.ratio_name(row["metric"]), context.figure(row, row["value"])
+    against = "to" if context.measure(row).is_ratio else "against"
+    return f"{with_article(name)} of {figure} {against} {named(row, 'against')}"
 
 
 def _left_out(rows: list[Row], context: Context) -> str:
-    row, limit = rows[0], limit_words(rows[0]["metric"], context)
-    near = "" if _is_past(row, context) else f", too near {limit} to clear"
-    known = f" Without them it is {context.ratio(row['overall'])}." * is_defined(row["overall"])
+    row, blanks = rows[0], _blanks(rows[0])
+    if is_defined(row["in_group"]) and row["in_group"] and not context.measure(row).is_ratio:
+        blanks += f", {count(row['in_group'])} of them {named(row, 'group')}"
+    if not is_defined(row["value"]) and not context.measure(row).is_ratio:
+        return f"{blanks}. Too few are left to compare {who(row)}."
+    near = "" if _is_past(row, context) else f", too near {limit_of(row, context)} to clear"
+    known = f" Without them it is {context.figure(row, row['overall'])}." * is_defined(
+        row["overall"]
+    )
+    how = "at worst" if context.measure(row).is_ratio else "in a bad case"
     return (
-        f"{_blanks(row)}, and they could overturn a pass: at worst, {who(row)} would have "
-        f"{_ratio(row, context)} to {named(row, 'against')}{near}.{known}"
+        f"{blanks}, and they could overturn a pass: {how}, {who(row)} would have "
+        f"{_ratio(row, context)}{near}.{known}"
     )
 
 
 def _remedy(row: Row, month: MonthAudit, context: Context) -> str:
-    if row["premise"] == REFERENCE.name and row["note"] == UNSHOWN:
-        return " More people will tell."
-    if row["premise"] == STRATA.name and context.params.policy.within_strata:
+    premise, measure = row["premise"], context.measure(row)
+    if row["note"].startswith(NOT_TESTED):
         return ""
-    if row["premise"] != LEFT_OUT.name:
-        return f" {_REMEDIES[row['premise']]}"
+    if premise == REFERENCE.name and row["note"] == UNSHOWN:
+        return " More people will tell."
+    if premise == REFERENCE.name and not measure.is_ratio:
+        return " To judge that gap, name the group that does best as the reference."
+    if premise == STRATA.name and context.params.policy.within_strata:
+        return ""
+    if premise != LEFT_OUT.name:
+        return f" {_REMEDIES[premise]}"
+    if measure.amount and measure.subject in row["blank"].split(" or "):
+        return (
+            " If a blank means that nothing was received, write 0. If it means that the person was "
+            "refused, name the decision in params. Otherwise fill in the blanks."
+        )
     if month.non_answers["attribute"].isin(row["attribute"].split(JOINT)).any():
         return " They include non-answers, so a pass needs more answers, or policy.assumed."
+    if not context.params.columns.outcomes:
+        return " A pass needs more of their groups to be known, or policy.assumed."
     return " Fill in the blanks, and deliver the snapshot again."
+
+
+def _comparable(rows: list[Row], context: Context) -> str:
+    row = rows[0]
+    return (
+        f"In {row['period']}, {count(row['n'])} of the {count(row['out_of'])} people in the group "
+        f"{who(row)} have nobody comparable in the group {named(row, 'against')}, so the gap does "
+        "not speak for them."
+    )
 
 
 def _small_groups(rows: list[Row], context: Context) -> str:
     row = rows[0]
     return (
         f"In {row['period']}, {count(row['n'])} people are in groups of {row['attribute']} too "
-        f"small to assess. Together they have {_ratio(row, context)} to {named(row, 'against')}, "
-        "by more than chance."
+        f"small to assess. Together they have {_ratio(row, context)}"
+        + (f" ({', '.join(about(row))})" if about(row) else "")
+        + ", by more than chance."
     )
 
 
 def _reference(rows: list[Row], context: Context) -> str:
     row = rows[0]
     if row["note"] == UNSHOWN:
-        limit = limit_words(row["metric"], context)
+        limit = limit_of(row, context)
         return (
             f"The reference, {who(row)}, is not itself shown to be {limit.within} {limit}: in "
-            f"{row['period']} it has {_ratio(row, context)} to {named(row, 'against')} "
-            f"({context.ratio(row['low'])} to {context.ratio(row['high'])})."
+            f"{row['period']} it has {_ratio(row, context)} "
+            f"({context.figure(row, row['low'])} to {context.figure(row, row['high'])})."
         )
     behind = [
-        f"{who(other)} has {_ratio(other, context)} to {named(other, 'against')}"
+        f"{who(other)} has {_ratio(other, context)}"
         for other in rows
         if other["note"] != UNSHOWN and context.shows(min(other["n"], other["out_of"]))
     ]
@@ -204,30 +264,33 @@ def _strata(rows: list[Row], context: Context) -> str:
     column = row["stratum"].partition("=")[0]
     own = [r for r in own if r["stratum"].partition("=")[0] == column and context.shows(r["n"])]
     single = [
-        f"{context.ratio(r['value'])} within {r['stratum']}" for r in own if "=" in r["stratum"]
+        f"{context.figure(r, r['value'])} within {r['stratum']}" for r in own if "=" in r["stratum"]
     ]
     combined = [
-        f"{context.ratio(r['value'])} on the whole{_matched(r)}"
+        f"{context.figure(r, r['value'])} on the whole{_matched(r)}"
         for r in own
         if "=" not in r["stratum"]
     ]
     total = row | {"stratum": "", "value": row["overall"]}
     return (
-        f"In {row['period']}, {who(total)} has {_ratio(total, context)} to {named(row, 'against')} "
+        f"In {row['period']}, {who(total)} has {_ratio(total, context)} "
         f"overall. Among people with the same {column} it is {listed([*combined, *single])}."
     )
 
 
 def _vanishing(row: Row, context: Context) -> str:
-    is_ahead = METRICS[row["metric"]].sign * (row["value"] - 1) > 0
-    how = "vanishes" if row["low"] <= 1 <= row["high"] else "reverses" if is_ahead else "shrinks"
-    limits = f"{context.ratio(row['low'])} to {context.ratio(row['high'])}"
+    sign, parity = context.measure(row).sign, context.measure(row).parity
+    is_ahead = sign * (row["value"] - parity) > 0
+    is_gone = row["low"] <= parity <= row["high"]
+    how = "vanishes" if is_gone else "reverses" if is_ahead else "shrinks"
+    value, low, high, overall = (
+        context.figure(row, row[c]) for c in ("value", "low", "high", "overall")
+    )
     return (
-        f"The gap for {who(row | {'stratum': ''})} in {row['period']} {how} among "
-        f"people with the same {row['stratum']}{_matched(row)}: the "
-        f"{context.ratio_name(row['metric'])} there is {context.ratio(row['value'])} ({limits}), "
-        f"against {context.ratio(row['overall'])} overall. That may explain the gap, and does not "
-        "change its status."
+        f"The gap for {who(row | {'stratum': ''})} in {row['period']} {how} among people with the "
+        f"same {row['stratum']}{_matched(row)}: the {context.ratio_name(row['metric'])} there is "
+        f"{value} ({low} to {high}), against {overall} overall. That may explain the gap, and "
+        "does not change its status."
     )
 
 
@@ -242,6 +305,7 @@ _REMEDIES = {
     REFERENCE.name: "The four-fifths rule compares with the best-off group: name that as the "
     "reference, or name none.",
     STRATA.name: "Set policy.within_strata to judge each on its own.",
+    COMPARABLE.name: "Use fewer or coarser controls, so that more people can be compared.",
     TOLD_APART.name: "More months or better clues will tell; or give up on them with "
     f"policy.assumed: [{TOLD_APART.name}].",
 }
@@ -251,4 +315,5 @@ _SENTENCES: dict[str, Callable[[list[Row], Context], str]] = {
     REFERENCE.name: _reference,
     STRATA.name: _strata,
     TOLD_APART.name: _told_apart,
+    COMPARABLE.name: _comparable,
 }

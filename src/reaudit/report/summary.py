@@ -28,7 +28,7 @@ def section(results: AuditResults, verdict: str, context: Context) -> Markup:
         "context": context,
         "review": month.review,
         "verdict": verdict,
-        "people": results.validated.summary.rows_audited,
+        "size": summary_words.size(results),
         "lead": summary_words.lead(every, month, context),
         "changed": summary_words.changed(month, context),
         "like_for_like": summary_words.like_for_like(every, results.measured, context),
@@ -57,14 +57,15 @@ def _name(row: dict[str, Any]) -> str:
 
 
 def _chosen(every: list[Glance], count: int) -> list[Glance]:
-    """The gravest, and room for the gravest of each amount and of like for like."""
+    """The most serious, and room for what was not tested and for each kind of gap."""
     firsts: dict[str, int] = {}
     for at, glance in enumerate(every):
-        if glance.row["metric"] in GAPS:
+        if glance.row["metric"] in GAPS and not glance.is_untested:
             firsts.setdefault(glance.heading, at)
     kept = list(firsts.values())
     kept = sorted(kept, key=lambda at: every[at].row["metric"] != LIKE_FOR_LIKE_GAP)[: count // 2]
-    order = list(dict.fromkeys([*range(len(every))[:1], *kept, *range(len(every))]))
+    untested = [at for at, glance in enumerate(every) if glance.is_untested][: count // 2]
+    order = list(dict.fromkeys([*range(len(every))[:1], *untested, *kept, *range(len(every))]))
     return [every[at] for at in sorted(order[:count])]
 
 

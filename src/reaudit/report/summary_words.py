@@ -4,24 +4,22 @@ from math import isnan
 
 from reaudit.alternatives.comparison import Alternatives
 from reaudit.base.matching import counted
-from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, METRICS
-from reaudit.base.premises import PREMISES
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
 from reaudit.base.tables import Row
 from reaudit.disparity.premises.left_out import NOTABLE
 from reaudit.disparity.snapshot import Measured
-from reaudit.disparity.verdict import gravest_first
 from reaudit.monitoring.month import MonthAudit
-from reaudit.report import gap_words
+from reaudit.report import explanation_words
 from reaudit.report.change_words import rule_words, status_changes
 from reaudit.report.context import Context
-from reaudit.report.finding_words import can_lead, how_many, rates_sentence
+from reaudit.report.coverage_words import idle_settings, unassessed
+from reaudit.report.finding_words import can_lead, finding_sentence, how_many
 from reaudit.report.glance import Glance
-from reaudit.report.headline import unassessed
 from reaudit.report.inputs import AuditResults
-from reaudit.report.page import percent
+from reaudit.report.page import count, percent
 from reaudit.report.premise_words import premise_cautions, why_no_pass
 from reaudit.report.search_words import rounded
-from reaudit.report.words import listed, named
+from reaudit.report.words import listed, named, outcome_name
 
 _NO_ALTERNATIVE = {
     "too_little_data": "There is too little data to tell whether a fairer model exists.",
@@ -42,10 +40,17 @@ def lead(every: list[Glance], month: MonthAudit, context: Context) -> str:
     rows = (g.row for g in every if g.entry or g.row["status"] == "warning" or g.row["real_gap"])
     if (row := next((row for row in rows if can_lead(row, context)), None)) is None:
         return ""
-    if row["metric"] not in METRICS:
-        return f"{gap_words.gap_sentence(row, context)}."
     own = context.about(row["subject"])
-    return f"{rates_sentence(row, month, own)} {how_many(row, month, own)}".strip()
+    return f"{finding_sentence(row, month, context)} {how_many(row, month, own)}".strip()
+
+
+def size(results: AuditResults) -> str:
+    """Rows are not people where ids repeat."""
+    rows, people = results.validated.summary.rows_audited, results.measured.people
+    if people and people.distinct < 0.99 * people.rows:
+        distinct = people.distinct + rows - people.rows
+        return f"{count(rows)} rows in it, of about {count(distinct)} people"
+    return f"{count(rows)} people in it"
 
 
 def changed(month: MonthAudit, context: Context) -> str:
@@ -62,9 +67,9 @@ def like_for_like(every: list[Glance], measured: Measured, context: Context) -> 
     rows = (g.row for g in every if g.row["metric"] == LIKE_FOR_LIKE_GAP and g.is_shown)
     if (row := next(rows, None)) is None:
         return f"{sentences[0]} No group could be compared in that way."
-    whose = f" for {named(row, 'group')} in {gap_words.outcome_name(row['subject'], context)}"
-    sentences += gap_words.raw_gap(row, measured, context, whose)
-    for own in gap_words.of_group(measured.like_for_like, row).to_dict("records"):
+    whose = f" for {named(row, 'group')} in {outcome_name(row['subject'], context)}"
+    sentences += explanation_words.raw_gap(row, measured, context, whose)
+    for own in explanation_words.of_group(measured.whole_gaps, row).to_dict("records"):
         if (share := own["unmatched"] / max(own["n"] + own["unmatched"], 1)) >= 0.01:
             sentences.append(f"{percent(share)} of them had nobody comparable, and are left out.")
     return " ".join([*sentences, "An unexplained gap shows where to look, and not why."])
@@ -106,12 +111,8 @@ def alternative(found: Alternatives, context: Context, *, is_cleared: bool) -> s
 def unknowns(results: AuditResults, context: Context) -> list[str]:
     """Those that could change the verdict come first."""
     month, data = results.month, results.validated.summary
-    review, rows = month.review, gravest_first(month.findings)
-    ratios = [row for row in rows if row["metric"] in METRICS]
-    no_pass = why_no_pass(month, ratios, context, with_remedies=False)
-    said = [no_pass]
-    if gaps := {r["withheld_by"] for r in rows if r["metric"] not in METRICS} & PREMISES.keys():
-        said.append(f"A gap is not cleared, since this may not hold: {PREMISES[min(gaps)].claim}")
+    review, rows = month.review, month.statuses.to_dict("records")
+    said = [no_pass := why_no_pass(month, rows, context, with_remedies=False)]
     if estimated := list(month.estimates["attribute"].unique()):
         said.append(f"Nobody's {listed(estimated)} is recorded, so its figures are estimates.")
     if review.lapsed:
@@ -128,6 +129,7 @@ def unknowns(results: AuditResults, context: Context) -> list[str]:
     elif review.label_problem:
         said.append(f"This snapshot's outcomes cannot be used yet ({review.label_problem}).")
     said += premise_cautions(month, no_pass, context)
+    said += [*explanation_words.code_questions(results.measured), *idle_settings(month, context)]
     if data.warnings:
         said.append(f"The data checks raised {counted(len(data.warnings), 'warning')}.")
     return list(filter(None, said))
@@ -135,7 +137,6 @@ def unknowns(results: AuditResults, context: Context) -> list[str]:
 
 def _unassessed(rows: list[Row], context: Context) -> list[str]:
     least, said = context.params.policy.min_group_size, unassessed(rows)
-    sizes = (min(r["n"], r["reference_n"]) for r in rows if r["status"] == "not_assessable")
-    if said and any(size < least for size in sizes):
+    if said and any(row["rows_needed"] for row in rows if row["status"] == "not_assessable"):
         said[-1] += f" A comparison needs {least} people on each side."
     return said

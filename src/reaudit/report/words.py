@@ -82,6 +82,19 @@ def limit_words(metric: str, context: Context) -> LimitWords:
     return LimitWords("ceiling", "over", "below", figure)
 
 
+def limit_of(row: Mapping[str, Any], context: Context) -> LimitWords:
+    """As `limit_words`, for a row of any kind. A gap's tolerance can depend on the row."""
+    if row["metric"] in METRICS:
+        return limit_words(row["metric"], context)
+    return LimitWords("tolerance", "worse than", "better than", context.figure(row, row["limit"]))
+
+
+def outcome_name(subject: str, context: Context) -> str:
+    if subject in context.params.columns.measured_amounts:
+        return subject
+    return f"the share who were {context.about(subject).audited}"
+
+
 def limits_on(metrics: Iterable[str], context: Context, *, past: bool = False) -> str:
     """Such as "above the floor of 0.80", and on which ratios unless it is the usual one."""
     names: dict[LimitWords, list[str]] = defaultdict(list)

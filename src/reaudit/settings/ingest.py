@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from reaudit.base.matching import name_key
 from reaudit.settings.section import Section
 from reaudit.settings.values import Name, Names, Numbers, Values
 
@@ -36,7 +37,7 @@ class Ingest(Section):
     genuine: dict[Name, Numbers] = {}
     """Numbers that look like codes for "no value" and are not, such as {score: [999]}."""
     types: dict[Name, ColumnType] = {}
-    """Features to read as number, category or date, such as {postcode: category}."""
+    """Features and controls to read as number, category or date, such as {postcode: category}."""
     keep: dict[Name, Condition] = {}
     """A row filter, such as {age: {at_least: 18}}. Also at_most, one_of and none_of."""
     names: Names | None = None
@@ -53,6 +54,9 @@ class Ingest(Section):
     """Lines to pass over at the top. A title above a header needs none."""
     sheet: str | None = None
     """A workbook's sheet. Default: the one that holds the columns you named."""
+
+    def is_genuine(self, column: str, number: float) -> bool:
+        return any(name_key(c) == name_key(column) and number in n for c, n in self.genuine.items())
 
     @property
     def for_joined_file(self) -> Self:

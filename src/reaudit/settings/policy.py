@@ -30,7 +30,7 @@ class Policy(Dated):
     windows: list[PositiveInt] = [3]
     """Besides each snapshot alone, pool this many trailing ones. Use [] if people recur."""
     within_strata: bool = False
-    """Also judge the impact ratio and the adverse ratio, if listed, within each stratum."""
+    """Also judge every ratio and gap within each stratum, so that one can open a finding."""
     always_valid: Literal["beside", "only", "never"] = "beside"
     """The test over all snapshots: beside the windows, the only one to open a finding, or never."""
     assumed: list[str] = Field(

@@ -1,12 +1,14 @@
 """responses.yaml: what the committee decided about its findings."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import yaml
-from pydantic import BeforeValidator, Field, PositiveFloat, StringConstraints
+from pydantic import BeforeValidator, Field, FiniteFloat, StringConstraints, model_validator
 
 from reaudit.base.errors import InputError
+from reaudit.base.matching import name_key
+from reaudit.base.metrics import GAPS
 from reaudit.settings.loading import read_yaml, validated
 from reaudit.settings.section import Section
 
@@ -27,8 +29,18 @@ class Response(Section):
     metric: Text | None = None
     stratum: Text | None = None
     """Each of these three narrows it to some of the group's findings."""
-    down_to: PositiveFloat | None = None
-    """An acceptance ends once the ratio is surely worse than this."""
+    down_to: FiniteFloat | None = None
+    """An acceptance ends once the ratio, or the gap that `metric` names, is worse than this."""
+
+    @model_validator(mode="after")
+    def _has_a_possible_bound(self) -> Self:
+        is_gap = name_key(self.metric or "").replace(" ", "_") in GAPS
+        if self.down_to is not None and (self.down_to == 0 or (self.down_to < 0 and not is_gap)):
+            raise ValueError(
+                "down_to must be greater than 0 for a ratio. To bound a gap, give a figure other "
+                f"than 0, and name its metric: {' or '.join(GAPS)}"
+            )
+        return self
 
 
 class _File(Section):

@@ -1,6 +1,6 @@
-"""Evidence that a ratio is past a limit, which stays valid however often it is looked at.
+"""Evidence that a ratio or a gap is past a limit, which stays valid however often it is looked at.
 
-Each month is a bet against the hypothesis that the ratio is within the limit. While that holds, a
+Each month is a bet against the hypothesis that the figure is within the limit. While that holds, a
 bet's factor has a mean of at most 1, whatever the base rates do. By Ville's inequality, the capital
 then ever reaches 1/α with a chance of at most α. Arrays are [month, pair].
 """
@@ -13,6 +13,8 @@ from reaudit.stats.ratio_tests import Limit
 
 ALTERNATIVES = np.array([0.95, 0.875, 0.75, 0.55])
 """A stake is sized for each of these times a floor, or a ceiling over it."""
+EFFECTS = np.array([0.3, 0.7, 1.5, 3])
+"""For a gap, a stake is sized for each of these numbers of standard errors past the limit."""
 _MAX_LOSS = 0.75
 """Of the capital, on one person."""
 
@@ -51,6 +53,26 @@ def log_factors(group: Proportion, reference: Proportion, limit: Limit) -> np.nd
     is_plain = (group.size == group.rows) & (reference.size == reference.rows)
     is_plain &= ~(group.is_estimated | reference.is_estimated)
     return np.where(has_both, np.where(is_plain, exact, weighted), 0)
+
+
+def normal_log_factors(
+    excess: np.ndarray, standard_error: np.ndarray, rows: np.ndarray, rival_rows: np.ndarray
+) -> np.ndarray:
+    """[stake, month, pair], for an estimate that is about normal. `excess` is past the limit.
+
+    The factor is exp(λ·excess − λ²·variance / 2), whose mean is at most 1 for a normal estimate.
+    On skewed amounts a month's standard error is small just when its mean is low. The stake λ is
+    therefore sized from the spread of earlier months, and the larger of the two variances is used.
+    """
+    is_bet = np.isfinite(excess + standard_error)
+    scale = divide(1, rows) + divide(1, rival_rows)
+    spread = np.where(is_bet, standard_error**2 / scale, 0)
+    earlier = np.cumsum(np.vstack([0 * spread[:1], spread[:-1]]), axis=0)
+    usual = divide(earlier, np.cumsum(is_bet, axis=0) - is_bet)
+    expected = np.where(np.isnan(usual), spread, usual) * scale
+    stake = divide(EFFECTS[:, None, None], np.sqrt(expected))
+    factors = stake * excess - stake**2 * np.maximum(expected, standard_error**2) / 2
+    return np.where(is_bet, factors, 0)
 
 
 def log_capital(factors: np.ndarray, allowance: np.ndarray) -> np.ndarray:

@@ -6,7 +6,12 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
+from scipy import sparse
 
+from reaudit.stats.fixed_effects import indicators, least_squares
+
+MAX_NARROW_VALUES = 20
+"""A category with more values is wide: it is absorbed as fixed effects."""
 _KNOTS = [0.1, 0.5, 0.9]
 _WILD, _MAX_INTERACTING = 5, 6
 
@@ -16,9 +21,35 @@ class Controls:
     values: np.ndarray
     """[row, control]: numbers, NaN where blank; or categories' codes from 0, a blank among them."""
     is_category: np.ndarray
+    is_wide: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, is_category: np.ndarray) -> Self:
+        return cls(values, is_category, is_category & (values.max(axis=0) >= MAX_NARROW_VALUES))
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
+
+    @property
+    def narrow(self) -> Self:
+        kept = ~self.is_wide
+        return type(self)(self.values[:, kept], self.is_category[kept], self.is_wide[kept])
+
+    def encoded(
+        self, outcome: np.ndarray, weight: np.ndarray, among: np.ndarray, ridge: float
+    ) -> Self:
+        """With each wide control replaced by its value's effect on the outcome `among` rows."""
+        if not self.is_wide.any():
+            return self
+        codes, values = self.values[:, self.is_wide].astype(int), self.values.copy()
+        fixed, curved = indicators(codes), self.narrow.curved(outcome, among)[0]
+        design = sparse.hstack([fixed, curved], format="csr")[among]
+        effects = least_squares(
+            design, outcome[among] - outcome[among].mean(), weight[among], ridge
+        )
+        sizes = codes.max(axis=0) + 1
+        values[:, self.is_wide] = effects[codes + np.cumsum(sizes) - sizes]
+        return type(self)(values, self.is_category & ~self.is_wide, np.zeros_like(self.is_wide))
 
     @cached_property
     def linear(self) -> tuple[np.ndarray, np.ndarray]:
@@ -73,6 +104,10 @@ class Controls:
             if self.is_category[control]:
                 beyond[:, control] = ~np.isin(values, np.unique(theirs))
             else:
-                is_within = (values >= np.fmin.reduce(theirs)) & (values <= np.fmax.reduce(theirs))
+                low, high = (
+                    np.fmin.reduce(theirs, initial=np.inf),
+                    np.fmax.reduce(theirs, initial=-np.inf),
+                )
+                is_within = (values >= low) & (values <= high)
                 beyond[:, control] = np.where(blank, not blank[reference].any(), ~is_within)
         return beyond

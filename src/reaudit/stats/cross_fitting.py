@@ -12,6 +12,8 @@ from reaudit.stats.regression import coefficients
 FOLDS = 5
 _MAX_EXPLAINED_ROWS = 4_000
 _RIDGE = 1.0
+_EFFECT_RIDGE = {False: 0.01, True: 4.0}
+"""On the effects of a wide control's values. A few yes-or-no outcomes tell less than amounts."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class CrossFit:
     shares: np.ndarray
     """In the blend: whatever predicts best. With few rows it is mostly the regressions."""
     predicted: np.ndarray
-    """For every row, by models that saw none of its fold."""
+    """For every row, by models that saw none of its fold, save in a wide control's effects."""
 
     @classmethod
     def of(
@@ -75,6 +77,7 @@ class CrossFit:
     ) -> Self:
         """It learns from the rows `among`."""
         weight = weight / weight[among].mean()
+        controls = controls.encoded(outcome, weight, among, _EFFECT_RIDGE[is_binary])
         training = [among & (fold != index) for index in range(FOLDS)]
         training = [rows if rows.any() else among for rows in training]
         boosters = [_boosted(controls[rows], outcome[rows], weight[rows]) for rows in training]

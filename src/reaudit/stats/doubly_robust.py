@@ -1,21 +1,46 @@
-"""What the reference group's rule would have given another group's own people.
+"""What one group's rule would have given another group's own people.
 
 With m the outcome fitted on reference rows, and e the chance of being in the group, the gap is the
 group's mean of y − m, less the reference's mean of y − m under the weights e / (1 − e). An error in
-either fit does little harm unless the other errs at the same place.
+either fit does little harm unless the other errs at the same place. Where a control has many
+values, those weights are then adjusted until each value has the same share on both sides.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from reaudit.stats.controls import Controls
 from reaudit.stats.cross_fitting import CrossFit
-from reaudit.stats.means import Mean, mean_sums
+from reaudit.stats.fixed_effects import balancing_weights, indicators, least_squares
+from reaudit.stats.means import Mean, mean_sums, spread_of_sums
 
-MAX_ODDS = 9
-"""People are unmatched where the group outnumbers the reference this many times over."""
+MAX_ODDS, MAX_ODDS_OF_MANY = 9, 100
+"""People are unmatched where the group outnumbers the reference this many times over.
+
+The second holds where the first would set aside over MAX_UNMATCHED of the group, and enough of the
+reference is there to compare them with, as in a job that few men hold."""
+MAX_UNMATCHED = 0.2
+_MIN_COMPARATORS, _FEW = 10, 30
+_MAX_IMBALANCE = 0.02
+
+
+class Residuals(NamedTuple):
+    """Every row's outcome beside what the reference's rule predicts for it."""
+
+    controls: Controls
+    outcome: np.ndarray
+    predicted: np.ndarray
+    weight: np.ndarray
+    is_binary: bool
+
+
+class Gap(NamedTuple):
+    estimate: Mean
+    spread: float
+    """The standard deviation of what the controls leave unexplained in the group."""
 
 
 @dataclass(frozen=True)
@@ -24,48 +49,128 @@ class Overlap:
 
     group: np.ndarray
     reference: np.ndarray
-    """Which rows of each are compared."""
+    """The positions of the rows of each that are compared."""
     odds: np.ndarray
-    outside: np.ndarray
-    """For each control, how many of the group lie outside the reference's values."""
+    """For every row."""
 
     @classmethod
-    def of(
+    def both_ways(
         cls,
         controls: Controls,
         group: np.ndarray,
         reference: np.ndarray,
         weight: np.ndarray,
-        fold: np.ndarray,
-    ) -> Self:
-        outside = controls.outside(reference) & group[:, None]
-        within = group & ~outside.any(axis=1)
-        rows, odds = within | reference, np.zeros(len(group))
-        if within.any():
-            everyone = np.ones(rows.sum(), bool)
-            chance = CrossFit.of(
-                controls[rows],
+        fold: np.ndarray | None,
+    ) -> tuple[Self, Self]:
+        """For the group's people, and for the reference's. Without `fold`, no odds are fitted."""
+        outside = controls.outside(reference).any(axis=1)
+        within = group & ~outside
+        rows, share = within | reference, weight[within].sum() / weight[within | reference].sum()
+        chance, narrow = np.full(len(group), share), controls.narrow
+        if within.any() and fold is not None and narrow.values.size:
+            chance[rows] = CrossFit.of(
+                narrow[rows],
                 within[rows] * 1.0,
                 weight[rows],
                 fold[rows],
-                among=everyone,
+                among=np.ones(rows.sum(), bool),
                 is_binary=True,
             ).predicted
-            odds[rows] = chance / np.maximum(1 - chance, 1e-9)
-        is_alike = odds <= MAX_ODDS * max(weight[within].sum() / weight[reference].sum(), 1)
-        return cls(within & is_alike, reference & is_alike, odds, outside.sum(axis=0))
+        odds = np.maximum(chance, 1e-9) / np.maximum(1 - chance, 1e-9)
+        theirs = reference & ~controls.outside(group).any(axis=1)
+        return (
+            cls._trimmed(within, reference, odds, weight, weight[group].sum()),
+            cls._trimmed(theirs, within, 1 / odds, weight, weight[reference].sum()),
+        )
 
-    def gap(
-        self, outcome: np.ndarray, predicted: np.ndarray, weight: np.ndarray, *, is_binary: bool
-    ) -> Mean:
-        """`predicted` is the outcome by the reference's rule."""
-        residual, shares = outcome - predicted, weight[self.group]
-        own = Mean.of_sums(mean_sums(residual[self.group], shares))
-        if is_binary and len(shares):
-            # A small group with no rare outcome at all shows no spread, and is no surer for it.
-            by_chance = (
-                np.sqrt(shares**2 @ (predicted * (1 - predicted))[self.group]) / shares.sum()
+    @classmethod
+    def _trimmed(
+        cls,
+        group: np.ndarray,
+        reference: np.ndarray,
+        odds: np.ndarray,
+        weight: np.ndarray,
+        size: float,
+    ) -> Self:
+        """`size` is the whole group's weight, with those who lie outside the reference's values."""
+        usual = max(size / max(weight[reference].sum(), 1e-300), 1)
+        is_alike = odds <= MAX_ODDS * usual
+        further = ~is_alike & (odds <= MAX_ODDS_OF_MANY * usual)
+        are_many = weight[group & is_alike].sum() < (1 - MAX_UNMATCHED) * size
+        if are_many and (reference & further).sum() >= _MIN_COMPARATORS:
+            is_alike |= further
+        return cls(np.flatnonzero(group & is_alike), np.flatnonzero(reference & is_alike), odds)
+
+    def among(self, rows: np.ndarray, controls: Controls) -> Self:
+        """Within some rows, less the people whose category nobody on the other side has there."""
+        group, reference = self.group[rows[self.group]], self.reference[rows[self.reference]]
+        while True:
+            sizes = len(group), len(reference)
+            for at in np.flatnonzero(controls.is_category):
+                values = controls.values[:, at]
+                group = group[np.isin(values[group], values[reference])]
+                if controls.is_wide[at]:
+                    reference = reference[np.isin(values[reference], values[group])]
+            if sizes == (len(group), len(reference)):
+                return type(self)(group, reference, self.odds)
+
+    def gap(self, fit: Residuals, widening: tuple[float, float]) -> Gap:
+        """`widening` is each side's design effect."""
+        if not (len(self.group) and len(self.reference)):
+            return Gap(Mean(np.nan, np.nan, 0), np.nan)
+        residual, shares = fit.outcome - fit.predicted, fit.weight[self.group]
+        odds = (fit.weight * self.odds)[self.reference]
+        if fit.controls.is_wide.any():
+            own, alike, spread = self._balanced(fit, residual, odds, max(widening))
+        else:
+            sums = (
+                mean_sums(residual[self.group], shares),
+                mean_sums(residual[self.reference], odds),
             )
-            own = own._replace(error=np.maximum(own.error, by_chance))
-        alike = mean_sums(residual[self.reference], (weight * self.odds)[self.reference])
-        return own.minus(Mean.of_sums(alike), in_logs=False)
+            (own, alike), spread = map(Mean.of_sums, sums), float(spread_of_sums(sums[0]))
+            if len(shares) < _FEW:
+                least = spread_of_sums(sums[1]) / np.sqrt(own.size)
+                own = own._replace(error=np.fmax(own.error, least), size=np.maximum(own.size, 2))
+        if fit.is_binary:
+            # A small group with no rare outcome at all shows no spread, and is no surer for it.
+            variances = (fit.predicted * (1 - fit.predicted))[self.group]
+            own = own._replace(
+                error=np.fmax(own.error, np.sqrt(shares**2 @ variances) / shares.sum())
+            )
+        own, alike = (
+            Mean(side.value, side.error * np.sqrt(effect), side.size / effect)
+            for side, effect in zip((own, alike), widening, strict=True)
+        )
+        return Gap(own.minus(alike, in_logs=False), spread)
+
+    def _balanced(
+        self, fit: Residuals, residual: np.ndarray, odds: np.ndarray, widening: float
+    ) -> tuple[Mean, Mean, float]:
+        """The two means, where the sides agree exactly on each wide control."""
+        rows, size = np.r_[self.group, self.reference], len(self.group)
+        controls, weight, residual = fit.controls[rows], fit.weight[rows], residual[rows]
+        cells = [
+            np.unique(v, return_inverse=True)[1] for v in controls.values[:, controls.is_wide].T
+        ]
+        fixed, linear = indicators(np.column_stack(cells)), controls.narrow.linear[0][:, 1:]
+        design = sparse.hstack([fixed, linear], format="csr")
+        shares, start = weight[:size] / weight[:size].sum(), np.maximum(odds, odds.mean() / 20)
+        target = shares @ design[:size]
+        theirs = balancing_weights(design[size:], start / start.sum(), target, linear.shape[1])
+        if np.abs(theirs @ fixed[size:] - target[: fixed.shape[1]]).sum() > _MAX_IMBALANCE:
+            return Mean(np.nan, np.nan, 0), Mean(np.nan, np.nan, 0), np.nan
+
+        full = sparse.hstack([design, (np.arange(len(rows)) < size)[:, None] * 1.0], format="csr")
+        left = residual - full @ least_squares(full, residual, weight)
+        leverage = fixed @ (1 / fixed.sum(axis=0)) + (linear.shape[1] + 2 - len(cells)) / len(rows)
+        squares = left**2 / np.maximum(1 - widening * leverage, 0.1)
+        freedom = len(rows) - widening * (fixed.shape[1] + linear.shape[1] + 2 - len(cells))
+        if freedom < 1:
+            squares = squares * np.nan
+        elif size < _FEW:
+            squares = np.maximum(squares, squares.mean())
+        own, alike = (
+            Mean(w @ residual[at], np.sqrt(w**2 @ squares[at]), min(1 / (w @ w), freedom) + 1)
+            for w, at in ((shares, slice(size)), (theirs, slice(size, None)))
+        )
+        return own, alike, float(np.sqrt(squares[:size].mean()))

@@ -39,6 +39,29 @@ class Mean(NamedTuple):
         return Mean(one.value - two.value, np.sqrt(variance), size)
 
 
+def spread_of_sums(sums: np.ndarray) -> np.ndarray:
+    """The standard deviation, from the sums of `Mean.of_sums`."""
+    weight, squared, total, by_weight, squares = np.moveaxis(sums, -1, 0)
+    mean = divide(total, weight)
+    return np.sqrt(np.maximum(divide(squares - 2 * mean * by_weight, squared) + mean**2, 0))
+
+
+def averaged(parts: Mean, weight: np.ndarray) -> Mean:
+    """Independent estimates' weighted mean along the first axis, with Satterthwaite's freedom.
+
+    Parts with no weight are left out.
+    """
+    share = divide(weight, weight.sum(axis=0))
+
+    def total(terms: np.ndarray) -> np.ndarray:
+        return np.where(weight.any(axis=0), np.where(weight > 0, terms, 0).sum(axis=0), np.nan)
+
+    variances, freedom = (share * parts.error) ** 2, np.maximum(parts.size - 1, 1)
+    variance = total(variances)
+    pooled = np.where(variance > 0, divide(variance**2, total(variances**2 / freedom)), 1)
+    return Mean(total(share * parts.value), np.sqrt(variance), pooled + 1)
+
+
 def mean_sums(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
     squared = weight**2
     return np.array(

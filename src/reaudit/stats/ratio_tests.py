@@ -75,7 +75,7 @@ def surest_best(share: Proportion, sign: int) -> np.ndarray:
 
 
 def confidence_limit(
-    group: Proportion, reference: Proportion, limit: Limit, side: Any, alpha: Any
+    group: Proportion, reference: Proportion, sign: Any, side: Any, alpha: Any
 ) -> np.ndarray:
     """The ratio's one-sided limit at level `alpha`: the upper if `side` is 1, the lower if −1."""
     z = side * ndtri(alpha)
@@ -83,5 +83,5 @@ def confidence_limit(
     with np.errstate(divide="ignore"):
         inverted = 1 / ratio_limit(reference, group, -z)
     inverted = np.where(np.isnan(inverted), np.where(z < 0, np.inf, 0), inverted)
-    is_inverted = (limit.sign < 0) & (reference.rate == 0)
+    is_inverted = (sign < 0) & (reference.rate == 0)
     return np.where(is_inverted, inverted, ratio_limit(group, reference, z))

@@ -63,8 +63,15 @@ class Regression:
 
     @classmethod
     def fit(
-        cls, design: np.ndarray, outcome: np.ndarray, weight: np.ndarray, *, is_logit: bool
+        cls,
+        design: np.ndarray,
+        outcome: np.ndarray,
+        weight: np.ndarray,
+        *,
+        is_logit: bool,
+        absorbed: int = 0,
     ) -> Self:
+        """`absorbed` is how many fixed effects were taken out of the design and the outcome."""
         weight = weight / weight.mean()
         beta = coefficients(design, outcome, weight, is_logit=is_logit, ridge=1e-9)
         fitted = expit(design @ beta) if is_logit else design @ beta
@@ -76,7 +83,7 @@ class Regression:
         if np.ptp(weight):
             covariance = covariance @ ((design.T * (weight * residual) ** 2) @ design) @ covariance
         elif not is_logit:
-            covariance *= residual @ residual / max(len(outcome) - len(beta), 1)
+            covariance *= residual @ residual / max(len(outcome) - len(beta) - absorbed, 1)
         separated = int((np.abs(residual) < _CERTAIN).sum()) if is_logit else 0
         return cls(design, weight, is_logit, beta, covariance, separated)
 

@@ -1,19 +1,21 @@
 """What a premise's test is given, and what it gives back."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from reaudit.base.premises import Premise
 from reaudit.base.tables import Row
-from reaudit.disparity.rule import Comparison
+from reaudit.disparity.comparisons import Comparison
+from reaudit.disparity.findings import Finding
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
-from reaudit.stats.proportions import Proportion, ratio_interval
-from reaudit.stats.ratio_tests import breach_p, cleared_p, judged_ratio
+from reaudit.stats.contrasts import Contrast
 
 FALSE_FAILURE = 0.01
-"""Where all rates are equal, each premise fails by chance in at most this share of windows."""
+"""Where all groups fare alike, each premise fails by chance in at most this share of windows."""
+NO_ESTIMATE = (math.nan, math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class Failure:
     """Whose pass it touches. Several are taken together."""
     rival: int
     estimate: tuple[float, float, float]
-    """The ratio that casts the doubt, with its limits where it has any."""
+    """The figure that casts the doubt, with its confidence limits where it has any."""
     n: float
     out_of: float
     note: str
@@ -32,27 +34,28 @@ class Failure:
     stratum: str = ""
     blank: str = ""
     """What the people who are left out lack."""
+    in_group: int | None = None
+    """How many of them are known to be in the group."""
 
     def as_row(self, comparison: Comparison) -> Row:
         """Of premises.csv."""
-        cells, share, is_one = comparison.cells, comparison.share, len(self.groups) == 1
+        evidence, measure, is_one = comparison.evidence, comparison.measure, len(self.groups) == 1
+        overall = evidence.contrast(self.groups[0] if is_one else self.rival, self.rival)
         is_large = is_one and comparison.large[self.groups[0]]
-        pair = share[self.groups[0]] if is_large else None
+        figures = zip(("value", "low", "high"), map(measure.published, self.estimate), strict=True)
         return {
-            "subject": comparison.subject,
+            "subject": measure.subject,
             "premise": self.premise.name,
             "withholds": self.premise.withholds if self.status else "",
-            "attribute": cells.attribute,
-            "group": cells.groups[self.groups[0]] if is_one else "",
-            "metric": comparison.metric.name,
-            "stratum": self.stratum or cells.stratum,
-            "against": cells.groups[self.rival],
-            **dict(zip(("value", "low", "high"), self.estimate, strict=True)),
-            "overall": pair and float(judged_ratio(pair, share[self.rival], comparison.limit)),
-            "n": self.n,
-            "out_of": self.out_of,
-            "blank": self.blank,
-            "note": self.note,
+            "attribute": evidence.attribute,
+            "group": evidence.groups[self.groups[0]] if is_one else "",
+            "metric": measure.metric,
+            "stratum": self.stratum or evidence.stratum,
+            "against": evidence.groups[self.rival],
+            **dict(figures),
+            "overall": measure.published(overall.value) if is_large else None,
+            "limit": measure.published(overall.limit),
+            **{name: getattr(self, name) for name in ("n", "out_of", "blank", "in_group", "note")},
         }
 
 
@@ -61,12 +64,12 @@ class Case:
     """A comparison whose groups have their statuses."""
 
     comparison: Comparison
-    rows: dict[int, Row]
-    """Of findings.csv, by the group's position. The reference seldom has one."""
+    findings: dict[int, Finding]
+    """By the group's position. The reference seldom has one."""
     columns: Columns
     policy: Policy
     level: float
-    """FALSE_FAILURE, shared out over every pair of groups in the window."""
+    """FALSE_FAILURE, shared out over every pair of groups in the family."""
 
     @property
     def reference(self) -> int:
@@ -74,7 +77,7 @@ class Case:
         return self.comparison.reference
 
     def status(self, index: int) -> str:
-        return str(self.rows[index]["status"]) if index in self.rows else "cleared"
+        return self.findings[index].status if index in self.findings else "cleared"
 
     @property
     def passing(self) -> list[int]:
@@ -82,16 +85,17 @@ class Case:
         large = map(int, np.flatnonzero(self.comparison.large))
         return [index for index in large if self.status(index) in ("cleared", "inconclusive")]
 
-    def is_behind(self, group: Proportion, rival: Proportion) -> np.ndarray:
-        """Worse off beyond doubt, and not shown to be within the limit."""
-        limit = self.comparison.limit
-        is_worse = breach_p(group, rival, limit.parity) < self.level
-        return is_worse & (cleared_p(group, rival, limit) >= 1 - self.policy.level)
+    def is_behind(self, contrast: Contrast) -> np.ndarray:
+        """Significantly worse off, and not shown to be within the limit."""
+        is_worse = contrast.p_worse(contrast.PARITY) < self.level
+        return is_worse & (contrast.p_within() >= 1 - self.policy.level)
 
-    def worst_of(self, group: Proportion, rivals: Proportion, among: np.ndarray) -> int:
-        limit = self.comparison.limit
-        return int(np.argmin(np.where(among, limit.sign * judged_ratio(group, rivals, limit), 1e9)))
+    def estimate(self, contrast: Contrast) -> tuple[float, float, float]:
+        _, low, high = contrast.interval(self.policy.level)
+        return float(contrast.value), float(low), float(high)
 
-    def estimate(self, group: Proportion, rival: Proportion) -> tuple[float, float, float]:
-        _, low, high = ratio_interval(group, rival, self.policy.level)
-        return float(judged_ratio(group, rival, self.comparison.limit)), float(low), float(high)
+
+def worst_among(contrasts: Contrast, among: np.ndarray) -> int:
+    """The position, among those that are marked, of the worst figure."""
+    marked = np.flatnonzero(among)
+    return int(marked[np.argmin((contrasts.sign * contrasts.value)[marked])])

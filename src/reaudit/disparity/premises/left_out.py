@@ -1,88 +1,67 @@
-"""A pass must survive the worst case for people with a blank, since blanks are seldom at random."""
+"""People who are not in a comparison: those with a blank, and those with nobody comparable."""
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from reaudit.base.premises import LEFT_OUT
-from reaudit.disparity.attributes import JOINT, attributes_of, group_key
-from reaudit.disparity.counts import GroupCounts
-from reaudit.disparity.premises.case import Case, Failure
-from reaudit.disparity.rule import Comparison
-from reaudit.settings.columns import Columns
-from reaudit.stats.proportions import Proportion
-from reaudit.stats.ratio_tests import cleared_p, judged_ratio
+from reaudit.base.premises import COMPARABLE, LEFT_OUT
+from reaudit.disparity.attributes import JOINT
+from reaudit.disparity.premises.case import NO_ESTIMATE, Case, Failure, worst_among
+from reaudit.stats.doubly_robust import MAX_UNMATCHED
 
 NOTABLE = 0.05
 """From this share of rows, blanks are told of even where they overturn nothing."""
 
 
 def left_out(case: Case) -> Iterator[Failure]:
-    comparison, limit, share = case.comparison, case.comparison.limit, case.comparison.share
-    cells = comparison.cells
-    *in_groups, ungrouped = cells.blank_rows(comparison.outcome)
-    blank = sum(in_groups) + ungrouped
-    everyone = share.rows.sum() + blank
-    if not blank:
+    """A pass must survive the worst case for people with a blank, which is seldom at random."""
+    comparison, evidence = case.comparison, case.comparison.evidence
+    sizes, (in_groups, ungrouped, outcomes) = evidence.sizes, evidence.missing()
+    if not (blank := in_groups.sum() + ungrouped):
         return
-    lacking = [cells.attribute.replace(JOINT, " or ")] if ungrouped else []
-    lacking += [
-        comparison.subject if name == case.columns.subject else name
-        for name in comparison.outcome.conditions
-        if cells.unknown_rows(name).any()
-    ]
+    everyone = sizes.rows.sum() + blank
+    lacking = [evidence.attribute.replace(JOINT, " or ")] if ungrouped else []
+    lacking += [comparison.measure.subject if o == case.columns.subject else o for o in outcomes]
     failure = partial(Failure, LEFT_OUT, n=blank, out_of=everyone, blank=" or ".join(lacking))
-    if blank > NOTABLE * everyone and not cells.stratum:
-        nothing = (np.nan, np.nan, np.nan)
-        yield failure([], case.reference, nothing, note="many are left out", status="")
-    worst, best = bounds(cells, comparison, _possible_members(comparison, case.columns))
-    for index in range(len(cells.groups)):
-        rivals, row = comparison.rivals(index), case.rows.get(index, {})
+    if blank > NOTABLE * everyone and not evidence.stratum:
+        yield failure([], case.reference, NO_ESTIMATE, note="many are left out", status="")
+    for index in range(len(evidence.groups)):
+        rivals, finding = comparison.rivals(index), case.findings.get(index)
         if not rivals or case.status(index) in ("breach", "warning"):
             continue
-        ratios = judged_ratio(worst[index], best[rivals], limit)
+        worst = evidence.at_worst(index, rivals)
         if not comparison.large[index]:
-            would_be_large = share.support[index] + in_groups[index] >= case.policy.min_group_size
-            is_kept_small = would_be_large and in_groups[index] > NOTABLE * share.rows[index]
-            fails = limit.is_crossed_by(ratios) & is_kept_small
-        elif "cleared_level" not in row:
+            would_be_large = sizes.support[index] + in_groups[index] >= case.policy.min_group_size
+            is_kept_small = would_be_large and in_groups[index] > NOTABLE * sizes.rows[index]
+            fails = (worst.is_past(worst.limit) | ~worst.has_sides) & is_kept_small
+        elif finding is None or finding.cleared_level is None:
             # The reference, which has no test of its own.
-            fails = case.is_behind(worst[index], share[rivals])
-            fails &= ~case.is_behind(share[index], share[rivals])
-        elif row["status"] == "cleared":
-            fails = cleared_p(worst[index], best[rivals], limit) >= row["cleared_level"]
+            fails = case.is_behind(evidence.at_worst(index, rivals, rival_at_best=False))
+            fails &= ~case.is_behind(evidence.contrast(index, rivals))
+        elif finding.status == "cleared":
+            fails = worst.p_within() >= finding.cleared_level
         else:
-            fails = limit.is_crossed_by(ratios) & (blank > NOTABLE * everyone)
+            fails = worst.is_past(worst.limit) & (blank > NOTABLE * everyone)
         if fails.any():
-            at = int(np.argmin(np.where(fails, limit.sign * ratios, np.inf)))
-            note = "people with no known group or outcome could overturn it"
-            yield failure([index], rivals[at], (float(ratios[at]), np.nan, np.nan), note=note)
+            at = worst_among(worst, fails)
+            yield failure(
+                [index],
+                rivals[at],
+                (float(worst.value[at]), np.nan, np.nan),
+                note="people with no known group or outcome could overturn it",
+                in_group=int(in_groups[index]),
+            )
 
 
-def bounds(
-    cells: GroupCounts, comparison: Comparison, others: np.ndarray | None = None
-) -> list[Proportion]:
-    """Each group's rate at its worst and at its best, whatever the blanks stand for (Manski)."""
-    lowest = cells.lowest_share(comparison.outcome, others)
-    highest = cells.lowest_share(comparison.outcome.opposite, others).opposite
-    return [lowest, highest][:: comparison.limit.sign]
-
-
-def _possible_members(comparison: Comparison, columns: Columns) -> np.ndarray | None:
-    """For each group of an intersection, the ungrouped people whom no known part rules out."""
-    cells, parts = comparison.cells, attributes_of(columns)[comparison.cells.attribute]
-    names = [group.split(JOINT) for group in cells.groups]
-    singles = [p for p in comparison.counts if p.attribute in parts and p.stratum == cells.stratum]
-    if cells.is_estimated:
-        return None
-    if len(parts) < 2 or not singles or any(len(name) != len(parts) for name in names):
-        return None
-    possible = []
-    for single in singles:
-        position = {group_key(group): index for index, group in enumerate(single.groups)}
-        own = [position[group_key(name[parts.index(single.attribute)])] for name in names]
-        unplaced = single.sums.copy()
-        np.subtract.at(unplaced, own, cells.sums)
-        possible.append(np.maximum(single.ungrouped + unplaced[own], 0))
-    return np.asarray(np.min(possible, axis=0))
+def without_comparators(case: Case) -> Iterator[Failure]:
+    """A gap like for like speaks only for the people who could be compared."""
+    comparison, evidence = case.comparison, case.comparison.evidence
+    for index in case.passing:
+        rivals = comparison.rivals(index)
+        if not rivals or (index == case.reference and comparison.reference_is_named):
+            continue
+        if (shares := evidence.unmatched_share(index, rivals)).min() > MAX_UNMATCHED:
+            rows, note = evidence.sizes.rows[index], "many of them have nobody comparable"
+            rival, unmatched = rivals[shares.argmin()], round(shares.min() * rows)
+            yield Failure(COMPARABLE, [index], rival, NO_ESTIMATE, unmatched, rows, note)

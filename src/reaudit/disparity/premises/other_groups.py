@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reaudit.base.premises import REFERENCE, SMALL_GROUPS, TOLD_APART
-from reaudit.disparity.premises.case import FALSE_FAILURE, Case, Failure
-from reaudit.stats.ratio_tests import breach_p, cleared_p, gap_p
+from reaudit.disparity.premises.case import FALSE_FAILURE, NO_ESTIMATE, Case, Failure, worst_among
 
 UNSHOWN = "the reference itself may be past the limit against another group"
 _WARNING_SHARE = 0.1
@@ -17,71 +16,70 @@ _SOLID = 50
 
 def small_groups(case: Case) -> Iterator[Failure]:
     """All of them together, and then those that are each behind, lest better ones mask them."""
-    comparison, share, reference = case.comparison, case.comparison.share, case.reference
-    small = ~comparison.large & (share.total > 0)
+    comparison, evidence, reference = case.comparison, case.comparison.evidence, case.reference
+    small = ~comparison.large & (evidence.sizes.total > 0)
     if small.sum() < 2 or not comparison.large[reference]:
         return
-    p = gap_p(share, share[reference], comparison.limit.sign, small)
-    for kept in (small, p * small.sum() < FALSE_FAILURE):
-        together = comparison.cells.only(kept).share_of_groups(comparison.outcome)
-        if together.support >= case.policy.min_group_size and case.is_behind(
-            together, share[reference]
-        ):
+    p = evidence.contrast(comparison.everyone, reference).p_behind()
+    for kept in filter(np.any, (small, small & (p * small.sum() < FALSE_FAILURE))):
+        together = evidence.together(kept, reference)
+        if together.support >= case.policy.min_group_size and case.is_behind(together):
             groups = list(map(int, np.flatnonzero(kept)))
             note = f"{len(groups)} groups that are too small to assess are behind together"
-            estimate = case.estimate(together, share[reference])
-            yield Failure(
-                SMALL_GROUPS,
-                groups,
-                reference,
-                estimate,
-                int(together.rows),
-                share.rows.sum(),
-                note,
-            )
+            sizes = int(together.rows), evidence.sizes.rows.sum()
+            yield Failure(SMALL_GROUPS, groups, reference, case.estimate(together), *sizes, note)
             return
 
 
 def told_apart(case: Case) -> Iterator[Failure]:
     """Were its people known, such a group would be judged, so silence about it is no pass."""
-    comparison, share = case.comparison, case.comparison.share
-    for index in np.flatnonzero(~comparison.large & (share.rows >= case.policy.min_group_size)):
-        if share.is_estimated[index] and index in case.rows:
-            nothing, note = (np.nan, np.nan, np.nan), "the estimate of who is in it is too weak"
-            worth, people = int(share.support[index]), share.rows[index]
-            yield Failure(TOLD_APART, [int(index)], case.reference, nothing, worth, people, note)
+    comparison, sizes = case.comparison, case.comparison.evidence.sizes
+    for index in np.flatnonzero(~comparison.large & (sizes.rows >= case.policy.min_group_size)):
+        if index in case.findings:
+            worth, people = int(sizes.support[index]), sizes.rows[index]
+            note = "the estimate of who is in it is too weak"
+            yield Failure(
+                TOLD_APART, [int(index)], case.reference, NO_ESTIMATE, worth, people, note
+            )
 
 
 def behind_another(case: Case) -> Iterator[Failure]:
-    """The four-fifths rule compares with the best-off group, which a named reference may not be.
+    """The four-fifths rule compares with the best-off group, which the reference may not be.
 
-    The reference must be shown to be within the limit, like anyone. Only a small group, whose high
-    rate may be luck, must be ahead beyond doubt to count against it.
+    The reference must be shown to be within the limit, like anyone. Only a small group, whose lead
+    may be luck, must be significantly ahead to count against it. Like for like, a reference that is
+    significantly past the limit is in breach: unequal treatment does not depend on who was named.
     """
-    comparison, share, reference = case.comparison, case.comparison.share, case.reference
-    if not comparison.reference_is_named:
-        return
-    others = comparison.large & (comparison.limit.sign * (share.rate - share.rate[reference]) > 0)
-    for index in case.passing:
-        behind = others & case.is_behind(share[index], share)
+    comparison, evidence, reference = case.comparison, case.comparison.evidence, case.reference
+    everyone, sizes = comparison.everyone, evidence.sizes
+    others = comparison.large & evidence.contrast(reference, everyone).is_past(
+        comparison.measure.parity
+    )
+    for index in case.passing if others.any() else []:
+        if index != reference and not comparison.reference_is_named:
+            continue
+        contrasts = evidence.contrast(index, everyone)
+        behind = others & case.is_behind(contrasts)
         is_sure, doubts = behind.any(), behind
         if not is_sure and index == reference:
-            is_solid = share.support >= min(_SOLID, share.support[index])
-            is_passed = [case.status(other) == "cleared" for other in range(len(others))]
-            unshown = cleared_p(share[index], share, comparison.limit) >= 1 - case.policy.level
-            doubts = others & is_solid & is_passed & unshown
-        if doubts.any():
-            rival = case.worst_of(share[index], share, doubts)
-            estimate = case.estimate(share[index], share[rival])
-            p = breach_p(share[index], share[rival], comparison.limit.parity)
-            warns = p < case.level * _WARNING_SHARE and comparison.limit.is_crossed_by(estimate[0])
-            yield Failure(
-                REFERENCE,
-                [index],
-                rival,
-                estimate,
-                share.rows[index],
-                share.rows[rival],
-                note="it is behind a group that is not the named reference" if is_sure else UNSHOWN,
-                status="warning" if warns else "inconclusive",
-            )
+            is_solid = sizes.support >= min(_SOLID, sizes.support[index])
+            is_passed = [case.status(other) == "cleared" for other in everyone]
+            doubts = others & is_solid & is_passed & (contrasts.p_within() >= 1 - case.policy.level)
+        if not doubts.any():
+            continue
+        contrast, status = contrasts[rival := worst_among(contrasts, doubts)], "inconclusive"
+        is_certain = contrast.p_worse(contrast.PARITY) < case.level * _WARNING_SHARE
+        if is_certain and contrast.is_past(contrast.limit):
+            can_breach = index == reference and comparison.measure.is_like_for_like
+            is_breach = can_breach and contrast.p_worse(contrast.limit) < case.level
+            status = "breach" if is_breach else "warning"
+        yield Failure(
+            REFERENCE,
+            [index],
+            rival,
+            case.estimate(contrast),
+            sizes.rows[index],
+            sizes.rows[rival],
+            note="it is behind a group that is not the named reference" if is_sure else UNSHOWN,
+            status=status,
+        )

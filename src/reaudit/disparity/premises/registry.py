@@ -1,33 +1,105 @@
-"""Runs every test of a pass that the policy does not take on trust."""
+"""A pass has to be earned: each premise that applies must hold, or be assumed by the policy."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
-from reaudit.base.premises import LEFT_OUT, REFERENCE, SMALL_GROUPS, STRATA, TOLD_APART, Premise
+from reaudit.base.premises import (
+    COMPARABLE,
+    LEFT_OUT,
+    REFERENCE,
+    SMALL_GROUPS,
+    STRATA,
+    TOLD_APART,
+    Premise,
+)
 from reaudit.base.tables import Row
-from reaudit.disparity.premises.case import FALSE_FAILURE, Case, Failure
-from reaudit.disparity.premises.left_out import left_out
+from reaudit.disparity.evidence.base import UntestableError
+from reaudit.disparity.findings import Finding, PremiseResult
+from reaudit.disparity.premises.case import NO_ESTIMATE, Case, Failure
+from reaudit.disparity.premises.left_out import left_out, without_comparators
 from reaudit.disparity.premises.other_groups import behind_another, small_groups, told_apart
 from reaudit.disparity.premises.simpson import within_strata
-from reaudit.disparity.rule import Comparison
-from reaudit.settings.columns import Columns
-from reaudit.settings.policy import Policy
 
-TESTS: dict[Premise, Callable[[Case], Iterator[Failure]]] = {
-    REFERENCE: behind_another,
-    STRATA: within_strata,
-    LEFT_OUT: left_out,
-    SMALL_GROUPS: small_groups,
-    TOLD_APART: told_apart,
+NOT_TESTED = "not tested: "
+"""Starts the note of a premise that the evidence cannot test."""
+
+
+class Check(NamedTuple):
+    test: Callable[[Case], Iterator[Failure]]
+    applies: Callable[[Case], bool] = lambda case: True
+
+
+CHECKS = {
+    REFERENCE: Check(behind_another),
+    STRATA: Check(
+        within_strata,
+        lambda case: bool(case.columns.strata and not case.comparison.evidence.stratum),
+    ),
+    LEFT_OUT: Check(left_out),
+    COMPARABLE: Check(without_comparators, lambda case: case.comparison.measure.is_like_for_like),
+    SMALL_GROUPS: Check(small_groups),
+    TOLD_APART: Check(told_apart, lambda case: case.comparison.evidence.is_estimated),
 }
 
 
-def failed_premises(
-    family: list[Comparison], rows: list[dict[int, Row]], columns: Columns, policy: Policy
-) -> Iterator[tuple[Case, Failure]]:
-    """One at a time, so that each test sees the statuses as those before it have left them."""
-    pairs = sum(int(c.large.sum()) * int(c.large.sum() - 1) for c in family)
-    for comparison, by_group in zip(family, rows, strict=True):
-        case = Case(comparison, by_group, columns, policy, FALSE_FAILURE / max(pairs, 1))
-        is_usable = comparison.reference is not None and not comparison.label_problem
-        tests = [test for premise, test in TESTS.items() if is_usable and policy.tests(premise)]
-        yield from ((case, failure) for test in tests for failure in test(case))
+def check_premises(case: Case) -> list[Row]:
+    """Withholds passes in `case.findings`, and gives the rows of premises.csv.
+
+    The tests run in turn, and each sees the statuses as those before it have left them.
+    """
+    comparison, rows = case.comparison, []
+    if comparison.reference is None or comparison.evidence.obstacle:
+        return []
+    results: dict[str, PremiseResult] = {}
+    failed: dict[int, dict[str, PremiseResult]] = {}
+    for premise in (premise for premise, check in CHECKS.items() if check.applies(case)):
+        results[premise.name] = "held" if case.policy.tests(premise) else "assumed"
+        for failure in _failures(premise, case) if case.policy.tests(premise) else ():
+            if failure.note.startswith(NOT_TESTED):
+                results[premise.name] = "untestable"
+            if failure.status != "breach" and (failure.groups or not failure.status):
+                rows.append(failure.as_row(comparison))
+            for index in failure.groups if failure.status else []:
+                case.findings[index] = _withheld(case, index, failure)
+                if results[premise.name] == "held":
+                    failed.setdefault(index, {})[premise.name] = "failed"
+    for index, finding in case.findings.items():
+        if finding.status != "not_assessable" or index in failed:
+            case.findings[index] = replace(finding, premises=results | failed.get(index, {}))
+    return rows
+
+
+def _failures(premise: Premise, case: Case) -> Iterator[Failure]:
+    try:
+        yield from CHECKS[premise].test(case)
+    except UntestableError as reason:
+        cleared = [index for index, found in case.findings.items() if found.status == "cleared"]
+        yield Failure(premise, cleared, case.reference, NO_ESTIMATE, 0, 0, f"{NOT_TESTED}{reason}")
+
+
+def _withheld(case: Case, index: int, failure: Failure) -> Finding:
+    """Only a pass is withheld: a breach or a warning stands. The reference gains a finding."""
+    measure, finding = case.comparison.measure, case.findings.get(index)
+    if finding is None or failure.status == "breach":
+        evidence = case.comparison.evidence
+        contrast = evidence.contrast(index, failure.rival)
+        _, low, high = map(measure.published, case.estimate(contrast))
+        finding = Finding.of(case.comparison, index)
+        finding = finding.against(evidence.groups[failure.rival], contrast, measure)
+        finding = replace(finding, status="inconclusive", low=low, high=high)
+        if failure.status == "breach":
+            p = float(contrast.p_worse(contrast.limit))
+            return replace(finding, status="breach", real_gap=True, p_breach=p)
+    if finding.status in ("breach", "warning"):
+        return finding
+    is_assessed = finding.status != "not_assessable"
+    finding = replace(finding, status=failure.status) if is_assessed else finding
+    if failure.status != "warning" and finding.withheld_by:
+        return finding
+    return replace(
+        finding,
+        withheld_by=failure.premise.name,
+        premise_ratio=measure.published(failure.estimate[0]),
+        note=f"no pass: {failure.note}" if is_assessed else finding.note,
+    )

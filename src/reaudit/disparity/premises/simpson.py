@@ -6,91 +6,82 @@ from functools import partial
 import numpy as np
 
 from reaudit.base.premises import STRATA
+from reaudit.disparity.evidence.base import Evidence, UntestableError
 from reaudit.disparity.premises.case import Case, Failure
-from reaudit.disparity.strata import mantel_haenszel, matched_rows, shares_within
-from reaudit.stats.proportions import Proportion
-from reaudit.stats.ratio_tests import breach_p, judged_ratio
+from reaudit.stats.contrasts import Contrast
 
 
 def within_strata(case: Case) -> Iterator[Failure]:
-    comparison = case.comparison
-    cells = comparison.cells
-    if cells.stratum or comparison.metric.is_error_rate:
-        return
+    unmeasured = []
     for column in case.columns.strata:
-        strata = comparison.counts.strata(cells.attribute, column)
-        if not strata:
-            continue
-        within = shares_within(strata, cells.groups, comparison.outcome)
-        counted = sum(part.share_of_everyone(comparison.outcome).rows for part in strata)
-        if counted < cells.share_of_everyone(comparison.outcome).rows:
-            # Some pooled months were counted before the column was named.
-            continue
-        names = [part.stratum for part in strata]
-        yield from _hidden_gaps(case, column, names, within)
-        yield from _vanishing_gaps(case, column, within)
+        if (
+            case.comparison.evidence.is_covered_by(strata := case.comparison.strata(column))
+            and strata
+        ):
+            yield from _hidden_gaps(case, column, strata)
+            yield from _vanishing_gaps(case, column, strata)
+        else:
+            unmeasured.append(column)
+    if unmeasured:
+        raise UntestableError(f"not every snapshot was measured within {unmeasured[0]}")
 
 
-def _hidden_gaps(
-    case: Case, column: str, names: list[str], within: Proportion
-) -> Iterator[Failure]:
+def _hidden_gaps(case: Case, column: str, strata: list[Evidence]) -> Iterator[Failure]:
     """Each passing group against the first rival that it is behind, over all strata or in one."""
-    comparison, limit, policy = case.comparison, case.comparison.limit, case.policy
-    large, waiting = within.support >= policy.min_group_size, case.passing
-    # Adjusted limits as (worst, best) for the group.
-    sides = slice(None, None, limit.sign)
+    comparison, evidence, policy = case.comparison, case.comparison.evidence, case.policy
+    everyone, waiting, level = comparison.everyone, case.passing, case.level / len(strata)
+    # Confidence limits as (worst, best) for the group.
+    sides = slice(None, None, comparison.measure.sign)
     for rival in dict.fromkeys([case.reference, *comparison.largest]):
-        value, *usual = mantel_haenszel(within, rival, level=policy.level)
-        worst, _ = usual[sides]
-        _, best = list(mantel_haenszel(within, rival, level=1 - 2 * case.level)[1:])[sides]
-        matched, others = matched_rows(within, rival, comparison.share), within[:, [rival]]
-        is_pair = large & large[:, [rival]]
-        is_breach = is_pair & (breach_p(within, others, limit) * len(names) < case.level)
-        is_breach &= not policy.within_strata
-        is_past = is_pair & limit.is_crossed_by(judged_ratio(within, others, limit))
-        for index in [index for index in waiting if index != rival and comparison.large[rival]]:
+        if not (waiting and comparison.large[rival]):
+            continue
+        (value, *usual), matched = evidence.across(strata, rival, policy.level)
+        _, *strict = evidence.across(strata, rival, 1 - 2 * case.level)[0]
+        whole = evidence.contrast(everyone, rival)
+        is_worse = whole.is_past(whole.PARITY, strict[sides][1])
+        is_past, may_be_past = (whole.is_past(whole.limit, v) for v in (value, usual[sides][0]))
+
+        within = Contrast.stack([stratum.contrast(everyone, rival) for stratum in strata])
+        is_past_in = (within.support >= policy.min_group_size) & within.is_past(within.limit)
+        is_unjudged = is_past_in & (not policy.within_strata)
+        is_behind_in = is_unjudged & (within.p_worse(within.PARITY) < level)
+        is_breach_in = is_unjudged & (within.p_worse(within.limit) < level)
+        for index in [index for index in waiting if index != rival]:
             is_own = rival == case.reference and case.status(index) == "cleared"
             is_doubtful = matched[index] >= policy.min_group_size and (
-                (limit.parity.is_crossed_by(best[index]) and limit.is_crossed_by(worst[index]))
-                or (is_own and limit.is_crossed_by(value[index]))
+                (is_worse[index] and may_be_past[index]) or (is_own and is_past[index])
             )
-            if not (is_doubtful or is_breach[:, index].any()):
+            if not (is_doubtful or is_behind_in[:, index].any()):
                 continue
             waiting.remove(index)
-            is_real = limit.parity.is_crossed_by(best[index]) and limit.is_crossed_by(value[index])
-            is_sure = is_real or is_breach[:, index].any()
+            is_sure = (is_worse[index] and is_past[index]) or is_breach_in[:, index].any()
             failure = partial(
                 Failure,
                 STRATA,
                 [index],
                 rival,
-                out_of=comparison.share.rows[index],
+                out_of=evidence.sizes.rows[index],
                 note=f"it is behind within {column}",
                 status="warning" if is_sure else "inconclusive",
             )
             if is_doubtful:
                 estimate = (value[index], usual[0][index], usual[1][index])
                 yield failure(estimate, matched[index], stratum=column)
-            for at in np.flatnonzero((is_past if is_doubtful else is_breach)[:, index]):
-                estimate = case.estimate(within[at, index], within[at, rival])
-                yield failure(estimate, within.rows[at, index], stratum=names[at])
+            for at in np.flatnonzero((is_past_in if is_doubtful else is_behind_in)[:, index]):
+                one = within[at, index]
+                yield failure(case.estimate(one), int(one.rows), stratum=strata[at].stratum)
 
 
-def _vanishing_gaps(case: Case, column: str, within: Proportion) -> Iterator[Failure]:
-    comparison, limit = case.comparison, case.comparison.limit
-    for index, row in case.rows.items():
-        if row["status"] not in ("breach", "warning"):
+def _vanishing_gaps(case: Case, column: str, strata: list[Evidence]) -> Iterator[Failure]:
+    evidence, sign = case.comparison.evidence, case.comparison.measure.sign
+    for index, finding in list(case.findings.items()):
+        if finding.status not in ("breach", "warning"):
             continue
-        rival = comparison.cells.groups.index(row["reference"])
-        value, low, high = (
-            s[index] for s in mantel_haenszel(within, rival, level=case.policy.level)
-        )
-        worst, matched = (
-            low if limit.sign > 0 else high,
-            matched_rows(within, rival, comparison.share)[index],
-        )
-        is_better = limit.sign * (worst - row["value"]) > 0 and not limit.is_crossed_by(value)
-        if is_better and matched >= case.policy.min_group_size:
-            note = f"the gap is smaller within {column}"
-            estimate = (value, low, high)
-            yield Failure(STRATA, [index], rival, estimate, matched, row["n"], note, "", column)
+        rival = evidence.groups.index(finding.reference)
+        estimates, matched = evidence.across(strata, rival, case.policy.level)
+        (value, low, high), whole = (s[index] for s in estimates), evidence.contrast(index, rival)
+        is_better = sign * ((low if sign > 0 else high) - whole.value) > 0
+        is_within = not whole.is_past(whole.limit, value)
+        if is_better and is_within and matched[index] >= case.policy.min_group_size:
+            note, sizes = f"the gap is smaller within {column}", (matched[index], finding.n)
+            yield Failure(STRATA, [index], rival, (value, low, high), *sizes, note, "", column)

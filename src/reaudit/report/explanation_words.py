@@ -1,15 +1,18 @@
-"""Amounts, unexplained gaps and the files to review, in sentences."""
+"""What stands beside a finding on a gap: its medians, its drivers, and the files to review."""
 
 import pandas as pd
 
 from reaudit.base.matching import counted
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
+from reaudit.disparity.drivers import TAKEN_AS_CODES
 from reaudit.disparity.regression_figures import ODDS_RATIO, REGRESSION_GAP
 from reaudit.disparity.snapshot import Measured
+from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
-from reaudit.report.page import count, is_defined, number, percent, significant
-from reaudit.report.words import listed, named, who
+from reaudit.report.finding_words import finding_sentence, how_sure
+from reaudit.report.page import count, is_defined, number, percent
+from reaudit.report.words import listed
 
 STRONG_PROXY_AUC = 0.75
 _MAX_TOLD = 2
@@ -17,10 +20,14 @@ _MAX_TOLD = 2
 
 
 def of_group(table: pd.DataFrame, row: Row) -> pd.DataFrame:
-    """A table's rows for a finding's subject and group, over all strata."""
+    """A table's rows for a finding's subject, group and stratum."""
     key = ["subject", "attribute", "group"]
     own = table[(table[key] == [row[name] for name in key]).all(axis=1)]
-    return own[own["stratum"] == ""] if "stratum" in own else own
+    return (
+        own[own["stratum"] == row["stratum"]]
+        if "stratum" in own
+        else own[: 0 if row["stratum"] else None]
+    )
 
 
 def _figure(measured: Measured, row: Row, metric: str) -> Row | None:
@@ -31,8 +38,8 @@ def _figure(measured: Measured, row: Row, metric: str) -> Row | None:
 
 def gravest_by_subject(statuses: list[Row], metric: str, context: Context) -> list[Row]:
     found: dict[str, Row] = {}
-    for row in sorted(statuses, key=lambda row: row["status"] == "not_assessable"):
-        is_shown = row["status"] == "not_assessable" or context.shows(
+    for row in statuses:
+        is_shown = row["status"] != "not_assessable" and context.shows(
             min(row["n"], row["reference_n"])
         )
         if row["metric"] == metric and is_shown:
@@ -40,88 +47,44 @@ def gravest_by_subject(statuses: list[Row], metric: str, context: Context) -> li
     return list(found.values())
 
 
-def _unassessed(row: Row, what: str) -> str:
-    return f"{what} could not be judged by {row['attribute']}: {row['note']}."
-
-
-def _limits(row: Row, context: Context) -> str:
-    return f"limits {context.figure(row, row['low'])} to {context.figure(row, row['high'])}"
-
-
-def _status(row: Row, context: Context) -> str:
-    limit = context.figure(row, row["limit"])
-    is_strict = row["subject"] not in context.params.columns.measured_amounts
-    if row["withheld_by"]:
-        return f"That is within the tolerance of {limit}, but there is {row['note']}."
-    if row["status"] == "breach" and (is_strict or context.params.policy.breach == "significant"):
-        return "That is more than chance: a confirmed breach."
-    real = "That is more than chance, and" if row["real_gap"] else "That"
-    return {
-        "breach": f"That is surely past the tolerance of {limit}: a confirmed breach.",
-        "warning": f"That is more than chance, and likely past the tolerance of {limit}.",
-        "inconclusive": f"{real} may lie on either side of the tolerance of {limit}.",
-        "cleared": f"{real} is surely within the tolerance of {limit}.",
-    }[row["status"]]
-
-
-def gap_sentence(row: Row, context: Context) -> str:
-    """Without its full stop."""
-    group, gap = who(row | {"subject": "", "metric": ""}), context.figure(row, row["value"])
-    if row["metric"] == MEAN_GAP:
-        return (
-            f"{group}: the mean {row['subject']} in {row['period']} is {significant(row['rate'])}, "
-            f"against {significant(row['reference_rate'])} for {named(row, 'reference')}, "
-            f"a gap of {gap}"
-        )
-    return (
-        f"{group}: among people alike on your controls, the unexplained gap in "
-        f"{outcome_name(row['subject'], context)} is {gap} against {named(row, 'reference')} in "
-        f"{row['period']}"
-    )
-
-
-def amounts(statuses: list[Row], measured: Measured, context: Context) -> str:
+def amounts(statuses: list[Row], month: MonthAudit, measured: Measured, context: Context) -> str:
     sentences = []
     for row in gravest_by_subject(statuses, MEAN_GAP, context)[:_MAX_TOLD]:
-        if row["status"] == "not_assessable":
-            sentences.append(_unassessed(row, row["subject"]))
-            continue
-        sentences += [
-            f"{gap_sentence(row, context)} ({_limits(row, context)}).",
-            _status(row, context),
-        ]
+        sentences += [finding_sentence(row, month, context), how_sure(row, month, context)]
         if (middle := _figure(measured, row, "median_gap")) and context.shows(middle["n"]):
             gap = context.figure(middle, middle["value"])
             sentences.append(f"The gap in medians is {gap} in {context.snapshot}.")
     return " ".join(sentences)
 
 
-def like_for_like(statuses: list[Row], measured: Measured, context: Context) -> str:
-    """The gravest rate and the gravest amount. Stages mostly repeat the whole."""
+def like_for_like(
+    statuses: list[Row], month: MonthAudit, measured: Measured, context: Context
+) -> str:
+    """The most serious rate and the most serious amount. Stages mostly repeat the whole."""
     sentences, told = list[str](), dict[bool, Row]()
     for row in gravest_by_subject(statuses, LIKE_FOR_LIKE_GAP, context):
         told.setdefault(row["subject"] in context.params.columns.measured_amounts, row)
     for position, row in enumerate(told.values()):
-        what = outcome_name(row["subject"], context)
-        if row["status"] == "not_assessable":
-            sentences.append(_unassessed(row, f"Like for like, {what}"))
-            continue
         sentences += [
-            f"{gap_sentence(row, context)} ({_limits(row, context)}).",
-            _status(row, context),
+            finding_sentence(row, month, context),
+            how_sure(row, month, context),
             *(explanation(row, measured, context) if position == 0 else []),
             *(said for said in cautions(row, measured, context) if said not in sentences),
         ]
         raw = [r for r in statuses if r["open_since"] and r["metric"] != row["metric"]]
-        if raw and not row["open_since"] and len(of_group(pd.DataFrame(raw), row)):
+        is_explained = row["status"] == "cleared" or not row["real_gap"]
+        if raw and is_explained and not row["open_since"] and len(of_group(pd.DataFrame(raw), row)):
             sentences.append("An explanation does not close the finding on the raw gap.")
     return " ".join(sentences)
 
 
-def outcome_name(subject: str, context: Context) -> str:
-    if subject in context.params.columns.measured_amounts:
-        return subject
-    return f"the share who were {context.about(subject).audited}"
+def code_questions(measured: Measured) -> list[str]:
+    names = measured.drivers.loc[measured.drivers["note"] == TAKEN_AS_CODES, "control"].unique()
+    return [
+        f"Is {name} a code? Its numbers look like codes, so it was used as categories. Settle that "
+        f"with ingest.types: {{{name}: category}} or {{{name}: number}}."
+        for name in names
+    ]
 
 
 def raw_gap(row: Row, measured: Measured, context: Context, whose: str = "") -> list[str]:
@@ -172,7 +135,7 @@ def explanation(row: Row, measured: Measured, context: Context) -> list[str]:
 def cautions(row: Row, measured: Measured, context: Context) -> list[str]:
     """Whom this month's comparison leaves out, and controls that could hide a gap."""
     sentences, parts = [], of_group(measured.drivers, row)
-    for gap in of_group(measured.like_for_like, row).to_dict("records"):
+    for gap in of_group(measured.whole_gaps, row).to_dict("records"):
         everyone = gap["n"] + gap["unmatched"]
         if gap["sampled_from"]:
             sentences.append(

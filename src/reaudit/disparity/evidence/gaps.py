@@ -1,0 +1,165 @@
+"""Evidence on a gap. Months pool by their gaps and not their rows, since prices move with time."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from reaudit.disparity.evidence.base import Evidence, Missing, UntestableError
+from reaudit.stats.contrasts import Difference
+from reaudit.stats.means import Mean, averaged
+from reaudit.stats.proportions import Estimate, divide
+from reaudit.stats.sensitivity import Side, shift_by_blanks, shift_by_ungrouped
+
+UNGROUPED = -1
+"""The position, after those of the groups, of the people with no known group."""
+
+
+class GroupSizes(NamedTuple):
+    rate: np.ndarray
+    """Each group's gap to one and the same group."""
+    total: np.ndarray
+    rows: np.ndarray
+    support: np.ndarray
+
+
+class Pieces(NamedTuple):
+    """Independent estimates of gaps, as [month, …]."""
+
+    gap: Mean
+    level: np.ndarray
+    weight: np.ndarray
+    """Of the group's people who were compared. Each piece counts for this much."""
+    rows: np.ndarray
+    rival_rows: np.ndarray
+    unmatched: np.ndarray
+    bias: np.ndarray
+
+
+@dataclass(frozen=True)
+class Gaps(Evidence):
+    FIELDS: ClassVar[list[str]]
+
+    sums: np.ndarray
+    """[month, group and then UNGROUPED, FIELDS]."""
+
+    @abstractmethod
+    def _pieces(self, group: np.ndarray, rival: np.ndarray) -> Pieces: ...
+
+    @property
+    @abstractmethod
+    def _sides(self) -> Side:
+        """[month, group and then UNGROUPED]."""
+
+    @abstractmethod
+    def _merged(self, members: np.ndarray) -> np.ndarray:
+        """[month, FIELDS] of these groups as one."""
+
+    @abstractmethod
+    def _standing(self, rows: np.ndarray) -> np.ndarray:
+        """The figure by which the best-off group is picked."""
+
+    def _strictness(self, rival_rows: np.ndarray) -> np.ndarray:
+        """From the rival's rows in an average month."""
+        return np.ones(np.shape(rival_rows))
+
+    def _field(self, name: str) -> np.ndarray:
+        return self.sums[..., self.FIELDS.index(name)]
+
+    @cached_property
+    def sizes(self) -> GroupSizes:
+        rows = self._sides.rows[:, :UNGROUPED].sum(axis=0)
+        standing = self._standing(rows) if len(rows) else rows
+        worst = -self.measure.sign * np.finfo(float).max
+        return GroupSizes(np.nan_to_num(standing, nan=worst), rows, rows, rows)
+
+    def contrast(self, group: Any, rival: Any) -> Difference:
+        return self._difference(self._pieces(*np.broadcast_arrays(group, rival)))
+
+    def over(self, groups: list[str]) -> Self:
+        sums = np.zeros((len(self.sums), len(groups) + 1, len(self.FIELDS)))
+        position = {group: index for index, group in enumerate(groups)}
+        sums[:, [*(position[group] for group in self.groups), UNGROUPED]] = self.sums
+        return replace(self, groups=groups, sums=sums)
+
+    def emptied(self) -> Self:
+        return replace(self, sums=self.sums[:0])
+
+    def pooled(self, later: Sequence[Self]) -> Self:
+        return replace(self, sums=np.concatenate([month.sums for month in (self, *later)]))
+
+    def missing(self) -> Missing:
+        sides = self._sides
+        if np.isnan(blank := sides.blank.sum(axis=0)).any():
+            raise UntestableError("an earlier version of reaudit did not count blank amounts")
+        ungrouped = int(blank[UNGROUPED] + sides.rows[:, UNGROUPED].sum())
+        return Missing(blank[:UNGROUPED], ungrouped, [self.measure.subject] * bool(blank.any()))
+
+    def at_worst(self, group: Any, rival: Any, *, rival_at_best: bool = True) -> Difference:
+        group, rival = np.broadcast_arrays(group, rival)
+        own, theirs, ungrouped = (
+            Side(*(field[:, at] for field in self._sides))
+            for at in (group, rival, np.full(group.shape, UNGROUPED))
+        )
+        sign, pieces = self.measure.sign, self._pieces(group, rival)
+        shift = shift_by_ungrouped(own, ungrouped, -sign)
+        if rival_at_best:
+            shift = shift + shift_by_ungrouped(theirs, ungrouped, sign)
+        else:
+            theirs = theirs._replace(spread=0 * theirs.spread)
+        # A month that did not count its blanks gives NaN, and so no evidence for a pass.
+        value = pieces.gap.value - sign * (shift + shift_by_blanks(own, theirs, sign))
+        worst = self._difference(pieces._replace(gap=pieces.gap._replace(value=value)))
+        return replace(worst, limit=self._difference(pieces).limit)
+
+    def together(self, members: np.ndarray, rival: int) -> Difference:
+        sums, first = self.sums.copy(), int(members.argmax())
+        sums[:, first] = self._merged(np.flatnonzero(members))
+        return replace(self, sums=sums).contrast(first, rival)
+
+    def across(
+        self, strata: Sequence[Self], rival: int, level: float
+    ) -> tuple[Estimate, np.ndarray]:
+        within = strata[0].pooled(strata[1:]).contrast(np.arange(len(self.groups)), rival)
+        return within.interval(level), np.where(within.is_testable, within.rows, 0)
+
+    def is_covered_by(self, strata: Sequence[Self]) -> bool:
+        return bool(strata)
+
+    def _difference(self, pieces: Pieces) -> Difference:
+        """Each month counts for the group's people in it."""
+        measure, has_gap = self.measure, np.isfinite(pieces.gap.value) & (pieces.weight > 0)
+        is_usable = has_gap & np.isfinite(pieces.gap.error)
+        is_testable = is_usable.any(axis=0)
+        weight = np.where(np.where(is_testable, is_usable, has_gap), pieces.weight, 0)
+        gap = averaged(pieces.gap, weight)
+        level, bias = (
+            averaged(pieces.gap._replace(value=figure), weight).value
+            for figure in (pieces.level, pieces.bias)
+        )
+        is_counted = (weight > 0) | ~has_gap.any(axis=0)
+        rows, rival_rows = ((is_counted * n).sum(axis=0) for n in (pieces.rows, pieces.rival_rows))
+        rival_level = level / np.exp(gap.value) if measure.in_logs else level - gap.value
+        limit = measure.limit_at(rival_level)
+        return Difference(
+            sign=np.full(limit.shape, measure.sign),
+            limit=limit,
+            breach_limit=np.zeros(limit.shape) if measure.any_gap_breaches else limit,
+            value=gap.value,
+            level=level,
+            rival_level=rival_level,
+            rows=rows,
+            rival_rows=rival_rows,
+            support=np.minimum(rows, rival_rows),
+            people_short=-gap.value * weight.sum(axis=0) * (np.nan if measure.amount else 1),
+            has_sides=is_testable,
+            is_testable=is_testable,
+            standard_error=gap.error,
+            size=gap.size,
+            unmatched=pieces.unmatched.sum(axis=0),
+            strictness=self._strictness(divide(rival_rows, is_counted.sum(axis=0))),
+            bias=bias,
+        )

@@ -1,0 +1,77 @@
+"""Evidence on the gap in an amount's mean: the rows of amount_sums.csv."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from reaudit.disparity.evidence.gaps import UNGROUPED, Gaps, Pieces
+from reaudit.disparity.measures import Measure
+from reaudit.disparity.non_answers import is_group
+from reaudit.settings.columns import Columns
+from reaudit.stats.means import Mean, spread_of_sums
+from reaudit.stats.proportions import divide
+from reaudit.stats.sensitivity import Side
+
+SUMS = ["weight", "weight_squared", "total", "total_by_weight", "squares_by_weight"]
+
+
+@dataclass(frozen=True)
+class Means(Gaps):
+    FIELDS = [*SUMS, "n", "blank", "hidden", "hidden_weight"]
+    """The last two are of people who are too few for their amounts to be stored."""
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, measure: Measure, columns: Columns) -> list[Self]:
+        """From one month's rows."""
+        table = table[table["subject"] == measure.subject]
+        given = table[[*SUMS, "n", "blank"]].to_numpy(float, na_value=np.nan)
+        is_hidden = table["total"].isna().to_numpy()
+        hidden = table[["n", "weight"]].to_numpy(float) * is_hidden[:, None]
+        given = np.hstack([given, hidden])
+        given[is_hidden, : len(SUMS) + 1] = 0
+        names, found = table["group"].to_numpy(object), []
+        cells = table.groupby(["attribute", "stratum"], sort=False).indices
+        for (attribute, stratum), rows in sorted(cells.items(), key=lambda cell: cell[1][0]):
+            groups = sorted({g for g in names[rows] if g and is_group(attribute, g, columns)})
+            sums = np.zeros((len(groups) + 1, len(cls.FIELDS)))
+            np.add.at(sums, pd.Index(groups, object).get_indexer(names[rows]), given[rows])
+            found.append(cls(measure, attribute, stratum, groups, sums[None]))
+        return found
+
+    @cached_property
+    def means(self) -> Mean:
+        """[month, group and then UNGROUPED]."""
+        return Mean.of_sums(self.sums[..., : len(SUMS)])
+
+    def why_untestable(self, group: int, rival: int) -> str:
+        return "too few of them have an amount in the same snapshots as the reference group"
+
+    def _pieces(self, group: np.ndarray, rival: np.ndarray) -> Pieces:
+        own, theirs = (Mean(*(part[:, at] for part in self.means)) for at in (group, rival))
+        gap, rows = own.minus(theirs, in_logs=self.measure.in_logs), self._field("n")
+        # The log of a mean is too low by half its variance.
+        bias = gap.error**2 / 2 * self.measure.in_logs
+        weight = self._field("weight")[:, group]
+        return Pieces(gap, own.value, weight, rows[:, group], rows[:, rival], 0 * weight, bias)
+
+    @cached_property
+    def _sides(self) -> Side:
+        mean, spread = self.means.value, spread_of_sums(self.sums[..., : len(SUMS)])
+        rows, weight = self._field("n").copy(), self._field("weight").copy()
+        rows[:, UNGROUPED] += self._field("hidden")[:, UNGROUPED]
+        weight[:, UNGROUPED] += self._field("hidden_weight")[:, UNGROUPED]
+        blank = self._field("blank")
+        if self.measure.in_logs:
+            return Side(
+                rows, blank, weight, np.log(mean), divide(spread, mean), np.ones(mean.shape)
+            )
+        return Side(rows, blank, weight, mean, spread, np.abs(mean))
+
+    def _merged(self, members: np.ndarray) -> np.ndarray:
+        return np.asarray(self.sums[:, members].sum(axis=1))
+
+    def _standing(self, rows: np.ndarray) -> np.ndarray:
+        return self.contrast(np.arange(len(rows)), rows.argmax()).value

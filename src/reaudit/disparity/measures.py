@@ -1,0 +1,102 @@
+"""Everything that an audit judges: each outcome, on each of its metrics."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from reaudit.base.metrics import IMPACT_RATIO, LIKE_FOR_LIKE_GAP, MEAN_GAP, Metric
+from reaudit.base.outcomes import Outcome
+from reaudit.base.premises import OWN_AMOUNTS
+from reaudit.settings.columns import Amount, Columns
+from reaudit.settings.policy import Policy
+
+DEFAULT_TOLERANCE = 0.05
+AVERAGES = "a table of counts does not show how the amounts vary between people"
+
+
+@dataclass(frozen=True)
+class Measure:
+    subject: str
+    metric: str
+    sign: int
+    """1 where a lower figure is worse for the group, and −1 where a higher one is."""
+    limit: float | None
+    """The worst acceptable figure, as estimated. None: DEFAULT_TOLERANCE of the rival's mean."""
+    any_gap_breaches: bool
+    """Whether a significant gap is a breach even within the limit."""
+    outcome: Outcome | None = None
+    """The event whose rates are compared, if this is a ratio."""
+    amount: Amount | None = None
+    obstacle: str = ""
+    """Why it cannot be tested under these params."""
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.outcome is not None
+
+    @property
+    def is_like_for_like(self) -> bool:
+        return self.metric == LIKE_FOR_LIKE_GAP
+
+    @property
+    def in_logs(self) -> bool:
+        return self.amount is not None and self.amount.scale == "log"
+
+    @property
+    def parity(self) -> int:
+        """The figure of two groups that fare alike."""
+        return int(self.is_ratio)
+
+    @property
+    def worse(self) -> str:
+        return "lower" if self.sign > 0 else "higher"
+
+    def limit_at(self, rival_level: Any) -> np.ndarray:
+        if self.limit is None:
+            return np.asarray(-self.sign * DEFAULT_TOLERANCE * np.abs(rival_level))
+        return np.full(np.shape(rival_level), self.limit)
+
+    def published(self, value: Any) -> float:
+        """As the tables give it: the log of a ratio of means becomes the ratio minus 1."""
+        with np.errstate(over="ignore"):
+            return float(np.expm1(value) if self.in_logs and self.metric == MEAN_GAP else value)
+
+
+def measures_of(columns: Columns, policy: Policy) -> list[Measure]:
+    """The ratios, then the gaps in means, then the gaps like for like."""
+    is_strict = policy.breach == "significant"
+    rates = {columns.subject: policy.judged} if columns.outcomes else {}
+    rates |= dict.fromkeys(columns.funnel, stage_metrics(policy))
+    found = [
+        Measure(subject, m.name, m.sign, policy.limit(m), is_strict, m.outcome.on(columns.subject))
+        for subject, metrics in rates.items()
+        for m in metrics
+    ]
+
+    def of_amount(name: str, metric: str) -> Measure:
+        amount, subject = columns.amounts[name], columns.subject_of(name)
+        obstacle = AVERAGES if columns.count and policy.tests(OWN_AMOUNTS) else ""
+        limit = _limit(amount)
+        return Measure(subject, metric, amount.sign, limit, is_strict, None, amount, obstacle)
+
+    found += [of_amount(name, MEAN_GAP) for name in columns.amounts]
+    if columns.controls:
+        limit = -policy.unexplained_tolerance
+        found += [Measure(subject, LIKE_FOR_LIKE_GAP, 1, limit, True) for subject in rates]
+        controlled = (name for name in columns.amounts if columns.controls != [name])
+        found += [of_amount(name, LIKE_FOR_LIKE_GAP) for name in controlled]
+    return found
+
+
+def stage_metrics(policy: Policy) -> list[Metric]:
+    """A stage has no label, and so no error rates."""
+    return [metric for metric in policy.judged if not metric.is_error_rate] or [IMPACT_RATIO]
+
+
+def _limit(amount: Amount) -> float | None:
+    if amount.scale == "log":
+        share = DEFAULT_TOLERANCE if amount.tolerance is None else amount.tolerance
+        return math.log1p(-amount.sign * share)
+    return None if amount.tolerance is None else -amount.sign * amount.tolerance

@@ -1,0 +1,92 @@
+"""Each audited outcome row by row: who has it, who should have it, and who is outside it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from reaudit.base import rows as schema
+from reaudit.disparity.stages import stage_outcomes
+from reaudit.disparity.tally import group_of_cells
+from reaudit.reading.funnel import end_to_end
+from reaudit.settings.columns import Amount, Columns
+from reaudit.settings.ingest import Ingest
+
+_MOSTLY, _TIMES = 0.5, 2
+"""An amount is of favoured people if most others lack it, and they have it twice as often."""
+
+
+@dataclass(frozen=True)
+class OutcomeRows:
+    subject: str
+    column: str
+    amount: Amount | None
+    """None for a yes-or-no outcome, whose column is empty."""
+    values: np.ndarray
+    """1 or 0, or the amount. NaN where there is none."""
+    is_eligible: np.ndarray
+    """False for people who did not reach a stage, or have no amount because they were refused."""
+
+    @property
+    def is_blank(self) -> np.ndarray:
+        return np.asarray(self.is_eligible & np.isnan(self.values))
+
+
+def rate_rows(rows: pd.DataFrame, columns: Columns) -> Iterator[OutcomeRows]:
+    if columns.outcomes:
+        values = rows[columns.subject].to_numpy(float, na_value=np.nan)
+        yield OutcomeRows(columns.subject, "", None, values, np.ones(len(rows), bool))
+    for subject, (reached, result) in stage_outcomes(_results(rows, columns), columns).items():
+        yield OutcomeRows(
+            subject, "", None, np.where(reached & (result >= 0), result, np.nan), reached
+        )
+
+
+def amount_rows(rows: pd.DataFrame, columns: Columns, ingest: Ingest) -> Iterator[OutcomeRows]:
+    """Exports give refused people a blank price, or one of 0. Neither is a price."""
+    gates = [rows[columns.subject].eq(1).fillna(False).to_numpy(bool)] if columns.outcomes else []
+    gates += [end_to_end(_results(rows, columns)) == 1] if columns.stages else []
+    for name, amount in columns.amounts.items():
+        values = rows[schema.AMOUNT + name].to_numpy(float, copy=True)
+        is_zero, is_eligible = values == 0, np.ones(len(rows), bool)
+        may_be_placeholder = amount.scale == "log" or not ingest.is_genuine(name, 0)
+        for is_favoured in (gate for gate in gates if gate.any() and not gate.all()):
+            refused, favoured = is_zero[~is_favoured].mean(), is_zero[is_favoured].mean()
+            if (
+                may_be_placeholder
+                and refused > _TIMES * favoured
+                and (refused > _MOSTLY or not favoured)
+            ):
+                values[is_zero & ~is_favoured] = np.nan
+            lacks = np.isnan(values)
+            refused, favoured = lacks[~is_favoured].mean(), lacks[is_favoured].mean()
+            if refused > _MOSTLY and 1 - favoured > _TIMES * (1 - refused):
+                is_eligible &= is_favoured | ~lacks
+        if amount.scale == "log":
+            values[is_zero] = np.nan
+        yield OutcomeRows(columns.subject_of(name), name, amount, values, is_eligible)
+
+
+def groups_of(rows: pd.DataFrame, parts: list[str]) -> pd.Series | None:
+    """Each row's group, empty where it is unknown. None if the groups are only estimated."""
+    keys = [schema.GROUP + part for part in parts]
+    if not all(key in rows for key in keys):
+        return None
+    # Names are joined once for each combination, and not for each row.
+    grouped = rows.groupby(keys, dropna=False, sort=False)
+    names = group_of_cells(grouped.head(1)[keys].astype("str").fillna(""), parts)
+    codes, distinct = pd.factorize(names, sort=True)
+    return pd.Series(pd.Categorical.from_codes(codes[grouped.ngroup()], distinct), rows.index)
+
+
+def strata_of(rows: pd.DataFrame, column: str) -> dict[str, np.ndarray]:
+    """The positions of each stratum's rows. Those with a blank are a stratum too."""
+    codes, names = pd.factorize(rows[schema.STRATUM + column], use_na_sentinel=False)
+    found = pd.Series(codes).groupby(codes).indices
+    named = {f"{column}={'' if pd.isna(names[c]) else names[c]}": at for c, at in found.items()}
+    return dict(sorted(named.items()))
+
+
+def _results(rows: pd.DataFrame, columns: Columns) -> list[np.ndarray]:
+    return [rows[schema.STAGE + stage.name].fillna(-1).to_numpy(int) for stage in columns.stages]

@@ -1,0 +1,133 @@
+"""The sequential test over all months: the findings whose window is `all`."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logsumexp
+
+from reaudit.base.premises import LEFT_OUT
+from reaudit.disparity.comparisons import Comparison, is_judged
+from reaudit.disparity.evidence.period import Period, span_name
+from reaudit.disparity.figures import too_few
+from reaudit.disparity.findings import ALL_MONTHS, Finding, Key
+from reaudit.disparity.measures import measures_of
+from reaudit.monitoring.series import Series, series_of
+from reaudit.settings.columns import Columns
+from reaudit.settings.policy import Policy
+from reaudit.stats.betting import allowances, log_capital
+from reaudit.stats.contrasts import Contrast
+
+Positions = Mapping[Key, int]
+"""A month's position in the timeline, by a finding's key."""
+
+
+@dataclass(frozen=True)
+class Bets:
+    """One comparison, month by month."""
+
+    series: Series
+    whole: Comparison
+    pairs: np.ndarray
+    """[2, pair]: each group, and a rival of it."""
+    contrasts: Contrast
+    """[month, pair]."""
+
+
+def sequential_findings(
+    months: Mapping[int, Period],
+    columns: Columns,
+    policy: Policy,
+    *,
+    opened: Positions,
+    closed: Positions,
+) -> list[Finding]:
+    """`months` are by their position, and hold different people under one rule.
+
+    Evidence of a breach counts from after the finding was last closed. Evidence that clears an open
+    finding counts from after it opened. All pairs of groups, on every measure, share one allowance
+    a month, so the level holds over all of them together.
+    """
+    periods, positions = list(months.values()), np.array(list(months))
+    family = list(_bets(periods, columns, policy))
+    placed = sum(bets.contrasts.has_sides.sum(axis=1) for bets in family)
+    allowance = allowances(positions) / np.maximum(placed, 1)
+    threshold, findings = -np.log(1 - policy.level), []
+    for bets in family:
+        whole, is_bet = bets.whole, bets.contrasts.has_sides
+        capital = log_capital(
+            bets.contrasts.log_factors(to_clear=False), allowance[:, None] * is_bet
+        )
+        for index in np.unique(bets.pairs[0]).tolist():
+            key = Finding.of(whole, index).key
+            start = int(np.searchsorted(positions, closed.get(key, -1), side="right"))
+            own = np.flatnonzero(bets.pairs[0] == index)
+            if not is_bet[start:, own].any():
+                continue
+            evidence = logsumexp(capital[start:, own], axis=0)
+            pair, status = own[np.argmax(evidence)], "inconclusive"
+            rival, has_alarm = bets.pairs[1, pair], evidence.max() >= threshold
+            # A figure can be within the limit and still be a gap, where any gap is a breach.
+            if key in opened and not (has_alarm and whole.measure.any_gap_breaches):
+                after = int(np.searchsorted(positions, opened[key], side="right"))
+                if _clearing(bets, own, after, policy) >= threshold + np.log(len(opened)):
+                    status, start = "cleared", after
+            if status != "cleared" and has_alarm:
+                status, pooled = "breach", bets.series.over(start).contrast(index, rival)
+                if not pooled.is_past(pooled.breach_limit):
+                    # The fall came late, and the months before it would mask it.
+                    start += int(np.argmax(capital[start:, pair]))
+            if status == "inconclusive" and index == whole.reference:
+                continue
+            start += bets.series.is_measured[start:].index(True) if status != "cleared" else 0
+            pooled_months = replace(whole, evidence=bets.series.over(start))
+            finding = _figures(pooled_months, index, rival, policy)
+            findings.append(
+                replace(
+                    finding,
+                    status=finding.status if finding.note else status,
+                    period=span_name([period.name for period in periods[start:]]),
+                    p_breach=float(np.exp(-max(evidence.max(), 0))),
+                    real_gap=status == "breach" and not finding.note,
+                )
+            )
+    return findings
+
+
+def _bets(periods: list[Period], columns: Columns, policy: Policy) -> Iterator[Bets]:
+    for measure in measures_of(columns, policy):
+        for series in series_of(periods, measure, columns, with_strata=policy.within_strata):
+            if not is_judged(series.months[0].stratum, columns, policy):
+                continue
+            whole = Comparison.of(series.over(), columns, policy)
+            if whole.reference is None:
+                continue
+            rivals = [whole.reference] if whole.reference_is_named else whole.largest
+            pairs = np.array(
+                [(g, rival) for g in whole.everyone for rival in rivals if g != rival]
+            ).T
+            if pairs.size:
+                contrasts = Contrast.stack([month.contrast(*pairs) for month in series.months])
+                yield Bets(series, whole, pairs, contrasts)
+
+
+def _clearing(bets: Bets, own: np.ndarray, start: int, policy: Policy) -> float:
+    """The log evidence that a group is within the limit, against its hardest rival."""
+    if not (months := bets.series.months[start:]):
+        return -np.inf
+    contrasts = bets.contrasts[start:, own]
+    if policy.tests(LEFT_OUT):
+        contrasts = Contrast.stack([month.at_worst(*bets.pairs[:, own]) for month in months])
+    factors = contrasts.log_factors(to_clear=True)
+    capital = log_capital(factors, allowances(np.arange(len(months)))[:, None])
+    return float(logsumexp(capital, axis=0).min())
+
+
+def _figures(pooled: Comparison, index: int, rival: int, policy: Policy) -> Finding:
+    evidence = pooled.evidence
+    contrast, note = evidence.contrast(index, rival), ""
+    if contrast.support < policy.min_group_size:
+        few = too_few(policy, is_estimated=evidence.is_estimated)
+        note = f"the group or its reference has {few} so far"
+    finding = Finding.of(pooled, index).against(evidence.groups[rival], contrast, pooled.measure)
+    return replace(finding, window=ALL_MONTHS, note=note)

@@ -1,0 +1,85 @@
+"""Reads an earlier month's published sums, in every format, less what is no longer trusted."""
+
+from typing import NamedTuple
+
+import pandas as pd
+
+from reaudit.base import published
+from reaudit.base.errors import InputError
+from reaudit.base.outcomes import Outcome
+from reaudit.base.tables import Table
+from reaudit.disparity.counts import AXES, COUNTS_FORMAT, ESTIMATED_FORMAT, SUMS, Counts
+from reaudit.disparity.evidence.period import Period
+from reaudit.disparity.labelling import checked_counts
+from reaudit.disparity.stages import counts_by_stage
+from reaudit.disparity.stored_sums import GAPS_FORMAT, storable_sums
+from reaudit.monitoring.memory import Memory
+from reaudit.records.history import Month
+from reaudit.settings.params import Params
+
+_FIRST_GAPS_FORMAT = 1
+
+
+class Corrected(NamedTuple):
+    """What the month stored by a method that has since been corrected."""
+
+    gaps: bool
+    """Estimates like for like, or sums that may hold refused people's zeros. They are dropped."""
+    skippers: bool
+    """Counts in which people who skipped a stage may have been taken as pending."""
+
+
+class StoredMonth(NamedTuple):
+    month: Month
+    memory: Memory
+    period: Period
+    corrected: Corrected
+
+
+def read_month(month: Month, params: Params) -> StoredMonth:
+    def read(table: Table, *formats: int) -> pd.DataFrame:
+        text = month.files.get(f"{table.name}.csv")
+        rows = table.read(text) if text else table.of()
+        has_holes = AXES[0] in rows and rows[SUMS].isna().any(axis=None)
+        if has_holes or not rows["format"].isin(formats).all():
+            raise ValueError(f"{table.name}.csv is incomplete or of another format")
+        return rows
+
+    try:
+        table, stage_table = (
+            read(table, COUNTS_FORMAT, ESTIMATED_FORMAT)
+            for table in (published.COUNTS, published.STAGE_COUNTS)
+        )
+        if table.empty:
+            raise ValueError("counts.csv is empty")
+        sums, gaps = (
+            read(table, _FIRST_GAPS_FORMAT, GAPS_FORMAT)
+            for table in (published.AMOUNT_SUMS, published.LIKE_FOR_LIKE)
+        )
+        memory = Memory.model_validate_json(month.files["memory.json"])
+        counts, stages = checked_counts(table, params.policy), counts_by_stage(stage_table)
+    except (KeyError, ValueError) as error:
+        raise InputError(
+            f"reports/{month.snapshot}: counts.csv or memory.json was edited, or written by a "
+            "newer reaudit. Restore the folder from version control, or upgrade reaudit."
+        ) from error
+    kept_gaps, kept_sums = gaps[gaps["format"] == GAPS_FORMAT], sums
+    if (sums["format"] == _FIRST_GAPS_FORMAT).any():
+        kept_sums = _without_refused(sums, [counts, *list(stages.values())[-1:]])
+        kept_sums = storable_sums(kept_sums, kept_sums["n"], params.report.suppress_below)
+    earlier = [stages[s] for s in memory.definitions.stages if s in stages]
+    has_blanks = any(stage.rows[:, -1].any() for stage in earlier[:-1])
+    corrected = Corrected(
+        gaps=len(kept_gaps) + len(kept_sums) < len(gaps) + len(sums),
+        skippers=len(earlier) > 1 and has_blanks and not memory.definitions.counts_skippers,
+    )
+    period = Period([month.snapshot], counts, 0, stages, kept_sums, kept_gaps)
+    return StoredMonth(month, memory, period, corrected)
+
+
+def _without_refused(sums: pd.DataFrame, outcomes: list[Counts]) -> pd.DataFrame:
+    """Less the amounts that more people had than were favoured, since some may be placeholders."""
+    shares = [c.parts[0].share_of_everyone(Outcome(axis)) for c in outcomes for axis in AXES[::-1]]
+    favoured = [share.rate * share.rows for share in shares if share.rows]
+    people = sums.groupby(["subject", "attribute"])["n"].transform("sum")
+    return sums[people <= 1.02 * max(favoured)] if favoured else sums

@@ -1,0 +1,224 @@
+"""Groups set against rivals: the estimates, their tests, and their confidence limits.
+
+Ratios of rates and gaps in means answer the same questions here, so that the code which assigns
+statuses, checks premises and follows the months is written once. NaN means undefined.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from reaudit.stats import betting, ratio_tests
+from reaudit.stats.means import Mean
+from reaudit.stats.proportions import Estimate, Proportion, ratio_interval
+from reaudit.stats.ratio_tests import Limit
+
+_LEAST_ERROR = 1e-9
+"""Rounding must not pass for a gap where everyone has the same amount."""
+
+
+@dataclass(frozen=True)
+class Contrast(ABC):
+    """Every field is an array of one shape, with an entry for each pair of groups."""
+
+    PARITY: ClassVar[float]
+    """The value at which two groups fare alike."""
+
+    sign: np.ndarray
+    """1 where a lower value is worse for the group, and −1 where a higher one is."""
+    limit: np.ndarray
+    """A group is cleared when it is significantly within this."""
+    breach_limit: np.ndarray
+    """It is in breach when it is significantly past this."""
+    value: np.ndarray
+    level: np.ndarray
+    rival_level: np.ndarray
+    """The rates or means that are compared."""
+    rows: np.ndarray
+    rival_rows: np.ndarray
+    support: np.ndarray
+    """What the smaller side counts for against the least group size."""
+    people_short: np.ndarray
+    has_sides: np.ndarray
+    """Whether there are people to compare on both sides."""
+    is_testable: np.ndarray
+
+    def __getitem__(self, index: Any) -> Self:
+        return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    @staticmethod
+    def stack(contrasts: Sequence["Contrast"]) -> "Contrast":
+        """Along a new first axis. They must be of one kind."""
+        parts = ([getattr(c, field.name) for c in contrasts] for field in fields(contrasts[0]))
+        stacked: list[Any] = [
+            Proportion.stack(part) if isinstance(part[0], Proportion) else np.stack(part)
+            for part in parts
+        ]
+        return type(contrasts[0])(*stacked)
+
+    def is_past(self, bound: Any, value: Any = None) -> np.ndarray:
+        """Whether the estimate, or another value, lies on the worse side of the bound."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(self.sign * ((self.value if value is None else value) - bound) < 0)
+
+    @abstractmethod
+    def p_worse(self, bound: Any) -> np.ndarray:
+        """The one-sided p-value for a true value on the worse side of the bound."""
+
+    @abstractmethod
+    def p_within(self) -> np.ndarray:
+        """The one-sided p-value for a true value within the limit."""
+
+    def p_behind(self) -> np.ndarray:
+        """The p-value for a group that is worse off at all, by an exact test if there is one."""
+        return self.p_worse(self.PARITY)
+
+    @abstractmethod
+    def best_case(self, alpha: Any) -> np.ndarray:
+        """The confidence limit that is past a bound exactly when `p_worse` is under `alpha`."""
+
+    @abstractmethod
+    def worst_case(self, alpha: Any) -> np.ndarray:
+        """Likewise, the confidence limit that agrees with `p_within`."""
+
+    @abstractmethod
+    def interval(self, level: float) -> Estimate:
+        """Two-sided, for one figure at a time."""
+
+    @abstractmethod
+    def surest_rival(self) -> int:
+        """Of one group's rivals, the one that is best off after allowing for sampling error."""
+
+    @abstractmethod
+    def for_change(self) -> tuple[np.ndarray, np.ndarray]:
+        """The value on a scale on which it is about normal, and its variance there."""
+
+    @abstractmethod
+    def log_factors(self, *, to_clear: bool) -> np.ndarray:
+        """Of [month, pair], the sequential test's bets: on a breach, or on a pass."""
+
+
+@dataclass(frozen=True)
+class Ratio(Contrast):
+    """Of two rates, with Koopman's score test."""
+
+    PARITY = 1.0
+
+    group: Proportion
+    rival: Proportion
+
+    @classmethod
+    def of(cls, group: Proportion, rival: Proportion, limit: Limit, breach_limit: float) -> Self:
+        """The two sides must have one shape."""
+        shape = np.shape(group.rows)
+        return cls(
+            sign=np.full(shape, limit.sign),
+            limit=np.full(shape, limit.ratio),
+            breach_limit=np.full(shape, breach_limit),
+            value=ratio_tests.judged_ratio(group, rival, limit),
+            level=group.rate,
+            rival_level=rival.rate,
+            rows=group.rows,
+            rival_rows=rival.rows,
+            support=np.minimum(group.support, rival.support),
+            people_short=group.total * limit.sign * (rival.rate - group.rate) + 0.0,
+            has_sides=(group.total > 0) & (rival.total > 0),
+            # A rival's rate of 0 leaves nothing to fall short of, but can still be exceeded.
+            is_testable=(rival.hits > 0) | ((limit.sign < 0) & (group.hits > 0)),
+            group=group,
+            rival=rival,
+        )
+
+    def p_worse(self, bound: Any) -> np.ndarray:
+        return ratio_tests.breach_p(self.group, self.rival, Limit(bound, self.sign))
+
+    def p_within(self) -> np.ndarray:
+        return ratio_tests.cleared_p(self.group, self.rival, Limit(self.limit, self.sign))
+
+    def p_behind(self) -> np.ndarray:
+        return ratio_tests.gap_p(self.group, self.rival, self.sign, self.has_sides)
+
+    def best_case(self, alpha: Any) -> np.ndarray:
+        return ratio_tests.confidence_limit(self.group, self.rival, self.sign, self.sign, alpha)
+
+    def worst_case(self, alpha: Any) -> np.ndarray:
+        return ratio_tests.confidence_limit(self.group, self.rival, self.sign, -self.sign, alpha)
+
+    def interval(self, level: float) -> Estimate:
+        return ratio_interval(self.group, self.rival, level)
+
+    def surest_rival(self) -> int:
+        return int(ratio_tests.surest_best(self.rival, self.sign[0]))
+
+    def for_change(self) -> tuple[np.ndarray, np.ndarray]:
+        """The log ratio, with half a row added to each side."""
+        logs, variances = [], []
+        for share in (self.group, self.rival):
+            hits, size = share.rate * share.size + 0.5, share.size + 1
+            logs.append(np.log(hits / size))
+            variances.append(
+                np.fmax(1 / hits - 1 / size, share.least_variance * (size / hits) ** 2)
+            )
+        return np.where(self.rival.hits > 0, logs[0] - logs[1], np.nan), variances[0] + variances[1]
+
+    def log_factors(self, *, to_clear: bool) -> np.ndarray:
+        bound, sign = (self.limit, -self.sign) if to_clear else (self.breach_limit, self.sign)
+        return betting.log_factors(self.group, self.rival, Limit(bound.flat[0], sign.flat[0]))
+
+
+@dataclass(frozen=True)
+class Difference(Contrast):
+    """Of two means, of their logarithms, or like for like, with Welch's t-test."""
+
+    PARITY = 0.0
+
+    standard_error: np.ndarray
+    size: np.ndarray
+    """The degrees of freedom, plus 1."""
+    unmatched: np.ndarray
+    """The group's rows that had nobody to be compared with."""
+    strictness: np.ndarray
+    """A test for a breach is made at the policy's level divided by this."""
+    bias: np.ndarray
+    """How far the estimate may be off in a way that more months would not average out."""
+
+    @property
+    def _error(self) -> np.ndarray:
+        return np.asarray(np.maximum(self.standard_error, _LEAST_ERROR))
+
+    @property
+    def _freedom(self) -> np.ndarray:
+        return np.asarray(np.maximum(self.size - 1, 1))
+
+    def p_worse(self, bound: Any) -> np.ndarray:
+        p = stdtr(self._freedom, self.sign * (self.value - bound) / self._error)
+        return np.asarray(np.fmin(p * self.strictness, 1))
+
+    def p_within(self) -> np.ndarray:
+        p = stdtr(self._freedom, self.sign * (self.limit - self.value) / self._error)
+        return np.asarray(np.fmin(p, 1))
+
+    def best_case(self, alpha: Any) -> np.ndarray:
+        quantile = stdtrit(self._freedom, alpha / self.strictness)
+        return np.asarray(self.value - self.sign * quantile * self._error)
+
+    def worst_case(self, alpha: Any) -> np.ndarray:
+        return np.asarray(self.value + self.sign * stdtrit(self._freedom, alpha) * self._error)
+
+    def interval(self, level: float) -> Estimate:
+        return Mean(self.value, self.standard_error, self.size).interval(level)
+
+    def surest_rival(self) -> int:
+        return int(np.argmin(self.p_behind()))
+
+    def for_change(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.where(self.is_testable, self.value, np.nan), self._error**2
+
+    def log_factors(self, *, to_clear: bool) -> np.ndarray:
+        bound, sign = (self.limit, -self.sign) if to_clear else (self.breach_limit, self.sign)
+        excess = sign * (bound - self.value) - self.bias
+        return betting.normal_log_factors(excess, self._error, self.rows, self.rival_rows)

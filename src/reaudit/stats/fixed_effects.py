@@ -1,0 +1,76 @@
+"""Controls with many values, such as job titles, absorbed whole as fixed effects."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+from scipy.stats import binom, rankdata
+
+_TOLERANCE = 1e-10
+_ZIGZAG_Z, _ZIGZAG_BY_CHANCE, _MIN_ZIGZAGS = 2, 0.01, 0.05
+
+
+def indicators(codes: np.ndarray) -> sparse.csr_array:
+    """From [row, control] of codes, a column for each value of each control."""
+    sizes = codes.max(axis=0, initial=0).astype(int) + 1
+    columns = codes.astype(int) + np.cumsum(sizes) - sizes
+    rows = np.repeat(np.arange(len(codes)), codes.shape[1])
+    return sparse.csr_array(
+        (np.ones(rows.size), (rows, columns.ravel())), (len(codes), sizes.sum())
+    )
+
+
+def least_squares(
+    design: sparse.csr_array, outcome: np.ndarray, weight: np.ndarray, ridge: float = 0
+) -> np.ndarray:
+    """The coefficients, which need not be unique."""
+    root = np.sqrt(weight / weight.mean())
+    weighted = sparse.vstack(
+        [design * root[:, None], np.sqrt(ridge) * sparse.eye_array(design.shape[1])]
+    )
+    scale = _unit_scale(weighted, axis=0)
+    return np.asarray(scale * _solve(weighted * scale, np.r_[root * outcome, np.zeros(len(scale))]))
+
+
+def balancing_weights(
+    design: sparse.csr_array, start: np.ndarray, target: np.ndarray, soft: int
+) -> np.ndarray:
+    """The weights nearest to `start` under which the design's columns add up to `target`.
+
+    The last `soft` columns may be missed a little, as under a ridge of one row.
+    """
+    root, columns = np.sqrt(start), design.shape[1]
+    slack = sparse.eye_array(columns, soft, k=soft - columns) / np.sqrt(len(start))
+    system = sparse.hstack([(design * root[:, None]).T, slack])
+    scale = _unit_scale(system, axis=1)
+    moves = _solve(system * scale[:, None], scale * (target - start @ design))
+    return np.asarray(start + root * moves[: len(start)])
+
+
+def zigzags(values: np.ndarray, signal: np.ndarray) -> bool:
+    """Whether the signal jumps up and down between neighbouring values, as it does over codes.
+
+    A quantity, such as age, has few values at which it is significantly above or below both
+    neighbours.
+    """
+    cell, sizes = np.unique(values, return_inverse=True, return_counts=True)[1:]
+    is_binary = len(np.unique(signal)) <= 2
+    signal = signal == signal.max() if is_binary else rankdata(signal)
+    means = np.bincount(cell, signal) / sizes
+    within = ((signal - means[cell]) ** 2).sum() / max(len(cell) - len(sizes), 1)
+    means, sizes = means[sizes > 1], sizes[sizes > 1]
+    errors = np.sqrt((0.25 if is_binary else within) * (1 / sizes[1:] + 1 / sizes[:-1]))
+    steps = np.sign(np.diff(means)) * (np.abs(np.diff(means)) > _ZIGZAG_Z * errors)
+    turns, places = (steps[1:] * steps[:-1] < 0).sum(), max(len(steps) - 1, 1)
+    is_rare = binom.sf(turns - 1, places, _ZIGZAG_BY_CHANCE) < 1e-4
+    return bool(is_rare and turns > _MIN_ZIGZAGS * places)
+
+
+def _unit_scale(matrix: sparse.sparray, axis: int) -> np.ndarray:
+    squares = (matrix * matrix).sum(axis=axis)
+    return np.asarray(1 / np.sqrt(np.where(squares > 0, squares, 1)))
+
+
+def _solve(system: sparse.sparray, right: np.ndarray) -> np.ndarray:
+    return np.asarray(
+        lsqr(system.tocsr(), right, atol=_TOLERANCE, btol=_TOLERANCE, iter_lim=2000)[0]
+    )

@@ -1,0 +1,72 @@
+"""The sums that are published for later months hold no one person's amount."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from months import Months, figure
+
+from reaudit import audit
+
+LONE = 61_237.0
+COLUMNS = {
+    "amounts": {"salary": {"better": "higher"}},
+    "protected": {"sex": {"reference": "male"}, "race": {"reference": "A"}},
+    "intersections": [["sex", "race"]],
+    "strata": ["job"],
+    "controls": ["years"],
+    "person": "person",
+}
+
+
+def staff(seed=0, size=600):
+    random = np.random.default_rng(seed)
+    choices = {"sex": ["female", "male"], "race": ["A", "B"], "job": ["ops", "sales"]}
+    rows = pd.DataFrame({name: random.choice(values, size) for name, values in choices.items()})
+    rows["years"], rows["person"] = (
+        random.integers(20, size=size),
+        [f"{seed}-{n}" for n in range(size)],
+    )
+    return rows.assign(salary=random.normal(50_000 + 500 * rows["years"], 8000).round())
+
+
+def with_lone(rows, salary=LONE, times=1, **cells):
+    lone = rows[:1].assign(salary=salary, person="lone", **cells)
+    return pd.concat([rows, *[lone] * times], ignore_index=True)
+
+
+@pytest.mark.parametrize("times", [1, 12])
+@pytest.mark.parametrize(
+    "cells", [{"sex": "other"}, {"sex": None}, {"sex": "Unknown"}, {"job": "chief"}, {"job": None}]
+)
+def test_a_lone_persons_amount_is_neither_stored_nor_found_by_subtraction(cells, times):
+    result = audit(with_lone(staff(), times=times, **cells), COLUMNS)
+    sums = result.amount_sums
+    assert sums["total"].isna().any()
+    totals = sums.groupby(["attribute", sums["stratum"] != ""])["total"].sum().to_numpy()
+    differences = (totals[:, None] - totals).ravel() / times
+    stored = [t.select_dtypes("float").to_numpy().ravel() for t in (sums, result.like_for_like)]
+    assert not np.isclose(np.concatenate([differences, *stored]), LONE, rtol=1e-3).any()
+
+
+def test_what_subtraction_gives_is_off_by_about_the_spread_of_pay():
+    errors = []
+    for seed in range(15):
+        columns = COLUMNS | {"controls": [], "strata": [], "intersections": []}
+        totals = audit(with_lone(staff(seed), sex="other"), columns).amount_sums.groupby(
+            "attribute"
+        )
+        errors.append(totals["total"].sum().diff().abs().iloc[1] - LONE)
+    assert np.std(errors) > 8500 / 5
+
+
+def test_stored_sums_are_exact_where_no_cell_is_small_and_close_where_one_is():
+    rows, months = staff(), Months(COLUMNS)
+    sums = audit(rows, COLUMNS).amount_sums.query("attribute == 'sex' and stratum == ''")
+    assert sums["total"].tolist() == rows.groupby("sex")["salary"].sum().tolist()
+    key = {"attribute": "sex", "group": "female", "window": ""}
+    first = months.audit(with_lone(rows, sex="other"))[1]["findings"]
+    history = months.audit(staff(1))[1]["history"].query("snapshot == 'm1'")
+    for metric in ("mean_gap", "like_for_like_gap"):
+        then, now = (figure(table, **key, metric=metric) for table in (first, history))
+        assert now["value"] == pytest.approx(then["value"], abs=(then["high"] - then["low"]) / 50)
+    assert history.query("group == 'other'")["value"].isna().all()
