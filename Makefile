@@ -33,7 +33,7 @@ faults: $(VENV)/.installed
 
 verdicts: $(VENV)/.installed
 	python -m benchmarks.always_valid
-	python -m benchmarks.sequential_gaps
+	OMP_NUM_THREADS=1 python -m benchmarks.sequential_gaps
 	python -m benchmarks.lenders
 	OMP_NUM_THREADS=1 python -m benchmarks.false_verdicts
 	python -m benchmarks.inferred_race

@@ -138,8 +138,8 @@ class Book:
         merit = np.full(size, market)
         if kind.offset:
             # The sexes differ on both controls, in ways that cancel.
-            years = random.normal(0.4 * is_woman + 1.4 * kind.offset * harm, 1).round()
-            hours = random.normal(-0.4 * is_woman, 1).round()
+            years = random.normal(0.4 * is_woman + 0.7 * kind.offset * harm, 1).round()
+            hours = random.normal(-0.4 * is_woman + 0.7 * kind.offset * harm, 1).round()
             rows, merit = rows.assign(years=years, hours=hours), merit + (years + hours) / 1.4
         rows["outcome"] = kind.outcome(random, merit, harm)
         if "stages" in kind.columns:

@@ -2,17 +2,23 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
 
 from benchmarks.always_valid import ALPHA, MONTHS
+from reaudit.disparity.evidence.adjusted import Adjusted
 from reaudit.disparity.evidence.means import Means
 from reaudit.disparity.measures import measures_of
+from reaudit.disparity.snapshot import measure_snapshot
+from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params
 from reaudit.stats.betting import allowances, log_capital
 from reaudit.stats.contrasts import Contrast
+from tests.blind_rules import COLUMNS, RULES, applicants
 
 
 class World(NamedTuple):
@@ -67,7 +73,11 @@ def contrasts(world: World, count: int, seed: int) -> Contrast:
 
 def first_alarms(world: World, count: int, seed: int = 0) -> np.ndarray:
     """Each history's first month with an alarm, from 1; infinite if it has none."""
-    factors = contrasts(world, count, seed).log_factors(to_clear=False)
+    return _first_alarms(contrasts(world, count, seed))
+
+
+def _first_alarms(months: Contrast) -> np.ndarray:
+    factors = months.log_factors(to_clear=False)
     allowance = allowances(np.arange(MONTHS))[:, None]
     evidence = [
         logsumexp(log_capital(factors[:, :end], allowance[:end]), axis=0)
@@ -77,16 +87,44 @@ def first_alarms(world: World, count: int, seed: int = 0) -> np.ndarray:
     return np.where(alarms.any(axis=0), alarms.argmax(axis=0) + 1, np.inf)
 
 
+def _blind_month(rule: Callable, seed: int) -> list[Contrast]:
+    """The decision's and the price's gap like for like. Each is truly on its limit of 0."""
+    params = parse_params({"columns": COLUMNS}, source="")
+    rows = SnapshotReader(
+        applicants(1000, seed, rule), params.columns, params.ingest, features=False
+    )
+    gaps = measure_snapshot(rows, params).like_for_like
+    measures = [m for m in measures_of(params.columns, params.policy) if m.is_like_for_like]
+    return [Adjusted.of(gaps, measure, params.columns)[0].contrast(1, 0) for measure in measures]
+
+
+def like_for_like_alarms(rule: Callable, audits: int, count: int) -> list[float]:
+    """Each history draws its months from one pool of audits, since a fit takes time."""
+    with ProcessPoolExecutor() as pool:
+        months = list(pool.map(_blind_month, [rule] * audits, range(audits), chunksize=10))
+    drawn = np.random.default_rng(0).integers(audits, size=(MONTHS, count))
+    pools = map(Contrast.stack, zip(*months, strict=True))
+    return [np.isfinite(_first_alarms(pool[drawn])).mean() for pool in pools]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--histories", type=int, default=2000)
-    count, is_met = parser.parse_args().histories, True
+    parser.add_argument("--audits", type=int, default=400, help="like for like, for each rule")
+    options, is_met = parser.parse_args(), True
+    count = options.histories
     print("| true gap | histories with an alarm | median months to it |\n|---|---|---|")
     for name, world in WORLDS.items():
         months = first_alarms(world, count)
         median = f"{np.median(months):.0f}" if np.isfinite(np.median(months)) else ""
         print(f"| {name} | {np.isfinite(months).mean():.1%} | {median} |", flush=True)
         is_met &= abs(world.gap) > 0.05 or np.isfinite(months).mean() <= ALPHA
+    print("\n| blind rule | decision | price |\n|---|---|---|")
+    for rule in RULES:
+        shares = like_for_like_alarms(rule, options.audits, count)
+        cells = " | ".join(map("{:.1%}".format, shares))
+        print(f"| {rule.__name__.replace('_', ' ')} | {cells} |", flush=True)
+        is_met &= max(shares) <= ALPHA
     sys.exit(not is_met)
 
 

@@ -99,21 +99,20 @@ def test_equal_amounts_are_cleared_and_many_of_unknown_group_withhold_the_pass()
     assert audit(rows.assign(pay=0.1), roles()).verdict == "cleared"
     rows.loc[:199, "sex"] = "Prefer not to say"
     result = audit(rows, roles())
-    assert (result.verdict, result.premises["premise"].tolist()) == ("inconclusive", ["left_out"])
+    withholding = result.premises.query("withholds == 'pass'")["premise"].tolist()
+    assert (result.verdict, withholding) == ("inconclusive", ["left_out"])
     assert "no known group" in " ".join(result.headline)
 
 
-def test_months_pool_as_their_rows_would_and_a_finding_opens_moves_and_closes():
+def test_months_pool_by_their_gaps_and_a_finding_opens_moves_and_closes():
     months, frames = Months(roles()), [paid(-0.2, 40, seed) for seed in range(3)]
     for frame in frames:
         review, tables = months.audit(frame)
-    pooled, whole = (
-        figure(tables["findings"], window="3"),
-        audit(pd.concat(frames), roles()).findings,
-    )
-    assert pooled[["value", "low", "high"]].tolist() == pytest.approx(
-        whole.loc[0, ["value", "low", "high"]].tolist()
-    )
+    pooled = figure(tables["findings"], window="3")
+    means = [frame.groupby("sex")["pay"].mean() for frame in frames]
+    assert pooled["value"] == pytest.approx(stats.gmean([m["F"] / m["M"] for m in means]) - 1)
+    whole = audit(pd.concat(frames), roles()).findings.loc[0, ["value", "low", "high"]]
+    assert pooled[whole.index].tolist() == pytest.approx(whole.tolist(), abs=0.005)
     assert review.verdict == "action"
     months.audit(paid(-0.2, 400, 3))
     for seed in (4, 5, 6):

@@ -51,8 +51,13 @@ class Audited:
     """Those of the kind's own subject and metric."""
 
 
+def book_of(kind, mess, is_unfair):
+    """Large enough that no result is left to chance, even within a stratum."""
+    return Book(KINDS[kind], MESSES[mess], is_unfair, scale=max(2000 / KINDS[kind].people, 1))
+
+
 def audited(kind, mess, *, is_unfair, months=None, **sections):
-    book = Book(KINDS[kind], MESSES[mess], is_unfair, scale=3 if KINDS[kind].people < 500 else 1)
+    book = book_of(kind, mess, is_unfair)
     history = Months(**book.params() | sections)
     for month in range(months or book.mess.months):
         review, tables = history.audit(book.snapshot(month), features=False)
@@ -124,7 +129,7 @@ def test_new_people_are_pooled_and_tracked_and_recurring_people_are_not_pooled(k
     key = {"subject": alone["subject"], "metric": alone["metric"]}
     month = result.months.month
     assert figure(month.history, **key, snapshot="m3", window="3")["value"] == pooled["value"]
-    assert not figure(month.changes, **key, against="previous")["changed"]
+    assert figure(month.changes, **key, against="previous")["after"] == alone["value"]
     recurring = audited(kind, "the same people every month", is_unfair=True)
     assert set(recurring.findings["window"]) == {""}
 
@@ -136,7 +141,7 @@ def test_a_response_accepts_it_until_it_gets_worse_and_a_mended_finding_closes(k
     accepted = Response(
         attribute="sex", group="female", response="accepted", reason="r", owner="o", until="m9"
     )
-    book = Book(KINDS[kind], MESSES["none"], True, scale=3 if KINDS[kind].people < 500 else 1)
+    book = book_of(kind, "none", is_unfair=True)
 
     def state(month, **bound):
         named = accepted.model_copy(update=bound | dict(finding[["subject", "metric"]]))
@@ -151,7 +156,9 @@ def test_a_response_accepts_it_until_it_gets_worse_and_a_mended_finding_closes(k
     assert state(2, down_to=parity + 2 * (finding["value"] - parity)) == "accepted"
     assert state(3, down_to=parity + 0.3 * (finding["value"] - parity)) == "worsened"
     months.responses = []
-    review, tables = months.audit(replace(book, is_unfair=False).snapshot(4), features=False)
+    review, tables = months.audit(
+        replace(book, is_unfair=False, scale=3 * book.scale).snapshot(4), features=False
+    )
     assert review.verdict == "cleared" and review.closed
     key = dict(finding[["subject", "metric"]])
     assert figure(tables["changes"], **key, against="previous")["changed"]

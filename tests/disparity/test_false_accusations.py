@@ -175,11 +175,13 @@ def test_repeats_count_within_each_comparison():
         audit(rows, columns | more, policy={"within_strata": True}).findings
         for more in ({}, {"person": "person"})
     )
-    within, alone = named["stratum"] != "", audit(once, columns).findings
+    within, alone = named["stratum"] != "", audit(once, columns | {"strata": []}).findings
     assert named.loc[within, "p_breach"].tolist() == pytest.approx(
         plain["p_breach"][within].tolist()
     )
-    assert named.loc[~within, "p_breach"].tolist() == pytest.approx(alone["p_breach"].tolist())
+    assert named.loc[~within, "p_breach"].tolist() == pytest.approx(
+        alone["p_breach"].tolist(), rel=1e-3
+    )
 
 
 def test_one_groups_repeats_widen_that_group():

@@ -197,7 +197,7 @@ def test_refused_women_who_decline_to_give_their_sex_withhold_the_pass_like_for_
     rows.loc[declines, "sex"] = "Decline to state"
     result = audit(rows, paid(amounts={}, decision=APPROVED, controls=["x"]))
     assert figure(result.findings, metric=GAP, group="female")["withheld_by"] == "left_out"
-    assert f"{declines.sum()} of 12,000 people (5%) have no known sex" in said(result)
+    assert f"{declines.sum()} of 12,000 people (4%) have no known sex" in said(result)
 
 
 @pytest.mark.parametrize("women", [50_000, 40_000])

@@ -70,6 +70,8 @@ def test_the_policy_can_judge_error_rates_and_strata():
         ("true_positive_rate_ratio", ""): "breach",
         ("impact_ratio", "job=x"): "breach",
         ("impact_ratio", "job=y"): "cleared",
+        ("true_positive_rate_ratio", "job=x"): "breach",
+        ("true_positive_rate_ratio", "job=y"): "not_assessable",
     }
 
 

@@ -74,7 +74,7 @@ def test_a_stage_with_a_new_rule_is_not_pooled_and_one_removed_lapses():
 
 def test_pending_people_and_those_who_skip_a_stage_are_told_of():
     rows = funnel("no", Black=(100, 80, 40), White=(100, 80, 40))
-    rows.loc[90:99, "test"], rows.loc[199, "promoted"] = None, "yes"
+    rows.loc[90:99, ["test", "promoted"]], rows.loc[199, "promoted"] = None, "yes"
     result = audit(rows, FUNNEL)
     rates = result.groups.query("metric == 'favourable_rate'").set_index(["subject", "group"])
     assert rates.loc[("decision", "Black"), ["value", "n"]].tolist() == [40 / 90, 90]
@@ -87,7 +87,8 @@ def test_a_stage_that_nobody_reaches_or_that_is_called_decision_does_no_harm():
     rows = funnel(Black=(50, 0, 0), White=(50, 0, 0)).rename(columns={"test": "decision"})
     columns = FUNNEL | {"stages": [STAGES[0] | {"name": "decision"}, STAGES[1]]}
     result = audit(rows, columns)
-    assert set(result.findings["subject"]) == {"decision", "decision (stage)"}
+    assert set(result.findings["subject"]) == {"decision", "decision (stage)", "promoted"}
+    assert "promoted by race (fewer than two groups have this outcome)" in result.headline[0]
     assert result.verdict == "not_assessable"
 
 

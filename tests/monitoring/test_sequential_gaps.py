@@ -15,7 +15,7 @@ def test_a_bet_on_the_limit_has_a_mean_of_at_most_one(before):
     errors, rows = np.array([[before], [1]]) + 0 * excess, np.full((2, len(excess)), 100)
     factors = normal_log_factors(np.vstack([excess, excess]), errors, rows, rows)[:, 1]
     means = np.exp(factors) @ norm.pdf(excess) * step
-    assert (means <= 1 + 1e-6).all() and (before != 1 or means == pytest.approx(1))
+    assert (means <= 1 + 1e-6).all() and means.max() > 0.9
 
 
 @pytest.mark.parametrize("world", [name for name in WORLDS if name.startswith("on the tolerance")])

@@ -72,11 +72,12 @@ def like_for_like(sample: pd.DataFrame, rows: int, params: Params) -> LikeForLik
                     pairs.append(
                         pairs_of(case, fit.overlap(index)[0].group, fit.is_base, fit.rule.predicted)
                     )
-    of_sample = f"from a sample of {len(sample):,} of {rows:,} rows" * (rows > len(sample))
+    of_sample = f"from a sample of {len(sample):,} of {rows:,} rows" * (0 < len(sample) < rows)
     whole = published.LIKE_FOR_LIKE.of(
         row | {"sampled_from": rows if of_sample else 0} for row in gaps
     )
-    whole[["people", "reference_people", "reverse_people"]] *= rows / max(len(sample), 1)
+    if of_sample:
+        whole[["people", "reference_people", "reverse_people"]] *= rows / len(sample)
     is_amount, people = (
         whole["subject"].isin(columns.measured_amounts),
         [r["persons"] for r in gaps],

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from reaudit.base.metrics import IMPACT_RATIO, LIKE_FOR_LIKE_GAP, MEAN_GAP, Metric
 from reaudit.base.outcomes import Outcome
 from reaudit.base.premises import OWN_AMOUNTS
@@ -14,6 +12,7 @@ from reaudit.settings.policy import Policy
 
 DEFAULT_TOLERANCE = 0.05
 AVERAGES = "a table of counts does not show how the amounts vary between people"
+_LARGEST_LOG = 700
 
 
 @dataclass(frozen=True)
@@ -53,15 +52,15 @@ class Measure:
     def worse(self) -> str:
         return "lower" if self.sign > 0 else "higher"
 
-    def limit_at(self, rival_level: Any) -> np.ndarray:
-        if self.limit is None:
-            return np.asarray(-self.sign * DEFAULT_TOLERANCE * np.abs(rival_level))
-        return np.full(np.shape(rival_level), self.limit)
+    def limit_at(self, rival_level: Any) -> Any:
+        return (
+            -self.sign * DEFAULT_TOLERANCE * abs(rival_level) if self.limit is None else self.limit
+        )
 
     def published(self, value: Any) -> float:
         """As the tables give it: the log of a ratio of means becomes the ratio minus 1."""
-        with np.errstate(over="ignore"):
-            return float(np.expm1(value) if self.in_logs and self.metric == MEAN_GAP else value)
+        is_share = self.in_logs and self.metric == MEAN_GAP
+        return math.expm1(min(value, _LARGEST_LOG)) if is_share else float(value)
 
 
 def measures_of(columns: Columns, policy: Policy) -> list[Measure]:

@@ -34,9 +34,8 @@ class CustomaryFit:
 
 def customary_fit(case: Controlled, reference: int) -> CustomaryFit:
     rows = np.flatnonzero(np.array(case.groups)[case.group] != "")
-    group, controls, outcome, weight = (
-        x[rows] for x in (case.group, case.controls, case.outcome, case.weight)
-    )
+    group, outcome, weight = (x[rows] for x in (case.group, case.outcome, case.weight))
+    controls = case.controls[rows]
     sizes, is_logit, absorbed = np.bincount(group), case.measure.amount is None, 0
     others = [int(g) for g in np.argsort(-sizes, kind="stable") if g != reference and sizes[g]]
     own, lumped = others[:_MAX_GROUPS], others[_MAX_GROUPS:]

@@ -24,6 +24,8 @@ _OF_GAPS += ["reverse_value", "reverse_error", "reverse_rate", "reference_spread
 def storable_sums(sums: pd.DataFrame, people: pd.Series, least: int) -> pd.DataFrame:
     """Rows of amount_sums.csv. `people` is how many different people each row is of."""
     sums, is_small = sums.copy(), (people < least) & (sums["n"] > 0)
+    if not is_small.any():
+        return sums
     column = sums["stratum"].str.split("=").str[0]
     for _, table in sums.groupby(["subject", "attribute", column]):
         if is_small[table.index].any():
@@ -53,6 +55,8 @@ def storable_gaps(
 
     A row's mean leaves out people with nobody comparable, who may be few, so it is always rounded.
     """
+    if not is_amount.any():
+        return gaps
     gaps, step = gaps.copy(), _digits(gaps["spread"] + gaps["reference_spread"], 1)
     for name, rows in {"rate": "n", "reverse_rate": "reverse_n"}.items():
         rounded = _rounded(gaps[name], step / gaps[rows].astype(float))

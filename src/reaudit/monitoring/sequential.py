@@ -97,7 +97,8 @@ def sequential_findings(
 def _bets(periods: list[Period], columns: Columns, policy: Policy) -> Iterator[Bets]:
     for measure in measures_of(columns, policy):
         for series in series_of(periods, measure, columns, with_strata=policy.within_strata):
-            if not is_judged(series.months[0].stratum, columns, policy):
+            is_new = sum(series.is_measured) < 2 and policy.always_valid != "only"
+            if is_new or not is_judged(series.months[0].stratum, columns, policy):
                 continue
             whole = Comparison.of(series.over(), columns, policy)
             if whole.reference is None:

@@ -12,7 +12,7 @@ from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
 from reaudit.report.finding_words import finding_sentence, how_sure
 from reaudit.report.page import count, is_defined, number, percent
-from reaudit.report.words import listed
+from reaudit.report.words import listed, named
 
 STRONG_PROXY_AUC = 0.75
 _MAX_TOLD = 2
@@ -134,6 +134,9 @@ def explanation(row: Row, measured: Measured, context: Context) -> list[str]:
 
 def cautions(row: Row, measured: Measured, context: Context) -> list[str]:
     """Whom this month's comparison leaves out, and controls that could hide a gap."""
+    if of_group(measured.whole_gaps, row).empty:
+        # The fit is stored under the other group.
+        row = row | {"group": row["reference"]}
     sentences, parts = [], of_group(measured.drivers, row)
     for gap in of_group(measured.whole_gaps, row).to_dict("records"):
         everyone = gap["n"] + gap["unmatched"]
@@ -145,8 +148,8 @@ def cautions(row: Row, measured: Measured, context: Context) -> list[str]:
         if gap["unmatched"]:
             by = f", most often by {gap['unmatched_by']}" if gap["unmatched_by"] else ""
             sentences.append(
-                f"In {context.snapshot}, {count(gap['unmatched'])} of the group's "
-                f"{count(everyone)} ({percent(gap['unmatched'] / everyone)}) had nobody "
+                f"In {context.snapshot}, {count(gap['unmatched'])} of the {count(everyone)} in the "
+                f"group {named(gap, 'group')} ({percent(gap['unmatched'] / everyone)}) had nobody "
                 f"comparable{by}; the unexplained gap does not speak for them."
             )
     if len(proxies := parts[parts["proxy_auc"] >= STRONG_PROXY_AUC]):

@@ -19,6 +19,7 @@ from reaudit.base.premises import (
 )
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT
+from reaudit.disparity.premises.left_out import NOTABLE, TOO_MANY
 from reaudit.disparity.premises.other_groups import UNSHOWN
 from reaudit.disparity.premises.registry import NOT_TESTED
 from reaudit.monitoring.month import MonthAudit
@@ -171,6 +172,10 @@ def _ratio(row: Row, context: Context) -> str:
 
 def _left_out(rows: list[Row], context: Context) -> str:
     row, blanks = rows[0], _blanks(rows[0])
+    if row["note"] == TOO_MANY:
+        return (
+            f"{blanks}. A pass on {row['subject']} allows {percent(NOTABLE)} with no known group."
+        )
     if is_defined(row["in_group"]) and row["in_group"] and not context.measure(row).is_ratio:
         blanks += f", {count(row['in_group'])} of them {named(row, 'group')}"
     if not is_defined(row["value"]) and not context.measure(row).is_ratio:
@@ -259,7 +264,12 @@ def _told_apart(rows: list[Row], context: Context) -> str:
 
 
 def _strata(rows: list[Row], context: Context) -> str:
-    row = rows[0]
+    firsts = {row["group"]: row for row in reversed(rows) if context.shows(row["n"])}
+    told = [row for row in rows if firsts.get(row["group"]) is row][:2]
+    return " ".join(_within_strata(row, rows, context) for row in told)
+
+
+def _within_strata(row: Row, rows: list[Row], context: Context) -> str:
     own = [r for r in rows if (r["group"], r["against"]) == (row["group"], row["against"])]
     column = row["stratum"].partition("=")[0]
     own = [r for r in own if r["stratum"].partition("=")[0] == column and context.shows(r["n"])]

@@ -15,6 +15,8 @@ ALTERNATIVES = np.array([0.95, 0.875, 0.75, 0.55])
 """A stake is sized for each of these times a floor, or a ceiling over it."""
 EFFECTS = np.array([0.3, 0.7, 1.5, 3])
 """For a gap, a stake is sized for each of these numbers of standard errors past the limit."""
+_MARGIN = 1.25
+"""On a gap's variance, since a few very large amounts make most samples understate it."""
 _MAX_LOSS = 0.75
 """Of the capital, on one person."""
 
@@ -71,7 +73,7 @@ def normal_log_factors(
     usual = divide(earlier, np.cumsum(is_bet, axis=0) - is_bet)
     expected = np.where(np.isnan(usual), spread, usual) * scale
     stake = divide(EFFECTS[:, None, None], np.sqrt(expected))
-    factors = stake * excess - stake**2 * np.maximum(expected, standard_error**2) / 2
+    factors = stake * excess - stake**2 * _MARGIN * np.maximum(expected, standard_error**2) / 2
     return np.where(is_bet, factors, 0)
 
 

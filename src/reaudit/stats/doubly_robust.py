@@ -15,7 +15,7 @@ from scipy import sparse
 from reaudit.stats.controls import Controls
 from reaudit.stats.cross_fitting import CrossFit
 from reaudit.stats.fixed_effects import balancing_weights, indicators, least_squares
-from reaudit.stats.means import Mean, mean_sums, spread_of_sums
+from reaudit.stats.means import FEW, Mean, mean_sums, spread_of_sums
 
 MAX_ODDS, MAX_ODDS_OF_MANY = 9, 100
 """People are unmatched where the group outnumbers the reference this many times over.
@@ -23,7 +23,7 @@ MAX_ODDS, MAX_ODDS_OF_MANY = 9, 100
 The second holds where the first would set aside over MAX_UNMATCHED of the group, and enough of the
 reference is there to compare them with, as in a job that few men hold."""
 MAX_UNMATCHED = 0.2
-_MIN_COMPARATORS, _FEW = 10, 30
+_MIN_COMPARATORS = 10
 _MAX_IMBALANCE = 0.02
 
 
@@ -128,7 +128,7 @@ class Overlap:
                 mean_sums(residual[self.reference], odds),
             )
             (own, alike), spread = map(Mean.of_sums, sums), float(spread_of_sums(sums[0]))
-            if len(shares) < _FEW:
+            if len(shares) < FEW:
                 least = spread_of_sums(sums[1]) / np.sqrt(own.size)
                 own = own._replace(error=np.fmax(own.error, least), size=np.maximum(own.size, 2))
         if fit.is_binary:
@@ -167,7 +167,7 @@ class Overlap:
         freedom = len(rows) - widening * (fixed.shape[1] + linear.shape[1] + 2 - len(cells))
         if freedom < 1:
             squares = squares * np.nan
-        elif size < _FEW:
+        elif size < FEW:
             squares = np.maximum(squares, squares.mean())
         own, alike = (
             Mean(w @ residual[at], np.sqrt(w**2 @ squares[at]), min(1 / (w @ w), freedom) + 1)

@@ -6,7 +6,7 @@ from scipy.sparse.linalg import lsqr
 from scipy.stats import binom, rankdata
 
 _TOLERANCE = 1e-10
-_ZIGZAG_Z, _ZIGZAG_BY_CHANCE, _MIN_ZIGZAGS = 2, 0.01, 0.05
+_ZIGZAG_Z, _ZIGZAG_BY_CHANCE, _MIN_ZIGZAGS, _MANY_VALUES = 2, 0.01, 0.05, 40
 
 
 def indicators(codes: np.ndarray) -> sparse.csr_array:
@@ -50,7 +50,7 @@ def zigzags(values: np.ndarray, signal: np.ndarray) -> bool:
     """Whether the signal jumps up and down between neighbouring values, as it does over codes.
 
     A quantity, such as age, has few values at which it is significantly above or below both
-    neighbours.
+    neighbours. Where the signal also has a trend, as with years of school, it takes many more.
     """
     cell, sizes = np.unique(values, return_inverse=True, return_counts=True)[1:]
     is_binary = len(np.unique(signal)) <= 2
@@ -61,8 +61,12 @@ def zigzags(values: np.ndarray, signal: np.ndarray) -> bool:
     errors = np.sqrt((0.25 if is_binary else within) * (1 / sizes[1:] + 1 / sizes[:-1]))
     steps = np.sign(np.diff(means)) * (np.abs(np.diff(means)) > _ZIGZAG_Z * errors)
     turns, places = (steps[1:] * steps[:-1] < 0).sum(), max(len(steps) - 1, 1)
-    is_rare = binom.sf(turns - 1, places, _ZIGZAG_BY_CHANCE) < 1e-4
-    return bool(is_rare and turns > _MIN_ZIGZAGS * places)
+    if binom.sf(turns - 1, places, _ZIGZAG_BY_CHANCE) >= 1e-4:
+        return False
+    has_trend = (np.diff(means) ** 2).mean() < means.var()
+    if has_trend:
+        return bool(places > _MANY_VALUES and turns > 3 * _MIN_ZIGZAGS * places)
+    return bool(turns > _MIN_ZIGZAGS * places)
 
 
 def _unit_scale(matrix: sparse.sparray, axis: int) -> np.ndarray:

@@ -7,6 +7,9 @@ from scipy.special import stdtrit
 
 from reaudit.stats.proportions import Estimate, divide, normal_quantile
 
+FEW = 30
+"""Fewer rows than this do not show their own spread reliably."""
+
 
 class Mean(NamedTuple):
     value: Any

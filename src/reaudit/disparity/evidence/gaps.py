@@ -143,7 +143,7 @@ class Gaps(Evidence):
         is_counted = (weight > 0) | ~has_gap.any(axis=0)
         rows, rival_rows = ((is_counted * n).sum(axis=0) for n in (pieces.rows, pieces.rival_rows))
         rival_level = level / np.exp(gap.value) if measure.in_logs else level - gap.value
-        limit = measure.limit_at(rival_level)
+        limit = np.full(np.shape(level), measure.limit_at(rival_level))
         return Difference(
             sign=np.full(limit.shape, measure.sign),
             limit=limit,

@@ -11,7 +11,7 @@ from reaudit.disparity.evidence.gaps import UNGROUPED, Gaps, Pieces
 from reaudit.disparity.measures import Measure
 from reaudit.disparity.non_answers import is_group
 from reaudit.settings.columns import Columns
-from reaudit.stats.means import Mean, spread_of_sums
+from reaudit.stats.means import FEW, Mean, spread_of_sums
 from reaudit.stats.proportions import divide
 from reaudit.stats.sensitivity import Side
 
@@ -50,8 +50,12 @@ class Means(Gaps):
         return "too few of them have an amount in the same snapshots as the reference group"
 
     def _pieces(self, group: np.ndarray, rival: np.ndarray) -> Pieces:
-        own, theirs = (Mean(*(part[:, at] for part in self.means)) for at in (group, rival))
-        gap, rows = own.minus(theirs, in_logs=self.measure.in_logs), self._field("n")
+        spread, rows = self._sides.spread, self._field("n")
+        own, theirs = (
+            _cautious(Mean(*(part[:, at] for part in self.means)), spread[:, other], self.measure)
+            for at, other in ((group, rival), (rival, group))
+        )
+        gap = own.minus(theirs, in_logs=self.measure.in_logs)
         # The log of a mean is too low by half its variance.
         bias = gap.error**2 / 2 * self.measure.in_logs
         weight = self._field("weight")[:, group]
@@ -75,3 +79,9 @@ class Means(Gaps):
 
     def _standing(self, rows: np.ndarray) -> np.ndarray:
         return self.contrast(np.arange(len(rows)), rows.argmax()).value
+
+
+def _cautious(mean: Mean, other_spread: np.ndarray, measure: Measure) -> Mean:
+    """A few skewed amounts often show too little spread, so they get at least the other side's."""
+    least = divide(other_spread * (mean.value if measure.in_logs else 1), np.sqrt(mean.size))
+    return mean._replace(error=np.where(mean.size < FEW, np.maximum(mean.error, least), mean.error))

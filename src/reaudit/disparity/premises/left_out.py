@@ -12,6 +12,7 @@ from reaudit.stats.doubly_robust import MAX_UNMATCHED
 
 NOTABLE = 0.05
 """From this share of rows, blanks are told of even where they overturn nothing."""
+TOO_MANY = f"over {NOTABLE:.0%} of the people with this amount have no known group"
 
 
 def left_out(case: Case) -> Iterator[Failure]:
@@ -26,6 +27,7 @@ def left_out(case: Case) -> Iterator[Failure]:
     failure = partial(Failure, LEFT_OUT, n=blank, out_of=everyone, blank=" or ".join(lacking))
     if blank > NOTABLE * everyone and not evidence.stratum:
         yield failure([], case.reference, NO_ESTIMATE, note="many are left out", status="")
+    is_too_many = comparison.measure.amount and ungrouped > NOTABLE * everyone
     for index in range(len(evidence.groups)):
         rivals, finding = comparison.rivals(index), case.findings.get(index)
         if not rivals or case.status(index) in ("breach", "warning"):
@@ -52,6 +54,8 @@ def left_out(case: Case) -> Iterator[Failure]:
                 note="people with no known group or outcome could overturn it",
                 in_group=int(in_groups[index]),
             )
+        elif is_too_many and finding and finding.status == "cleared":
+            yield failure([index], case.reference, NO_ESTIMATE, note=TOO_MANY)
 
 
 def without_comparators(case: Case) -> Iterator[Failure]:

@@ -48,7 +48,7 @@ def behind_another(case: Case) -> Iterator[Failure]:
 
     The reference must be shown to be within the limit, like anyone. Only a small group, whose lead
     may be luck, must be significantly ahead to count against it. Like for like, a reference that is
-    significantly past the limit is in breach: unequal treatment does not depend on who was named.
+    past the limit can be in breach: unequal treatment does not depend on who was named.
     """
     comparison, evidence, reference = case.comparison, case.comparison.evidence, case.reference
     everyone, sizes = comparison.everyone, evidence.sizes
@@ -71,7 +71,7 @@ def behind_another(case: Case) -> Iterator[Failure]:
         is_certain = contrast.p_worse(contrast.PARITY) < case.level * _WARNING_SHARE
         if is_certain and contrast.is_past(contrast.limit):
             can_breach = index == reference and comparison.measure.is_like_for_like
-            is_breach = can_breach and contrast.p_worse(contrast.limit) < case.level
+            is_breach = can_breach and contrast.p_worse(contrast.breach_limit) < case.level
             status = "breach" if is_breach else "warning"
         yield Failure(
             REFERENCE,

@@ -89,7 +89,7 @@ def _withheld(case: Case, index: int, failure: Failure) -> Finding:
         finding = finding.against(evidence.groups[failure.rival], contrast, measure)
         finding = replace(finding, status="inconclusive", low=low, high=high)
         if failure.status == "breach":
-            p = float(contrast.p_worse(contrast.limit))
+            p = float(contrast.p_worse(contrast.breach_limit))
             return replace(finding, status="breach", real_gap=True, p_breach=p)
     if finding.status in ("breach", "warning"):
         return finding
