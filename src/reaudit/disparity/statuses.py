@@ -52,14 +52,19 @@ def decide(tests: list[GroupTest], alpha: float) -> list[Finding]:
 
     p_breach, p_behind = rivals.p_worse(rivals.breach_limit), rivals.p_behind()
     p_warning = np.where(rivals.is_past(rivals.limit), p_behind, 1)
-    (breach, breach_level, by_breach), (warning, _, by_warning), (real, _, by_gap) = (
-        _against_either(p.T * factor, alpha) for p in (p_breach, p_warning, p_behind)
-    )
+    (
+        (breach, breach_level, by_breach),
+        (warning, warning_level, by_warning),
+        (real, gap_level, by_gap),
+    ) = (_against_either(p.T * factor, alpha) for p in (p_breach, p_warning, p_behind))
     cleared, cleared_level = holm(hardest.p_within(), alpha)
     which = np.select([breach, warning, real], [by_breach, by_warning, by_gap], 0)
     shown = rivals[each, which]
-    best = shown.best_case(breach_level / factor)
-    sign = shown.sign
+    best, sign = shown.best_case(breach_level / factor), shown.sign
+    # The test for any gap may have passed at a later step of Holm's than the one for a breach.
+    later = shown.best_case(np.where(warning, warning_level, gap_level) / factor)
+    later = np.where(shown.is_past(shown.breach_limit, later), shown.breach_limit, later)
+    best = np.where((warning | real) & ~shown.is_past(shown.PARITY, best), later, best)
     worst = sign * np.fmin(*(sign * c.worst_case(cleared_level) for c in (hardest, shown)))
     is_behind = shown.is_past(shown.PARITY, best)
     warning, real = warning & is_behind, breach | ((warning | real) & is_behind)
