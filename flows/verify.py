@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,21 +14,47 @@ from reaudit.base.project import Project
 from reaudit.flows.audit import audit
 from reaudit.records.archive import Archive
 from reaudit.records.hashing import sha256_of
-from reaudit.records.record import Record
+from reaudit.records.history import History
+from reaudit.records.record import METHODS, Record
 from reaudit.records.storage import locked, write_atomically
-from reaudit.records.verification import Verification, compare_audits, unpublished_history
+from reaudit.records.verification import (
+    Verification,
+    compare_audits,
+    compare_conclusions,
+    integrity_problems,
+)
 from reaudit.scaffold.project import create_project
 from reaudit.settings.responses import as_yaml
 from reaudit.tasks.select import PINNED_HISTORY
+
+_REFUSED = "Today's methods refuse this audit's input, so no status could be compared."
 
 
 def verify(project: Project, snapshot: str, revision: int | None = None) -> Verification:
     """Neither the project's params nor its cache is used, and nothing in it changes."""
     archive = Archive(project)
-    published = archive.locate(snapshot, revision)
-    record = archive.record(published)
+    place = archive.locate(snapshot, revision)
+    record, history = archive.record(place), archive.history_used(place)
     assert record is not None
     _check_raw_files(project, record)
+    problems = integrity_problems(archive, place, record, history)
+    if problems and record.methods != METHODS:
+        return Verification(record.methods, problems)
+    with _scratch_project(project, record, history) as scratch:
+        folders = project.reports / place, scratch.reports / snapshot
+        refusal = _recompute(scratch, snapshot)
+        if record.methods != METHODS:
+            if refusal:
+                return Verification(record.methods, remarks=[f"{_REFUSED} {refusal}"])
+            return Verification(record.methods, remarks=compare_conclusions(*folders))
+        if refusal and not problems:
+            raise InputError(f"{snapshot} could not be recomputed. {refusal}")
+        found = Verification(METHODS) if refusal else compare_audits(*folders)
+    return replace(found, problems=problems + found.problems)
+
+
+@contextmanager
+def _scratch_project(project: Project, record: Record, history: History) -> Iterator[Project]:
     with locked(project.state / "verify.lock"):
         shutil.rmtree(project.scratch, ignore_errors=True)
         project.scratch.mkdir()
@@ -36,12 +64,19 @@ def verify(project: Project, snapshot: str, revision: int | None = None) -> Veri
                 (scratch.root / file.path).parent.mkdir(parents=True, exist_ok=True)
                 _link(project.root / file.path, scratch.root / file.path)
             scratch.responses.write_text(as_yaml(record.responses), "utf-8")
-            history = archive.history_used(published)
             write_atomically(scratch.state / PINNED_HISTORY, history.model_dump_json())
-            for failure in audit(scratch, snapshot).failures.values():
-                raise InputError(f"{snapshot} could not be recomputed. {failure.detail}")
-            found = compare_audits(project.reports / published, scratch.reports / snapshot)
-    return replace(found, problems=[*found.problems, *unpublished_history(archive, history)])
+            yield scratch
+
+
+def _recompute(scratch: Project, snapshot: str) -> str | None:
+    """Return the reason if the audit's input is refused. A bug or a machine's fault is raised."""
+    try:
+        failure = audit(scratch, snapshot).failures.get(snapshot)
+    except InputError as error:
+        return str(error)
+    if failure and failure.cause != "input":
+        raise InputError(f"{snapshot} could not be recomputed. {failure.detail}")
+    return failure.detail if failure else None
 
 
 def _check_raw_files(project: Project, record: Record) -> None:

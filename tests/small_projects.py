@@ -19,6 +19,7 @@ import yaml
 from reaudit.base.environment import ONE_THREAD
 from reaudit.cli.app import main
 from reaudit.flows.audit import audit, on_threads
+from reaudit.records.hashing import sha256_of
 from reaudit.scaffold.project import create_project
 from reaudit.settings.template import render_params
 
@@ -162,6 +163,14 @@ def contents(folder, pattern="**/*"):
 
 def published(project, snapshot, name):
     return json.loads((project.reports / snapshot / name).read_bytes())
+
+
+def forge(path, text):
+    """Rewrites a published file, and its hash in publication.json too."""
+    path.write_text(text)
+    publication = json.loads(path.with_name("publication.json").read_bytes())
+    publication["files"][path.name] = sha256_of(path)
+    path.with_name("publication.json").write_text(json.dumps(publication))
 
 
 def blocks(page, language):

@@ -20,6 +20,7 @@ from reaudit.settings.responses import load_responses
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [
     CHECKOUT / "README.md",
+    CHECKOUT / "CHANGELOG.md",
     *sorted(CHECKOUT.glob("docs/*.md")),
     CHECKOUT / "examples/README.md",
 ]

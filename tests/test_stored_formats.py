@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from months import DECIDED, Months, figure, people
-from small_projects import computed, deliver, loans, published, set_param, shell
+from small_projects import computed, deliver, forge, loans, published, set_param, shell, warm
 from typer.testing import CliRunner
 
 from examples.lender import Lender
@@ -20,7 +20,6 @@ from reaudit.learning.classifiers.scoring import FORMS
 from reaudit.reading.parquet import origin_of
 from reaudit.records.announced import Announced
 from reaudit.records.archive import Archive
-from reaudit.records.hashing import sha256_of
 from reaudit.records.history import Month
 from reaudit.scaffold.project import create_project, has_current_graph, refresh_project
 from reaudit.settings.loading import load_params
@@ -126,24 +125,37 @@ def test_an_upgrade_is_not_taken_for_a_change_of_params(three_months):
     assert published(three_months, "2026-03", "publication.json")["changed"] == ["code"]
 
 
-def test_stored_audits_verify_and_later_methods_are_named(three_months):
-    assert verify(three_months, "2026-01").matches
-    output = shell(three_months.root, "reaudit", "verify", "2026-03")
-    assert "The published audit of 2026-03 matches: 20 tables" in output
-    assert "rows are new: adverse_ratio and false_positive_rate_ratio" in output
-    assert "In checks.csv, 2 rows are gone: the check two_outcomes" in output
-    assert "in low, high, smallest_detectable: Holm's correction now covers" in output
+def test_stored_audits_are_intact_and_what_later_methods_change_is_named(three_months):
+    found = verify(three_months, "2026-01")
+    assert found.is_intact and not found.is_reproduced
+    output = warm(three_months.root, "reaudit", "verify", "2026-03")
+    assert "Files intact, but methods differ: 2026-03 was audited with version 1" in output
+    assert "the verdict is still 'action'" in output and "match" not in output
+    assert "female (sex), decision, impact_ratio, window all: was not listed, now breach" in output
 
 
-def test_later_methods_excuse_no_other_figure(three_months):
+def test_later_methods_excuse_no_edited_file(three_months):
     folder = three_months.reports / "2026-03"
     changes = pd.read_csv(folder / "changes.csv", dtype=str)
     changes.assign(after="0.9").to_csv(folder / "changes.csv", index=False)
     publication = published(three_months, "2026-03", "publication.json")
-    publication["files"]["changes.csv"] = sha256_of(folder / "changes.csv")
+    del publication["files"]["findings.csv"]
     (folder / "publication.json").write_text(json.dumps(publication))
-    (problem,) = verify(three_months, "2026-03").problems
-    assert problem.startswith("changes.csv differs: after in row 2 was published as '0.9'")
+    counts = three_months.reports / "2026-02" / "counts.csv"
+    forge(counts, counts.read_text().replace("female", "other"))
+    assert verify(three_months, "2026-03").problems == [
+        "changes.csv has been changed or removed since it was published.",
+        "findings.csv has been changed or removed since it was published.",
+        "It was made from a counts.csv that 2026-02 never published.",
+    ]
+
+
+def test_later_methods_excuse_no_other_history(three_months):
+    february, march = (three_months.reports / name for name in ("2026-02", "2026-03"))
+    shutil.copy(february / "history.json.gz", march)
+    assert verify(three_months, "2026-03").problems == [
+        "history.json.gz is not the history that the record names."
+    ]
 
 
 def test_a_stored_announcement_and_a_pulled_snapshots_origin_open(tmp_path):

@@ -119,3 +119,4 @@ def test_ratio_windows_pool_with_the_stored_months(continued):
 def test_its_audits_are_intact(stored, month):
     found = verify(stored, month)
     assert found.problems == []
+    assert found.remarks[0].startswith("Under today's methods the verdict")

@@ -61,7 +61,7 @@ def test_a_response_is_part_of_the_record_and_the_audit_verifies_without_the_fil
     assert "&lt;b&gt;Income&lt;/b&gt; is" in (project.reports / "2026-02/report.html").read_text()
     project.responses.unlink()
     found = verify(project, "2026-02")
-    assert found.matches and not found.remarks
+    assert found.is_reproduced and not found.remarks
 
 
 def test_a_response_to_no_finding_stops_the_run_and_changes_no_report(project):

@@ -49,7 +49,7 @@ def test_the_made_up_lender_is_examined_and_its_files_stay_private(tmp_path, has
     assert len(pd.read_csv(project.work / "count" / "pairs.csv")) > 50
     assert not any(b"made-up-2-" in content for content in contents(project.reports).values())
     if has_score:
-        assert verify(project, "2026-02").matches
+        assert verify(project, "2026-02").is_reproduced
         (project.snapshots / "2026-02.csv").unlink()
         shell(tmp_path, "reaudit", "purge", "2026-02")
         assert not any(b"made-up-2-" in content for content in contents(tmp_path).values())

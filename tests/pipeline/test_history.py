@@ -87,7 +87,7 @@ def test_a_dated_change_reaches_its_own_months_only(breached):
     assert computed(breached) == {"2026-02": set()}
     deliver(breached, "2026-03", loans(3))
     assert "The cut-off rose from 0.3 to 0.5, and the ratio" in shell(breached.root, "dvc", "repro")
-    assert verify(breached, "2026-03").matches
+    assert verify(breached, "2026-03").is_reproduced
 
     set_param(breached, "columns.decision.changes", {"2026-03": {"at_least": 0.6}})
     assert computed(breached) == {"2026-03": set()}

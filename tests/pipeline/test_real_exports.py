@@ -108,7 +108,7 @@ def test_inferred_race_is_audited_over_months_and_no_name_or_zip_is_published(tm
     assert (
         "How well the groups are estimated" in (project.reports / "2026-02/report.html").read_text()
     )
-    assert verify(project, "2026-02").matches
+    assert verify(project, "2026-02").is_reproduced
 
     warm(tmp_path, "reaudit", "export", "original", "--out", "models/one")
     set_param(project, "measure.champion", "models/one")

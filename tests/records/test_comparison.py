@@ -1,13 +1,14 @@
 import pytest
 
-from reaudit.records.method_changes import MethodChange
-from reaudit.records.table_comparison import compare_tables
+from reaudit.records.table_comparison import MAX_LISTED, changed_statuses, compare_tables
 
 PUBLISHED = "group,value,n\n01,0.25,4000000000\n"
 
 
 def test_rounding_in_the_last_digits_is_no_difference():
-    assert compare_tables(PUBLISHED, PUBLISHED.replace("0.25", "0.25000001")).mismatch == ""
+    found = compare_tables(PUBLISHED, PUBLISHED.replace("0.25", "0.25000001"))
+    assert found.mismatch == "" and found.is_rounded_otherwise
+    assert not compare_tables(PUBLISHED, PUBLISHED).is_rounded_otherwise
 
 
 @pytest.mark.parametrize(
@@ -25,19 +26,41 @@ def test_any_other_change_is_named(old, new, words):
     assert words in compare_tables(PUBLISHED, PUBLISHED.replace(old, new)).mismatch
 
 
-def test_a_method_change_explains_its_own_rows_and_columns_and_no_others():
-    changes = [
-        MethodChange(2, (), "a group is new", rows=lambda row: row["group"] == "02"),
-        MethodChange(2, (), "values are better", columns=("value",)),
+def test_other_code_may_add_columns_and_nothing_else():
+    later = "group,value,n,more\n01,0.25,4000000000,x\n"
+    assert compare_tables(PUBLISHED, later, may_grow=True).mismatch == ""
+    assert "columns" in compare_tables(PUBLISHED, later).mismatch
+    for old, new, words in (("4000000000", "5", "n in row 2"), ("x", "x\n2,0,7,x", "2 recomputed")):
+        assert words in compare_tables(PUBLISHED, later.replace(old, new), may_grow=True).mismatch
+
+
+def test_statuses_are_compared_by_finding_whatever_the_order_and_the_other_columns():
+    published = """subject,attribute,group,metric,window,status,value
+decision,age,old,impact_ratio,,cleared,1.0
+decision,age,young,impact_ratio,,cleared,0.9
+decision,sex,female,impact_ratio,,cleared,0.9
+decision,sex,female,impact_ratio,3,warning,0.7
+"""
+    recomputed = """subject,attribute,group,metric,stratum,window,status,value
+rate,sex,female,mean_gap,card,,inconclusive,0.1
+decision,sex,female,impact_ratio,,3,breach,0.7
+decision,sex,female,impact_ratio,,,inconclusive,0.9
+decision,age,young,impact_ratio,,,cleared,0.95
+"""
+    assert changed_statuses(published, published) == []
+    assert changed_statuses(published, recomputed) == [
+        "female (sex), decision, impact_ratio, window 3: was warning, now breach",
+        "female (sex), decision, impact_ratio: was cleared, now inconclusive",
+        "old (age), decision, impact_ratio: was cleared, now not listed",
+        "female (sex), rate, mean_gap, stratum card: was not listed, now inconclusive",
     ]
-    later = "group,value,n,more\n02,0.1,7,x\n01,0.5,4000000000,x\n"
-    found = compare_tables(PUBLISHED, later, changes, may_grow=True)
-    assert (found.mismatch, found.additions) == ("", ["1 row is new: a group is new"])
-    assert found.superseded == [
-        "1 figure differs, in value: values are better. "
-        "For example, value in row 2 was published as '0.25', and is now '0.5'"
-    ]
-    assert "columns" in compare_tables(PUBLISHED, later, changes).mismatch
-    for old, new, words in (("4000000000", "5", "n in row 2"), ("02", "03", "2 recomputed")):
-        other = later.replace(old, new)
-        assert words in compare_tables(PUBLISHED, other, changes, may_grow=True).mismatch
+
+
+def test_a_long_list_of_statuses_is_capped_and_keeps_its_breach():
+    header = "attribute,group,status\n"
+    rows = "".join(f"branch,{number},cleared\n" for number in range(MAX_LISTED + 4))
+    lines = changed_statuses(header, f"{header}{rows}branch,last,breach\n")
+    assert (lines[0], lines[MAX_LISTED:]) == (
+        "last (branch): was not listed, now breach",
+        ["and 5 more"],
+    )

@@ -132,20 +132,24 @@ def verify(
         int | None, typer.Option(help="An earlier revision's number. Default: the current audit.")
     ] = None,
 ) -> None:
-    """Recompute a published audit from its record. Exit with status 1 if it does not match."""
+    """Check a published audit, and recompute it from its record. Exit with 1 on a mismatch."""
     from reaudit.flows.verify import verify as recompute
+    from reaudit.records.record import METHODS
 
-    comparison = recompute(_project(), snapshot, revision)
-    print("", *comparison.remarks, *comparison.superseded, *comparison.problems, sep="\n")
-    if not comparison.matches:
-        print(f"The published audit of {snapshot} does NOT match.")
+    found = recompute(_project(), snapshot, revision)
+    print("", *found.remarks, *found.problems, sep="\n")
+    if not found.is_intact:
+        print(f"Mismatch: the published audit of {snapshot} does NOT match.")
         raise typer.Exit(MISMATCH)
-    print(f"The published audit of {snapshot} matches: {comparison.tables} tables recomputed.")
-    if comparison.superseded:
-        print(
-            "What later methods drop or give otherwise, named above, was checked by its hash only. "
-            "To recompute that too, install the versions in record.json."
-        )
+    if found.is_reproduced:
+        print(f"Reproduced: the published audit of {snapshot} matches in {found.tables} tables.")
+        return
+    print(
+        f"Files intact, but methods differ: {snapshot} was audited with version {found.methods} of "
+        f"the methods, and today's is {METHODS}. Its figures were checked by their hashes only.\n"
+        f"To reproduce it exactly, run this command with the release that has methods version "
+        f"{found.methods} (see reaudit's CHANGELOG.md) and the library versions in record.json."
+    )
 
 
 @app.command()

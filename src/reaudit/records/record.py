@@ -9,19 +9,20 @@ from reaudit.reading.origin import Origin
 from reaudit.records.code import Code
 from reaudit.records.hashing import digest
 from reaudit.records.history import History
-from reaudit.records.method_changes import METHODS
 from reaudit.records.plan import Plan, recorded
 from reaudit.records.selection import Selection
 from reaudit.settings.params import Params
 from reaudit.settings.responses import Response
 
 RECORD_FORMAT = 1
+METHODS = 8
+"""The version of the methods. Raise it in any release that changes a published row or figure."""
 
 
 class Record(BaseModel):
     format: int = RECORD_FORMAT
     methods: int = 1
-    """The version of the methods that gave its figures: see `method_changes`."""
+    """The version of the methods that gave its figures. Records of the first release lack it."""
     data: Selection
     origins: dict[str, Origin] = {}
     """The query or pattern behind the rows and the labels, if they were pulled."""

@@ -1,34 +1,57 @@
-"""Whether a recomputed audit is the published one."""
+"""Checks that a published audit is intact, and compares it with a recomputed one."""
 
-import csv
 import hashlib
-import io
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import ZipFile
 
 from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, SUMMARY, Archive
+from reaudit.records.code import loaded_code
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History
-from reaudit.records.method_changes import METHOD_CHANGES, Recomputed
-from reaudit.records.record import Record
+from reaudit.records.record import METHODS, Record
 from reaudit.records.stamping import stamped
-from reaudit.records.table_comparison import TOLERANCE, compare_tables
-from reaudit.settings.params import Params
+from reaudit.records.table_comparison import TOLERANCE, changed_statuses, compare_tables
+
+FINDINGS = "findings.csv"
 
 
 @dataclass(frozen=True)
 class Verification:
-    tables: int
-    problems: list[str]
-    remarks: list[str]
-    superseded: list[str]
-    """What later methods give otherwise, and why. It is no mismatch, and is not confirmed."""
+    """One of three results: reproduced, intact under other methods, or a mismatch."""
+
+    methods: int
+    """The version of the methods that published the audit."""
+    problems: list[str] = field(default_factory=list)
+    """Any of these makes it a mismatch."""
+    remarks: list[str] = field(default_factory=list)
+    tables: int = 0
+    """How many tables were compared. Under other methods, none is."""
 
     @property
-    def matches(self) -> bool:
+    def is_intact(self) -> bool:
         return not self.problems
+
+    @property
+    def is_reproduced(self) -> bool:
+        return self.is_intact and self.methods == METHODS
+
+
+def integrity_problems(archive: Archive, place: str, record: Record, history: History) -> list[str]:
+    """What is wrong with a published audit, as far as that shows without recomputing it."""
+    folder, hashes = archive.folder / place, archive.hashes(place)
+    problems = [
+        f"{name} has been changed or removed since it was published."
+        for name in sorted({*hashes, RECORD, SUMMARY, FINDINGS})
+        if not (folder / name).is_file() or sha256_of(folder / name) != hashes.get(name)
+    ]
+    if record.history_sha256 != history.sha256:
+        problems.append(f"{HISTORY_USED} is not the history that the record names.")
+    # Otherwise an edit of this one number would switch off the comparison of the tables.
+    if record.methods != METHODS and record.code.sha256 == loaded_code().sha256:
+        problems.append(f"{RECORD} names the installed code, but another version of the methods.")
+    return problems + _unpublished_history(archive, history)
 
 
 def compare_audits(published: Path, recomputed: Path) -> Verification:
@@ -37,42 +60,43 @@ def compare_audits(published: Path, recomputed: Path) -> Verification:
         Record.model_validate_json((folder / RECORD).read_bytes())
         for folder in (published, recomputed)
     )
-    hashes = json.loads((published / PUBLICATION).read_bytes())["files"]
-    problems = [
-        f"{name} has been changed or removed since it was published."
-        for name, sha256 in hashes.items()
-        if not (published / name).is_file() or sha256_of(published / name) != sha256
-    ]
-    remarks = []
+    problems, remarks = [], []
     if theirs.code != ours.code:
         remarks.append(f"It was published by other code ({_code_change(theirs, ours)}).")
-    if theirs.history_sha256 != ours.history_sha256:
-        problems.append(f"{HISTORY_USED} is not the history that the record names.")
     # Other code may write more tables than were published.
+    hashes = json.loads((published / PUBLICATION).read_bytes()).get("files", {})
     names = {*hashes, *(() if remarks else (path.name for path in recomputed.iterdir()))}
     names -= {PUBLICATION, HISTORY_USED}
     tables = sorted(name for name in names if name.endswith(".csv"))
-    audit, superseded = _circumstances(published, recomputed, theirs, ours), []
-    later = [c for c in METHOD_CHANGES if c.methods > theirs.methods and c.applies(audit)]
     for name in tables:
         old, new = _text(published / name), _text(recomputed / name)
-        changes = [change for change in later if name in change.tables]
-        found = compare_tables(old, new, changes, may_grow=theirs.code != ours.code)
+        found = compare_tables(old, new, may_grow=theirs.code != ours.code)
         if found.mismatch:
             problems.append(f"{name} differs: {found.mismatch}.")
         elif found.is_rounded_otherwise:
             remarks.append(f"{name} agrees to {TOLERANCE:g}, but not to the last digit.")
-        remarks += [f"In {name}, {words}." for words in found.additions]
-        superseded += [f"In {name}, {words}." for words in found.superseded]
     if not problems and not remarks:
         others = sorted(names - set(tables))
         problems = [
             f"{n} differs." for n in others if _content(published / n) != _content(recomputed / n)
         ]
-    return Verification(len(tables), problems, remarks, superseded)
+    return Verification(theirs.methods, problems, remarks, len(tables))
 
 
-def unpublished_history(archive: Archive, history: History) -> list[str]:
+def compare_conclusions(published: Path, recomputed: Path) -> list[str]:
+    """How the verdict and the findings' statuses differ under today's methods."""
+    folders = (published, recomputed)
+    was, now = (json.loads((folder / SUMMARY).read_bytes())["verdict"] for folder in folders)
+    verdict = f"is still {now!r}" if was == now else f"is {now!r}; it was published as {was!r}"
+    statuses = changed_statuses(*(_text(folder / FINDINGS) for folder in folders))
+    return [
+        f"Under today's methods the verdict {verdict}.",
+        "These findings have another status:" if statuses else "No finding has another status.",
+        *(f"  {line}" for line in statuses),
+    ]
+
+
+def _unpublished_history(archive: Archive, history: History) -> list[str]:
     """An earlier release would take an edited file for history, and record that it did."""
     problems = []
     for month in history.months:
@@ -86,44 +110,6 @@ def unpublished_history(archive: Archive, history: History) -> list[str]:
             if places and hashlib.sha256(text.encode()).hexdigest() not in known
         ]
     return problems
-
-
-def _circumstances(published: Path, recomputed: Path, theirs: Record, ours: Record) -> Recomputed:
-    def distinct(path: Path, *columns: str) -> set[tuple[str | None, ...]]:
-        return {tuple(map(row.get, columns)) for row in csv.DictReader(io.StringIO(_text(path)))}
-
-    labels = distinct(recomputed / "counts.csv", "label")
-    then, now = (
-        distinct(f / "history.csv", "attribute", "reference") for f in (published, recomputed)
-    )
-    params = Params.model_validate(ours.params)
-    protected = params.columns.protected
-    judged = distinct(published / "groups.csv", "attribute", "group")
-    judged |= distinct(published / "history.csv", "attribute", "group")
-    return Recomputed(
-        params,
-        json.loads((recomputed / SUMMARY).read_bytes())["failed_premises"],
-        has_unlabelled=("",) in labels and len(labels) > 1,
-        had_absent_group="has no comparison for the group" in _text(published / "findings.csv"),
-        tracks_another_reference=not then <= now,
-        audits_more_rows=sum(ours.rows_excluded.values()) < sum(theirs.rows_excluded.values()),
-        checked_a_sample="of a sample of" in _text(published / "checks.csv"),
-        judged_non_answers=any(
-            not protected[name].is_answer(group)
-            for name, group in judged
-            if name in protected and group
-        ),
-        reads_otherwise=_as_read(published) != _as_read(recomputed),
-    )
-
-
-def _as_read(folder: Path) -> list[tuple[object, ...]] | None:
-    """From profile.json. If that is damaged, its hash says so."""
-    try:
-        columns = json.loads(_text(folder / "profile.json"))["columns"]
-        return [(c["name"], c["type"], c["blank_rows"], c["categories"]) for c in columns]
-    except (ValueError, KeyError, TypeError):
-        return None
 
 
 def _content(path: Path) -> object:
