@@ -16,4 +16,8 @@ def __getattr__(name: str) -> Any:
         from reaudit import quick_audit
 
         return getattr(quick_audit, name)
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("reaudit")
     raise AttributeError(f"module 'reaudit' has no attribute {name!r}")

@@ -1,9 +1,11 @@
 """`reaudit`: gathers the commands, and turns bad input into a message and exit status 2."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+import reaudit
 from reaudit.base.environment import collect_seldom
 from reaudit.base.errors import InputError
 from reaudit.cli import check, inputs, models, overview, pipeline, research
@@ -17,6 +19,21 @@ app = typer.Typer(
 )
 for commands in (inputs, check, pipeline, overview, models, research):
     app.add_typer(commands.app)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"reaudit {reaudit.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
