@@ -5,14 +5,18 @@ DATA ?= ../shared/data
 PEERS ?= .venv-peers
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: audit test lint docs reproduce faults verdicts benchmarks
+.PHONY: audit test test-slow lint docs reproduce faults verdicts benchmarks
 
 audit: $(VENV)/.installed
 	@reaudit run
 
-# One worker more than two cores need, since many tests wait for a server.
+# The quick tier: logic in memory, and a small project through `dvc repro` and the Prefect flow.
 test: $(VENV)/.installed
-	pytest -n 3 --dist loadgroup
+	pytest -n 2 --dist loadgroup -m "not slow"
+
+# The rest. It has one worker more than two cores need, since many of these tests wait for a server.
+test-slow: $(VENV)/.installed
+	pytest -n 3 --dist loadgroup -m slow
 
 # mypy does not follow the package mapping in pyproject.toml, so it reads a merged copy.
 lint: $(VENV)/.installed

@@ -50,12 +50,14 @@ def audited(tmp_path_factory):
     return project.root
 
 
+@pytest.mark.slow
 @pages_with("sh", but=WALK_THROUGHS)
 def test_shell_blocks_run(page, audited, tmp_path):
     folder = shutil.copytree(audited, tmp_path / "project")
     shell(folder, "bash", "-e", "-c", "".join(blocks(page, "sh")))
 
 
+@pytest.mark.slow
 @pages_with("python")
 def test_python_blocks_run(page, audited, tmp_path):
     folder = shutil.copytree(audited, tmp_path / "project")

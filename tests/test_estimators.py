@@ -48,6 +48,7 @@ def gap_of(model):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("classifier", "grid"), CLASSIFIERS)
 def test_a_classifier_works_in_a_pipeline_and_a_grid_search(classifier, grid):
     classifier = clone(classifier).set_params(favourable="approved")
@@ -156,6 +157,7 @@ def test_an_unfitted_or_collapsed_model_says_so():
         )
 
 
+@pytest.mark.slow
 def test_importing_them_loads_no_pipeline_library():
     script = "import sys, reaudit.estimators; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()

@@ -46,6 +46,7 @@ def three_months(tmp_path):
     return Project(unpacked("project", tmp_path))
 
 
+@pytest.mark.slow
 def test_stored_params_history_and_champion_carry_into_a_new_audit(one_month):
     set_param(one_month, "measure.champion", "models/ridge")
     deliver(one_month, "2026-02", loans(2, ratio=0.7))
@@ -59,6 +60,7 @@ def test_stored_params_history_and_champion_carry_into_a_new_audit(one_month):
         assert set(then) == {"2026-01"}
 
 
+@pytest.mark.slow
 def test_a_stored_model_decides_as_it_did(one_month):
     shell(one_month.root, "reaudit", "predict", "models/ridge", "new.csv", "--out", "now.csv")
     now, then = (pd.read_csv(one_month.root / name) for name in ("now.csv", "decisions.csv"))
@@ -96,6 +98,7 @@ def test_every_former_key_keeps_its_value(three_months):
     assert params.validation.min_rows == 10
 
 
+@pytest.mark.slow
 def test_a_stored_project_takes_a_new_month(three_months):
     project = three_months
     before = published(project, "2026-03", "summary.json")["open_findings"]
@@ -120,11 +123,13 @@ def test_a_stored_project_takes_a_new_month(three_months):
     assert history.groupby("metric")["snapshot"].nunique().tolist() == [4, 4]
 
 
+@pytest.mark.slow
 def test_an_upgrade_is_not_taken_for_a_change_of_params(three_months):
     computed(three_months)
     assert published(three_months, "2026-03", "publication.json")["changed"] == ["code"]
 
 
+@pytest.mark.slow
 def test_stored_audits_are_intact_and_what_later_methods_change_is_named(three_months):
     found = verify(three_months, "2026-01")
     assert found.is_intact and not found.is_reproduced

@@ -16,7 +16,7 @@ STORED_MONTHS = ["2026-01", "2026-02", "2026-03"]
 ENDED = ("decision", "sex", "female", "impact_ratio", "")
 DOWN_TO = 0.5
 
-pytestmark = pytest.mark.xdist_group("stored project")
+pytestmark = pytest.mark.xdist_group("small project")
 
 
 def unpacked(folder):
@@ -85,6 +85,7 @@ def test_an_ended_acceptance_stays_ended_though_the_ratio_has_recovered(continue
     assert published(continued, "2026-04", "summary.json")["verdict"] == "action"
 
 
+@pytest.mark.slow
 def test_a_new_acceptance_on_the_same_terms_holds(continued, tmp_path):
     """This shows that only the stored mark keeps the first one ended."""
     project = Project(shutil.copytree(continued.root, tmp_path / "project"))
@@ -115,6 +116,7 @@ def test_ratio_windows_pool_with_the_stored_months(continued):
     assert ratios.loc[("B", "3"), "n"] == pytest.approx(rows["p_b"].sum(), rel=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("month", STORED_MONTHS)
 def test_its_audits_are_intact(stored, month):
     found = verify(stored, month)

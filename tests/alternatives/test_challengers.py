@@ -60,6 +60,7 @@ def page(project, month):
     return " ".join((project.reports / month / "report.html").read_text().split())
 
 
+@pytest.mark.slow
 def test_figures_are_those_of_the_same_rows_at_the_same_share(project):
     rows, found = applications(2).dropna(), table(project, "2026-02").loc["risk"]
     before = rows["score"] >= 0.5
@@ -78,6 +79,7 @@ def test_figures_are_those_of_the_same_rows_at_the_same_share(project):
     assert "(100) are left out of both sides" in found["note"]
 
 
+@pytest.mark.slow
 def test_the_first_screen_tells_gain_harm_and_what_could_not_be_compared(project):
     found, text = table(project, "2026-02"), page(project, "2026-02")
     risk = found.loc["risk"]
@@ -90,6 +92,7 @@ def test_the_first_screen_tells_gain_harm_and_what_could_not_be_compared(project
     assert "flat was not compared: it gives everyone the same score." in text
 
 
+@pytest.mark.slow
 def test_earlier_months_are_kept_and_a_challenger_is_no_feature(project):
     earlier = table(project, "2026-01").loc["risk"]
     kept = published(project, "2026-01", "memory.json")["challengers"][0]
@@ -100,6 +103,7 @@ def test_earlier_months_are_kept_and_a_challenger_is_no_feature(project):
     assert "income" in features and not features & set(CHALLENGERS)
 
 
+@pytest.mark.slow
 def test_with_outcomes_of_the_approved_only_no_price_is_claimed(tmp_path):
     project, rows = new_project(tmp_path, columns=COLUMNS), applications(1)
     deliver(project, "2026-01", rows.assign(repaid=rows["repaid"].where(rows["score"] >= 0.5)))
@@ -112,6 +116,7 @@ def test_with_outcomes_of_the_approved_only_no_price_is_claimed(tmp_path):
     assert "cannot be measured without everyone" in page(project, "2026-01")
 
 
+@pytest.mark.slow
 def test_with_no_deployed_decision_the_baseline_is_the_best_plain_model(tmp_path):
     project = new_project(tmp_path, columns=COLUMNS)
     set_param(project, "columns.decision", None)

@@ -25,7 +25,7 @@ from reaudit.learning.dataset import Dataset, Preparation
 from reaudit.learning.representations.registry import load_all, represent
 from reaudit.settings.ingest import Ingest
 
-pytestmark = pytest.mark.xdist_group("handover")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("handover")]
 FEATURES = ["income", "district", "=branch", "opened"]
 
 

@@ -97,6 +97,7 @@ def test_gains_and_losses_add_up_in_every_attribute(found):
     assert not found.effects.only_by_approving_fewer and not found.effects.widened
 
 
+@pytest.mark.slow
 def test_the_choice_leaves_a_margin_for_noise(fits, dataset):
     models = compared(fits, dataset).models.query(
         "model == 'plug_in' and criterion == 'demographic_parity'"
@@ -117,6 +118,7 @@ def test_test_rows_never_move_the_choice_but_can_withhold_it(found, fits, datase
     assert comparison.recommended is None
 
 
+@pytest.mark.slow
 def test_a_missed_goal_is_said_plainly(fits, dataset):
     frame = dataset.frame.copy()
     frame.loc[(frame["split"] == "test") & (frame["group:sex"] == "g00"), "feature:income"] -= 0.5
@@ -125,6 +127,7 @@ def test_a_missed_goal_is_said_plainly(fits, dataset):
     assert "did not meet the goal" in said(found)
 
 
+@pytest.mark.slow
 def test_a_model_that_clearly_costs_too_much_on_test_rows_is_not_recommended(fits, dataset):
     frame = dataset.frame.copy()
     frame.loc[frame["split"] == "test", "label"] = (frame["group:sex"] == "g01") * 1.0
@@ -133,6 +136,7 @@ def test_a_model_that_clearly_costs_too_much_on_test_rows_is_not_recommended(fit
     assert (found.verdict, found.recommended) == ("none_found", None)
 
 
+@pytest.mark.slow
 def test_access_and_price_limit_the_choice(fits, dataset):
     assert compared(fits, dataset, access=["aware"]).recommended["model"] == "group_thresholds"
     assert "infers sex" in said(compared(fits, dataset, access=["inferred"]))
@@ -144,6 +148,7 @@ def test_access_and_price_limit_the_choice(fits, dataset):
     assert found.verdict == "none_found" and "would cost" in said(found)
 
 
+@pytest.mark.slow
 def test_the_best_improvement_is_the_headline_with_the_goal_that_it_misses(fits, dataset):
     found = compared(fits, dataset, access=["blind"], auc_to_spare=0.01)
     before, best = found.baseline, found.recommended
@@ -164,6 +169,7 @@ def test_a_baseline_that_meets_the_goal_needs_no_alternative(fits, dataset):
     assert "called for" not in other and other.endswith("no limit on your policy's adverse ratio.")
 
 
+@pytest.mark.slow
 def test_a_fixed_approval_rate_holds_for_the_choice(dataset):
     fits = candidates(dataset, approval_rate=0.3)
     found = compared(fits, dataset, approval_rate=0.3)
@@ -173,6 +179,7 @@ def test_a_fixed_approval_rate_holds_for_the_choice(dataset):
     assert threshold_for(np.array([0.1, 0.2, 0.2, 0.8]), np.array([1, 1, 1, 3]), 0.45) == 0.5
 
 
+@pytest.mark.slow
 def test_the_deployed_decision_is_the_baseline_on_the_rows_that_have_one(fits, dataset):
     frame = dataset.frame.assign(decision=(dataset.frame["feature:income"] > 0.5).astype(float))
     frame.loc[::10, "decision"] = np.nan
@@ -184,6 +191,7 @@ def test_the_deployed_decision_is_the_baseline_on_the_rows_that_have_one(fits, d
     assert ">Deployed<" in page_of(comparison) and ">Recommended<" in page_of(comparison)
 
 
+@pytest.mark.slow
 def test_whether_the_deployed_decision_meets_the_goal_is_judged_on_all_its_rows(fits, dataset):
     lot = np.random.default_rng(0).random(len(dataset.frame)) < 0.5
     fair = compared(fits, with_frame(dataset, dataset.frame.assign(decision=lot)))
@@ -214,6 +222,7 @@ def marked_young_women(rows):
     return dataset_of(frame)
 
 
+@pytest.mark.slow
 def test_a_model_that_closes_one_gap_by_opening_another_is_never_recommended():
     dataset = marked_young_women(8000)
     found = compared(candidates(dataset), dataset, accuracy_to_spare=0.2)
@@ -225,6 +234,7 @@ def test_a_model_that_closes_one_gap_by_opening_another_is_never_recommended():
     assert found.recommended is None or by_age["ratio"].between(0.9, 1.1).all()
 
 
+@pytest.mark.slow
 def test_harm_that_shows_only_on_test_rows_withholds_the_recommendation(fits, dataset):
     frame, held_out = dataset.frame.copy(), dataset.frame["split"] == "test"
     lifted = (frame["group:sex"] == "g00") & frame["feature:income"].between(-0.5, 0)
@@ -235,6 +245,7 @@ def test_harm_that_shows_only_on_test_rows_withholds_the_recommendation(fits, da
     assert "recommended: the one chosen clearly widens the gap for age" in said(found)
 
 
+@pytest.mark.slow
 def test_only_trees_that_keep_the_order_are_chosen_where_a_feature_is_monotone(dataset):
     aim = {"monotone": {"income": "higher"}}
     fits = candidates(dataset, **aim)
@@ -242,6 +253,7 @@ def test_only_trees_that_keep_the_order_are_chosen_where_a_feature_is_monotone(d
     assert compared(fits, dataset, access=["inferred"], **aim).recommended is None
 
 
+@pytest.mark.slow
 def test_a_deployed_score_sets_the_share_favoured_and_is_a_point_on_the_curve():
     frame = applicants(8000)
     frame["score"] = expit(frame["feature:income"] + np.random.default_rng(1).normal(0, 0.3, 8000))
@@ -254,6 +266,7 @@ def test_a_deployed_score_sets_the_share_favoured_and_is_a_point_on_the_curve():
     assert "Against the deployed decision" in said(found)
 
 
+@pytest.mark.slow
 def test_collapsed_and_unconverged_models_are_never_chosen(fits, found, dataset):
     constant = linear(dataset, "constant", intercept=1)
     marked = [replace(fit, flaw="did not converge") if fit.criterion else fit for fit in fits]
@@ -265,6 +278,7 @@ def test_collapsed_and_unconverged_models_are_never_chosen(fits, found, dataset)
     assert notes["widening"] == "widens the baseline's DDP on test rows"
 
 
+@pytest.mark.slow
 def test_defaults_beat_the_majority_and_a_huge_fairness_weight_is_marked():
     frame = applicants(400, head_start=0).drop(columns=["feature:district", "feature:colour"])
     frame["label"] = (frame["feature:income"].rank() > 120).astype(float)
@@ -277,6 +291,7 @@ def test_defaults_beat_the_majority_and_a_huge_fairness_weight_is_marked():
     assert (models[huge]["flaw"] != "").all() and not models[huge]["chosen"].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["forty groups", "one label in a group", "no signal"])
 def test_awkward_data_gives_reasons_and_a_page_but_no_claim(shape):
     frame = applicants(2400, groups=40) if shape == "forty groups" else applicants(300)
@@ -298,6 +313,7 @@ def test_awkward_data_gives_reasons_and_a_page_but_no_claim(shape):
     assert "nan" not in page_of(comparison).replace("dominant", "")
 
 
+@pytest.mark.slow
 def test_german_credit_supports_no_claim_beyond_its_intervals(public_data):
     params = load_params(Path(__file__).parents[2] / "examples/german/params.yaml")
     frame = SnapshotReader(

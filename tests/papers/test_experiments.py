@@ -98,6 +98,7 @@ def test_reproduce_names_a_missing_file_or_experiment_before_any_work(tmp_path, 
     assert not (tmp_path / "o").exists()
 
 
+@pytest.mark.slow
 def test_reproduce_writes_its_page(public_data, tmp_path):
     arguments = [str(public_data), "--only", "statlog", "--out", str(tmp_path)]
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)

@@ -62,6 +62,7 @@ def audit(folder, dataset, *, wanted=None, off=()):
     return *results, page
 
 
+@pytest.mark.slow
 def test_every_experiment_runs_and_users_text_stays_text(tmp_path):
     frame = people(2400, groups=3).rename(columns={"feature:proxy": "feature:<b>$x$"})
     frame["id"] = "=person-" + frame["row"].astype("str")
@@ -113,6 +114,7 @@ def a_weightless_group():
     return dataset_of(frame.assign(weight=np.where(frame["group:kind"] == "g0", 0.0, 1.0)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("month", [constant_features, one_feature, tiny_groups, a_weightless_group])
 def test_awkward_months_get_a_sentence_and_no_certificate(tmp_path, month):
     probed, _, page = audit(tmp_path, month(), wanted=EVERYTHING | {"sweeps": False})

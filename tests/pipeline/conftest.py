@@ -9,7 +9,10 @@ from reaudit.base.project import Project
 
 @pytest.fixture(scope="session")
 def audited(tmp_path_factory):
-    """Two audited months, outside git. Tests must not change it."""
+    """Two audited months, outside git. Tests must not change it.
+
+    Each test process builds its own, so quick tests that use it share the group "small project".
+    """
     project = new_project(tmp_path_factory.mktemp("audited"), months=(1, 2))
     computed(project)
     return project

@@ -17,6 +17,8 @@ from reaudit.records.plan import Plan
 from reaudit.settings.loading import load_params
 from reaudit.settings.stages import STAGE_PARAMS, restricted
 
+pytestmark = pytest.mark.xdist_group("small project")
+
 
 def every_stage(project):
     return set(yaml.safe_load((project.root / "dvc.lock").read_text())["stages"]) - ALWAYS
@@ -28,6 +30,7 @@ def test_a_second_run_computes_and_writes_nothing(project):
     assert {path: path.stat().st_mtime_ns for path in project.reports.rglob("*")} == before
 
 
+@pytest.mark.slow
 def test_a_new_title_reruns_only_the_report(project):
     set_param(project, "report.title", "Loans")
     assert computed(project) == {"2026-02": {"report"}}
@@ -35,6 +38,7 @@ def test_a_new_title_reruns_only_the_report(project):
     assert not (project.reports / "2026-01" / "revisions").exists()
 
 
+@pytest.mark.slow
 def test_a_methods_param_reruns_only_its_branch_and_going_back_reruns_nothing(project):
     tables = contents(project.reports / "2026-02", "*.csv")
     set_param(project, "represent.leace.access", "aware")
@@ -45,6 +49,7 @@ def test_a_methods_param_reruns_only_its_branch_and_going_back_reruns_nothing(pr
     assert contents(project.reports / "2026-02", "*.csv") == tables
 
 
+@pytest.mark.slow
 def test_a_method_switched_off_leaves_no_old_result(project):
     models = project.reports / "2026-02" / "models.csv"
     assert "leace" in models.read_text()
@@ -53,12 +58,14 @@ def test_a_method_switched_off_leaves_no_old_result(project):
     assert "leace" not in models.read_text()
 
 
+@pytest.mark.slow
 def test_where_and_when_it_runs_is_no_part_of_an_audit(project):
     set_param(project, "schedule.cron", "0 7 * * *")
     set_param(project, "compute.scheduler", "tcp://127.0.0.1:8786")
     assert computed(project) == {"2026-02": set()}
 
 
+@pytest.mark.slow
 def test_one_changed_cell_reruns_everything(project):
     rows = loans(2)
     rows.loc[0, "income"] += 1
@@ -66,6 +73,7 @@ def test_one_changed_cell_reruns_everything(project):
     assert computed(project) == {"2026-02": every_stage(project)}
 
 
+@pytest.mark.slow
 def test_an_upgrade_reruns_everything_and_an_edited_page_only_the_report(project, tmp_path):
     package = tmp_path / "upgrade" / "reaudit"
     for module, inner in ((reaudit, ""), (reaudit.flows, "flows"), (reaudit.tasks, "tasks")):
@@ -107,6 +115,7 @@ def test_a_stage_cannot_read_a_setting_that_dvc_does_not_watch(audited):
         _ = params.represent.nrl
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -123,12 +132,14 @@ def test_stale_work_is_not_handed_over(project, spoil, message):
         pass
 
 
+@pytest.mark.slow
 def test_a_pipeline_in_another_folder_is_left_alone(project):
     (project.root / "other").mkdir()
     (project.root / "other/dvc.yaml").write_text("stages: {fail: {cmd: exit 1}}")
     assert computed(project) == {"2026-02": set()}
 
 
+@pytest.mark.slow
 def test_a_long_lived_process_keeps_no_listing_of_earlier_runs(project):
     MemoryFileSystem().pipe("/theirs.tmp", b"Not DVC's")
     computed(project)

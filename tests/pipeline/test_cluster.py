@@ -19,7 +19,7 @@ from small_projects import computed, contents, environment, set_param, wait_unti
 from reaudit.base.errors import InputError
 from reaudit.tasks.cluster import Cluster
 
-pytestmark = pytest.mark.xdist_group("dask")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dask")]
 
 LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 

@@ -10,7 +10,7 @@ from small_projects import computed, deliver, loans, new_project, published, she
 from reaudit.base.project import Project
 from reaudit.flows.verify import verify
 
-pytestmark = pytest.mark.xdist_group("committee")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("committee")]
 GATE = ("reaudit", "run", "--no-prefect", "--fail-on", "breach")
 RESPONSE = """- attribute: sex
   group: female
@@ -46,7 +46,7 @@ def links(page):
 def test_accepted_until_february_passes_the_gate_then_and_fails_it_in_march(project):
     assert "No action needed: 1 finding is open, and accepted" in warm(project.root, *GATE)
     deliver(project, "2026-03", loans(3, ratio=0.5))
-    assert "acceptance lapsed after 2026-02" in shell(project.root, *GATE, status=3)
+    assert "acceptance lapsed after 2026-02" in warm(project.root, *GATE, status=3)
 
     project.responses.unlink()
     computed(project, "2026-02")

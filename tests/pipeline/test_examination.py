@@ -23,7 +23,7 @@ from reaudit.scaffold.project import create_project
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 LENDER = Lender(ratio=0.85, examined=True, surcharge=0.2)
 
-pytestmark = pytest.mark.xdist_group("examination")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("examination")]
 
 
 @pytest.mark.parametrize("has_score", [True, False])

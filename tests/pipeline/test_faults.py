@@ -28,6 +28,8 @@ from reaudit.records.storage import locked
 from reaudit.tasks import count
 from reaudit.tasks.runner import main, run_stage
 
+pytestmark = pytest.mark.slow
+
 RUN = ("reaudit", "run", "--no-prefect")
 
 

@@ -1,5 +1,8 @@
 import pandas as pd
+import pytest
 from small_projects import computed, contents, deliver, loans, new_project, published
+
+pytestmark = pytest.mark.slow
 
 FEW_STEPS = {"steps": 20}
 EVERY_METHOD = {

@@ -27,7 +27,7 @@ RUN = ("reaudit", "run", "--no-prefect")
 GATE = (*RUN, "--fail-on", "breach")
 UNCLEAR = {"ratio": 0.85, "rows": 80}
 
-pytestmark = pytest.mark.xdist_group("history")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("history")]
 
 
 @pytest.fixture(scope="module")

@@ -48,6 +48,7 @@ def install(requirement, folder):
     return {"PATH": f"{python.parent}:{Path(shutil.which('git')).parent}:/bin"}
 
 
+@pytest.mark.slow
 def test_a_wheel_holds_every_file_of_the_source(source, tmp_path):
     shell(source, sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path)
     (wheel,) = tmp_path.glob("*.whl")
@@ -55,6 +56,7 @@ def test_a_wheel_holds_every_file_of_the_source(source, tmp_path):
     assert (tmp_path / "demo/data/snapshots/adult-2.csv.gz").exists()
 
 
+@pytest.mark.slow
 def test_installed_from_git_it_audits_the_example(source, tmp_path):
     installed = install(f"git+{source.as_uri()}", tmp_path)
     shell(tmp_path, "reaudit", "init", "demo", "--example", **installed)
@@ -69,6 +71,7 @@ def test_installed_from_git_it_audits_the_example(source, tmp_path):
     assert "Female" in (demo.reports / "adult-2" / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_dvc_works_in_a_zip_download(tmp_path):
     origin = tmp_path / "origin"
     origin.mkdir()
@@ -103,6 +106,7 @@ def test_a_new_project_keeps_what_its_folder_holds(tmp_path):
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_project_that_its_repository_ignores_runs_without_git(tmp_path):
     (tmp_path / ".gitignore").write_text("audits/\n")
     commit_all(tmp_path)

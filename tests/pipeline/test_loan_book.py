@@ -13,7 +13,7 @@ from reaudit.base.project import Project
 SCRIPT = Path(__file__).resolve().parents[2] / "examples" / "lender.py"
 LENDER = Lender(ratio=0.55, months=1, approved_only=True)
 
-pytestmark = pytest.mark.xdist_group("loan book")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("loan book")]
 
 
 def audited(folder, rows=None):

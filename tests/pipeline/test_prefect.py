@@ -16,6 +16,7 @@ from small_projects import (
     computed,
     deliver,
     loans,
+    new_project,
     published,
     set_param,
     shell,
@@ -45,6 +46,7 @@ def workers_of(process):
     return [child for child in children if "reaudit.flows.worker" in child.cmdline()]
 
 
+@pytest.mark.slow
 def test_the_embedded_flow_retries_a_killed_stage_but_not_bad_input(project, socket_guard):
     bad = loans(3)
     bad.loc[0, "repaid"] = "private remark"
@@ -103,6 +105,7 @@ def served(project, socket_guard):
         process.wait()
 
 
+@pytest.mark.slow
 def test_the_schedule_audits_a_new_snapshot_and_announces_its_breach_once(
     project, served, tmp_path
 ):
@@ -148,6 +151,7 @@ def test_the_schedule_audits_a_new_snapshot_and_announces_its_breach_once(
     assert "2026-04 stopped at ingest" in output and "Traceback" not in output, output
 
 
+@pytest.mark.slow
 def test_only_an_open_breach_fails_the_gate_and_only_when_asked(project):
     run = ("reaudit", "run", "--no-prefect")
     warm(project.root, *run, "--fail-on", "breach")
@@ -157,8 +161,8 @@ def test_only_an_open_breach_fails_the_gate_and_only_when_asked(project):
     shell(project.root, *run, "--fail-on", "breach", status=3)
 
 
-def test_the_flow_audits_a_root_given_as_a_dot(project, socket_guard):
-    deliver(project, "2026-03", loans(3))
+def test_the_flow_audits_a_root_given_as_a_dot(tmp_path, socket_guard):
+    project = new_project(tmp_path / "our audits", months=[3])
     script = """
 from reaudit.base.project import Project
 from reaudit.flows.server import prefect_server
@@ -175,6 +179,7 @@ with prefect_server(Project.find(), url=None) as ready:
     assert (project.reports / "2026-03" / "report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_graph_that_publishes_nothing_is_an_error(project):
     (project.root / "dvc.yaml").write_text("stages: {}")
     assert "no publish stage" in shell(project.root, "reaudit", "run", "--no-prefect", status=2)

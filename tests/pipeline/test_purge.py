@@ -25,6 +25,7 @@ def files_with_people_of(project, month):
     return sorted(found)
 
 
+@pytest.mark.slow
 def test_an_old_month_goes_and_the_newest_stays_cached(project):
     reports = contents(project.reports)
     assert any(name.startswith(".dvc/cache") for name in files_with_people_of(project, 1))
@@ -34,6 +35,7 @@ def test_an_old_month_goes_and_the_newest_stays_cached(project):
     assert contents(project.reports) == reports
 
 
+@pytest.mark.slow
 def test_it_reaches_training_windows_and_every_version_added_to_dvc(project):
     shell(project.root, "dvc", "add", "data/snapshots")
     deliver(project, "2026-01", loans(1, ratio=0.9))
@@ -50,6 +52,7 @@ def test_it_reaches_training_windows_and_every_version_added_to_dvc(project):
     assert "normalize" in computed(project)["2026-02"]
 
 
+@pytest.mark.slow
 def test_it_finds_a_folder_of_parts_and_spares_another_folders_file_of_that_name(project):
     (project.snapshots / "2026-03").mkdir()
     loans(3).to_parquet(project.snapshots / "2026-03" / "part-0.parquet")
@@ -62,6 +65,7 @@ def test_it_finds_a_folder_of_parts_and_spares_another_folders_file_of_that_name
     assert b"unrelated" in contents(project.root / ".dvc/cache").values()
 
 
+@pytest.mark.slow
 def test_a_purged_month_is_computed_again_not_restored(project):
     purge(project, "2026-02")
     assert files_with_people_of(project, 2) == ["data/snapshots/2026-02.csv"]
@@ -69,11 +73,13 @@ def test_a_purged_month_is_computed_again_not_restored(project):
     assert not (project.reports / "2026-02" / "revisions").exists()
 
 
+@pytest.mark.slow
 def test_a_mistyped_name_is_refused(project):
     with pytest.raises(InputError, match="nothing of a snapshot named '2026-1'"):
         purge(project, "2026-1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("links", ["copy", "hardlink", "symlink"])
 def test_a_shared_cache_loses_our_rows_and_none_of_another_projects_files(tmp_path, links):
     cache, projects = tmp_path / "cache", []
@@ -99,6 +105,7 @@ def test_a_shared_cache_loses_our_rows_and_none_of_another_projects_files(tmp_pa
     assert contents(theirs.root / "data") == before
 
 
+@pytest.mark.slow
 def test_it_reaches_a_version_that_was_refused_and_then_replaced(project):
     deliver(project, "2026-03", loans(3).assign(sex=None))
     assert audit(project, "2026-03").failures["2026-03"].stage == "validate"
@@ -119,6 +126,7 @@ def test_an_output_that_names_no_hash_goes_only_from_the_projects_own_cache(tmp_
     assert (tmp_path / "00/2").exists() != is_own
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("month", "added"),
     [(1, ["data/snapshots"]), (2, ["data/snapshots/2026-01.csv", "data/snapshots/2026-02.csv"])],

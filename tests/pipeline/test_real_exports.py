@@ -29,7 +29,7 @@ from reaudit.scaffold.project import create_project
 
 HMDA = Path(__file__).resolve().parents[2] / "examples" / "hmda" / "params.yaml"
 
-pytestmark = pytest.mark.xdist_group("real exports")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("real exports")]
 
 
 def table(project, snapshot, name):

@@ -11,6 +11,8 @@ from reaudit.records.archive import Archive
 from reaudit.records.backlog import Backlog
 from reaudit.records.recall import history_for
 
+pytestmark = pytest.mark.xdist_group("small project")
+
 
 def months_seen(project, snapshot):
     return {month.snapshot: month for month in Archive(project).history_used(snapshot).months}
@@ -26,6 +28,7 @@ def test_the_record_names_data_params_and_code(audited):
     assert str(audited.root).encode() not in b"".join(contents(audited.reports).values())
 
 
+@pytest.mark.slow
 def test_a_restated_month_is_kept_and_reaches_only_the_next_new_audit(project):
     (project.reports / "2026-01" / "signed.pdf").write_text("signed")
     january, february = (contents(project.reports / name) for name in ("2026-01", "2026-02"))
@@ -44,6 +47,7 @@ def test_a_restated_month_is_kept_and_reaches_only_the_next_new_audit(project):
     assert months_seen(project, "2026-03")["2026-01"].files["counts.csv"].encode() == restated
 
 
+@pytest.mark.slow
 def test_late_labels_make_their_month_wait_and_restate_it(project):
     def has_error_rates():
         groups = pd.read_csv(project.reports / "2026-03" / "groups.csv")
@@ -61,6 +65,7 @@ def test_late_labels_make_their_month_wait_and_restate_it(project):
     assert (project.reports / "2026-03/revisions/1/report.html").exists()
 
 
+@pytest.mark.slow
 def test_a_month_that_arrives_late_enters_the_newest_audits_history(project):
     deliver(project, "2025-12", loans(12))
     ran = computed(project)
@@ -70,6 +75,7 @@ def test_a_month_that_arrives_late_enters_the_newest_audits_history(project):
     assert list(months_seen(project, "2026-01")) == []
 
 
+@pytest.mark.slow
 def test_deleting_old_snapshots_loses_no_history(project):
     deliver(project, "2026-03", loans(3))
     computed(project)
@@ -82,6 +88,7 @@ def test_deleting_old_snapshots_loses_no_history(project):
     assert contents(project.reports / "2026-03", "*.csv") == with_rows
 
 
+@pytest.mark.slow
 def test_a_training_window_is_recorded(project):
     set_param(project, "normalize.window", 3)
     computed(project)

@@ -27,7 +27,7 @@ from reaudit.base.calendar import Period
 from reaudit.base.environment import NO_TELEMETRY
 from reaudit.records.hashing import digest
 
-pytestmark = pytest.mark.xdist_group("team")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("team")]
 
 LOGIN = "team:open-sesame"
 

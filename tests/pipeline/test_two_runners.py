@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import pytest
 import yaml
 from small_projects import (
     commit_all,
@@ -19,9 +20,12 @@ from small_projects import (
 
 from reaudit.flows.audit import audit
 
+pytestmark = pytest.mark.xdist_group("small project")
+
 EXPERIMENT = ("dvc", "exp", "run", "--temp", "-S", "report.title=Trial", "-C", "data/snapshots")
 
 
+@pytest.mark.slow
 def test_dvc_recomputes_nothing_after_the_flow(project):
     assert run_by_dvc(shell(project.root, "dvc", "repro")) == set()
     assert set(json.loads(shell(project.root, "dvc", "status", "--json"))) == {"select", "publish"}
@@ -46,6 +50,7 @@ def test_a_cold_dvc_run_gives_the_flows_files_and_the_flow_waits_for_it(project,
     assert found == expected
 
 
+@pytest.mark.slow
 def test_dvc_restores_what_the_flow_cached_and_names_waiting_snapshots(project):
     deliver(project, "2026-03", loans(3))
     output = shell(project.root, "dvc", "repro", REAUDIT_SNAPSHOT="2026-01")
@@ -54,6 +59,7 @@ def test_dvc_restores_what_the_flow_cached_and_names_waiting_snapshots(project):
     assert "2026-03" in (project.reports / "index.html").read_text()
 
 
+@pytest.mark.slow
 def test_metrics_plots_and_experiments_work_in_a_subfolder_of_a_repository(project):
     commit_all(project.root.parent)
     shell(project.root, "reaudit", "refresh")
@@ -74,6 +80,7 @@ def test_metrics_plots_and_experiments_work_in_a_subfolder_of_a_repository(proje
     assert contents(project.reports) == reports
 
 
+@pytest.mark.slow
 def test_the_flow_runs_a_users_own_stage_and_refresh_keeps_a_copy(project):
     path = project.root / "dvc.yaml"
     graph = yaml.safe_load(path.read_text())
@@ -96,6 +103,7 @@ def test_the_flow_runs_a_users_own_stage_and_refresh_keeps_a_copy(project):
     assert "reaudit refresh" not in shell(project.root, "dvc", "repro")
 
 
+@pytest.mark.slow
 def test_a_users_stage_fails_at_its_first_failing_line_under_both_runners(project):
     path = project.root / "dvc.yaml"
     graph = yaml.safe_load(path.read_text())
@@ -108,6 +116,7 @@ def test_a_users_stage_fails_at_its_first_failing_line_under_both_runners(projec
     assert not (project.root / "ended").exists()
 
 
+@pytest.mark.slow
 def test_late_labels_reach_experiments_and_the_remote(project, tmp_path):
     def pushed():
         shell(project.root, "dvc", "push")

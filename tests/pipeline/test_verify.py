@@ -21,7 +21,10 @@ from reaudit.base.errors import InputError
 from reaudit.flows.verify import verify
 from reaudit.records.record import METHODS
 
+pytestmark = pytest.mark.xdist_group("small project")
 
+
+@pytest.mark.slow
 def test_it_uses_the_records_params_and_history_not_todays(project):
     deliver(project, "2026-01", loans(1, ratio=0.4))
     set_param(project, "policy.floor", 0.9)
@@ -53,6 +56,7 @@ def as_if_older(project, edit=lambda record: None):
     forge(project.reports / "2026-02" / "record.json", json.dumps(record))
 
 
+@pytest.mark.slow
 def test_other_methods_list_the_verdict_and_the_statuses_that_differ(project):
     folder = project.reports / "2026-02"
     as_if_older(project)
@@ -67,6 +71,7 @@ def test_other_methods_list_the_verdict_and_the_statuses_that_differ(project):
     assert f"the release that has methods version {METHODS - 1}" in output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "reason"),
     [
@@ -86,6 +91,7 @@ def test_input_that_only_other_methods_took_is_intact_with_the_reason(project, e
     assert "Mismatch" in warm(project.root, "reaudit", "verify", "2026-02", status=1)
 
 
+@pytest.mark.slow
 def test_input_that_the_same_methods_refuse_gets_no_pass(project):
     path, record = (
         project.reports / "2026-02/record.json",
@@ -109,6 +115,7 @@ def test_an_edited_version_of_the_methods_does_not_switch_off_the_comparison(pro
     ]
 
 
+@pytest.mark.slow
 def test_it_says_when_the_raw_file_is_gone_or_another(project):
     deliver(project, "2026-02", loans(9))
     with pytest.raises(InputError, match=r"2026-02\.csv is not the file that was audited"):
@@ -118,6 +125,7 @@ def test_it_says_when_the_raw_file_is_gone_or_another(project):
     assert "holds no audit" in shell(project.root, "reaudit", "verify", "../data", status=2)
 
 
+@pytest.mark.slow
 def test_a_second_clone_pulls_and_verifies_an_older_month(project, tmp_path):
     root = project.root
     shell(root, "git", "init", "--quiet")

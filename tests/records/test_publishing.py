@@ -4,6 +4,7 @@ import os
 import sys
 from itertools import count
 
+import pytest
 from small_projects import contents
 
 from reaudit.base.project import Project
@@ -46,6 +47,7 @@ def publish_but_die(archive, finished, step):
     return os.waitpid(child, 0)[1] != 0
 
 
+@pytest.mark.slow
 def test_a_kill_before_any_file_operation_loses_nothing(tmp_path):
     old, new = (finished_audit(tmp_path / text, text) for text in ("old", "new"))
     survivors = set()

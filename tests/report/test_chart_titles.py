@@ -141,6 +141,7 @@ CHECKS = {
 }
 
 
+@pytest.mark.slow
 def test_every_title_in_a_report(folder):
     def table(name):
         return pd.read_csv(folder / f"{name}.csv", dtype={"then": str, "now": str, "window": str})

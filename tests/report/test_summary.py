@@ -10,7 +10,7 @@ import pytest
 from pypdf import PdfReader
 from small_projects import computed, deliver, loans, new_project
 
-pytestmark = pytest.mark.xdist_group("reports")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("reports")]
 RESEARCH = r"\b(DDP|DEO|AUC|KDE|NRL|LFR|LEACE|W1|Holm|Koopman|critic|boosted|ridge)\b|λ|`|policy\."
 
 

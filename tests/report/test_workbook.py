@@ -12,6 +12,7 @@ pytestmark = pytest.mark.xdist_group("reports")
 CONTEXT = Context("2026-01", Months().params)
 
 
+@pytest.mark.slow
 def test_its_sheets_are_the_csv_files(lending):
     sheets = pd.read_excel(lending / "tables.xlsx", None, engine="openpyxl")
     assert list(sheets)[:4] == ["about", "findings", "responses", "groups"]

@@ -34,6 +34,7 @@ def check(project, path, status=0):
     return shell(project.root, "reaudit", "check", path, "--format", "csv", status=status)
 
 
+@pytest.mark.slow
 def test_a_spark_export_in_a_bucket_becomes_one_snapshot(tmp_path):
     with servers.s3() as server:
         files = {"files": "s3://exports/y={year}/m={month}", "endpoint": server.endpoint}
@@ -57,6 +58,7 @@ def test_a_spark_export_in_a_bucket_becomes_one_snapshot(tmp_path):
     assert secret not in down and secret.encode() not in b"".join(contents(tmp_path).values())
 
 
+@pytest.mark.slow
 def test_text_parts_as_people_save_them_give_the_clean_audit(tmp_path):
     rows = loans(1, ratio=0.6).assign(branch="007")
     north = f"Loans, north\n{rows[:150].to_csv(index=False)}\nTotal,,,,,,\n"
@@ -77,6 +79,7 @@ def test_text_parts_as_people_save_them_give_the_clean_audit(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_an_unclear_decimal_mark_stays_unclear(tmp_path):
     text = "id;sex;repaid;score\n" + "".join(f"{n};male;yes;1.{n}\n" for n in range(100, 200))
     project = from_folder(tmp_path, {"2026-01.csv": text.encode()}, "drop/{year}-{month}.csv")

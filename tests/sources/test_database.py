@@ -84,6 +84,7 @@ def test_an_empty_period_is_an_error_that_stops_no_other(lender):
     assert sorted(contents(lender.snapshots)) == ["2026-01.parquet", "2026-02.parquet"]
 
 
+@pytest.mark.slow
 def test_late_labels_follow_and_the_record_names_both_queries(lender, capsys):
     rows, labels = (f"SELECT {names} FROM loans {PERIOD}" for names in ("id, sex, score", "*"))
     set_param(lender, "source.rows.query", rows)
@@ -107,12 +108,14 @@ def test_late_labels_follow_and_the_record_names_both_queries(lender, capsys):
     assert "SELECT id, sex, score FROM loans WHERE decided &gt;= :start" in page
 
 
+@pytest.mark.slow
 def test_a_missing_sqlite_file_is_not_created(lender):
     (lender.root / "loans.db").unlink()
     assert "no database file" in shell(lender.root, "reaudit", "pull", status=2)
     assert not (lender.root / "loans.db").exists()
 
 
+@pytest.mark.slow
 def test_a_databases_types_give_the_audit_of_its_export(postgres, tmp_path, monkeypatch):
     monkeypatch.setattr("reaudit.sources.database.BATCH_CELLS", 10_000)
     columns = """
@@ -140,6 +143,7 @@ def test_a_databases_types_give_the_audit_of_its_export(postgres, tmp_path, monk
     computed(project)
 
 
+@pytest.mark.slow
 def test_nothing_is_written_to_the_database(postgres, tmp_path):
     postgres.connection.execute("CREATE SEQUENCE tickets")
     project = from_postgres(tmp_path, postgres, f"SELECT nextval('tickets') {SERIES}")
@@ -147,6 +151,7 @@ def test_nothing_is_written_to_the_database(postgres, tmp_path):
         pulled(project)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("feed", "variable", "cause"),
     [
@@ -188,6 +193,7 @@ def catches_up(postgres, project):
     return not contents(project.work)
 
 
+@pytest.mark.slow
 def test_a_pull_killed_midway_leaves_no_snapshot(postgres, stalled):
     process = start(stalled.root, "reaudit", "pull", "2026-02")
     waiting_backend(postgres)
@@ -197,6 +203,7 @@ def test_a_pull_killed_midway_leaves_no_snapshot(postgres, stalled):
     assert catches_up(postgres, stalled)
 
 
+@pytest.mark.slow
 def test_a_lost_connection_leaves_no_snapshot(postgres, stalled):
     with ThreadPoolExecutor(1) as thread:
         run = thread.submit(pulled, stalled)

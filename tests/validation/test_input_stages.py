@@ -112,6 +112,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", CHANGES)
 def test_a_change_stops_or_warns_as_params_say(months, check):
     frame, sentence = CHANGES[check]

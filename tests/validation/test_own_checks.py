@@ -123,6 +123,7 @@ def test_the_cases_are_as_great_expectations_judges_them():
         assert (found.success, found.raised) == (is_met, False), (kind, others)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_a_file_gives_the_answers_of_its_table(tmp_path, suffix):
     results = judged(saved(BOOK, tmp_path, suffix), *CASES)
@@ -131,6 +132,7 @@ def test_a_file_gives_the_answers_of_its_table(tmp_path, suffix):
     assert not any("evaluated" in result.note for result in results)
 
 
+@pytest.mark.slow
 def test_past_the_limit_a_check_gives_the_same_answer_or_none(tmp_path, monkeypatch):
     path = saved(BOOK, tmp_path)
     whole = judged(path, *CASES)

@@ -120,6 +120,7 @@ def test_too_little_training_is_marked(dataset):
     assert flaws == ["", "did not converge", "did not converge"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("snapshot", ["adult-1", "adult-2"])
 def test_a_blind_default_setting_is_accurate_and_fair_on_the_example(snapshot):
     params = load_params(REPOSITORY / "src/reaudit/scaffold/example.yaml")

@@ -28,6 +28,7 @@ def ratio(decision, groups):
     return rates.min() / rates.max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("criterion", ["demographic_parity", "equal_opportunity", "equalised_odds"])
 @pytest.mark.parametrize("groups", [2, 4])
 def test_each_criterions_gap_closes_on_new_rows(criterion, groups):

@@ -76,6 +76,7 @@ def test_stored_fits_score_alike_and_share_their_bases(fits, dataset, tmp_path):
     assert len({id(fit.base) for fit in loaded if fit.method == "plug_in"}) == 1
 
 
+@pytest.mark.slow
 def test_fresh_processes_with_other_hash_seeds_give_the_same_tables():
     script = """
 from applicants import *

@@ -68,6 +68,7 @@ def test_blind_methods_never_read_a_protected_column(variant):
     assert np.isfinite(represent(fitted, poisoned)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", FAIR)
 @pytest.mark.parametrize("groups", [2, 3])
 def test_fair_methods_even_the_scores_and_keep_the_signal(variant, groups):
@@ -133,6 +134,7 @@ def test_erasing_the_only_predictor_is_marked_collapsed(variant):
     assert np.ptp(represent(fitted, data.test)) == 0
 
 
+@pytest.mark.slow
 def test_applying_a_representation_needs_neither_torch_nor_scikit_learn():
     check = "import sys, reaudit.learning.representations.registry"
     check += "; print({'torch', 'sklearn'} & {*sys.modules})"

@@ -74,6 +74,7 @@ def test_lfr_with_nothing_to_predict_from_but_the_group_is_marked_collapsed():
     assert fit("lfr", rows, Lfr(fairness_weight=1000), 0).flaw.startswith("collapsed")
 
 
+@pytest.mark.slow
 def test_sealed_defeats_the_boosted_probe_that_equal_means_do_not():
     frame = people(8000, bias=0)
     frame["feature:proxy"] *= np.where(frame["group:kind"] == "g0", 0.2, 1)

@@ -46,6 +46,7 @@ def test_leace_agrees_with_the_concept_erasure_package(groups):
     assert ours == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("alpha", [0.1, 10])
 def test_algorithm_1_comes_close_to_the_closed_form_and_never_beats_it(rows, alpha):
     solved = fit("nrl", rows, Nrl(dimensions=3, alpha=alpha), 0)

@@ -13,6 +13,8 @@ from reaudit.reading.snapshot import SnapshotReader
 from reaudit.scaffold.project import PACKAGED
 from reaudit.settings.loading import load_params
 
+pytestmark = pytest.mark.slow
+
 PARAMS = load_params(PACKAGED / "example.yaml")
 SNAPSHOTS = Path(__file__).resolve().parents[3] / "data" / "snapshots"
 
