@@ -20,6 +20,7 @@ from reaudit.settings.responses import load_responses
 CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [
     CHECKOUT / "README.md",
+    CHECKOUT / "CHANGELOG.md",
     *sorted(CHECKOUT.glob("docs/*.md")),
     CHECKOUT / "examples/README.md",
 ]
@@ -49,12 +50,14 @@ def audited(tmp_path_factory):
     return project.root
 
 
+@pytest.mark.slow
 @pages_with("sh", but=WALK_THROUGHS)
 def test_shell_blocks_run(page, audited, tmp_path):
     folder = shutil.copytree(audited, tmp_path / "project")
     shell(folder, "bash", "-e", "-c", "".join(blocks(page, "sh")))
 
 
+@pytest.mark.slow
 @pages_with("python")
 def test_python_blocks_run(page, audited, tmp_path):
     folder = shutil.copytree(audited, tmp_path / "project")

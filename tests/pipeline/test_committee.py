@@ -10,7 +10,7 @@ from small_projects import computed, deliver, loans, new_project, published, she
 from reaudit.base.project import Project
 from reaudit.flows.verify import verify
 
-pytestmark = pytest.mark.xdist_group("committee")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("committee")]
 GATE = ("reaudit", "run", "--no-prefect", "--fail-on", "breach")
 RESPONSE = """- attribute: sex
   group: female
@@ -46,7 +46,7 @@ def links(page):
 def test_accepted_until_february_passes_the_gate_then_and_fails_it_in_march(project):
     assert "No action needed: 1 finding is open, and accepted" in warm(project.root, *GATE)
     deliver(project, "2026-03", loans(3, ratio=0.5))
-    assert "acceptance lapsed after 2026-02" in shell(project.root, *GATE, status=3)
+    assert "acceptance lapsed after 2026-02" in warm(project.root, *GATE, status=3)
 
     project.responses.unlink()
     computed(project, "2026-02")
@@ -61,7 +61,7 @@ def test_a_response_is_part_of_the_record_and_the_audit_verifies_without_the_fil
     assert "&lt;b&gt;Income&lt;/b&gt; is" in (project.reports / "2026-02/report.html").read_text()
     project.responses.unlink()
     found = verify(project, "2026-02")
-    assert found.matches and not found.remarks
+    assert found.is_reproduced and not found.remarks
 
 
 def test_a_response_to_no_finding_stops_the_run_and_changes_no_report(project):
