@@ -74,7 +74,7 @@ ingest:
   missing_in: {}
   # Numbers that look like codes for "no value" and are not, such as {score: [999]}.
   genuine: {}
-  # Features to read as number, category or date, such as {postcode: category}.
+  # Features and controls to read as number, category or date, such as {postcode: category}.
   types: {}
   # A row filter, such as {age: {at_least: 18}}. Also at_most, one_of and none_of.
   keep: {}
@@ -139,12 +139,12 @@ policy:
   min_group_size: 30
   # Besides each snapshot alone, pool this many trailing ones. Use [] if people recur.
   windows: [3]
-  # Also judge the impact ratio and the adverse ratio, if listed, within each stratum.
+  # Also judge every ratio and gap within each stratum, so that one can open a finding.
   within_strata: false
   # The test over all snapshots: beside the windows, the only one to open a finding, or never.
   always_valid: beside
   # Premises to take on trust, which the page says: left_out, small_groups, reference, strata,
-  # told_apart, labels, one_row_each, new_people, same_rule.
+  # told_apart, comparable, own_amounts, labels, one_row_each, new_people, same_rule.
   assumed: []
   # The policy from a snapshot on, as in {2026-03: {floor: 0.9}}.
   changes: {}

@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. stored/README.md lists the samples."""
 
+import io
 import json
 import shutil
 import tarfile
@@ -186,13 +187,55 @@ def test_stored_counts_of_estimated_groups_pool_with_a_new_month():
     )
 
 
-def test_stored_stages_amounts_and_gaps_pool_with_a_new_month():
+def test_stored_stages_and_sums_pool_with_a_new_month_and_corrected_estimates_do_not():
     lender = Lender(ratio=0.85, examined=True, surcharge=0.3, women=300, men=300)
     months = Months(lender.params()["columns"], policy={"windows": [2]})
     files = {path.name: path.read_text() for path in (STORED / "examined-format-1").iterdir()}
     months.history.months.append(Month(snapshot="2026-01", sha256="earlier", files=files))
     findings = months.audit(lender.snapshot(2), "2026-02")[1]["findings"]
     assert figure(findings, subject="screened", metric="impact_ratio", window="2")["n"] == 600
-    for metric in ("mean_gap", "like_for_like_gap"):
-        pooled = figure(findings, subject="rate", metric=metric, window="2")
-        assert pooled["low"] < 0.3 < pooled["high"] and pooled["open_since"] == "2026-01"
+    pooled = figure(findings, subject="rate", metric="mean_gap", window="2")
+    assert pooled["low"] < 0.3 < pooled["high"] and pooled["open_since"] == "2026-01"
+    assert "left_out=untestable" in pooled["premises"]
+    alone = figure(findings, subject="rate", metric="like_for_like_gap")
+    assert alone["low"] < 0.3 < alone["high"] and alone["open_since"] == "2026-01"
+    assert "has since been corrected" in months.headline.answers["What changed"]
+    assert "like_for_like_gap" not in set(months.month.changes["metric"])
+
+
+def examined_months(lender, edit=lambda name, text: text):
+    months = Months(lender.params()["columns"], policy={"windows": [2]})
+    stored = (STORED / "examined-format-1").iterdir()
+    files = {path.name: edit(path.name, path.read_text()) for path in stored}
+    months.history.months.append(Month(snapshot="2026-01", sha256="earlier", files=files))
+    return months
+
+
+def test_a_finding_that_a_corrected_estimate_opened_stays_open_until_it_is_tested_again():
+    lender, key = Lender(examined=True, women=3000, men=3000), ("rate", "like_for_like_gap")
+    months = examined_months(lender)
+    for month, rows in ((2, slice(None, None, 100)), (3, slice(None))):
+        review, _ = months.audit(lender.snapshot(month)[rows], lender.name(month))
+        is_open = key in {(e.finding.subject, e.finding.metric) for e in review.open_findings}
+        assert is_open == (month == 2)
+
+
+def test_stored_sums_that_may_hold_refused_peoples_zeros_are_not_pooled():
+    def everyone_has_a_rate(name, text):
+        if name != "amount_sums.csv":
+            return text
+        return pd.read_csv(io.StringIO(text)).assign(n=300).to_csv(index=False)
+
+    lender = Lender(examined=True, women=300, men=300)
+    _, tables = examined_months(lender, everyone_has_a_rate).audit(lender.snapshot(2), "2026-02")
+    assert set(tables["findings"].query("subject == 'rate'")["window"]) == {""}
+
+
+def test_stored_counts_in_which_people_may_have_skipped_a_stage_are_not_pooled():
+    def with_blank_screens(name, text):
+        return text + "screened,sex,male,,,,40,40,40,1,\n" * (name == "stage_counts.csv")
+
+    lender = Lender(examined=True, women=300, men=300)
+    months = examined_months(lender, with_blank_screens)
+    assert set(months.audit(lender.snapshot(2), "2026-02")[1]["findings"]["window"]) == {""}
+    assert "skip a stage" in months.headline.answers["What changed"]

@@ -89,6 +89,7 @@ def test_a_real_gap_is_a_breach_or_withholds_the_pass_or_is_reported_as_untested
         assert headline.answers["Why no pass"]
 
 
+@pytest.mark.slow
 @every_kind
 @pytest.mark.parametrize("mess", MESSES)
 def test_no_mess_makes_a_breach_where_there_is_no_gap(kind, mess):
