@@ -24,11 +24,13 @@ def test_the_lender_has_the_ratio_that_it_claims(month, two_products):
 
 
 @pytest.mark.parametrize("mess", MESSES)
+@pytest.mark.slow
 def test_no_mess_clears_an_unfair_lender_or_makes_the_first_screen_contradict_itself(mess):
     audits = pd.DataFrame(row for seed in range(3) for row in trial(mess, UNFAIR, seed))
     assert "cleared" not in set(audits["verdict"]) and not audits["faults"].any()
 
 
+@pytest.mark.slow
 def test_fair_lenders_with_sound_files_are_cleared():
     audits = pd.DataFrame(row for seed in range(6) for row in trial("none", 1.0, seed))
     assert (audits["verdict"] == "cleared").mean() >= 0.95 and not audits["faults"].any()

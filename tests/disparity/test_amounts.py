@@ -87,6 +87,7 @@ def test_each_status_whichever_way_is_better(gap, rows, status):
         assert status == "not_assessable" or row["low"] < row["value"] < row["high"]
 
 
+@pytest.mark.slow
 def test_a_gap_on_the_tolerance_is_seldom_a_breach_and_seldom_cleared():
     statuses = [
         audit(paid(-0.05, 200, seed), roles()).findings["status"].item() for seed in range(60)

@@ -65,6 +65,7 @@ def test_probabilities_of_0_and_1_give_the_plain_audit():
 
 
 @pytest.mark.parametrize(("ratio", "rate"), [(0.65, 0.7), (0.5, 0.1), (0.8, 0.97)])
+@pytest.mark.slow
 def test_the_interval_covers_the_truth_and_no_breach_is_cleared(ratio, rate):
     results = [audit(mixed(2000, ratio, seed, rate), LIKELY) for seed in range(60)]
     limits = pd.DataFrame([figure(r.groups, group="B", metric="impact_ratio") for r in results])
@@ -174,6 +175,7 @@ def test_months_pool_open_a_finding_show_change_and_close_it():
     assert review.verdict == "cleared" and len(review.closed) == 1
 
 
+@pytest.mark.slow
 def test_a_group_on_the_floor_seldom_draws_a_lasting_breach():
     alarms = 0
     for lender in range(8):

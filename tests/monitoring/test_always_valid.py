@@ -60,6 +60,7 @@ def until(months, rows, verdict):
 
 
 @pytest.mark.parametrize("columns", [DECIDED, {**DECIDED, "protected": {"group": {}}}])
+@pytest.mark.slow
 def test_it_reaches_a_group_too_small_for_any_window_and_can_clear_it(columns):
     months = Months(columns)
     count, _, tables = until(months, TINY_AND_BEHIND, "action")

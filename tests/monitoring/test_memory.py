@@ -131,6 +131,7 @@ def test_edited_history_is_refused_by_name():
         months.audit(FAIR)
 
 
+@pytest.mark.slow
 def test_two_years_of_compas(public_data):
     months = Months(COMPAS)
     audits = {name: months.audit(rows, name) for name, rows in compas_months(public_data).items()}

@@ -66,6 +66,7 @@ def random_month(random, month):
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_every_audit_is_consistent(seed):
     random = np.random.default_rng(seed)
     columns, policy = random_params(random)

@@ -13,7 +13,7 @@ from reaudit.base.tables import Row
 from reaudit.disparity.attributes import attributes_of, reference_of
 from reaudit.disparity.evidence.means import SUMS, Means
 from reaudit.disparity.held_rows import PERSON_CODE
-from reaudit.disparity.measures import measures_of
+from reaudit.disparity.measures import gap_measures
 from reaudit.disparity.outcome_rows import amount_rows, groups_of, strata_of
 from reaudit.disparity.people import design_effect
 from reaudit.disparity.stored_sums import GAPS_FORMAT, storable_sums
@@ -36,7 +36,7 @@ class Amounts(NamedTuple):
 def measure_amounts(rows: pd.DataFrame, params: Params) -> Amounts:
     """Over all people, and within each stratum."""
     columns, policy, cells, found = params.columns, params.policy, list[Row](), list[Row]()
-    measures = {m.subject: m for m in measures_of(columns, policy) if m.metric == MEAN_GAP}
+    measures = gap_measures(columns, policy, MEAN_GAP)
     for outcome in amount_rows(rows, columns, params.ingest) if columns.amounts else ():
         measure, strata = measures[outcome.subject], {"": np.arange(len(rows))}
         for column in columns.strata:

@@ -13,7 +13,7 @@ from reaudit.base.matching import name_key
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
 from reaudit.disparity.attributes import attributes_of
 from reaudit.disparity.held_rows import DRAW, PERSON_CODE
-from reaudit.disparity.measures import Measure, measures_of
+from reaudit.disparity.measures import Measure, gap_measures
 from reaudit.disparity.non_answers import is_group
 from reaudit.disparity.outcome_rows import amount_rows, groups_of, rate_rows
 from reaudit.reading.features import declared_types
@@ -88,12 +88,11 @@ class Controlled:
 
 def controlled(sample: pd.DataFrame, params: Params) -> Iterator[Controlled]:
     columns, declared = params.columns, declared_types(params.ingest)
-    judged = measures_of(columns, params.policy)
-    measures = {m.subject: m for m in judged if m.metric == LIKE_FOR_LIKE_GAP and not m.obstacle}
+    measures = gap_measures(columns, params.policy, LIKE_FOR_LIKE_GAP)
     counts = (sample[schema.WEIGHT] > 0).to_numpy()
     for outcome in (*rate_rows(sample, columns), *amount_rows(sample, columns, params.ingest)):
         kept = counts & ~np.isnan(outcome.values)
-        if (measure := measures.get(outcome.subject)) is None or not kept.any():
+        if (measure := measures.get(outcome.subject)) is None or measure.obstacle or not kept.any():
             continue
         people, values = sample[kept].reset_index(drop=True), outcome.values[kept]
         names = [name for name in columns.controls if name != outcome.column]

@@ -89,6 +89,12 @@ def measures_of(columns: Columns, policy: Policy) -> list[Measure]:
     return found
 
 
+def gap_measures(columns: Columns, policy: Policy, metric: str) -> dict[str, Measure]:
+    """By subject, for measuring alone. A new limit must not make the count stage run again."""
+    measures = measures_of(columns, Policy(assumed=policy.assumed))
+    return {measure.subject: measure for measure in measures if measure.metric == metric}
+
+
 def stage_metrics(policy: Policy) -> list[Metric]:
     """A stage has no label, and so no error rates."""
     return [metric for metric in policy.judged if not metric.is_error_rate] or [IMPACT_RATIO]
