@@ -26,7 +26,7 @@ def trial(kind: str, mess: str, is_unfair: bool, seed: int) -> list[dict[str, An
     book = Book(KINDS[kind], MESSES[mess], is_unfair, seed)
     months, audits = Months(**book.params()), []
     for month in range(book.mess.months):
-        review, tables = months.audit(book.snapshot(month), features=False)
+        review, tables = months.audit(book.snapshot(month), features=False, words=False)
         assert not outside_limits(tables), (kind, mess, is_unfair, seed)
         audits.append(
             {"kind": kind, "mess": mess, "is_unfair": is_unfair, "verdict": review.verdict}

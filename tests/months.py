@@ -64,7 +64,7 @@ class Months:
         values = {"columns": columns, "monitor": {"simulations": 200}, **sections}
         self.params = parse_params(values, source="test")
 
-    def audit(self, frame, name=None, sha256=None, features=True):
+    def audit(self, frame, name=None, sha256=None, features=True, words=True):
         """Returns the review and all tables, keeps the headline, and adds the month to history."""
         name = name or f"m{len(self.history.months) + 1}"
         params = self.params.at(name)
@@ -74,7 +74,8 @@ class Months:
         month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)
         responses = matched(self.responses, month, self.history, must_match=True)
         self.month = month = with_responses(month, responses, name, self.history)
-        self.headline = headline(month, measured, Context(name, params))
+        if words:
+            self.headline = headline(month, measured, Context(name, params))
         files = {
             "counts.csv": to_csv(measured.counts),
             **{name: to_csv(vars(measured)[name[:-4]]) for name in FURTHER_MONTH_FILES},

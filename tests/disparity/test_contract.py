@@ -78,7 +78,7 @@ def test_a_real_gap_is_a_breach_or_withholds_the_pass_or_is_reported_as_untested
     assert result.verdict != "cleared"
     if reason := UNTESTED.get((kind, mess)):
         assert set(findings["status"]) == {"not_assessable"}
-        assert "Not tested: " in headline.verdict and reason in headline.verdict
+        assert "Not tested by sex: " in headline.verdict and reason in headline.verdict
     elif mess in BREACHES or (mess == "women are the reference" and "like for like" in kind):
         key = BREACHES.get(mess, {"group": "female"})
         own = findings[(findings[list(key)] == list(key.values())).all(axis=1)]

@@ -207,3 +207,25 @@ def test_a_gap_is_called_significant_exactly_when_its_interval_excludes_parity(s
         ~is_ratio
     ].all()
     assert findings.query("status in ('breach', 'warning')")["real_gap"].all()
+
+
+@pytest.mark.parametrize("site", ["text", "number"])
+@pytest.mark.parametrize(("lean", "gap"), [(-1, 0), (1, -0.07)])
+def test_pay_that_is_set_for_each_job_at_each_site_is_compared_within_the_pair(site, lean, gap):
+    random, size = np.random.default_rng(0), 4000
+    job, place = random.integers(100, size=size), random.integers(3, size=size)
+    level = random.normal(size=(100, 3))[job, place]
+    is_woman = random.random(size) < 1 / (1 + np.exp(-lean * level))
+    rows = pd.DataFrame(
+        {"sex": np.where(is_woman, "female", "male"), "job": [f"J{j}" for j in job]}
+    )
+    rows["site"] = np.array(list("xyz"))[place] if site == "text" else place
+    rows["salary"] = 40_000 * np.exp(0.1 * level + gap * is_woman + random.normal(0, 0.05, size))
+    result = audit(rows, PAID | {"controls": ["job", "site"]})
+    assert result.like_for_like["value"].item() == pytest.approx(gap, abs=0.008)
+
+
+def test_codes_with_a_decimal_point_are_codes_too():
+    rows = in_jobs(400, 4000).assign(position=lambda rows: rows["position"] / 100)
+    result = audit(rows, PAID | {"controls": ["position", "site", "years"]})
+    assert abs(result.like_for_like["value"].item()) < 0.01

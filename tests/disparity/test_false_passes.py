@@ -93,7 +93,7 @@ def test_few_men_in_a_job_are_comparators_enough(reference):
     assert finding["value"] == pytest.approx(0.75 * np.log(0.88), abs=0.012)
 
 
-@pytest.mark.parametrize("reference", [None, "male"])
+@pytest.mark.parametrize("reference", [None, "male", "female"])
 def test_a_group_that_mostly_has_no_comparator_gets_no_pass(reference):
     rows = staff(("female", "nurse", 900, 40_000), *NURSES[1:])
     result = audit(rows, paid(reference, controls=["job"]))
@@ -218,7 +218,7 @@ def test_an_outcome_that_was_not_tested_by_one_column_says_so_in_the_verdict():
     columns = PRICED | {"decision": APPROVED, "protected": {"race": race, "age": {}}}
     result = audit(rows.assign(w=1 - black, b=black), columns)
     assert result.verdict == "inconclusive"
-    assert "Not tested: rate by race (it needs groups that are recorded" in result.headline[0]
+    assert "Not tested by race: rate (it needs groups that are recorded" in result.headline[0]
     assert len(result.findings.groupby(["subject", "attribute"])) == 4
 
 
@@ -255,3 +255,48 @@ def test_a_window_that_was_not_all_measured_within_strata_gives_no_pass_of_its_o
     assert "strata=untestable" in figure(tables["findings"], window="2")["premises"]
     assert tables["findings"]["status"].tolist()[:2] == ["cleared", "inconclusive"]
     assert review.verdict == "cleared"
+
+
+def test_a_bonus_that_some_unpromoted_men_get_is_zero_for_the_others():
+    rows = staff(("female", "a", 1000, 5000), ("male", "a", 1000, 5000))
+    rows["approved"] = (rows.index % 10 < 3) * 1
+    is_paid = (rows["approved"] == 1) | ((rows["sex"] == "male") & (rows.index % 10 < 6))
+    rows["salary"] *= is_paid
+    result = audit(rows, paid(decision=APPROVED, amounts={"salary": {"better": "higher"}}))
+    assert figure(result.findings, subject="salary")["value"] == pytest.approx(-1500, rel=0.03)
+
+
+def test_a_few_zero_prices_of_approved_people_are_named_too():
+    rows = loans(np.nan, 0.25)
+    rows.loc[rows.query("approved == 1").index[:20], "rate"] = 0
+    with pytest.raises(InputError, match="'rate' holds 0 in 20 rows"):
+        audit(rows, PRICED | {"decision": APPROVED})
+
+
+def test_a_few_blank_prices_in_one_group_are_not_taken_as_twice_the_price():
+    rows = loans(np.nan, 0)
+    rows.loc[:15, "rate"] = np.nan
+    assert audit(rows, PRICED | {"decision": APPROVED}).verdict == "cleared"
+
+
+@pytest.mark.parametrize("within_strata", [False, True])
+def test_a_stratum_too_small_to_assess_can_withhold_the_pass(within_strata):
+    fair = [("female", "a", 2000, 50_000), ("male", "a", 2000, 50_000), ("male", "b", 90, 50_000)]
+    columns, policy = paid(strata=["job"]), {"within_strata": within_strata}
+    assert audit(staff(*fair), columns, policy=policy).verdict == "cleared"
+    rows = staff(*fair, ("female", "c", 25, 36_000), ("male", "c", 21, 60_000))
+    result = audit(rows, columns, policy=policy)
+    assert result.verdict == "inconclusive" and "within job=c" in said(result)
+
+
+def test_where_any_gap_is_a_breach_a_reference_that_is_behind_gets_no_pass():
+    rows = staff(("female", "a", 600, 51_500), ("male", "a", 600, 50_000))
+    assert audit(rows, paid()).verdict == "cleared"
+    result = audit(rows, paid(), policy={"breach": "significant"})
+    assert result.verdict == "warning" and "behind another group" in result.headline[0]
+
+
+def test_a_fee_that_is_blank_for_many_of_the_reference_may_have_been_waived():
+    rows = staff(("male", "a", 600, 1), ("female", "a", 600, 1))
+    rows["fee"] = np.where(rows.index < 120, np.nan, 495)
+    assert audit(rows, paid(amounts={"fee": {"better": "lower"}})).verdict == "inconclusive"

@@ -88,7 +88,7 @@ def test_a_stage_that_nobody_reaches_or_that_is_called_decision_does_no_harm():
     columns = FUNNEL | {"stages": [STAGES[0] | {"name": "decision"}, STAGES[1]]}
     result = audit(rows, columns)
     assert set(result.findings["subject"]) == {"decision", "decision (stage)", "promoted"}
-    assert "promoted by race (fewer than two groups have this outcome)" in result.headline[0]
+    assert "by race: promoted (fewer than two groups have this outcome)" in result.headline[0]
     assert result.verdict == "not_assessable"
 
 

@@ -1,10 +1,14 @@
 """The sequential test for gaps."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from months import Months
 from scipy.stats import norm
 
 from benchmarks.sequential_gaps import WORLDS, World, first_alarms
+from reaudit import InputError
+from reaudit.settings.responses import Response
 from reaudit.stats.betting import normal_log_factors
 
 
@@ -25,3 +29,37 @@ def test_on_the_tolerance_at_most_one_history_in_twenty_alarms(world):
 
 def test_twice_the_tolerance_alarms_by_month_three():
     assert np.median(first_alarms(World(-0.1), 50, seed=1)) <= 3
+
+
+def paying(gap, seed):
+    random, is_woman = np.random.default_rng(seed), np.arange(4000) % 2 == 0
+    pay = 50_000 * (1 + gap * is_woman) * random.lognormal(0, 0.1, 4000)
+    return pd.DataFrame(
+        {"sex": np.where(is_woman, "F", "M"), "pay": pay, "x": random.normal(size=4000)}
+    )
+
+
+PAID = {"amounts": {"pay": {"better": "higher", "scale": "log"}}, "controls": ["x"]}
+PAID["protected"] = {"sex": {"reference": "M"}}
+
+
+def test_it_never_clears_beside_a_figure_that_is_past_the_limit():
+    months = Months(PAID)
+    for seed, gap in enumerate([-0.1, -0.2, 0, 0, 0]):
+        findings = months.audit(paying(gap, seed), features=False)[1]["findings"]
+        cleared = findings.query("window == 'all' and status == 'cleared'")
+        assert (cleared["value"] > cleared["limit"]).all()
+    assert months.month.review.verdict == "cleared"
+
+
+@pytest.mark.parametrize("metric", ["mean_gap", "like_for_like_gap"])
+def test_a_bound_on_a_log_scale_is_a_share_with_its_sign(metric):
+    answer = {"attribute": "sex", "group": "F", "response": "accepted", "metric": metric}
+    answer |= {"reason": "r", "owner": "o", "until": "m9"}
+    months = Months(PAID)
+    months.responses = [Response(**answer, down_to=-0.3)]
+    months.audit(paying(-0.29, 0), features=False)
+    assert "accepted until m9, unless surely past −30.0%" in months.headline.answers["Responses"]
+    months.responses = [Response(**answer, down_to=0.3)]
+    with pytest.raises(InputError, match=r"with its sign: -0\.3"):
+        months.audit(paying(-0.29, 1), features=False)

@@ -70,3 +70,18 @@ def test_stored_sums_are_exact_where_no_cell_is_small_and_close_where_one_is():
         then, now = (figure(table, **key, metric=metric) for table in (first, history))
         assert now["value"] == pytest.approx(then["value"], abs=(then["high"] - then["low"]) / 50)
     assert history.query("group == 'other'")["value"].isna().all()
+
+
+def test_the_gaps_like_for_like_do_not_undo_the_rounding():
+    rows = with_lone(staff(), race="C")
+    result = audit(rows, COLUMNS | {"strata": []})
+    means = rows.groupby("race")["salary"].mean()
+    stored = figure(result.like_for_like, attribute="race", group="B")["raw_gap"]
+    assert 1e-6 < abs(stored - (means["B"] - means["A"])) < 2 * 8500 / 250
+
+
+def test_the_one_bonus_in_a_group_is_not_stored_as_its_total():
+    rows = staff().assign(salary=lambda rows: rows["salary"] * (rows["sex"] == "male"))
+    result = audit(with_lone(rows, sex="female"), COLUMNS | {"strata": [], "intersections": []})
+    assert np.isnan(figure(result.amount_sums, group="female")["total"])
+    assert np.isnan(figure(result.like_for_like, group="female")["rate"])

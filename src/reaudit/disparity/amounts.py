@@ -16,7 +16,7 @@ from reaudit.disparity.held_rows import PERSON_CODE
 from reaudit.disparity.measures import gap_measures
 from reaudit.disparity.outcome_rows import amount_rows, groups_of, strata_of
 from reaudit.disparity.people import design_effect
-from reaudit.disparity.stored_sums import GAPS_FORMAT, storable_sums
+from reaudit.disparity.stored_sums import GAPS_FORMAT, people_behind, storable_sums
 from reaudit.settings.params import Params
 from reaudit.settings.policy import Policy
 from reaudit.stats.means import Mean, mean_sums, median, quartile_shares
@@ -75,7 +75,7 @@ def _sums(people: pd.DataFrame) -> Iterator[Row]:
             | {
                 "group": group,
                 "n": len(own),
-                "people": len(own) if persons is None else len(np.unique(persons)),
+                "people": people_behind(own["value"].to_numpy() != 0, persons),
                 "blank": eligible - len(own),
                 "refused": len(everyone) - eligible,
                 "format": GAPS_FORMAT,

@@ -75,6 +75,11 @@ class Controlled:
         ]
         return Controls.of(np.column_stack(coded), np.array(is_category))
 
+    @cached_property
+    def matched_on(self) -> Controls:
+        """The controls, with any pair that acts together taken as one."""
+        return self.controls.with_interactions(self.outcome, self.group, _first_rows(self.people))
+
     def within(self, stratum_column: str) -> Self:
         """Comparisons within strata must also be of people in the same stratum."""
         same = [
@@ -118,17 +123,21 @@ def controlled(sample: pd.DataFrame, params: Params) -> Iterator[Controlled]:
 
 
 def _is_code(people: pd.DataFrame, name: str, signals: tuple[np.ndarray, ...]) -> bool:
-    """Whether whole numbers are named like codes, or the outcome or the group zigzags on them."""
+    """Whether numbers are named like codes, or the outcome or the group zigzags on them."""
     values = people[schema.CONTROL + name]
-    if not pd.api.types.is_numeric_dtype(values) or (values.dropna() % 1).any():
+    if not pd.api.types.is_numeric_dtype(values):
         return False
-    rows = values.notna().to_numpy()
-    if PERSON_CODE in people:
-        rows = rows & ~people[PERSON_CODE].duplicated().to_numpy()
+    rows = values.notna().to_numpy() & _first_rows(people)
     if not 2 < values.nunique() <= rows.sum() / 2:
         return False
     is_named_so = not _CODE_WORDS.isdisjoint(words_of(name)[-1:])
     return is_named_so or any(zigzags(values[rows].to_numpy(), signal[rows]) for signal in signals)
+
+
+def _first_rows(people: pd.DataFrame) -> np.ndarray:
+    """One row of each person."""
+    has_ids = PERSON_CODE in people
+    return ~people[PERSON_CODE].duplicated().to_numpy() if has_ids else np.ones(len(people), bool)
 
 
 def _codes(values: pd.Series) -> np.ndarray:

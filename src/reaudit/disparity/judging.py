@@ -80,7 +80,7 @@ def _tests(case: Case, still_open: Collection[Key]) -> Iterator[GroupTest]:
         is_open = is_reference and finding.key in still_open
         if comparison.assessed[index] or (is_open and _can_be_tested(comparison, index)):
             yield GroupTest.of(comparison, index)
-        elif not is_reference or is_open or len(evidence.groups) == 1:
+        elif not is_reference or is_open or (len(evidence.groups) == 1 and not evidence.stratum):
             case.findings[index] = _unassessed(finding, case, index)
 
 

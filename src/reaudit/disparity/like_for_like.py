@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from reaudit.disparity.outcome_rows import strata_of
 from reaudit.disparity.pairs import pairs_of, ranked_pairs
 from reaudit.disparity.people import design_effect
 from reaudit.disparity.regression_figures import REGRESSION_GAP, customary_fit, regression_figures
-from reaudit.disparity.stored_sums import GAPS_FORMAT, storable_gaps
+from reaudit.disparity.stored_sums import GAPS_FORMAT, people_behind, storable_gaps
 from reaudit.settings.params import Params
 from reaudit.stats.cross_fitting import CrossFit
 from reaudit.stats.doubly_robust import Overlap, Residuals
@@ -133,7 +134,7 @@ class Fit:
     def rule(self) -> CrossFit:
         case, is_binary = self.case, self.case.measure.amount is None
         return CrossFit.of(
-            case.controls,
+            case.matched_on,
             case.outcome,
             case.weight,
             case.fold,
@@ -150,15 +151,20 @@ class Fit:
     @cached_property
     def _key(self) -> tuple[object, ...]:
         case = self.case
-        people = case.people[schema.ROW].to_numpy().tobytes()
-        return case.attribute, self.base, *case.columns, "", *case.codes, people
+        people = case.people[schema.ROW].to_numpy().tobytes() + case.matched_on.values.tobytes()
+        return (
+            case.attribute,
+            self.base,
+            case.matched_on.is_category.tobytes(),
+            sha256(people).digest(),
+        )
 
     def overlap(self, index: int) -> tuple[Overlap, Overlap]:
         case = self.case
         if (key := (*self._key, index)) not in self.overlaps:
             fold = case.fold if index in self._fitted else None
             self.overlaps[key] = Overlap.both_ways(
-                case.controls, case.group == index, self.is_base, case.weight, fold
+                case.matched_on, case.group == index, self.is_base, case.weight, fold
             )
         return self.overlaps[key]
 
@@ -205,7 +211,7 @@ class Fit:
     def _estimates(self, index: int, inside: np.ndarray) -> Row:
         case, persons, rule = self.case, self.case.persons, self.rule
         fit = Residuals(
-            case.controls, case.outcome, rule.predicted, case.weight, not case.measure.amount
+            case.matched_on, case.outcome, rule.predicted, case.weight, not case.measure.amount
         )
         group, base = inside & (case.group == index), inside & self.is_base
         row: Row = {
@@ -215,7 +221,7 @@ class Fit:
             "trees_share": rule.shares[0],
         }
         for prefix, overlap in zip(("", "reverse_"), self.overlap(index), strict=True):
-            overlap = overlap.among(inside, case.controls)
+            overlap = overlap.among(inside, case.matched_on)
             sides = [
                 None if persons is None else persons[at]
                 for at in (overlap.group, overlap.reference)
@@ -233,16 +239,17 @@ class Fit:
             }
             row |= {prefix + name: float(figure) for name, figure in figures.items()}
             if not prefix:
-                counted = overlap.group, overlap.reference
                 row |= {"note": "", "spread": spread, "unmatched": group.sum() - len(own)}
+                has_amount = case.outcome != 0
                 row["persons"] = min(
-                    len(at if s is None else set(s)) for at, s in zip(counted, sides, strict=True)
+                    people_behind(has_amount[at], ids)
+                    for at, ids in zip((own, overlap.reference), sides, strict=True)
                 )
                 row["raw_gap"] = np.subtract(
                     *(np.average(case.outcome[r], weights=case.weight[r]) for r in (group, base))
                 )
                 row["reference_spread"] = np.std((case.outcome - rule.predicted)[base])
-        outside = case.controls[group | base].outside(base[group | base]).sum(axis=0)
+        outside = case.matched_on[group | base].outside(base[group | base]).sum(axis=0)
         if outside.sum() >= row["unmatched"] / 2 > 0:
             row["unmatched_by"] = case.names[outside.argmax()]
         return row

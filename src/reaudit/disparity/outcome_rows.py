@@ -13,8 +13,8 @@ from reaudit.reading.funnel import end_to_end
 from reaudit.settings.columns import Amount, Columns
 from reaudit.settings.ingest import Ingest
 
-_MOSTLY, _TIMES = 0.5, 2
-"""An amount is of favoured people if most others lack it, and they have it twice as often."""
+_NEARLY_ALL, _TIMES = 0.9, 5
+"""An amount is of favoured people if nearly all others lack it, and they have it far more often."""
 
 
 @dataclass(frozen=True)
@@ -52,20 +52,19 @@ def amount_rows(rows: pd.DataFrame, columns: Columns, ingest: Ingest) -> Iterato
         is_zero, is_eligible = values == 0, np.ones(len(rows), bool)
         may_be_placeholder = amount.scale == "log" or not ingest.is_genuine(name, 0)
         for is_favoured in (gate for gate in gates if gate.any() and not gate.all()):
-            refused, favoured = is_zero[~is_favoured].mean(), is_zero[is_favoured].mean()
-            if (
-                may_be_placeholder
-                and refused > _TIMES * favoured
-                and (refused > _MOSTLY or not favoured)
-            ):
-                values[is_zero & ~is_favoured] = np.nan
-            lacks = np.isnan(values)
-            refused, favoured = lacks[~is_favoured].mean(), lacks[is_favoured].mean()
-            if refused > _MOSTLY and 1 - favoured > _TIMES * (1 - refused):
+            lacks = np.isnan(values) | (is_zero & may_be_placeholder)
+            if _is_of_favoured(lacks[is_favoured].mean(), lacks[~is_favoured].mean()):
                 is_eligible &= is_favoured | ~lacks
+            elif may_be_placeholder and amount.better == "lower" and not is_zero[is_favoured].any():
+                values[is_zero] = np.nan
+        values[~is_eligible] = np.nan
         if amount.scale == "log":
             values[is_zero] = np.nan
         yield OutcomeRows(columns.subject_of(name), name, amount, values, is_eligible)
+
+
+def _is_of_favoured(favoured_without: float, refused_without: float) -> bool:
+    return refused_without >= _NEARLY_ALL and 1 - favoured_without > _TIMES * (1 - refused_without)
 
 
 def groups_of(rows: pd.DataFrame, parts: list[str]) -> pd.Series | None:

@@ -21,8 +21,14 @@ _OF_GAPS = ["value", "error", "raw_gap", "rate", "spread"]
 _OF_GAPS += ["reverse_value", "reverse_error", "reverse_rate", "reference_spread"]
 
 
+def people_behind(has_amount: np.ndarray, persons: np.ndarray | None) -> int:
+    """How many different people a sum is of. Those with an amount of 0 hide nobody."""
+    rows = np.flatnonzero(has_amount | ~has_amount.any())
+    return len(rows if persons is None else np.unique(persons[rows]))
+
+
 def storable_sums(sums: pd.DataFrame, people: pd.Series, least: int) -> pd.DataFrame:
-    """Rows of amount_sums.csv. `people` is how many different people each row is of."""
+    """Rows of amount_sums.csv. `people` is `people_behind` each row."""
     sums, is_small = sums.copy(), (people < least) & (sums["n"] > 0)
     if not is_small.any():
         return sums
@@ -30,13 +36,8 @@ def storable_sums(sums: pd.DataFrame, people: pd.Series, least: int) -> pd.DataF
     for _, table in sums.groupby(["subject", "attribute", column]):
         if is_small[table.index].any():
             given = table[SUMS].to_numpy()
-            step = _digits(spread_of_sums(given.sum(axis=0)), 1)
-            step = (
-                step
-                * table["weight_squared"]
-                / table["weight"]
-                / (table["n"] / people[table.index]).fillna(1)
-            )
+            typical_weight = table["weight"] / people[table.index]
+            step = _digits(spread_of_sums(given.sum(axis=0)), 1) * typical_weight
             mean = _rounded(table["total"], step) / table["weight"]
             spread = _digits(spread_of_sums(given), 2)
             sums.loc[table.index, "total"] = (mean * table["weight"]).fillna(0)
@@ -54,13 +55,18 @@ def storable_gaps(
     """Rows of like_for_like.csv. `people` is of the smallest set that a row's figures are of.
 
     A row's mean leaves out people with nobody comparable, who may be few, so it is always rounded.
+    Its gaps are rounded if the amount has a small cell anywhere, as they would undo that rounding.
     """
     if not is_amount.any():
         return gaps
     gaps, step = gaps.copy(), _digits(gaps["spread"] + gaps["reference_spread"], 1)
-    for name, rows in {"rate": "n", "reverse_rate": "reverse_n"}.items():
-        rounded = _rounded(gaps[name], step / gaps[rows].astype(float))
-        gaps[name] = rounded.where(is_amount, gaps[name])
+    has_small = is_amount & (people < least).groupby(gaps["subject"]).transform("any")
+    for name in ("rate", "reverse_rate", "raw_gap", "value", "reverse_value"):
+        rows = (
+            np.fmin(gaps["n"], gaps["reference_n"]) if name != "reverse_rate" else gaps["reverse_n"]
+        )
+        rounded = _rounded(gaps[name], step / rows.astype(float))
+        gaps[name] = rounded.where(is_amount if name.endswith("rate") else has_small, gaps[name])
     is_small = is_amount & (people < least) & gaps["value"].notna()
     is_few = is_amount & (gaps["reverse_n"].fillna(0) < least)
     gaps.loc[is_few, ["reverse_value", "reverse_error", "reverse_rate"]] = np.nan

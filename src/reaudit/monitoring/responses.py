@@ -1,10 +1,11 @@
 """Which open findings the committee has answered, and whether each answer still holds."""
 
+import math
 from dataclasses import replace
 
 from reaudit.base.errors import InputError
 from reaudit.base.matching import name_key
-from reaudit.base.metrics import METRICS
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, METRICS
 from reaudit.base.periods import is_past
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import JOINT, group_key, stratum_key
@@ -67,7 +68,8 @@ def with_responses(
         for response in named:
             _check_bound(response, own)
             mark = digest([response.model_dump(), entry.finding.key])
-            state = _state(response, snapshot, mark in ended or _is_worse(own, response.down_to))
+            bound = _as_estimated(response.down_to, entry.finding, review.memory)
+            state = _state(response, snapshot, mark in ended or _is_worse(own, bound))
             answers.append(Answer(response=response, state=state))
             ending += [mark] if state == "worsened" else []
         # A renewal can be written below the response that it renews.
@@ -123,6 +125,14 @@ def _state(response: Response, snapshot: str, has_worsened: bool) -> str:
     return "lapsed" if has_ended else "worsened" if has_worsened else "accepted"
 
 
+def _as_estimated(bound: float | None, finding: FindingName, memory: Memory) -> float | None:
+    """Under `scale: log` a bound is a share, and a gap like for like is in log points."""
+    in_logs = memory.definitions.amounts.get(finding.subject) == "log"
+    if bound is None or not (in_logs and finding.metric == LIKE_FOR_LIKE_GAP):
+        return bound
+    return math.log1p(bound) if bound > -1 else -math.inf
+
+
 def _is_worse(rows: list[Row], bound: float | None) -> bool:
     """Whether some window's confidence interval is wholly past it."""
     return bound is not None and any(
@@ -141,7 +151,7 @@ def _check_bound(response: Response, rows: list[Row]) -> None:
             raise InputError(
                 f"responses.yaml: down_to is {bound:g} for {response.attribute} "
                 f"{response.group!r}, but a {row['worse']} {row['subject']} is the worse one. Give "
-                f"the gap with its sign, as findings.csv does: {-bound:g}."
+                f"the gap with its sign: {-bound:g}."
             )
 
 

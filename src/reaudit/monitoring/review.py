@@ -97,6 +97,7 @@ def with_sequential_findings(
     closed |= {name.key: now for name in _cleared(findings) if name.key in before.open}
     # That test allows for people who are left out, and for no other premise of a pass.
     barred = {f.key for f in findings if f.withheld_by in PREMISES.keys() - {LEFT_OUT.name}}
+    barred |= {f.key for f in findings if f.status in ("breach", "warning")}
     opened = {key: position(e.since) for key, e in before.open.items() if key not in barred}
     more = sequential_findings(months, params.columns, policy, opened=opened, closed=closed)
     return findings + more

@@ -70,8 +70,13 @@ def sequential_findings(
             # A figure can be within the limit and still be a gap, where any gap is a breach.
             if key in opened and not (has_alarm and whole.measure.any_gap_breaches):
                 after = int(np.searchsorted(positions, opened[key], side="right"))
-                if _clearing(bets, own, after, policy) >= threshold + np.log(len(opened)):
+                capitals = _clearing(bets, own, after, policy)
+                if logsumexp(capitals) >= threshold + np.log(len(opened)):
                     status, start = "cleared", after
+                    if (pooled := bets.series.over(start).contrast(index, rival)).is_past(
+                        pooled.limit
+                    ):
+                        start += int(np.argmax(capitals))
             if status != "cleared" and has_alarm:
                 status, pooled = "breach", bets.series.over(start).contrast(index, rival)
                 if not pooled.is_past(pooled.breach_limit):
@@ -112,16 +117,16 @@ def _bets(periods: list[Period], columns: Columns, policy: Policy) -> Iterator[B
                 yield Bets(series, whole, pairs, contrasts)
 
 
-def _clearing(bets: Bets, own: np.ndarray, start: int, policy: Policy) -> float:
-    """The log evidence that a group is within the limit, against its hardest rival."""
+def _clearing(bets: Bets, own: np.ndarray, start: int, policy: Policy) -> np.ndarray:
+    """The log evidence from each month on that a group is within the limit of its hardest rival."""
     if not (months := bets.series.months[start:]):
-        return -np.inf
+        return np.array([-np.inf])
     contrasts = bets.contrasts[start:, own]
     if policy.tests(LEFT_OUT):
         contrasts = Contrast.stack([month.at_worst(*bets.pairs[:, own]) for month in months])
     factors = contrasts.log_factors(to_clear=True)
     capital = log_capital(factors, allowances(np.arange(len(months)))[:, None])
-    return float(logsumexp(capital, axis=0).min())
+    return np.asarray(capital[:, logsumexp(capital, axis=0).argmin()])
 
 
 def _figures(pooled: Comparison, index: int, rival: int, policy: Policy) -> Finding:

@@ -26,6 +26,7 @@ from reaudit.report.words import limits_on
 
 def render_audit(results: AuditResults, record: Record, earlier: History, context: Context) -> str:
     """A section that does not apply is empty, and is left out."""
+    context = context.counting(results.month.premises["premise"])
     headline, found = first_screen(results, context), results.alternatives
     is_cleared = results.month.review.verdict == "cleared"
     sections = {

@@ -9,6 +9,7 @@ from typing import Any, Self
 from reaudit.base import rows as schema
 from reaudit.base.metrics import GAPS, IMPACT_RATIO, MEAN_GAP, METRICS
 from reaudit.base.outcomes import DECISION, LABEL, Outcome
+from reaudit.base.premises import ONE_ROW_EACH
 from reaudit.disparity.measures import Measure, measures_of
 from reaudit.report.page import is_defined, number, significant
 from reaudit.settings.params import Params
@@ -23,6 +24,11 @@ class Context:
     params: Params
     stage: str = ""
     """Its words stand in for the decision's."""
+    unit: str = "people"
+    """What the counts are of: rows, where ids repeat."""
+
+    def counting(self, failed_premises: Iterable[str]) -> Self:
+        return replace(self, unit="rows" if ONE_ROW_EACH.name in set(failed_premises) else "people")
 
     def about(self, subject: str) -> Self:
         return replace(self, stage=subject if subject in self.params.columns.funnel else "")

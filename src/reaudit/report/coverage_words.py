@@ -9,25 +9,22 @@ from reaudit.base.tables import Row
 from reaudit.disparity.measures import stage_metrics
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
-from reaudit.report.words import listed, named, subject_name
+from reaudit.report.words import listed, named, stratum_name, subject_name
 from reaudit.settings.policy import Policy
 
-_MAX_REASONS = 2
+_MAX_TOLD = 2
 
 
 def not_tested(month: MonthAudit, context: Context) -> str:
     """It follows the verdict wherever that is shown."""
-    by_reason: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    found: dict[tuple[str, str], list[str]] = defaultdict(list)
     for row in month.not_tested.to_dict("records"):
-        within = f" within {row['stratum']}" if row["stratum"] else ""
+        within = f" within {stratum_name(row)}" if row["stratum"] else ""
         whom = f"for {named(row, 'group')}" if row["group"] else f"by {row['attribute']}"
-        by_reason[row["note"]][whom + within].append(_what(row, context))
-    parts = [
-        listed((f"{listed(what, 3)} {whom}" for whom, what in own.items()), 2) + f" ({reason})"
-        for reason, own in by_reason.items()
-    ]
-    more = "; and more, in findings.csv" if parts[_MAX_REASONS:] else ""
-    return f"Not tested: {'; '.join(parts[:_MAX_REASONS])}{more}." if parts else ""
+        found[whom + within, row["note"]].append(_what(row, context))
+    said = [f"Not tested {whom}: {listed(what, 3)} ({why})." for (whom, why), what in found.items()]
+    more = ["findings.csv has more that was not tested."] if said[_MAX_TOLD:] else []
+    return " ".join([*said[:_MAX_TOLD], *more])
 
 
 def _what(row: Row, context: Context) -> str:
@@ -44,7 +41,8 @@ def group_keys(rows: list[Row]) -> set[tuple[str, str, str]]:
 
 
 def unassessed(rows: list[Row]) -> list[str]:
-    sentences, rows = [], [row for row in rows if row["group"]]
+    in_strata = group_keys([r for r in rows if r["stratum"] and r["status"] == "not_assessable"])
+    sentences, rows = [], [row for row in rows if row["group"] and not row["stratum"]]
     missed = group_keys([row for row in rows if row["status"] == "not_assessable"])
     partly = missed & group_keys([row for row in rows if row["status"] != "not_assessable"])
     if missed - partly:
@@ -55,6 +53,9 @@ def unassessed(rows: list[Row]) -> list[str]:
         )
         kind = "ratios" if is_plain else "stages or measures"
         sentences.append(f"{counted(len(partly), 'group')} could be assessed on some {kind} only.")
+    if in_strata:
+        comparisons = counted(len(in_strata), "comparison")
+        sentences.append(f"{comparisons} within strata could not be assessed.")
     return sentences
 
 

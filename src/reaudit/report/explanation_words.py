@@ -6,6 +6,7 @@ from reaudit.base.matching import counted
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
 from reaudit.disparity.drivers import TAKEN_AS_CODES
+from reaudit.disparity.findings import STATUSES
 from reaudit.disparity.regression_figures import ODDS_RATIO, REGRESSION_GAP
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.month import MonthAudit
@@ -37,8 +38,13 @@ def _figure(measured: Measured, row: Row, metric: str) -> Row | None:
 
 
 def gravest_by_subject(statuses: list[Row], metric: str, context: Context) -> list[Row]:
+    """Of two with one status, the group that had a test of its own comes before the reference."""
+
+    def rank(row: Row) -> tuple[bool, int, bool]:
+        return not row["open_since"], STATUSES.index(row["status"]), not is_defined(row["p_breach"])
+
     found: dict[str, Row] = {}
-    for row in statuses:
+    for row in sorted(statuses, key=rank):
         is_shown = row["status"] != "not_assessable" and context.shows(
             min(row["n"], row["reference_n"])
         )
@@ -51,6 +57,12 @@ def amounts(statuses: list[Row], month: MonthAudit, measured: Measured, context:
     sentences = []
     for row in gravest_by_subject(statuses, MEAN_GAP, context)[:_MAX_TOLD]:
         sentences += [finding_sentence(row, month, context), how_sure(row, month, context)]
+        own = of_group(measured.whole_sums, row)
+        if refused := own["refused"].sum():
+            sentences.append(
+                f"The mean leaves out {count(refused)} of that group in {context.snapshot}, who "
+                f"were not favoured and have no {row['subject']}."
+            )
         if (middle := _figure(measured, row, "median_gap")) and context.shows(middle["n"]):
             gap = context.figure(middle, middle["value"])
             sentences.append(f"The gap in medians is {gap} in {context.snapshot}.")
@@ -123,22 +135,31 @@ def explanation(row: Row, measured: Measured, context: Context) -> list[str]:
         f"The customary regression gives {context.gap(subject, usual['value'])}{odds_ratio}."
     )
     if not (
-        own["low"] <= usual["value"] <= own["high"] or usual["low"] <= own["value"] <= usual["high"]
+        context.gap(subject, own["value"]) == context.gap(subject, usual["value"])
+        or own["low"] <= usual["value"] <= own["high"]
+        or usual["low"] <= own["value"] <= usual["high"]
     ):
         sentences.append(
-            "The two disagree. A regression misreads hard limits and interactions, so no finding "
-            "rests on it."
+            "The two disagree. A regression misreads hard limits and interactions, and weights "
+            "people differently, so no finding rests on it."
         )
     return sentences
 
 
 def cautions(row: Row, measured: Measured, context: Context) -> list[str]:
     """Whom this month's comparison leaves out, and controls that could hide a gap."""
-    if of_group(measured.whole_gaps, row).empty:
+    if (gaps := of_group(measured.whole_gaps, row)).empty:
         # The fit is stored under the other group.
-        row = row | {"group": row["reference"]}
+        group, row = row["group"], row | {"group": row["reference"]}
+        gaps = (
+            of_group(measured.whole_gaps, row)
+            .query("reference == @group")
+            .dropna(subset="reverse_n")
+        )
+        unmatched = gaps["reference_n"] - gaps["reverse_n"]
+        gaps = gaps.assign(group=group, n=gaps["reverse_n"], unmatched=unmatched, unmatched_by="")
     sentences, parts = [], of_group(measured.drivers, row)
-    for gap in of_group(measured.whole_gaps, row).to_dict("records"):
+    for gap in gaps.to_dict("records"):
         everyone = gap["n"] + gap["unmatched"]
         if gap["sampled_from"]:
             sentences.append(

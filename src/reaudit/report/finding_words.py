@@ -1,7 +1,7 @@
 """One group's finding in sentences. Each figure names its period."""
 
 from reaudit.base.metrics import METRICS
-from reaudit.base.premises import ONE_ROW_EACH, PREMISES
+from reaudit.base.premises import PREMISES
 from reaudit.base.tables import Row
 from reaudit.disparity.findings import ALL_MONTHS, FindingName
 from reaudit.disparity.verdict import FINDING_KEY
@@ -59,10 +59,11 @@ def finding_sentence(row: Row, month: MonthAudit, context: Context) -> str:
             f"{group}: among people alike on your controls, the unexplained gap in "
             f"{outcome_name(row['subject'], context)} is {figure} against {reference} in {period}."
         )
+    weighted = " when its snapshots are weighted the same way"
     return (
         f"{group}: the mean {row['subject']} in {period} is {significant(row['rate'])}, against "
         f"{significant(row['reference_rate'])} for {reference}"
-        f"{' in the same snapshots' * bool(row['window'])}, a gap of {figure}."
+        f"{weighted * bool(row['window'])}, a gap of {figure}."
     )
 
 
@@ -90,7 +91,7 @@ def how_many(lead: Row, month: MonthAudit, context: Context) -> str:
     costs_people = outcome.column == subject and outcome.favourable == (metric.worse == "lower")
     if not (costs_people and lead["people_short"] > 0 and lead["status"] != "cleared"):
         return ""
-    unit = "rows" if (month.premises["premise"] == ONE_ROW_EACH.name).any() else "people"
+    unit = context.unit
     if context.params.columns.weight:
         people = f"Weighted, about {count(lead['people_short'])} more {unit} in that group"
     elif is_estimated(lead, month):

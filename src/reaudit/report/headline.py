@@ -40,6 +40,7 @@ def headline(
     month: MonthAudit, measured: Measured, context: Context, *, tells_change: bool = True
 ) -> Headline:
     review, rows = month.review, month.statuses.to_dict("records")
+    context = context.counting(month.premises["premise"])
     ratios = [row for row in rows if row["metric"] in METRICS]
     no_pass = why_no_pass(month, rows, context)
     lead = next((row for row in ratios if can_lead(row, context)), None)
@@ -120,13 +121,15 @@ def _verdict(review: Review, rows: list[Row], context: Context) -> str:
         past = " or ".join(
             filter(None, [*limits, "past a tolerance" * any(m in GAPS for m in metrics)])
         )
-        if any(row["withheld_by"] in PREMISES for row in warnings):
+        is_by_premise = any(row["withheld_by"] in PREMISES for row in warnings)
+        if policy.breach == "significant":
+            whom = "another group" if is_by_premise else "the reference"
+            return f"Look closer: {groups} behind {whom} by more than chance."
+        if is_by_premise:
             return (
                 f"Look closer: {groups} {past} in a comparison given below, and behind by more "
                 "than chance. This is not a pass."
             )
-        if policy.breach == "significant":
-            return f"Look closer: {groups} behind the reference by more than chance."
         return (
             f"Look closer: {groups} {past} and behind the reference by more than chance. "
             "No breach is confirmed."

@@ -25,7 +25,7 @@ from reaudit.disparity.premises.registry import NOT_TESTED
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
 from reaudit.report.page import count, is_defined, percent
-from reaudit.report.words import about, limit_of, listed, named, who, with_article
+from reaudit.report.words import about, limit_of, listed, named, stratum_name, who, with_article
 
 
 def why_no_pass(
@@ -64,8 +64,10 @@ def premise_cautions(month: MonthAudit, said: str, context: Context) -> list[str
     for row in month.premises.to_dict("records"):
         premise, is_single = row["premise"], row["attribute"] in context.params.columns.protected
         if premise == LEFT_OUT.name and not row["withholds"] and is_single and not row["window"]:
-            if f"have no known {row['blank']}," not in said:
-                sentences.setdefault((premise, row["blank"]), f"{_blanks(row)}, and are left out.")
+            if not any(f"have no known {row['blank']}{mark}" in said for mark in ",."):
+                sentences.setdefault(
+                    (premise, row["blank"]), f"{_blanks(row, context)}, and are left out."
+                )
         elif premise == STRATA.name and not row["withholds"]:
             sentences.setdefault((premise, ""), _vanishing(row, context))
         elif premise == OWN_AMOUNTS.name:
@@ -157,8 +159,8 @@ def _sentence(rows: list[Row], context: Context) -> str:
     return _SENTENCES[first["premise"]](same, context)
 
 
-def _blanks(row: Row) -> str:
-    people = f"{count(row['n'])} of {count(row['out_of'])} people"
+def _blanks(row: Row, context: Context) -> str:
+    people = f"{count(row['n'])} of {count(row['out_of'])} {context.unit}"
     share = percent(row["n"] / row["out_of"])
     return f"In {row['period']}, {people} ({share}) have no known {row['blank']}"
 
@@ -171,7 +173,7 @@ def _ratio(row: Row, context: Context) -> str:
 
 
 def _left_out(rows: list[Row], context: Context) -> str:
-    row, blanks = rows[0], _blanks(rows[0])
+    row, blanks = rows[0], _blanks(rows[0], context)
     if row["note"] == TOO_MANY:
         return (
             f"{blanks}. A pass on {row['subject']} allows {percent(NOTABLE)} with no known group."
@@ -204,9 +206,10 @@ def _remedy(row: Row, month: MonthAudit, context: Context) -> str:
     if premise != LEFT_OUT.name:
         return f" {_REMEDIES[premise]}"
     if measure.amount and measure.subject in row["blank"].split(" or "):
+        nothing = " If a blank means that nothing was received, write 0." * (measure.sign > 0)
         return (
-            " If a blank means that nothing was received, write 0. If it means that the person was "
-            "refused, name the decision in params. Otherwise fill in the blanks."
+            f"{nothing} If a blank means that the person was refused, name the decision in params. "
+            "Otherwise fill in the blanks."
         )
     if month.non_answers["attribute"].isin(row["attribute"].split(JOINT)).any():
         return " They include non-answers, so a pass needs more answers, or policy.assumed."
@@ -218,17 +221,17 @@ def _remedy(row: Row, month: MonthAudit, context: Context) -> str:
 def _comparable(rows: list[Row], context: Context) -> str:
     row = rows[0]
     return (
-        f"In {row['period']}, {count(row['n'])} of the {count(row['out_of'])} people in the group "
-        f"{who(row)} have nobody comparable in the group {named(row, 'against')}, so the gap does "
-        "not speak for them."
+        f"In {row['period']}, {count(row['n'])} of the {count(row['out_of'])} {context.unit} in "
+        f"the group {who(row)} have nobody comparable in the group {named(row, 'against')}, so the "
+        "gap does not speak for them."
     )
 
 
 def _small_groups(rows: list[Row], context: Context) -> str:
     row = rows[0]
     return (
-        f"In {row['period']}, {count(row['n'])} people are in groups of {row['attribute']} too "
-        f"small to assess. Together they have {_ratio(row, context)}"
+        f"In {row['period']}, {count(row['n'])} {context.unit} are in groups of "
+        f"{row['attribute']} too small to assess. Together they have {_ratio(row, context)}"
         + (f" ({', '.join(about(row))})" if about(row) else "")
         + ", by more than chance."
     )
@@ -274,7 +277,9 @@ def _within_strata(row: Row, rows: list[Row], context: Context) -> str:
     column = row["stratum"].partition("=")[0]
     own = [r for r in own if r["stratum"].partition("=")[0] == column and context.shows(r["n"])]
     single = [
-        f"{context.figure(r, r['value'])} within {r['stratum']}" for r in own if "=" in r["stratum"]
+        f"{context.figure(r, r['value'])} within {stratum_name(r)}"
+        for r in own
+        if "=" in r["stratum"]
     ]
     combined = [
         f"{context.figure(r, r['value'])} on the whole{_matched(r)}"

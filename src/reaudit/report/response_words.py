@@ -4,6 +4,7 @@ import textwrap
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from reaudit.base.metrics import GAPS
 from reaudit.report.context import Context
 from reaudit.report.words import who, whose_ratio
 
@@ -33,7 +34,9 @@ def response_sentences(review: "Review", context: Context, *, max_length: int = 
     for (response, state), findings in covered.items():
         status = response_status(state, response.until)
         if response.down_to and state in ("accepted", "worsened"):
-            limit = context.ratio(response.down_to)
+            limit, first = context.ratio(response.down_to), findings[0]
+            if first["metric"] in GAPS:
+                limit = context.gap(first["subject"], response.down_to, is_ratio_less_1=True)
             status += f", unless surely past {limit}" if state == "accepted" else f" than {limit}"
         whose = whose_ratio(findings[0], context)
         if findings[1:]:

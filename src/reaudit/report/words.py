@@ -21,10 +21,15 @@ def listed(items: Iterable[str], limit: int = 4) -> str:
 
 def who(row: Mapping[str, Any], *more: str) -> str:
     """A group with its attribute: "Female (sex)", or "sex 2" where the file has bare codes."""
-    within = [f"within {row['stratum']}"] if row.get("stratum") else []
+    within = [f"within {stratum_name(row)}"] if row.get("stratum") else []
     name = named(row, "group")
     details = [*([row["attribute"]] if name == row["group"] else []), *within, *about(row), *more]
     return f"{name} ({', '.join(details)})" if details else name
+
+
+def stratum_name(row: Mapping[str, Any]) -> str:
+    name: str = row["stratum"]
+    return f"{name}(blank)" if name.endswith("=") else name
 
 
 def about(row: Mapping[str, Any]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from reaudit.stats.fixed_effects import indicators, least_squares
+from reaudit.stats.fixed_effects import combined, indicators, interacting, least_squares
 
 MAX_NARROW_VALUES = 20
 """A category with more values is wide: it is absorbed as fixed effects."""
@@ -34,6 +34,31 @@ class Controls:
     def narrow(self) -> Self:
         kept = ~self.is_wide
         return type(self)(self.values[:, kept], self.is_category[kept], self.is_wide[kept])
+
+    def with_interactions(self, outcome: np.ndarray, group: np.ndarray, among: np.ndarray) -> Self:
+        """Where the outcome depends on a pair, such as job and site, one of them takes its codes.
+
+        Numbers with few values, such as a grade, can be one of a pair. `among` are rows of
+        different people.
+        """
+        each = [np.unique(values, return_inverse=True)[1] for values in self.values.T]
+        is_coded = self.is_category | np.array([c.max() < MAX_NARROW_VALUES for c in each])
+        codes = {int(at): each[at] for at in np.flatnonzero(is_coded)}
+        if len(codes) < 2:
+            return self
+        numbers = type(self).of(self.values[among][:, ~is_coded], self.is_category[~is_coded])
+        others = sparse.hstack(
+            [indicators(group[among, None]), numbers.curved(outcome[among], among[among])[0]]
+        )
+        values, is_category = self.values.copy(), self.is_category.copy()
+        while len(codes) > 1:
+            table = np.column_stack(list(codes.values()))[among]
+            if not (pair := interacting(table, others, outcome[among], MAX_NARROW_VALUES)):
+                break
+            kept, added = sorted((list(codes)[at] for at in pair), key=lambda at: -codes[at].max())
+            values[:, kept] = codes[kept] = combined(codes[kept], codes.pop(added))
+            is_category[kept] = True
+        return self.of(values, is_category)
 
     def encoded(
         self, outcome: np.ndarray, weight: np.ndarray, among: np.ndarray, ridge: float

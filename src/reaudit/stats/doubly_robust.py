@@ -77,10 +77,14 @@ class Overlap:
                 is_binary=True,
             ).predicted
         odds = np.maximum(chance, 1e-9) / np.maximum(1 - chance, 1e-9)
+        # Without a fit they are all alike, and hundreds of small groups need not each hold a copy.
+        odds, inverse = (
+            x if fold is not None else np.broadcast_to(x[0], x.shape) for x in (odds, 1 / odds)
+        )
         theirs = reference & ~controls.outside(group).any(axis=1)
         return (
             cls._trimmed(within, reference, odds, weight, weight[group].sum()),
-            cls._trimmed(theirs, within, 1 / odds, weight, weight[reference].sum()),
+            cls._trimmed(theirs, within, inverse, weight, weight[reference].sum()),
         )
 
     @classmethod

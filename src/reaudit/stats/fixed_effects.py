@@ -1,11 +1,14 @@
 """Controls with many values, such as job titles, absorbed whole as fixed effects."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
+from scipy.special import fdtrc
 from scipy.stats import binom, rankdata
 
-_TOLERANCE = 1e-10
+_TOLERANCE, _RARE, _MIN_F = 1e-10, 1e-4, 1.2
 _ZIGZAG_Z, _ZIGZAG_BY_CHANCE, _MIN_ZIGZAGS, _MANY_VALUES = 2, 0.01, 0.05, 40
 
 
@@ -46,6 +49,38 @@ def balancing_weights(
     return np.asarray(start + root * moves[: len(start)])
 
 
+def interacting(
+    codes: np.ndarray, others: np.ndarray, outcome: np.ndarray, min_cells: int
+) -> tuple[int, int] | None:
+    """The two columns of `codes` whose combinations most clearly add to their separate effects.
+
+    It is an F-test on the residuals of the additive fit, which also has the columns of `others`.
+    """
+    design = sparse.hstack([indicators(codes), others], format="csr")
+    left = outcome - design @ least_squares(design, outcome, np.ones(len(outcome)))
+    sizes, found = [len(np.unique(column)) for column in codes.T], {}
+    for one, other in combinations(range(len(sizes)), 2):
+        cell = combined(codes[:, one], codes[:, other])
+        rows = np.bincount(cell)
+        between = (np.bincount(cell, left) ** 2 / rows).sum()
+        added = len(rows) - sizes[one] - sizes[other] + 1
+        freedom = len(cell) - added - sum(sizes) - others.shape[1]
+        if (
+            len(rows) > min_cells
+            and min(added, freedom) > 0
+            and between > _TOLERANCE * outcome.var() * len(cell)
+        ):
+            ratio = between / added / max((left @ left - between) / freedom, 1e-300)
+            if ratio > _MIN_F and fdtrc(added, freedom, ratio) < _RARE:
+                found[one, other] = ratio
+    return max(found, key=lambda pair: found[pair], default=None)
+
+
+def combined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """A code from 0 for each pair of codes that occurs."""
+    return np.asarray(np.unique(one * (other.max() + 1) + other, return_inverse=True)[1])
+
+
 def zigzags(values: np.ndarray, signal: np.ndarray) -> bool:
     """Whether the signal jumps up and down between neighbouring values, as it does over codes.
 
@@ -61,7 +96,7 @@ def zigzags(values: np.ndarray, signal: np.ndarray) -> bool:
     errors = np.sqrt((0.25 if is_binary else within) * (1 / sizes[1:] + 1 / sizes[:-1]))
     steps = np.sign(np.diff(means)) * (np.abs(np.diff(means)) > _ZIGZAG_Z * errors)
     turns, places = (steps[1:] * steps[:-1] < 0).sum(), max(len(steps) - 1, 1)
-    if binom.sf(turns - 1, places, _ZIGZAG_BY_CHANCE) >= 1e-4:
+    if binom.sf(turns - 1, places, _ZIGZAG_BY_CHANCE) >= _RARE:
         return False
     has_trend = (np.diff(means) ** 2).mean() < means.var()
     if has_trend:

@@ -7,7 +7,9 @@ import numpy as np
 from reaudit.stats.proportions import divide
 
 _SHARES = np.linspace(0.02, 1, 50) ** 2
-_UNEQUAL_Z = 2
+_UNEQUAL_Z, _FAR = 2, 3
+_MANY_FREE = 0.05
+"""Blank prices are taken as waived only from this difference in their shares on."""
 
 
 class Side(NamedTuple):
@@ -40,15 +42,15 @@ def shift_by_ungrouped(side: Side, ungrouped: Side, direction: int) -> np.ndarra
 def shift_by_blanks(group: Side, rival: Side, sign: int) -> np.ndarray:
     """The gap's change if blank outcomes lay a standard deviation out, against the group.
 
-    Where one side has significantly more blanks, they may instead stand for nothing received.
-    That would favour the group only if the rival has more, and a higher outcome is better.
+    Where one side has significantly more blanks, those are not at random. They stand for nothing
+    received if that would tell against the group, and otherwise lie three deviations out.
     """
     sizes = [side.rows + side.blank for side in (group, rival)]
     own, theirs = divide(group.blank, sizes[0]), divide(rival.blank, sizes[1])
     both = divide(group.blank + rival.blank, sizes[0] + sizes[1])
     error = np.sqrt(both * (1 - both) * (divide(1, sizes[0]) + divide(1, sizes[1])))
     excess = np.where(np.abs(own - theirs) > _UNEQUAL_Z * error, np.abs(own - theirs), 0)
-    excess = np.where((theirs > own) & (sign > 0), 0, excess)
-    return np.asarray(
-        np.fmax(own * group.spread + theirs * rival.spread, excess * group.from_nothing)
-    )
+    far = _FAR * np.where(own > theirs, group.spread, rival.spread)
+    is_nothing = (sign * (own - theirs) > 0) & ((sign > 0) | (excess > _MANY_FREE))
+    distance = np.where(is_nothing, group.from_nothing, far)
+    return np.asarray(np.fmax(own * group.spread + theirs * rival.spread, excess * distance))

@@ -15,6 +15,8 @@ from reaudit.stats.contrasts import Contrast
 
 FALSE_FAILURE = 0.01
 """Where all groups fare alike, each premise fails by chance in at most this share of windows."""
+WARNING_SHARE = 0.1
+"""Of the premise's level, so that the policy's rate of false warnings hardly grows."""
 NO_ESTIMATE = (math.nan, math.nan, math.nan)
 
 
@@ -91,7 +93,12 @@ class Case:
         return is_worse & (contrast.p_within() >= 1 - self.policy.level)
 
     def estimate(self, contrast: Contrast) -> tuple[float, float, float]:
-        _, low, high = contrast.interval(self.policy.level)
+        """Where any significant gap is a breach, the limit that shows it is at the test's level."""
+        measure = self.comparison.measure
+        worst, best = contrast.interval(self.policy.level)[1:][:: measure.sign]
+        if measure.any_gap_breaches:
+            best = contrast.best_case(self.level * WARNING_SHARE)
+        low, high = (worst, best)[:: measure.sign]
         return float(contrast.value), float(low), float(high)
 
 

@@ -62,10 +62,12 @@ def without_comparators(case: Case) -> Iterator[Failure]:
     """A gap like for like speaks only for the people who could be compared."""
     comparison, evidence = case.comparison, case.comparison.evidence
     for index in case.passing:
-        rivals = comparison.rivals(index)
-        if not rivals or (index == case.reference and comparison.reference_is_named):
+        rivals, sizes = comparison.rivals(index), evidence.sizes.rows
+        # A small minority cannot have a comparator for each person of a large named reference.
+        is_exempt = index == case.reference and comparison.reference_is_named
+        if not rivals or (is_exempt and sizes[index] > 2 * sizes[rivals].max()):
             continue
         if (shares := evidence.unmatched_share(index, rivals)).min() > MAX_UNMATCHED:
-            rows, note = evidence.sizes.rows[index], "many of them have nobody comparable"
+            rows, note = sizes[index], "many of them have nobody comparable"
             rival, unmatched = rivals[shares.argmin()], round(shares.min() * rows)
             yield Failure(COMPARABLE, [index], rival, NO_ESTIMATE, unmatched, rows, note)

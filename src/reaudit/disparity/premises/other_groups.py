@@ -5,11 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from reaudit.base.premises import REFERENCE, SMALL_GROUPS, TOLD_APART
-from reaudit.disparity.premises.case import FALSE_FAILURE, NO_ESTIMATE, Case, Failure, worst_among
+from reaudit.disparity.premises.case import (
+    FALSE_FAILURE,
+    NO_ESTIMATE,
+    WARNING_SHARE,
+    Case,
+    Failure,
+    worst_among,
+)
 
 UNSHOWN = "the reference itself may be past the limit against another group"
-_WARNING_SHARE = 0.1
-"""Of the premise's level, so that the policy's rate of false warnings hardly grows."""
 _SOLID = 50
 """With fewer people, a group can look far ahead by luck alone."""
 
@@ -60,6 +65,8 @@ def behind_another(case: Case) -> Iterator[Failure]:
             continue
         contrasts = evidence.contrast(index, everyone)
         behind = others & case.is_behind(contrasts)
+        if index == reference and comparison.measure.any_gap_breaches:
+            behind = others & (contrasts.p_worse(contrasts.PARITY) < case.level)
         is_sure, doubts = behind.any(), behind
         if not is_sure and index == reference:
             is_solid = sizes.support >= min(_SOLID, sizes.support[index])
@@ -68,11 +75,11 @@ def behind_another(case: Case) -> Iterator[Failure]:
         if not doubts.any():
             continue
         contrast, status = contrasts[rival := worst_among(contrasts, doubts)], "inconclusive"
-        is_certain = contrast.p_worse(contrast.PARITY) < case.level * _WARNING_SHARE
-        if is_certain and contrast.is_past(contrast.limit):
+        is_certain = contrast.p_worse(contrast.PARITY) < case.level * WARNING_SHARE
+        limit = contrast.breach_limit if index == reference else contrast.limit
+        if is_certain and contrast.is_past(limit):
             can_breach = index == reference and comparison.measure.is_like_for_like
-            is_breach = can_breach and contrast.p_worse(contrast.breach_limit) < case.level
-            status = "breach" if is_breach else "warning"
+            status = "breach" if can_breach and contrast.p_worse(limit) < case.level else "warning"
         yield Failure(
             REFERENCE,
             [index],

@@ -10,6 +10,9 @@ from reaudit.disparity.evidence.base import Evidence, UntestableError
 from reaudit.disparity.premises.case import Case, Failure
 from reaudit.stats.contrasts import Contrast
 
+_MIN_ROWS = 10
+"""A stratum too small to assess can still withhold a pass, if both sides have this many."""
+
 
 def within_strata(case: Case) -> Iterator[Failure]:
     unmeasured = []
@@ -46,6 +49,10 @@ def _hidden_gaps(case: Case, column: str, strata: list[Evidence]) -> Iterator[Fa
         is_unjudged = is_past_in & (not policy.within_strata)
         is_behind_in = is_unjudged & (within.p_worse(within.PARITY) < level)
         is_breach_in = is_unjudged & (within.p_worse(within.limit) < level)
+        is_small = (within.support >= _MIN_ROWS) & (within.support < policy.min_group_size)
+        is_small &= within.is_past(within.limit)
+        is_behind_in[is_small] = within[is_small].p_behind() < level
+        is_past_in |= is_behind_in
         for index in [index for index in waiting if index != rival]:
             is_own = rival == case.reference and case.status(index) == "cleared"
             is_doubtful = matched[index] >= policy.min_group_size and (

@@ -1,0 +1,70 @@
+"""The page says what was not tested, whom it counts, and gives each figure one interval."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from markupsafe import Markup
+from small_projects import computed, deliver, new_project, published
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("untested")]
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """Race is estimated and age is recorded. Each person has two rows, and a tenth give no age."""
+    random, size = np.random.default_rng(0), 3000
+    black = np.where(random.random(size) < 0.3, 0.9, 0.05)
+    rows = pd.DataFrame({"person": range(size), "b": black, "w": 1 - black})
+    rows["age"] = random.choice(["young", "old", "Unanswered"], size, p=[0.45, 0.45, 0.1])
+    rows["score"], rows["approved"] = random.normal(size=size), random.random(size) < 0.8
+    rows["markup"] = random.normal(1, 0.3, size).round(2)
+    race = {"reference": "White", "columns": {"White": "w", "Black": "b"}}
+    columns = {
+        "decision": {"name": "approved", "favourable": [True]},
+        "amounts": {"markup": {"better": "lower", "tolerance": 0.1}},
+        "protected": {"race": race, "age": {"reference": "young"}},
+        "controls": ["score"],
+        "person": "person",
+    }
+    project = new_project(tmp_path_factory.mktemp("untested"), columns=columns)
+    deliver(project, "2026-01", pd.concat([rows, rows]))
+    computed(project)
+    return project
+
+
+def text(path):
+    return Markup(path.read_text().replace("<", " <")).striptags()
+
+
+def summary(project):
+    return text(project.reports / "2026-01" / "report.html").partition("Signed")[0]
+
+
+def test_what_was_not_tested_stands_wherever_the_verdict_does(project):
+    for_programs = published(project, "2026-01", "summary.json")
+    assert for_programs["verdict"] == "inconclusive"
+    assert [(row["subject"], row["attribute"]) for row in for_programs["not_tested"]].count(
+        ("markup", "race")
+    ) == 2
+    for said in (
+        for_programs["headline"][0],
+        summary(project),
+        text(project.reports / "index.html"),
+    ):
+        assert re.search(r"Not tested by race: .*markup \(it needs groups that are recorded", said)
+    assert summary(project).count("recorded and not estimated not tested") == 3
+
+
+def test_the_summary_counts_people_rows_and_non_answers(project):
+    assert "6,000 rows in it, of about 3,000 people" in summary(project)
+    assert re.search(r"\d+ of 6,000 rows \(9%\) have no known age", summary(project))
+
+
+def test_a_judged_figure_has_one_interval_on_the_page(project):
+    page = text(project.reports / "2026-01" / "report.html")
+    findings = pd.read_csv(project.reports / "2026-01" / "findings.csv").query("group == 'old'")
+    for value in findings.query("subject == 'markup'")["value"]:
+        shown = re.escape(f"{value:+.3g}".replace("-", "−"))
+        assert len(set(re.findall(rf"{shown} (\S+ to \S+)", page))) == 1
