@@ -36,7 +36,8 @@ def trial(kind: str, mess: str, is_unfair: bool, seed: int) -> list[dict[str, An
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--books", type=int, default=100, help="unfair and fair ones, in each cell")
+    parser.add_argument("--unfair", type=int, default=100, help="books in each cell")
+    parser.add_argument("--fair", type=int, default=60, help="likewise; five times that for none")
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     options = parser.parse_args()
     jobs = [
@@ -44,7 +45,7 @@ def main() -> None:
         for kind in options.kinds
         for mess in MESSES
         for is_unfair in (True, False)
-        for _ in range(options.books * (3 if mess == "none" and not is_unfair else 1))
+        for _ in range(options.unfair if is_unfair else options.fair * (5 if mess == "none" else 1))
     ]
     with ProcessPoolExecutor() as pool:
         trials = pool.map(trial, *zip(*jobs, strict=True), range(len(jobs)), chunksize=10)

@@ -12,7 +12,7 @@ from reaudit.learning.classifiers.on_representations import fit_on_representatio
 from reaudit.learning.classifiers.registry import Job, train_fair
 from reaudit.learning.dataset import Dataset, prepare
 from reaudit.learning.representations.registry import ORIGINAL, ORIGINAL_P
-from reaudit.settings.classify import Boosted, Measure
+from reaudit.settings.classify import Boosted, MeasureSettings
 from reaudit.settings.columns import Columns
 from reaudit.settings.normalize import Normalize
 from reaudit.settings.policy import Policy
@@ -47,7 +47,7 @@ def dataset_of(frame, seed=0):
 
 
 def job_of(dataset, approval_rate=None, columns=COLUMNS, **measure):
-    goal = Measure(approval_rate=approval_rate, **measure)
+    goal = MeasureSettings(approval_rate=approval_rate, **measure)
     return Job.of(dataset, 0, Workers()).toward(goal, Applicants.of(dataset, "train", columns), 50)
 
 
@@ -57,5 +57,5 @@ def candidates(dataset, settings=QUICK, approval_rate=None, **aims):
 
 
 def compared(fits, dataset, columns=COLUMNS, **measure):
-    goal = Goal.of(Measure(**{"accuracy_to_spare": 0.1} | measure), Policy())
+    goal = Goal.of(MeasureSettings(**{"accuracy_to_spare": 0.1} | measure), Policy())
     return compare_models(fits, dataset, goal, columns, Policy(), 0)

@@ -18,7 +18,7 @@ from reaudit.learning.dataset import MIN_ROWS_PER_LABEL, CannotApply, Rows
 from reaudit.learning.estimator_base import FairClassifier, Learner, Settings, checked
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations import registry as representations
-from reaudit.settings.classify import Boosted, Kde, Measure, MutualInformation
+from reaudit.settings.classify import Boosted, Kde, MeasureSettings, MutualInformation
 from reaudit.settings.represent import Represent
 
 __all__ = ["FairRepresentation", "KDEClassifier", "MutualInformationClassifier", "PlugInClassifier"]
@@ -82,7 +82,7 @@ class PlugInClassifier(FairClassifier):
         if len(caps) > 1 or None in caps:
             raise InputError("Give max_gap one number. most_gap is its former name.")
         (cap,) = caps
-        goal = checked(Measure, criterion=self.criterion, max_gap=cap)
+        goal = checked(MeasureSettings, criterion=self.criterion, max_gap=cap)
         assert goal.max_gap is not None
         settings = checked(Boosted, trees=self.trees, points=40)
         sizes = [*np.bincount(rows.label), *np.bincount(rows.group[rows.group >= 0])]

@@ -19,7 +19,7 @@ from reaudit.reading.snapshot import SnapshotReader
 from reaudit.report.alternatives import section
 from reaudit.report.context import Context
 from reaudit.report.search_words import search_notes, search_sentence
-from reaudit.settings.classify import Kde, Measure
+from reaudit.settings.classify import Kde, MeasureSettings
 from reaudit.settings.loading import load_params
 from reaudit.settings.params import Params
 from reaudit.settings.policy import Policy
@@ -322,7 +322,7 @@ def test_german_credit_supports_no_claim_beyond_its_intervals(public_data):
     verdicts = []
     for seed in range(3):
         dataset = Dataset.encode(*prepare(frame, params.columns, params.normalize, seed=seed))
-        goal = Goal.of(Measure(), params.policy)
+        goal = Goal.of(MeasureSettings(), params.policy)
         fits = candidates(dataset, QUICK.model_copy(update={"trees": 100}))
         found = compare_models(fits, dataset, goal, params.columns, params.policy, seed)
         assert found.recommended is None or found.recommended["gap_change_high"] < 0

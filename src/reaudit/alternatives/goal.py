@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from reaudit.base.tables import Row
 from reaudit.learning.applicants import Applicants
-from reaudit.settings.classify import Criterion, Measure
+from reaudit.settings.classify import Criterion, MeasureSettings
 from reaudit.settings.policy import Policy
 from reaudit.settings.section import Access
 from reaudit.stats.criteria import COLUMNS
@@ -40,7 +40,7 @@ class Goal(BaseModel):
     """Empty where the ratio is the lowest group's rate over the highest's."""
 
     @classmethod
-    def of(cls, measure: Measure, policy: Policy) -> Self:
+    def of(cls, measure: MeasureSettings, policy: Policy) -> Self:
         values = measure.model_dump(exclude={"champion"})
         if measure.max_gap is None and measure.min_impact_ratio is None:
             values["min_impact_ratio"] = policy.floor

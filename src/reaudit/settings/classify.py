@@ -106,7 +106,7 @@ class TrainFair(Section):
     """Boosted trees, and the fair rules built on them."""
 
 
-class Measure(Section):
+class MeasureSettings(Section):
     criterion: Criterion = "demographic_parity"
     """The gap to close: demographic_parity, equal_opportunity or equalised_odds."""
     max_gap: PositiveFloat | None = None

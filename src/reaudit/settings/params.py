@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field
 
-from reaudit.settings.classify import Classify, Measure, TrainFair
+from reaudit.settings.classify import Classify, MeasureSettings, TrainFair
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Ingest, Validation
 from reaudit.settings.normalize import Normalize
@@ -46,7 +46,7 @@ class Params(Section):
     """Ridge logistic regression on each representation."""
     train_fair: TrainFair = TrainFair()
     """Classifiers trained to be fair."""
-    measure: Measure = Measure()
+    measure: MeasureSettings = MeasureSettings()
     """The search for a fairer model."""
     report: Report = Report()
     """The page."""

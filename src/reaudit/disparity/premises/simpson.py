@@ -7,7 +7,7 @@ import numpy as np
 
 from reaudit.base.premises import STRATA
 from reaudit.disparity.evidence.base import Evidence, UntestableError
-from reaudit.disparity.premises.case import Case, Failure
+from reaudit.disparity.premises.case import FALSE_FAILURE, Case, Failure
 from reaudit.stats.contrasts import Contrast
 
 _MIN_ROWS = 10
@@ -33,6 +33,7 @@ def _hidden_gaps(case: Case, column: str, strata: list[Evidence]) -> Iterator[Fa
     """Each passing group against the first rival that it is behind, over all strata or in one."""
     comparison, evidence, policy = case.comparison, case.comparison.evidence, case.policy
     everyone, waiting, level = comparison.everyone, case.passing, case.level / len(strata)
+    doubting_level = level * (1 - policy.level) / FALSE_FAILURE
     # Confidence limits as (worst, best) for the group.
     sides = slice(None, None, comparison.measure.sign)
     for rival in dict.fromkeys([case.reference, *comparison.largest]):
@@ -47,7 +48,7 @@ def _hidden_gaps(case: Case, column: str, strata: list[Evidence]) -> Iterator[Fa
         within = Contrast.stack([stratum.contrast(everyone, rival) for stratum in strata])
         is_past_in = (within.support >= policy.min_group_size) & within.is_past(within.limit)
         is_unjudged = is_past_in & (not policy.within_strata)
-        is_behind_in = is_unjudged & (within.p_worse(within.PARITY) < level)
+        is_behind_in = is_unjudged & (within.p_worse(within.PARITY) < doubting_level)
         is_breach_in = is_unjudged & (within.p_worse(within.limit) < level)
         is_small = (within.support >= _MIN_ROWS) & (within.support < policy.min_group_size)
         is_small &= within.is_past(within.limit)

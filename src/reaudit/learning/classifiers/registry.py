@@ -14,7 +14,7 @@ from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers.trees import Grower
 from reaudit.learning.dataset import Dataset, Rows
 from reaudit.learning.fitted import Fitted, load_fitted
-from reaudit.settings.classify import Criterion, Measure, Penalised
+from reaudit.settings.classify import Criterion, MeasureSettings, Penalised
 from reaudit.settings.section import Method
 
 FAIR_CLASSIFIERS = {
@@ -54,7 +54,9 @@ class Job:
         categories = tuple(at for at, kind in enumerate(types.values()) if kind == "category")
         return cls(dataset.train, dataset.validation, groups, seed, workers, names, categories)
 
-    def toward(self, measure: Measure, applicants: Applicants, min_group_rows: int) -> "Job":
+    def toward(
+        self, measure: MeasureSettings, applicants: Applicants, min_group_rows: int
+    ) -> "Job":
         """With the goal, for the methods that aim at it."""
         return replace(
             self,
