@@ -40,7 +40,10 @@ WITHHELD = {
     "blank outcomes": "left_out",
     "non-answers": "left_out",
 }
-every_kind = pytest.mark.parametrize("kind", KINDS)
+QUICK = ("approvals", "prices")
+every_kind = pytest.mark.parametrize(
+    "kind", [pytest.param(kind, marks=() if kind in QUICK else pytest.mark.slow) for kind in KINDS]
+)
 
 
 @dataclass

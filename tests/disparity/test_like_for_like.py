@@ -37,6 +37,7 @@ def test_the_boston_study(public_data):
     assert first["lvrat"] < 0.95 and first["phist"] == "no"
 
 
+@pytest.mark.slow
 def test_weekly_wages_in_1988(public_data):
     rows, columns = pd.read_csv(public_data / "cps1988" / "cps1988.csv"), example("pay")
     columns["controls"].append("squared")

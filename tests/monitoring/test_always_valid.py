@@ -75,6 +75,7 @@ def test_it_reaches_a_group_too_small_for_any_window_and_can_clear_it(columns):
     assert not any(months.audit(mended)[0].open_findings for _ in range(3))
 
 
+@pytest.mark.slow
 def test_old_evidence_does_not_keep_a_mended_finding_open():
     months, fair = Months(), people(A=(700, 1000), B=(700, 1000))
     for _ in range(6):
@@ -82,6 +83,7 @@ def test_old_evidence_does_not_keep_a_mended_finding_open():
     assert [months.audit(fair)[0].verdict for _ in range(4)] == ["action"] + ["cleared"] * 3
 
 
+@pytest.mark.slow
 def test_a_late_fall_is_given_with_its_own_period():
     months = Months(policy=ONLY)
     for _ in range(8):

@@ -50,6 +50,7 @@ def test_change_is_told_from_noise_with_the_least_that_could_be_seen():
     assert real[["before", "after", "changed"]].tolist() == [0.8, pytest.approx(25 / 70), True]
 
 
+@pytest.mark.slow
 def test_a_trend_shows_what_no_pair_of_months_does():
     months = Months()
     for favoured in range(120, 200, 10):

@@ -48,6 +48,7 @@ def test_a_lone_persons_amount_is_neither_stored_nor_found_by_subtraction(cells,
     assert not np.isclose(np.concatenate([differences, *stored]), LONE, rtol=1e-3).any()
 
 
+@pytest.mark.slow
 def test_what_subtraction_gives_is_off_by_about_the_spread_of_pay():
     errors = []
     for seed in range(15):
