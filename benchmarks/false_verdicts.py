@@ -37,7 +37,7 @@ def trial(kind: str, mess: str, is_unfair: bool, seed: int) -> list[dict[str, An
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--unfair", type=int, default=100, help="books in each cell")
-    parser.add_argument("--fair", type=int, default=60, help="likewise; five times that for none")
+    parser.add_argument("--fair", type=int, default=40, help="likewise; five times that for none")
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     options = parser.parse_args()
     jobs = [

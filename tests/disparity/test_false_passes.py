@@ -300,3 +300,12 @@ def test_a_fee_that_is_blank_for_many_of_the_reference_may_have_been_waived():
     rows = staff(("male", "a", 600, 1), ("female", "a", 600, 1))
     rows["fee"] = np.where(rows.index < 120, np.nan, 495)
     assert audit(rows, paid(amounts={"fee": {"better": "lower"}})).verdict == "inconclusive"
+
+
+def test_a_group_that_only_the_sample_makes_small_is_not_tested(monkeypatch):
+    rows = staff(("male", "a", 2000, 50_000), ("female", "a", 2000, 50_000), ("x", "a", 80, 50_000))
+    assert audit(rows, paid(controls=["job"])).verdict == "cleared"
+    monkeypatch.setattr("reaudit.disparity.held_rows.MAX_CONTROLLED_ROWS", 800)
+    result = audit(rows, paid(controls=["job"]))
+    assert result.verdict == "inconclusive"
+    assert "Not tested for x: salary like for like" in result.headline[0]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
 from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.findings import ALL_MONTHS, STATUSES, Finding, FindingName, Key
 from reaudit.disparity.judging import Judged
@@ -74,7 +75,17 @@ def not_tested(findings: list[Finding]) -> list[Finding]:
         if (family := _family(finding)[:-1]) not in covered:
             name = finding.name.model_copy(update={"group": "", "stratum": ""})
             wholly.setdefault(family, replace(finding, name=name))
-    large = [f for f in missed if not f.rows_needed and _family(f)[:-1] in covered]
+    # A group that is large enough for its raw figure can be too small in the sample like for like.
+    assessed = {(f.key[0], *f.key[2:]) for f in findings if f.status != "not_assessable"}
+    large = [
+        f
+        for f in missed
+        if _family(f)[:-1] in covered
+        and (
+            not f.rows_needed
+            or (f.name.metric == LIKE_FOR_LIKE_GAP and (f.key[0], *f.key[2:]) in assessed)
+        )
+    ]
     return [*sorted(wholly.values(), key=lambda f: JOINT in f.name.attribute), *large]
 
 

@@ -1,0 +1,163 @@
+"""Each group's gap to the base group among people who are alike, from one fit of its rule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+
+import numpy as np
+import pandas as pd
+
+from reaudit.base import rows as schema
+from reaudit.base.tables import Row
+from reaudit.disparity.controlled import Controlled
+from reaudit.disparity.evidence.adjusted import UNMATCHED
+from reaudit.disparity.people import design_effect
+from reaudit.disparity.stored_sums import GAPS_FORMAT, people_behind
+from reaudit.stats.cross_fitting import CrossFit
+from reaudit.stats.doubly_robust import Overlap, Residuals
+
+MIN_ROWS, MIN_REFERENCE_ROWS = 5, 20
+"""For a group's odds, and for the rule, to be fitted. What is assessed is for the policy."""
+MAX_GROUPS = 30
+"""The odds of only this many of the largest are fitted."""
+Overlaps = dict[tuple[object, ...], tuple[Overlap, Overlap]]
+"""Outcomes of the same people share these fits."""
+
+
+@dataclass(frozen=True)
+class MatchedFit:
+    """One rule, learnt from the base group, and each other group's odds against that group."""
+
+    case: Controlled
+    base: int | None
+    min_size: int
+    overlaps: Overlaps
+
+    @cached_property
+    def is_base(self) -> np.ndarray:
+        return np.asarray(self.case.group == self.base)
+
+    @cached_property
+    def rule(self) -> CrossFit:
+        case, is_binary = self.case, self.case.measure.amount is None
+        return CrossFit.of(
+            case.matched_on,
+            case.outcome,
+            case.weight,
+            case.fold,
+            among=self.is_base,
+            is_binary=is_binary,
+        )
+
+    @cached_property
+    def _fitted(self) -> list[int]:
+        sizes = np.bincount(self.case.group)
+        by_size = [int(g) for g in np.argsort(-sizes, kind="stable") if sizes[g] >= MIN_ROWS]
+        return [g for g in by_size if g != self.base and self.case.groups[g]][:MAX_GROUPS]
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        case = self.case
+        people = case.people[schema.ROW].to_numpy().tobytes() + case.matched_on.values.tobytes()
+        return (
+            case.attribute,
+            self.base,
+            case.matched_on.is_category.tobytes(),
+            sha256(people).digest(),
+        )
+
+    def overlap(self, index: int) -> tuple[Overlap, Overlap]:
+        case = self.case
+        if (key := (*self._key, index)) not in self.overlaps:
+            fold = case.fold if index in self._fitted else None
+            self.overlaps[key] = Overlap.both_ways(
+                case.matched_on, case.group == index, self.is_base, case.weight, fold
+            )
+        return self.overlaps[key]
+
+    def rows(self, stratum: str, positions: np.ndarray, blanks: pd.DataFrame) -> Iterator[Row]:
+        """One for each group but the base that has people at these positions, or among `blanks`."""
+        case, inside = self.case, np.zeros(len(self.case.group), bool)
+        inside[positions] = True
+        sizes, blank = (
+            np.bincount(group, minlength=len(case.groups))
+            for group in (case.group[positions], blanks["group"])
+        )
+        base = inside & self.is_base
+        for index in np.argsort(-sizes, kind="stable").tolist():
+            if index == self.base or not sizes[index] + blank[index]:
+                continue
+            row: Row = {
+                "subject": case.measure.subject,
+                "attribute": case.attribute,
+                "stratum": stratum,
+                "group": case.groups[index],
+                "reference": "" if self.base is None else case.groups[self.base],
+                **dict.fromkeys(("n", "persons"), sizes[index]),
+                "unmatched": 0,
+                "blank": blank[index],
+                "reference_n": base.sum(),
+                "reference_people": case.weight[base].sum(),
+                "reference_blank": 0 if self.base is None else blank[self.base],
+                "format": GAPS_FORMAT,
+                "note": self._obstacle(index),
+            }
+            if not row["note"]:
+                row |= self._estimates(index, inside)
+            yield row
+
+    def _obstacle(self, index: int) -> str:
+        if self.is_base.sum() < MIN_REFERENCE_ROWS:
+            return f"the reference group has under {MIN_REFERENCE_ROWS} rows to learn its rule from"
+        is_large = (self.case.group == index).sum() >= max(self.min_size, MIN_ROWS)
+        is_skipped = is_large and self.case.groups[index] and index not in self._fitted
+        return (
+            f"only the {MAX_GROUPS} largest groups are compared like for like" if is_skipped else ""
+        )
+
+    def _estimates(self, index: int, inside: np.ndarray) -> Row:
+        case, persons, rule = self.case, self.case.persons, self.rule
+        fit = Residuals(
+            case.matched_on, case.outcome, rule.predicted, case.weight, not case.measure.amount
+        )
+        group, base = inside & (case.group == index), inside & self.is_base
+        row: Row = {
+            "n": 0,
+            "unmatched": group.sum(),
+            "note": UNMATCHED,
+            "trees_share": rule.shares[0],
+        }
+        for prefix, overlap in zip(("", "reverse_"), self.overlap(index), strict=True):
+            overlap = overlap.among(inside, case.matched_on)
+            sides = [
+                None if persons is None else persons[at]
+                for at in (overlap.group, overlap.reference)
+            ]
+            (value, error, size), spread = overlap.gap(
+                fit, (design_effect(sides[0]), design_effect(sides[1]))
+            )
+            if np.isnan(value + error):
+                break
+            own, weight = overlap.group, case.weight[overlap.group]
+            figures = {"value": value, "error": error, "freedom": size - 1, "n": len(own)}
+            figures |= {
+                "people": weight.sum(),
+                "rate": np.average(case.outcome[own], weights=weight),
+            }
+            row |= {prefix + name: float(figure) for name, figure in figures.items()}
+            if not prefix:
+                row |= {"note": "", "spread": spread, "unmatched": group.sum() - len(own)}
+                has_amount = case.outcome != 0
+                row["persons"] = min(
+                    people_behind(has_amount[at], ids)
+                    for at, ids in zip((own, overlap.reference), sides, strict=True)
+                )
+                row["raw_gap"] = np.subtract(
+                    *(np.average(case.outcome[r], weights=case.weight[r]) for r in (group, base))
+                )
+                row["reference_spread"] = np.std((case.outcome - rule.predicted)[base])
+        outside = case.matched_on[group | base].outside(base[group | base]).sum(axis=0)
+        if outside.sum() >= row["unmatched"] / 2 > 0:
+            row["unmatched_by"] = case.names[outside.argmax()]
+        return row
