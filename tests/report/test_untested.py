@@ -68,3 +68,16 @@ def test_a_judged_figure_has_one_interval_on_the_page(project):
     for value in findings.query("subject == 'markup'")["value"]:
         shown = re.escape(f"{value:+.3g}".replace("-", "−"))
         assert len(set(re.findall(rf"{shown} (\S+ to \S+)", page))) == 1
+
+
+def test_a_group_in_which_nobody_has_the_amount_is_counted_on_the_page(tmp_path):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"team": np.resize(list("ABC"), 900), "years": random.normal(size=900)})
+    rows["bonus"] = np.where(rows["team"] == "C", np.nan, random.normal(500, 20, 900))
+    columns = {"amounts": {"bonus": {"better": "higher"}}, "controls": ["years"]}
+    project = new_project(tmp_path, columns=columns | {"protected": ["team"]})
+    deliver(project, "2026-01", rows)
+    computed(project)
+    assert published(project, "2026-01", "summary.json")["verdict"] == "inconclusive"
+    page = text(project.reports / "2026-01" / "report.html")
+    assert "300 C (team), since the bonus is blank" in page

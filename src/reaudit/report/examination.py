@@ -88,13 +88,15 @@ def _amount(
     within = groups[(groups["subject"] == subject) & (groups["stratum"] != "")]
     within = within[within["attribute"].isin(context.params.columns.protected)]
     within = within.assign(attribute=within["attribute"] + ", within " + within["stratum"])
-    blocks, absent = blocks_of(within, context), plain[plain["subject"] == subject]
+    blocks, own = blocks_of(within, context), plain[plain["subject"] == subject]
     return {
         "subject": subject,
-        "overall": blocks_of(plain[plain["subject"] == subject], context),
+        "overall": blocks_of(
+            own[~own["metric"].isin([REGRESSION_GAP, LIKE_FOR_LIKE_GAP])], context
+        ),
         "within": dict(list(blocks.items())[:MAX_ROWS]),
         "more": len(blocks) > MAX_ROWS,
-        "absent": absent[absent["metric"].str.endswith("_rows")].head(MAX_ROWS).to_dict("records"),
+        "absent": own[own["metric"].str.endswith("_rows")].head(MAX_ROWS).to_dict("records"),
     }
 
 
