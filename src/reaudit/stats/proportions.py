@@ -64,10 +64,6 @@ class Proportion:
         return type(self)(*(array[index] for array in self._arrays))
 
     @property
-    def transposed(self) -> Self:
-        return type(self)(*(array.T for array in self._arrays))
-
-    @property
     def opposite(self) -> Self:
         return replace(self, hits=self.total - self.hits)
 
