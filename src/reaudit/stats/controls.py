@@ -47,9 +47,7 @@ class Controls:
         if len(codes) < 2:
             return self
         numbers = type(self).of(self.values[among][:, ~is_coded], self.is_category[~is_coded])
-        others = sparse.hstack(
-            [indicators(group[among, None]), numbers.curved(outcome[among], among[among])[0]]
-        )
+        others = sparse.hstack([indicators(group[among, None]), numbers.linear[0]])
         values, is_category = self.values.copy(), self.is_category.copy()
         while len(codes) > 1:
             table = np.column_stack(list(codes.values()))[among]
