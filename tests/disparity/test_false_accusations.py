@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from blind_rules import COLUMNS, applicants, hard_limits
+from blind_rules import COLUMNS, applicants, hard_limits, interactions
 from months import DECIDED, Months, figure, people
 
 from reaudit import InputError, audit
@@ -229,3 +229,9 @@ def test_codes_with_a_decimal_point_are_codes_too():
     rows = in_jobs(400, 4000).assign(position=lambda rows: rows["position"] / 100)
     result = audit(rows, PAID | {"controls": ["position", "site", "years"]})
     assert abs(result.like_for_like["value"].item()) < 0.01
+
+
+@pytest.mark.parametrize("seed", [1084, 1096])
+def test_a_few_heavily_weighted_people_do_not_put_the_reference_in_breach(seed):
+    findings = audit(applicants(5000, seed, interactions), COLUMNS | {"amounts": {}}).findings
+    assert "breach" not in set(findings.query(f"metric == '{GAP}'")["status"])

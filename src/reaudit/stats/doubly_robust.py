@@ -6,7 +6,7 @@ either fit does little harm unless the other errs at the same place. Where a con
 values, those weights are then adjusted until each value has the same share on both sides.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -52,6 +52,8 @@ class Overlap:
     """The positions of the rows of each that are compared."""
     odds: np.ndarray
     """For every row."""
+    is_reverse: bool = False
+    """Whether `group` is the one whose rule was learnt."""
 
     @classmethod
     def both_ways(
@@ -84,7 +86,10 @@ class Overlap:
         theirs = reference & ~controls.outside(group).any(axis=1)
         return (
             cls._trimmed(within, reference, odds, weight, weight[group].sum()),
-            cls._trimmed(theirs, within, inverse, weight, weight[reference].sum()),
+            replace(
+                cls._trimmed(theirs, within, inverse, weight, weight[reference].sum()),
+                is_reverse=True,
+            ),
         )
 
     @classmethod
@@ -116,7 +121,7 @@ class Overlap:
                 if controls.is_wide[at]:
                     reference = reference[np.isin(values[reference], values[group])]
             if sizes == (len(group), len(reference)):
-                return type(self)(group, reference, self.odds)
+                return replace(self, group=group, reference=reference)
 
     def gap(self, fit: Residuals, widening: tuple[float, float]) -> Gap:
         """`widening` is each side's design effect."""
@@ -137,10 +142,10 @@ class Overlap:
                 own = own._replace(error=np.fmax(own.error, least), size=np.maximum(own.size, 2))
         if fit.is_binary:
             # A small group with no rare outcome at all shows no spread, and is no surer for it.
-            variances = (fit.predicted * (1 - fit.predicted))[self.group]
-            own = own._replace(
-                error=np.fmax(own.error, np.sqrt(shares**2 @ variances) / shares.sum())
-            )
+            own = _no_surer_than_chance(own, fit.predicted[self.group], shares)
+            if self.is_reverse:
+                # Here a few heavily weighted people of a small group can stand for many.
+                alike = _no_surer_than_chance(alike, fit.predicted[self.reference], odds)
         own, alike = (
             Mean(side.value, side.error * np.sqrt(effect), side.size / effect)
             for side, effect in zip((own, alike), widening, strict=True)
@@ -178,3 +183,8 @@ class Overlap:
             for w, at in ((shares, slice(size)), (theirs, slice(size, None)))
         )
         return own, alike, float(np.sqrt(squares[:size].mean()))
+
+
+def _no_surer_than_chance(mean: Mean, chance: np.ndarray, weight: np.ndarray) -> Mean:
+    by_chance = np.sqrt(weight**2 @ (chance * (1 - chance))) / weight.sum()
+    return mean._replace(error=np.fmax(mean.error, by_chance))
