@@ -40,6 +40,7 @@ def in_jobs(jobs, size, *, gap=0.0, seed=0):
 
 @pytest.mark.parametrize(("jobs", "size"), [(60, 500), (400, 4000), (3000, 20_000)])
 @pytest.mark.parametrize("gap", [0, -0.1])
+@pytest.mark.slow
 def test_controls_with_many_values_are_used_in_full(jobs, size, gap):
     result = audit(in_jobs(jobs, size, gap=gap), PAID | {"controls": ["job", "site", "years"]})
     row = result.like_for_like.iloc[0]
@@ -89,6 +90,7 @@ def test_a_number_that_looks_like_a_code_is_used_as_one_and_draws_a_question(job
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_whole_numbers_that_are_quantities_draw_no_question(seed):
     rows = applicants(3000, seed, hard_limits).round({"debt": 0, "ltv": 0})
     assert set(audit(rows, COLUMNS).drivers["note"]) == {""}
@@ -142,6 +144,7 @@ def test_a_refusal_after_a_skipped_stage_is_a_refusal():
     assert "In 1,100 rows, 'screen' has no result" in " ".join(result.notes)
 
 
+@pytest.mark.slow
 def test_under_the_sequential_test_alone_one_months_gap_is_a_warning():
     rows, columns = applicants(3000, 1, gap=0.06), COLUMNS | {"amounts": {}}
     finding = figure(audit(rows, columns).findings, metric=GAP, group="B")
@@ -193,6 +196,7 @@ def test_one_groups_repeats_widen_that_group():
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_a_gap_is_called_significant_exactly_when_its_interval_excludes_parity(seed):
     random, size = np.random.default_rng(seed), 1500
     group = random.integers(6, size=size)
@@ -232,6 +236,7 @@ def test_codes_with_a_decimal_point_are_codes_too():
 
 
 @pytest.mark.parametrize("seed", [1084, 1096])
+@pytest.mark.slow
 def test_a_few_heavily_weighted_people_do_not_put_the_reference_in_breach(seed):
     findings = audit(applicants(5000, seed, interactions), COLUMNS | {"amounts": {}}).findings
     assert "breach" not in set(findings.query(f"metric == '{GAP}'")["status"])

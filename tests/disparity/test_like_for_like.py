@@ -21,6 +21,7 @@ def example(name):
     return yaml.safe_load((EXAMPLES / name / "params.yaml").read_text())["columns"]
 
 
+@pytest.mark.slow
 def test_the_boston_study(public_data):
     rows, columns = pd.read_csv(public_data / "boston-hmda" / "boston_hmda.csv"), example("boston")
     banded = rows.assign(
@@ -114,6 +115,7 @@ def test_planted_gaps_are_found(wronged):
         assert row["status"] == "breach" and row["low"] < planted < row["high"]
 
 
+@pytest.mark.slow
 def test_drivers_add_up_and_match_a_known_line():
     rows = applicants(20_000, 0, linear, surcharge=0.1)
     drivers = audit(rows, COLUMNS).drivers.query("subject == 'rate'")
@@ -190,6 +192,7 @@ def test_rows_of_one_person_add_no_certainty():
     assert fivefold["error"].item() == pytest.approx(once["error"].item(), rel=0.25)
 
 
+@pytest.mark.slow
 def test_months_pool_from_their_estimates_until_the_controls_change():
     months = Months(DECIDED)
     tables = [months.audit(applicants(900, seed, gap=0.1))[1] for seed in range(3)]

@@ -10,6 +10,8 @@ UNCLEAR = people(A=(28, 40), B=(24, 40))
 FAIR = people(A=(700, 1000), B=(700, 1000))
 ALONE = {"policy": {"windows": []}}
 
+pytestmark = pytest.mark.slow
+
 
 def status(tables, window=""):
     return tuple(figure(tables["findings"], group="B", window=window)[["status", "open_since"]])
@@ -131,7 +133,6 @@ def test_edited_history_is_refused_by_name():
         months.audit(FAIR)
 
 
-@pytest.mark.slow
 def test_two_years_of_compas(public_data):
     months = Months(COMPAS)
     audits = {name: months.audit(rows, name) for name, rows in compas_months(public_data).items()}

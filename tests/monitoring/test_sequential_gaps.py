@@ -23,6 +23,7 @@ def test_a_bet_on_the_limit_has_a_mean_of_at_most_one(before):
 
 
 @pytest.mark.parametrize("world", [name for name in WORLDS if name.startswith("on the tolerance")])
+@pytest.mark.slow
 def test_on_the_tolerance_at_most_one_history_in_twenty_alarms(world):
     assert np.isfinite(first_alarms(WORLDS[world], 150, seed=1)).mean() <= 0.05
 
@@ -43,6 +44,7 @@ PAID = {"amounts": {"pay": {"better": "higher", "scale": "log"}}, "controls": ["
 PAID["protected"] = {"sex": {"reference": "M"}}
 
 
+@pytest.mark.slow
 def test_it_never_clears_beside_a_figure_that_is_past_the_limit():
     months = Months(PAID)
     for seed, gap in enumerate([-0.1, -0.2, 0, 0, 0]):

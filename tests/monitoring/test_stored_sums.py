@@ -38,6 +38,7 @@ def with_lone(rows, salary=LONE, times=1, **cells):
 @pytest.mark.parametrize(
     "cells", [{"sex": "other"}, {"sex": None}, {"sex": "Unknown"}, {"job": "chief"}, {"job": None}]
 )
+@pytest.mark.slow
 def test_a_lone_persons_amount_is_neither_stored_nor_found_by_subtraction(cells, times):
     result = audit(with_lone(staff(), times=times, **cells), COLUMNS)
     sums = result.amount_sums
@@ -60,6 +61,7 @@ def test_what_subtraction_gives_is_off_by_about_the_spread_of_pay():
     assert np.std(errors) > 8500 / 5
 
 
+@pytest.mark.slow
 def test_stored_sums_are_exact_where_no_cell_is_small_and_close_where_one_is():
     rows, months = staff(), Months(COLUMNS)
     sums = audit(rows, COLUMNS).amount_sums.query("attribute == 'sex' and stratum == ''")
