@@ -102,6 +102,7 @@ def audit_month(
     findings = with_sequential_findings(findings, before, timeline, params)
     review, findings = review_findings(findings, before, memory, timeline, periods, history, params)
 
+    statuses = one_each(findings)
     tracked = tracks(timeline, measures_of(columns, policy), columns, policy)
     features, drift, attribution = population_tables(rows, timeline, history, params)
     pooled = [_pooled_figures(timeline, p, w, params) for w, p in periods.items() if w]
@@ -111,7 +112,7 @@ def audit_month(
     return MonthAudit(
         review=review,
         findings=findings_table(findings),
-        statuses=findings_table(statuses := one_each(findings)),
+        statuses=findings_table(statuses),
         not_tested=findings_table(not_tested(statuses)),
         premises=published.PREMISES.of(premises),
         reliability=pd.concat(simulated, ignore_index=True),

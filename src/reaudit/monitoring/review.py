@@ -96,7 +96,8 @@ def with_sequential_findings(
     closed = {finding.key: position(snapshot) for finding, snapshot in before.closed.items()}
     closed |= {name.key: now for name in _cleared(findings) if name.key in before.open}
     # That test allows for people who are left out, and for no other premise of a pass.
-    barred = {f.key for f in findings if f.withheld_by in PREMISES.keys() - {LEFT_OUT.name}}
+    others = PREMISES.keys() - {LEFT_OUT.name}
+    barred = {f.key for f in findings if f.withheld_by in others}
     barred |= {f.key for f in findings if f.status in ("breach", "warning")}
     opened = {key: position(e.since) for key, e in before.open.items() if key not in barred}
     more = sequential_findings(months, params.columns, policy, opened=opened, closed=closed)

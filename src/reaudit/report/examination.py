@@ -120,9 +120,9 @@ def _explained(row: Row, measured: Measured, context: Context) -> dict[str, Any]
     parts = of_group(measured.drivers, row)
     parts = parts[parts["reference"] == row["reference"]]
     is_shown = len(parts) and context.shows(of_group(measured.whole_gaps, row)["n"].min())
-    lumped = [f"{r['control']}: {r['note']}." for r in parts.to_dict("records") if r["note"]]
+    notes = [f"{r['control']}: {r['note']}." for r in parts.to_dict("records") if r["note"]]
     return {
         "what": outcome_name(row["subject"], context),
         "chart": drivers_chart(parts, row, context) if is_shown else "",
-        "cautions": [*cautions(row, measured, context), *lumped] if is_shown else [],
+        "cautions": [*cautions(row, measured, context), *notes] if is_shown else [],
     }
