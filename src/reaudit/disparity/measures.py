@@ -7,7 +7,7 @@ from typing import Any
 from reaudit.base.metrics import IMPACT_RATIO, LIKE_FOR_LIKE_GAP, MEAN_GAP, Metric
 from reaudit.base.outcomes import Outcome
 from reaudit.base.premises import OWN_AMOUNTS
-from reaudit.settings.columns import Amount, Columns
+from reaudit.settings.columns import END_TO_END, Amount, Columns
 from reaudit.settings.policy import Policy
 
 DEFAULT_TOLERANCE = 0.05
@@ -30,6 +30,8 @@ class Measure:
     amount: Amount | None = None
     obstacle: str = ""
     """Why it cannot be tested under these params."""
+    is_cut: bool = False
+    """Whether the decision is made by cutting a number, and so was not itself recorded."""
 
     @property
     def is_ratio(self) -> bool:
@@ -68,8 +70,13 @@ def measures_of(columns: Columns, policy: Policy) -> list[Measure]:
     is_strict = policy.breach == "significant"
     rates = {columns.subject: policy.judged} if columns.outcomes else {}
     rates |= dict.fromkeys(columns.funnel, stage_metrics(policy))
+    rules = {columns.subject: [columns.decision] if columns.decision else columns.stages}
+    rules |= {s: steps if s == END_TO_END else steps[-1:] for s, steps in columns.funnel.items()}
     found = [
-        Measure(subject, m.name, m.sign, policy.limit(m), is_strict, m.outcome.on(columns.subject))
+        Measure(
+            *(subject, m.name, m.sign, policy.limit(m), is_strict, m.outcome.on(columns.subject)),
+            is_cut=any(rule.is_score for rule in rules[subject]),
+        )
         for subject, metrics in rates.items()
         for m in metrics
     ]

@@ -34,7 +34,7 @@ def series_of(
     cells = {(attribute, stratum) for attribute, stratum in cells if with_strata or not stratum}
     for cell in sorted(cells, key=lambda cell: (attributes.index(cell[0]), cell[1])):
         given = [month.get(cell) for month in months]
-        can_tell = [evidence is not None and not evidence.obstacle for evidence in given]
+        can_tell = [evidence is not None and evidence.can_be_pooled for evidence in given]
         yield Series(
             [
                 e if tells else e.emptied()

@@ -50,6 +50,11 @@ class Evidence(ABC):
         return ""
 
     @property
+    def can_be_pooled(self) -> bool:
+        """Whether the tests that run over all months may count this month."""
+        return not self.obstacle
+
+    @property
     @abstractmethod
     def sizes(self) -> Sizes: ...
 

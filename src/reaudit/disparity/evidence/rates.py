@@ -18,7 +18,16 @@ from reaudit.stats.proportions import Estimate, Proportion
 from reaudit.stats.ratio_tests import Limit
 
 MIX_MOVED = "the groups' shares and the overall rate both moved, so pooling would mislead"
+ONE_SIDED_CUT = "the cut favours everyone or no one, so it may be on another scale than the column"
 _MATERIAL = 0.02
+_NO_CHANCE = 200
+"""So many people do not all fall on one side of a real cut by chance."""
+
+
+def _decided_alike(counts: Counts) -> int:
+    """How many people have a decision, if they all have the same one. Otherwise 0."""
+    refused, favoured, _ = counts.rows.sum(axis=0)
+    return 0 if refused and favoured else int(refused + favoured)
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,17 @@ class Rates(Evidence):
     @cached_property
     def obstacle(self) -> str:
         unknown = self.counts.why_unknown(self.outcome) if self.counts else ""
+        if not unknown and self.measure.is_cut and self.counts:
+            latest = self.months[-1] if self.months else self.counts
+            if _decided_alike(self.counts) or _decided_alike(latest) >= _NO_CHANCE:
+                return ONE_SIDED_CUT
         return unknown or (MIX_MOVED if self._is_confounded_by_month() else "")
+
+    @property
+    def can_be_pooled(self) -> bool:
+        """To leave out the small months in which everyone was favoured would bias the rest."""
+        is_small = self.counts is not None and _decided_alike(self.counts) < _NO_CHANCE
+        return not self.obstacle or (self.obstacle == ONE_SIDED_CUT and is_small)
 
     @cached_property
     def sizes(self) -> Proportion:
