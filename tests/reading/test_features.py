@@ -169,3 +169,12 @@ def test_a_row_to_predict_on_is_read_alike_alone_and_among_others(write):
     assert list(together[0].values()) == ["7", None, 8, "under 40"]
     with pytest.raises(InputError, match="no column 'day'"):
         read("code,n,age\n1,2,3\n")
+
+
+def test_a_control_that_is_wholly_blank_is_refused_unless_its_type_is_given(read):
+    text, columns = "sex,hired,grade\nF,yes,\nM,no,\n", {"controls": ["grade"]}
+    with pytest.raises(InputError, match="the control 'grade' is blank in every row"):
+        read(text, columns)
+    rows, account = read(text, columns, types={"grade": "number"})
+    assert rows["control:grade"] == [None, None]
+    assert "explains nothing" in account.warnings[0]

@@ -92,7 +92,7 @@ def test_a_folder_of_text_parts_gets_its_folders_values_and_refuses_unlike_parts
         part.drop(columns="sex").to_csv(folder / "part-0.csv", index=False)
     assert read(tmp_path / "month")[0]["group:sex"] == ["F", "F", "M", "M"]
     (folder / "part-1.csv").write_text("40,Leeds,yes\n")
-    with pytest.raises(InputError, match=r"parts differ .* part-1\.csv"):
+    with pytest.raises(InputError, match=r"parts differ .* sex=M/part-1\.csv"):
         read(tmp_path / "month")
 
 

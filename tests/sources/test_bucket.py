@@ -66,7 +66,7 @@ def test_text_parts_as_people_save_them_give_the_clean_audit(tmp_path):
     files = {
         "2026-01/north.csv": north.encode(),
         "2026-01/south.tsv.gz": gzip.compress(south.encode()),
-        "2026-01/west.csv.part": b"still being copied",
+        "2026-01/README.md": b"One file for each branch.",
         "clean.csv": rows.to_csv(index=False).encode(),
     }
     project = from_folder(tmp_path, files)
@@ -89,7 +89,7 @@ def test_an_unclear_decimal_mark_stays_unclear(tmp_path):
 def test_parts_with_other_columns_are_refused(tmp_path):
     parts = {"2026-01/a.csv": loans(1), "2026-01/b.csv": loans(2).drop(columns="debt")}
     project = from_folder(tmp_path, {n: rows.to_csv().encode() for n, rows in parts.items()})
-    with pytest.raises(InputError, match=r"b\.csv: it differs from a\.csv in the column 'debt'"):
+    with pytest.raises(InputError, match=r"in the columns 'debt': compare a\.csv with b\.csv"):
         pulled(project)
     assert not contents(project.root / "data")
 

@@ -8,6 +8,7 @@ from reaudit.base.matching import counted
 from reaudit.reading.categories import as_floats
 from reaudit.reading.cells import Cells
 from reaudit.reading.codes import CodeWatch
+from reaudit.reading.cuts import MIN_ROWS_FOR_A_SCALE, SCALE_ADVICE
 from reaudit.settings.columns import Amount
 
 _NOTABLE_ZEROS, _FAR = 0.01, 2.5
@@ -19,6 +20,7 @@ class AmountReader:
     def __init__(self, settings: Amount) -> None:
         self._settings, self._codes, self._name = settings, CodeWatch(), ""
         self._zeros, self._moments, self._least = 0, np.zeros(3), np.inf
+        self._largest, self._genuine = 0.0, frozenset[float]()
 
     def read(self, cells: Cells, is_refused: np.ndarray | bool = False) -> pa.Array:
         """`is_refused` marks the people who were not favoured, whose 0 may mean no amount."""
@@ -32,10 +34,11 @@ class AmountReader:
                 "who received nothing count in the mean",
             )
         self._codes.see(cells, amounts)
-        if 0 not in cells.conventions.genuine:
-            others = amounts[~is_zero & ~np.isnan(amounts)].astype(float)
-            self._moments += len(others), others.sum(), others @ others
-            self._least = others.min(initial=self._least)
+        others = amounts[~is_zero & ~np.isnan(amounts)].astype(float)
+        self._moments += len(others), others.sum(), others @ others
+        self._least = others.min(initial=self._least)
+        self._largest, self._genuine = others.max(initial=self._largest), cells.conventions.genuine
+        if 0 not in self._genuine:
             self._zeros += int((is_zero & ~np.asarray(is_refused)).sum())
         return as_floats(amounts)
 
@@ -54,4 +57,24 @@ class AmountReader:
                 "and that would count as the best outcome. If 0 stands for people who got no "
                 "offer, name the decision or the stages in columns, or set ingest.missing_in: "
                 f"{{{name}: [0]}}. If it is real, set ingest.genuine: {{{name}: [0]}}."
+            )
+
+    def check_tolerance(self) -> None:
+        """A tolerance in percentage points would clear any gap between rates held as fractions."""
+        name, tolerance, (rows, total, squares) = (
+            self._name,
+            self._settings.tolerance,
+            self._moments,
+        )
+        are_fractions = rows >= MIN_ROWS_FOR_A_SCALE and self._least > 0 and self._largest < 1
+        if not (tolerance and are_fractions and self._settings.scale == "linear"):
+            return
+        mean = total / rows
+        spread = np.sqrt(max(squares / rows - mean**2, 0))
+        if tolerance > max(2 * spread, mean / 4) and tolerance not in self._genuine:
+            raise InputError(
+                f"columns.amounts.{name} tolerates a gap of {tolerance:.15g}, but the numbers of "
+                f"{name!r} run from {self._least:.6g} to {self._largest:.6g}, so the two seem to "
+                f"be on different scales. {SCALE_ADVICE}. Give the tolerance on the file's scale. "
+                f"If both are right, set ingest.genuine: {{{name}: [{tolerance:.15g}]}}."
             )

@@ -3,6 +3,7 @@
 Work is done on a column's distinct values, and then spread to its rows by position.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NoReturn, Self
@@ -14,9 +15,11 @@ import pyarrow.compute as pc
 from reaudit.base.errors import InputError
 from reaudit.base.matching import match_key
 from reaudit.reading import notation
+from reaudit.reading.floats import after_four_bytes, widened
 from reaudit.reading.limits import LARGEST_NUMBER
 
 _SMALL_CODES = 256
+_EXACT_WHOLE_NUMBERS = {pa.float32(): 2.0**24, pa.float64(): 2.0**53}
 
 
 @dataclass(frozen=True)
@@ -92,9 +95,13 @@ class Cells:
         missing = self.conventions.missing | set(map(match_key, markers))
         return replace(self, conventions=replace(self.conventions, missing=missing))
 
+    def as_stored(self, numbers: Iterable[float]) -> Iterable[float]:
+        """What these numbers are read as, if this column was given them."""
+        return after_four_bytes(numbers) if self.kind == pa.float32() else numbers
+
     def count(self, among: np.ndarray) -> int:
         """How many people these rows stand for."""
-        return int((among if self.people is None else self.people[among]).sum())
+        return int(np.count_nonzero(among) if self.people is None else self.people[among].sum())
 
     def where(self, kept: np.ndarray) -> Self:
         people = None if self.people is None else self.people[kept]
@@ -107,10 +114,13 @@ class Cells:
         """Whether each row's match key is one of `keys`. Any missing value matches a blank."""
         if "" in keys:
             keys = keys | self.conventions.missing
+        if self.kind == pa.float32():
+            numbers = after_four_bytes(notation.numeric_markers(frozenset(keys)))
+            keys = keys | {match_key(repr(number)) for number in numbers}
         return self.spread(np.array([match_key(t) in keys for t in self.coded[0].to_pylist()]))
 
     def numbers(self, remedy: str) -> np.ndarray:
-        """NaN where missing. Stored numbers keep their precision, so that a cut at 0.7 holds."""
+        """NaN where missing. A 4-byte float is read as the decimal that it stands for."""
         if self.holds_numbers:
             numbers = self._stored_numbers()
         elif pa.types.is_boolean(self.kind):
@@ -158,6 +168,14 @@ class Cells:
         """Texts, null where blank. A spreadsheet's 12.0 is 12."""
         if pa.types.is_integer(self.values.type):
             return self.values.cast(pa.string())
+        if limit := _EXACT_WHOLE_NUMBERS.get(self.kind):
+            is_rounded = np.abs(self.values.cast(self.kind).to_numpy(zero_copy_only=False)) >= limit
+            if is_rounded.any():
+                self.refuse(
+                    int(is_rounded.argmax()),
+                    f"a float of {self.kind.byte_width} bytes cannot hold an id of that length, so "
+                    "different people may share it. Export the original ids as text or integers",
+                )
         texts, codes = self.coded
         texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), r"^(\d+)\.0+$", r"\1")
         return pc.if_else(pc.equal(texts, ""), None, texts).take(codes)
@@ -200,15 +218,15 @@ class Cells:
             self.refuse(int(self.spread(parsed.stray).argmax()), cause)
 
     def _stored_numbers(self) -> np.ndarray:
-        numbers = self.values.cast(self.kind).to_numpy(zero_copy_only=False)
-        for marker in notation.numeric_markers(self.conventions.missing):
+        numbers = widened(self.values.cast(self.kind)).to_numpy(zero_copy_only=False)
+        for marker in self.as_stored(notation.numeric_markers(self.conventions.missing)):
             numbers = np.where(numbers == marker, np.nan, numbers)
         return numbers
 
 
 def _as_texts(values: pa.Array) -> pa.Array:
     if pa.types.is_floating(values.type):
-        values = pc.if_else(pc.is_nan(values), None, values)
+        values = widened(pc.if_else(pc.is_nan(values), None, values))
         whole = pc.and_(pc.equal(values, pc.floor(values)), pc.less(pc.abs(values), 2.0**63))
         digits = values.cast(pa.int64(), safe=False).cast(pa.string())
         values = pc.if_else(whole, digits, values.cast(pa.string()))

@@ -37,8 +37,8 @@ class CodeWatch:
         self._low, self._high = np.inf, -np.inf
 
     def see(self, cells: Cells, numbers: np.ndarray) -> None:
-        self._name, codes = cells.name, CODES - cells.conventions.genuine
-        people = cells.people
+        self._name, people = cells.name, cells.people
+        codes = {*cells.as_stored(CODES)} - {*cells.as_stored(cells.conventions.genuine)}
         for extreme in (np.fmax.reduce, np.fmin.reduce):
             while len(numbers) and (code := round(float(extreme(numbers)), 4)) in codes:
                 is_code = numbers == extreme(numbers)

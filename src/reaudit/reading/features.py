@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from reaudit.base import rows as schema
+from reaudit.base.errors import InputError
 from reaudit.base.matching import listing, name_key
 from reaudit.reading.account import Account
 from reaudit.reading.categories import Categories, as_floats
@@ -91,6 +92,17 @@ def listed_readers(
             seen.report(account)
             readers[name] = FeatureReader(seen.type or "category")
     return readers
+
+
+def report_blank_control(name: str, settings: Ingest, account: Account) -> None:
+    """If an export lost the column, a gap that it explains would be reported as unexplained."""
+    if name_key(name) not in declared_types(settings):
+        raise InputError(
+            f"the control {name!r} is blank in every row, so people cannot be compared on it. "
+            "Export the file again, or take it out of columns.controls. If it is rightly blank in "
+            "some snapshots, give its type in ingest.types."
+        )
+    account.warn(f"The control {name!r} is blank in every row, so it explains nothing.")
 
 
 def read_features(

@@ -8,6 +8,7 @@ from reaudit.base.matching import match_key
 from reaudit.reading.account import Account
 from reaudit.reading.cells import Cells
 from reaudit.reading.codes import CodeWatch
+from reaudit.reading.cuts import CutWatch
 from reaudit.reading.source import Batch, Source
 from reaudit.settings.ingest import Condition
 
@@ -22,6 +23,10 @@ class RowFilter:
             for name, condition in source.settings.keep.items()
         }
         self._codes = {name: CodeWatch() for name in self.conditions}
+        self._cuts = {
+            name: CutWatch(f"ingest.keep.{name}", [given.at_least, given.at_most], "bound")
+            for name, given in self.conditions.items()
+        }
 
     def batches(self, names: Iterable[str]) -> Iterator[Batch]:
         """A pass over the kept rows that enters no account."""
@@ -31,7 +36,7 @@ class RowFilter:
     def apply(self, batch: Batch, account: Account) -> Batch:
         for name, condition in self.conditions.items():
             if len(batch):
-                kept = _meets(batch[name], condition, self._codes[name])
+                kept = _meets(batch[name], condition, self._codes[name], self._cuts[name])
                 account.exclude(f"the row filter on {name}", batch[name].count(~kept))
                 batch = batch.where(kept)
         return batch
@@ -39,9 +44,10 @@ class RowFilter:
     def finish(self) -> None:
         for name, codes in self._codes.items():
             codes.finish(f"ingest.keep.{name}.none_of")
+            self._cuts[name].finish()
 
 
-def _meets(cells: Cells, condition: Condition, codes: CodeWatch) -> np.ndarray:
+def _meets(cells: Cells, condition: Condition, codes: CodeWatch, cuts: CutWatch) -> np.ndarray:
     """A blank passes none_of and fails the rest, unless "" is itself listed."""
     kept = np.ones(len(cells.rows), bool)
     if condition.none_of:
@@ -52,6 +58,7 @@ def _meets(cells: Cells, condition: Condition, codes: CodeWatch) -> np.ndarray:
         numbers = cells.also_missing(condition.none_of).numbers(
             "ingest.keep compares it with one. List it under none_of there, or in ingest.missing"
         )
+        cuts.see(cells, numbers, upper=condition.at_most)
         if condition.at_least is not None:
             kept &= numbers >= condition.at_least
         if condition.at_most is not None:

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, TypeAlias
 from reaudit.base.errors import InputError
 from reaudit.reading.account import Account
 from reaudit.reading.delimited import open_delimited
-from reaudit.reading.folders import chained, parts_of
 from reaudit.reading.json_lines import open_json_lines
-from reaudit.reading.names import CODECS, PACKINGS, format_of, holds_text
+from reaudit.reading.names import CODECS, FORMATS, PACKINGS, format_of
 from reaudit.reading.parquet import open_parquet
+from reaudit.reading.parts import open_folder
 from reaudit.reading.table import RawTable
 from reaudit.reading.workbook import open_workbook
 from reaudit.settings.ingest import Ingest
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Data: TypeAlias = "Path | pd.DataFrame"
 
+_PARQUET = b"PAR1"
 _EXPORT = "Export the table as CSV or Parquet"
 _NOT_TEXT: dict[bytes | tuple[bytes, ...], str] = {
     b"SQLite format 3": f"a SQLite database. {_EXPORT}, or query it under `source`",
@@ -31,7 +32,7 @@ _NOT_TEXT: dict[bytes | tuple[bytes, ...], str] = {
     (b"\x80\x04\x95", b"\x80\x05\x95"): f"a pickle, which could run code. {_EXPORT}",
     b"%PDF-": f"a PDF. {_EXPORT}",
     (b"7z\xbc\xaf", b"Rar!\x1a", b"\x28\xb5\x2f\xfd"): "packed with 7z, RAR or zstd. Unpack it",
-    b"PAR1\x15": "Parquet. Give it the extension .parquet",
+    _PARQUET + b"\x15": "Parquet. Give it the extension .parquet",
     b"ARROW1\x00": "Feather. Give it the extension .feather",
     b"<stata_dta>": "a Stata file. Give it the extension .dta",
     b"\xd0\xcf\x11\xe0": "an old or locked workbook. Give it the extension .xls, or unlock it",
@@ -49,10 +50,7 @@ def open_table(data: Data, settings: Ingest, wanted: Sequence[str], account: Acc
     if not data.exists():
         raise FileNotFoundError(data)
     if data.is_dir():
-        parts = parts_of(data)
-        if not all(map(holds_text, parts)):
-            return open_parquet(parts)
-        return chained({p: open_table(p, settings, wanted, account) for p in parts}, parts)
+        return open_folder(data, lambda part: _open_part(part, settings, wanted, account), account)
     kind, is_packed = format_of(data), data.suffix.lower() in PACKINGS
     if kind == "text":
         if not is_packed:
@@ -65,10 +63,19 @@ def open_table(data: Data, settings: Ingest, wanted: Sequence[str], account: Acc
     if kind == "workbook":
         return open_workbook(data, settings, wanted, account)
     if kind == "parquet":
-        return open_parquet({data: {}})
+        return open_parquet(data)
     from reaudit.reading.frames import open_feather, open_statistical
 
-    return open_feather(data) if kind == "feather" else open_statistical(data, settings)
+    return open_feather(data) if kind == "feather" else open_statistical(data, settings, account)
+
+
+def _open_part(part: Path, settings: Ingest, wanted: Sequence[str], account: Account) -> RawTable:
+    """Hive, Athena and Redshift give their parts no extension, so the first bytes decide."""
+    if part.suffix.lower() not in FORMATS:
+        with part.open("rb") as file:
+            if file.read(len(_PARQUET)) == _PARQUET:
+                return open_parquet(part)
+    return open_table(part, settings, wanted, account)
 
 
 def _refuse_other_formats(path: Path) -> None:

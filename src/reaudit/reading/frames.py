@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,10 @@ import pyarrow as pa
 from pyarrow import feather
 
 from reaudit.base.errors import InputError
+from reaudit.reading.account import Account
+from reaudit.reading.floats import untruncated
 from reaudit.reading.table import RawTable, as_texts, batch_rows
+from reaudit.reading.value_labels import with_labels
 from reaudit.settings.ingest import Ingest
 
 _XPORT_RECORD = 80
@@ -22,7 +24,7 @@ def open_feather(path: Path) -> RawTable:
     return RawTable(table.column_names, lambda at: _slices(table.select(at)), has_types=True)
 
 
-def open_statistical(path: Path, settings: Ingest) -> RawTable:
+def open_statistical(path: Path, settings: Ingest, account: Account) -> RawTable:
     """SAS, Stata or SPSS. Codes are given their labels, where the file holds those."""
     import pyreadstat
 
@@ -30,8 +32,8 @@ def open_statistical(path: Path, settings: Ingest) -> RawTable:
     readers: dict[str, Any] = {
         ".sas7bdat": pyreadstat.read_sas7bdat,
         ".xpt": pyreadstat.read_xport,
-        ".dta": partial(pyreadstat.read_dta, apply_value_formats=True),
-        ".sav": partial(pyreadstat.read_sav, apply_value_formats=True),
+        ".dta": pyreadstat.read_dta,
+        ".sav": pyreadstat.read_sav,
     }
     # A transport file does not say how many rows it has.
     if suffix == ".xpt" and path.stat().st_size % _XPORT_RECORD:
@@ -39,7 +41,7 @@ def open_statistical(path: Path, settings: Ingest) -> RawTable:
     try:
         # Most of these files name their own encoding.
         encoding = None if settings.encoding == "utf-8" else settings.encoding
-        frame, _ = readers[suffix](path, encoding=encoding)
+        frame, about = readers[suffix](path, encoding=encoding)
     except (
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,
@@ -50,6 +52,14 @@ def open_statistical(path: Path, settings: Ingest) -> RawTable:
             f"it cannot be read as a {suffix} file ({error}). Export it again, or if its text is "
             "at fault, give its encoding in ingest.encoding."
         ) from None
+    for name in frame.select_dtypes("float"):
+        # pyreadstat gives every float 8 bytes by a plain cast.
+        if about.readstat_variable_types[name] == "float":
+            frame[name] = frame[name].astype("float32")
+        elif suffix in (".sas7bdat", ".xpt") and (length := about.variable_storage_width[name]) < 8:
+            frame[name] = untruncated(frame[name].to_numpy(), length)
+    for name, labels in about.variable_value_labels.items():
+        frame[name] = with_labels(frame[name], labels, settings, account)
     return replace(open_frame(frame, settings.decimal), has_types=True)
 
 

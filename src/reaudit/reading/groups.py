@@ -13,6 +13,7 @@ from reaudit.reading.account import Account
 from reaudit.reading.categories import MISSING, Categories, as_floats
 from reaudit.reading.cells import Cells
 from reaudit.reading.codes import CODES, CodeWatch
+from reaudit.reading.cuts import CutWatch
 from reaudit.reading.limits import MAX_GROUPS
 from reaudit.settings.protected import Protected
 
@@ -28,10 +29,11 @@ class Groups(Categories):
     """Its values, merged and split as params say, or its bins. Non-answers keep their names."""
 
     def __init__(self, column: str, settings: Protected) -> None:
-        super().__init__(MAX_GROUPS, "Cut a number into groups with bins, as in {bins: [25, 46]}")
+        super().__init__(MAX_GROUPS, "Cut a number into groups, as in {bins: [25, 46, 62]}")
         self._column, self._settings, self._merged = column, settings, settings.merged
         self.names = settings.bin_names
         self._unmerged, self._codes = Categories(self._limit, self._remedy), CodeWatch()
+        self._cuts = CutWatch(f"columns.protected.{column}.bins", settings.bins or [], "split")
 
     def groups(self, batch: CellsByName) -> pa.Array:
         return self.read(batch(self._column))
@@ -48,6 +50,7 @@ class Groups(Categories):
             return super().codes(cells)
         non_answers = self._non_answers(cells)
         self._codes.see(cells, amounts := self._amounts(cells, non_answers))
+        self._cuts.see(cells, amounts)
         codes = binned(amounts, self._settings.bins)
         if non_answers:
             blank = np.isnan(amounts)
@@ -81,12 +84,13 @@ class Groups(Categories):
         key = f"columns.protected.{self._column}"
         self.report(self._column, account)
         self._codes.finish(f"{key}.non_answers")
+        self._cuts.finish()
         self._check_reference(key, account)
         groups = list(filter(self._settings.is_answer, self.names))
         if len(groups) > _MAX_UNBINNED_NUMBERS and all(map(_is_number, groups)):
             account.warn(
                 f"Each of the {len(groups)} numbers in {self._column!r} is a group of its own. "
-                f"Unless they are codes, set {key}.bins, such as [25, 46]."
+                f"Unless they are codes, set {key}.bins, such as [25, 46, 62]."
             )
         meant = set(map(match_key, [*self._settings.answers, self._settings.reference or ""]))
         if doubted := [g for g in likely_non_answers(groups) if match_key(g) not in meant]:

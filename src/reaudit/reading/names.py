@@ -1,7 +1,13 @@
 """What a file's name says: its snapshot, its format and its packing."""
 
+import re
 from pathlib import PurePath
 
+_UNFINISHED = r"\.(part|partial|filepart|crdownload|tmp|_copying_)$"
+UNFINISHED = re.compile(_UNFINISHED, re.IGNORECASE)
+"""A download or a copy in progress."""
+NOT_DATA = re.compile(rf"^(\.|~\$)|\.(md|dvc)$|{_UNFINISHED}", re.IGNORECASE)
+"""Those, and hidden files, Excel's lock files, notes and DVC's pointers."""
 PACKINGS = (".gz", ".bz2", ".xz", ".zip")
 CODECS = (".gzip", ".snappy", ".zstd", ".lz4", ".brotli")
 """Writers name the compression inside a Parquet file, before or after .parquet."""
@@ -29,10 +35,3 @@ def format_of(path: PurePath | str) -> str:
     if path.suffix.lower() in (*PACKINGS, *CODECS):
         path = path.with_suffix("")
     return FORMATS.get(path.suffix.lower(), "text")
-
-
-def holds_text(path: PurePath) -> bool:
-    """Whether the name says so outright, as that of a part in a folder must."""
-    return format_of(path) in ("text", "json_lines") and any(
-        suffix.lower() in FORMATS for suffix in path.suffixes
-    )

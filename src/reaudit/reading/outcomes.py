@@ -1,5 +1,7 @@
 """Reads a label or a decision as favourable (1), unfavourable (0) or unknown (-1)."""
 
+from typing import Final
+
 import numpy as np
 import pyarrow as pa
 
@@ -9,6 +11,7 @@ from reaudit.reading.account import Account
 from reaudit.reading.categories import Categories
 from reaudit.reading.cells import Cells
 from reaudit.reading.codes import CodeWatch
+from reaudit.reading.cuts import CutWatch
 from reaudit.settings.columns import OutcomeRule
 
 UNKNOWN = -1
@@ -22,6 +25,8 @@ class OutcomeReader:
         self.key, self.outcome = f"columns.{role}", outcome
         self._values = Categories(_MAX_VALUES, f"Cut a score with at_least or below in {self.key}")
         self._is_boolean, self._codes = False, CodeWatch()
+        purpose: Final = "rare" if role == "label" else "split"
+        self._cuts = CutWatch(self.key, [outcome.at_least, outcome.below], purpose)
         self._favourable_rows = self._unfavourable_rows = 0
 
     def read(self, cells: Cells) -> tuple[np.ndarray, np.ndarray | None]:
@@ -43,9 +48,13 @@ class OutcomeReader:
         self._values.report(name, account)
         if outcome.favourable is None:
             self._codes.finish(f"{self.key}.unknown")
+            self._cuts.finish()
             if bool(self._favourable_rows) != bool(self._unfavourable_rows):
                 side = "favourable" if self._favourable_rows else "unfavourable"
-                account.warn(f"Every known {name!r} is {side} by the rule that {outcome.rule}.")
+                account.warn(
+                    f"Every known {name!r} is {side} by the rule that {outcome.rule}. Check that "
+                    "the cut is on the column's scale, and that the file holds everyone."
+                )
             return
         found = [value for value in self._values.names if self._meaning(value) != UNKNOWN]
         others = [value for value in found if self._meaning(value) == 0]
@@ -90,6 +99,7 @@ class OutcomeReader:
             f"If it means not known, list it in {self.key}.unknown"
         )
         self._codes.see(cells, scores)
+        self._cuts.see(cells, scores)
         favourable = (
             scores < outcome.below if outcome.at_least is None else scores >= outcome.at_least
         )

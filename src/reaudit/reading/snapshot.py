@@ -16,7 +16,12 @@ from reaudit.reading.account import Account, Ingested
 from reaudit.reading.amounts import AmountReader
 from reaudit.reading.categories import Categories, as_floats, with_nulls
 from reaudit.reading.cells import Cells
-from reaudit.reading.features import FeatureReader, choose_features, listed_readers
+from reaudit.reading.features import (
+    FeatureReader,
+    choose_features,
+    listed_readers,
+    report_blank_control,
+)
 from reaudit.reading.filtering import RowFilter
 from reaudit.reading.footers import MAX_FOOTNOTES
 from reaudit.reading.formats import Data
@@ -69,7 +74,7 @@ class SnapshotReader:
             if features
         }
         self._data, self._columns, self._with_features = data, columns, features
-        self._weights = Weights()
+        self._weights, self._blank_controls = Weights(), list(columns.controls)
         self._strata: dict[str, Categories] = {
             name: like._strata[name] if like else Categories(MAX_STRATA, "Use coarser strata")
             for name in columns.strata
@@ -209,7 +214,9 @@ class SnapshotReader:
             sign = float(columns.challengers[name].sign)
             yield schema.CHALLENGER + name, pc.multiply(challenger.read(cells(name)), sign)
         for name, control in self._controls.items():
-            yield schema.CONTROL + name, control.read(cells(name))
+            yield schema.CONTROL + name, (values := control.read(cells(name)))
+            if name in self._blank_controls and values.null_count < len(values):
+                self._blank_controls.remove(name)
         if columns.weight:
             yield schema.WEIGHT, as_floats(self._weights.read(cells(columns.weight)))
         for name, groups in self._groups.items():
@@ -225,6 +232,7 @@ class SnapshotReader:
 
     def _finish(self) -> None:
         account = self.account
+        self._filter.finish()
         if not account.rows_audited:
             reasons = "".join(f"; {n:,} left out: {why}" for why, n in account.excluded.items())
             raise InputError(
@@ -243,11 +251,13 @@ class SnapshotReader:
         for estimate in self._estimated.values():
             estimate.finish(account)
         self._funnel.finish(account)
+        for name in self._blank_controls:
+            report_blank_control(name, self._source.settings, account)
         for amount in (*self._amounts.values(), *self._challengers.values()):
             amount.finish()
         for amount in self._amounts.values():
             amount.check_zeros()
-        self._filter.finish()
+            amount.check_tolerance()
         if self._columns.weight and not self._columns.count:
             self._weights.finish(self._columns.weight, account)
         if self._columns.count:

@@ -82,6 +82,11 @@ class Source:
         ]
         return len(names) * (sum(repeats) > 0.8 * len(names))
 
+    def is_surely_readable(self, name: str) -> bool:
+        """False for a name that the header repeats, and for formulas with no stored result."""
+        at, *twins = self.header.positions[name]
+        return not twins and at not in self._raw.faults
+
     def conventions(self, name: str) -> Conventions:
         markers = [*self.settings.missing, *self._markers.get(name_key(name), [])]
         return Conventions(
@@ -111,7 +116,8 @@ class Source:
             account.rows_read += len(table) + footer
             account.exclude(A_NOTE, footer)
             if self._raw.is_sheet and len(table):
-                batch = batch.where(holds_a_record(table, account))
+                written = table.select(range(table.num_columns - self._raw.from_folder_names))
+                batch = batch.where(holds_a_record(written, account))
             if self._count and len(batch):
                 people = _people(batch[self._count], account)
                 batch = replace(batch, people=people).where(people > 0)
@@ -120,9 +126,9 @@ class Source:
 
 
 @contextmanager
-def naming(data: Data) -> Iterator[None]:
-    """Puts the file's name before the message of any fault found in it."""
-    name = "/".join(data.parts[-2:]) if isinstance(data, Path) else "the DataFrame"
+def naming(data: Data, name: str = "") -> Iterator[None]:
+    """Puts the file's name, or the one given, before the message of any fault found in it."""
+    name = name or ("/".join(data.parts[-2:]) if isinstance(data, Path) else "the DataFrame")
     try:
         yield
     except FileError:

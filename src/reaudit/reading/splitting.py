@@ -17,6 +17,7 @@ from reaudit.base.matching import listing
 from reaudit.reading.account import Account
 from reaudit.reading.names import format_of, snapshot_name
 from reaudit.reading.source import Source, naming
+from reaudit.reading.table import converted
 from reaudit.settings.ingest import Ingest
 
 MAX_MONTHS = 600
@@ -68,7 +69,13 @@ class _Writers:
     def _start_parquet(self, month: str, first: pa.Table) -> Callable[[pa.Table], object]:
         writer = pq.ParquetWriter(self._folder / f"{month}.parquet", first.schema)
         self._stack.enter_context(writer)
-        return lambda table: writer.write_table(table.cast(first.schema))
+
+        def write(table: pa.Table) -> None:
+            decimal = self._source.settings.decimal
+            columns = [converted(table[field.name], field.type, decimal) for field in first.schema]
+            writer.write_table(pa.table(columns, schema=first.schema))
+
+        return write
 
     def _start_text(self, month: str, first: pa.Table) -> Callable[[pa.Table], object]:
         settings = self._source.settings

@@ -1,18 +1,15 @@
 """The files that the user has delivered."""
 
-import re
 from collections import defaultdict
 from pathlib import Path
 
 from reaudit.base.errors import InputError
 from reaudit.base.periods import time_order
 from reaudit.base.project import Project
-from reaudit.reading.names import CODECS, snapshot_name
+from reaudit.reading.names import CODECS, NOT_DATA, snapshot_name
 from reaudit.records.hashing import HashCache
 from reaudit.records.selection import Delivery, SourceFile
 
-# Hidden files, Excel's lock files, notes, DVC's pointers and downloads in progress.
-NOT_DATA = re.compile(r"^(\.|~\$)|\.(md|dvc|part|partial|crdownload|tmp)$", re.IGNORECASE)
 INDEX_PAGE = "index.html"
 
 

@@ -3,18 +3,22 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
 import sqlalchemy as sql
-from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError, SQLAlchemyError
+from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, NoSuchModuleError, SQLAlchemyError
 
 from reaudit.base.calendar import Period
 from reaudit.base.errors import InputError
 from reaudit.reading.table import as_texts
 from reaudit.settings.source import Feed
+from reaudit.sources.boundaries import check_boundaries, refuse_zoned_dates
 
 BATCH_CELLS = 2**19
 """Each is a Python object until its batch is converted."""
@@ -26,20 +30,22 @@ def query_batches(
 ) -> Iterator[pa.Table]:
     """Nothing is committed. A server that cannot be reached raises ConnectionError."""
     url = _url(feed, root)
+    if url.get_backend_name() in ("postgresql", "redshift"):
+        refuse_zoned_dates(feed.query or "")
     engine, is_connected = _engine(url), False
     try:
         with engine.connect() as connection:
             is_connected = True
-            options = {"stream_results": True, "postgresql_readonly": True}
-            bounds = {"start": period.start, "end": period.end}
-            typed = (sql.bindparam(name, day, type_=sql.Date) for name, day in bounds.items())
+            connection.execution_options(stream_results=True, postgresql_readonly=True)
+            typed = (sql.bindparam(name, type_=sql.Date) for name in ("start", "end"))
             query = sql.text(feed.query or "").bindparams(*typed)
-            result = connection.execution_options(**options).execute(query)
+            result = connection.execute(query, {"start": period.start, "end": period.end})
             names, size = list(result.keys()), _FIRST_BATCH_ROWS
             while rows := result.fetchmany(size):
                 columns = [_as_array(cells, decimal) for cells in zip(*rows, strict=True)]
                 yield pa.table(columns, names=names)
                 size = max(1, BATCH_CELLS // len(names))
+            check_boundaries(period, partial(_rows_between, connection, query))
     except SQLAlchemyError as error:
         # SQLAlchemy's own text repeats the statement, and adds a link.
         cause = " ".join(str(getattr(error, "orig", None) or error.args[0]).split()).rstrip(".")
@@ -51,6 +57,20 @@ def query_batches(
         raise InputError(f"{feed.database} did not run the query: {cause}.") from None
     finally:
         engine.dispose()
+
+
+def _rows_between(
+    connection: sql.Connection, query: sql.TextClause, start: date, end: date, limit: int | None
+) -> int:
+    try:
+        with connection.execute(query, {"start": start, "end": end}) as result:
+            return sum(1 for _ in islice(result, limit))
+    except DataError:
+        # A query may divide by the period's length, and then has no answer for an empty one.
+        if start < end:
+            raise
+        connection.rollback()
+        return 0
 
 
 def _url(feed: Feed, root: Path) -> sql.URL:

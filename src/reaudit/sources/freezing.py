@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from reaudit.base.errors import InputError
 from reaudit.reading.origin import ORIGIN_KEY, Origin
-from reaudit.reading.table import as_texts
+from reaudit.reading.table import converted
 
 
 def freeze(batches: Iterable[pa.Table], origin: Origin, target: Path, decimal: str | None) -> int:
@@ -54,10 +54,8 @@ def _common(kinds: set[pa.DataType]) -> pa.DataType:
 
 
 def _cast(column: pa.ChunkedArray, field: pa.Field, decimal: str | None) -> pa.ChunkedArray:
-    if field.type == pa.string() and _undictionaried(column.type) != pa.string():
-        return as_texts(column.to_pylist(), decimal)
     try:
-        return column.cast(field.type)
+        return converted(column, field.type, decimal)
     except pa.ArrowInvalid:
         raise InputError(
             f"{field.name!r} mixes values that no one type holds exactly. Export it as text."

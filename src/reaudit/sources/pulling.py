@@ -10,13 +10,14 @@ from zoneinfo import ZoneInfo
 from reaudit.base.calendar import Period
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
+from reaudit.reading.account import Account
 from reaudit.reading.origin import Origin
 from reaudit.records.archive import Archive
 from reaudit.records.inbox import Inbox
 from reaudit.records.storage import flush_to_disk, locked
 from reaudit.settings.params import Params
 from reaudit.settings.source import Feed
-from reaudit.sources.bucket import download, file_batches
+from reaudit.sources.bucket import download, file_batches, patterns_for
 from reaudit.sources.database import query_batches
 from reaudit.sources.freezing import freeze
 
@@ -112,8 +113,7 @@ def _missing_labels(project: Project, periods: list[Period]) -> dict[Period, Pat
 
 def _fetch(project: Project, params: Params, role: str, period: Period, target: Path) -> int:
     feed, decimal = params.source.feeds[role], params.ingest.decimal
-    year, month = f"{period.start:%Y}", f"{period.start:%m}"
-    pattern = (feed.files or "").format(year=year, month=month, period=period.name)
+    pattern, *_ = patterns = patterns_for(feed, period)
     source = feed.database or pattern
     origin = Origin(source=source, query=feed.query, start=str(period.start), end=str(period.end))
     with _drafts(project) as drafts:
@@ -121,8 +121,10 @@ def _fetch(project: Project, params: Params, role: str, period: Period, target: 
             batches = query_batches(feed, period, project.root, decimal)
         else:
             settings = params.ingest if role == "rows" else params.ingest.for_joined_file
-            files = download(pattern, feed.endpoint, project.root, drafts / period.name)
-            batches = file_batches(drafts / period.name, files, params.columns, settings, origin)
+            copy, account, batches = drafts / period.name, Account(), iter(())
+            if found := download(patterns, feed.endpoint, project.root, copy, account):
+                origin.source = found
+                batches = file_batches(copy, params.columns, settings, origin, account)
         if not (rows := freeze(batches, origin, drafts / "whole", decimal)):
             raise InputError(
                 f"{'the query' if feed.query else pattern} gave no rows. The next run tries again. "
