@@ -4,6 +4,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from reaudit import audit
 from reaudit.base.errors import InputError
 from reaudit.cli.app import app
 from reaudit.reading.snapshot import SnapshotReader
@@ -51,7 +52,7 @@ def test_a_confirmed_draft_reads_its_file(tmp_path, export):
     params = load_params(tmp_path / "p" / "params.yaml")
     assert (params.columns.id, params.columns.ignore) == ("loan_id", ["Full name"])
     bins = {name: given.bins for name, given in params.columns.protected.items()}
-    assert bins == {"Gender": None, "age": [25, 46]}
+    assert bins == {"Gender": None, "age": [25, 46, 62]}
     labels = SnapshotReader(export, params.columns, params.ingest).frame()["label"]
     assert labels.tolist() == (pd.read_csv(export)["repaid"] == "Yes").tolist()
 
@@ -155,11 +156,11 @@ DRAFTS = {
     ),
     "a code among ages": (
         {"age": np.where(ROW % 9, 20 + ROW // 2, 8888)},
-        {"age": {"bins": [25, 46], "non_answers": ["8888"]}},
+        {"age": {"bins": [25, 46, 62], "non_answers": ["8888"]}},
     ),
     "words among ages": (
         {"age": np.where(ROW % 9, (20 + ROW // 2).astype(str), "Unknown")},
-        {"age": {"bins": [25, 46]}},
+        {"age": {"bins": [25, 46, 62]}},
     ),
     "a code among bands": (
         {"age": np.array(["<25", "25-34", "9999"])[ROW % 3]},
@@ -214,3 +215,25 @@ def test_a_draft_offers_labels_of_three_values_and_marks_and_finds_the_person(tm
 def test_a_draft_takes_n_for_a_count_only_where_no_two_rows_are_alike(tmp_path, copies, count):
     cells = pd.DataFrame({"sex": list("FFMM") * copies, "n": [55, 45, 75, 25] * copies})
     assert drafted(tmp_path, cells)[0]["count"] == count
+
+
+def test_drafted_age_bands_set_apart_people_from_62(tmp_path):
+    """K9. In one band from 46, 68% would be approved, and a ratio of 0.91 would be cleared."""
+    ages = np.repeat([22, 35, 50, 61, 62, 80], [400, 400, 800, 800, 200, 200])
+    row = np.arange(len(ages))
+    frame = pd.DataFrame({"age": ages, "approved": np.where(ages < 62, row % 4 > 0, row % 5 < 2)})
+    columns, text = drafted(tmp_path, frame, "--label", "approved", "--favourable", "True")
+    found = audit(frame, {key: columns[key] for key in ("label", "protected")}).findings
+    oldest = found.set_index("group").loc["62 and over"]
+    assert (oldest["value"], oldest["status"]) == (pytest.approx(0.40 / 0.75), "breach")
+    assert "allows a lender to favour them (Regulation B, 12 CFR 1002.6(b)(2))" in text
+
+
+def test_ages_are_banded_where_nobody_is_young(tmp_path):
+    columns, _ = drafted(tmp_path, pd.DataFrame({"age": 50 + ROW // 4}))
+    assert columns["protected"] == {"age": {"bins": [25, 46, 62]}}
+
+
+def test_a_draft_names_the_files_own_bands_that_span_62(tmp_path):
+    bands = np.array(["<25", "55-64", "62-70", ">61", "60+", "46 to 61"])[ROW % 6]
+    assert "'55-64', '60+' mixes people" in drafted(tmp_path, pd.DataFrame({"age": bands}))[1]

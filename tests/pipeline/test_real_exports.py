@@ -40,12 +40,12 @@ def table(project, snapshot, name):
 def test_a_public_mortgage_file_untouched(public_data, tmp_path, is_drafted):
     file = public_data / "hmda-2024" / "one_lender.csv"
     if is_drafted:
-        label = ("--label", "action_taken", "--favourable", 1, "--favourable", 2)
+        label = ("--label", "action_taken", *(f"--favourable={code}" for code in (1, 2, 8)))
         warm(tmp_path, "reaudit", "init", ".", "--from", file, *label)
-        assert "holds '3', '4', '5', '8'" in warm(tmp_path, "reaudit", "check", file, status=2)
+        assert "holds '3', '4', '5'" in warm(tmp_path, "reaudit", "check", file, status=2)
         project = Project(tmp_path)
         set_param(project, "columns.label.unfavourable", [3])
-        set_param(project, "columns.label.unknown", [4, 5, 8])
+        set_param(project, "columns.label.unknown", [4, 5])
     else:
         project = create_project(tmp_path, HMDA.read_text())
     for section, values in QUICK_METHODS.items():
@@ -55,9 +55,9 @@ def test_a_public_mortgage_file_untouched(public_data, tmp_path, is_drafted):
     groups = table(project, "2024", "groups").query("attribute == 'derived_race'")
     rates = groups[groups["subject"].isin(["label", "decision"])]
     expected = {
-        "White": (301, 410),
-        "Black or African American": (49, 67),
-        "Race Not Available": (399, 603),
+        "White": (307, 416),
+        "Black or African American": (50, 68),
+        "Race Not Available": (402, 606),
     }
     for group, (approved, decided) in expected.items():
         rate = figure(rates, group=group, metric="favourable_rate")

@@ -1,7 +1,10 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
+import yaml
 
+from reaudit import audit
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import load_params
 
@@ -30,3 +33,44 @@ def test_the_examples_read_the_published_files(
     assert (len(frame), frame["label"].sum()) == (rows, favourable)
     assert (frame[f"group:{attribute}"] == group).sum() == size
     assert not reader.account.warnings
+
+
+def mortgages(**outcomes):
+    """An HMDA file with these counts of each `action_taken`, by race."""
+    rows = [
+        (race, code)
+        for race, codes in outcomes.items()
+        for code, n in codes.items()
+        for _ in range(n)
+    ]
+    return pd.DataFrame(rows, columns=["derived_race", "action_taken"]).assign(
+        derived_ethnicity="Not Hispanic or Latino",
+        derived_sex="Male",
+        applicant_age="55-64",
+        applicant_age_above_62="No",
+    )
+
+
+def hmda_finding(rows, attribute, group):
+    params = yaml.safe_load((EXAMPLES / "hmda" / "params.yaml").read_text())
+    found = audit(rows, params["columns"], ingest=params["ingest"]).findings
+    return tuple(
+        found.set_index(["attribute", "group"]).loc[(attribute, group), ["value", "status"]]
+    )
+
+
+def test_the_mortgage_example_counts_denied_preapprovals():
+    """K8. Without the codes 7 and 8, both groups have 400 of 500 approved."""
+    rows = mortgages(
+        White={1: 380, 2: 20, 3: 100, 4: 50, 8: 100}, Black={1: 400, 3: 100, 6: 9, 7: 250, 8: 25}
+    )
+    ratio = (425 / 775) / (500 / 600)
+    assert hmda_finding(rows, "derived_race", "Black") == (pytest.approx(ratio), "breach")
+
+
+def test_the_mortgage_example_sets_apart_people_from_62():
+    """K9. The file's own band of 55 to 64 holds both sides."""
+    rows = mortgages(White={1: 300, 3: 100})
+    rows = pd.concat([rows, mortgages(White={1: 80, 3: 120}).assign(applicant_age_above_62="Yes")])
+    found = hmda_finding(rows, "applicant_age_above_62", "Yes")
+    assert found == (pytest.approx(0.40 / 0.75), "breach")

@@ -27,7 +27,14 @@ _GROUP_WORDS = {
     "race": {"white", "black", "asian", "api", "aian", "hispanic"},
 }
 _AFFIXES = {"p", "pr", "prob", "probability", "pct", "is", "flag", "bisg", "bifsg", "nh"}
-_AGE_BINS = [25, 46]
+_ELDERLY = 62
+"""Regulation B calls an applicant elderly from this age (12 CFR 1002.2(o))."""
+AGE_BINS = [25, 46, _ELDERLY]
+_AGE_LAW = (
+    "US credit law singles out ages from 62, and allows a lender to favour them (Regulation B, "
+    "12 CFR 1002.6(b)(2)). US employment law protects ages from 40: for hiring or pay, start a "
+    "band there."
+)
 _MAX_GROUPS, _SMALL = 50, 30
 _OVERLAP = 0.05
 """So many people may tick two columns of one attribute."""
@@ -75,9 +82,9 @@ def _of_column(
     answers = [value for value in found if not is_non_answer(value)]
     ages = pd.to_numeric(pd.Series(answers), errors="coerce")
     settings: dict[str, Any] = {}
-    if is_age and ages.notna().all() and ages.min() < _AGE_BINS[1] and ages.max() > _AGE_BINS[0]:
+    if is_age and ages.notna().all() and ages.min() < _ELDERLY and ages.max() > AGE_BINS[0]:
         (watch := CodeWatch()).see(batch[name], pd.to_numeric(values, errors="coerce").to_numpy())
-        settings["bins"], doubted = _AGE_BINS, [f"{code:.15g}" for code in watch.doubted]
+        settings["bins"], doubted = AGE_BINS, [f"{code:.15g}" for code in watch.doubted]
     elif len(answers) >= 2 and (len(answers) <= _MAX_GROUPS or likely_separator(answers)):
         doubted = likely_non_answers(answers)
         if mark := likely_separator(answers):
@@ -91,6 +98,14 @@ def _of_column(
             )
     else:
         return None
+    if is_age:
+        draft.remark(_KEY, _AGE_LAW)
+        if mixed := [band for band in answers if _spans_the_elderly(band)]:
+            draft.remark(
+                _KEY,
+                f"In {name}, {quoted(mixed)} mixes people under and over {_ELDERLY}, which can "
+                "hide a gap. For US credit, also protect a column that tells them apart.",
+            )
     if codes := [value for value in doubted if not value.isalpha()]:
         settings["non_answers"] = codes
     if unanswered := [*(value for value in found if value not in answers), *codes]:
@@ -100,6 +115,14 @@ def _of_column(
     if joint := [value for value in answers if value.lower() == "joint"]:
         draft.remark(_KEY, f"In {name}, {quoted(joint)} may be two people: see non_answers.")
     return settings
+
+
+def _spans_the_elderly(band: str) -> bool:
+    """As 55-64 and 60+ do."""
+    ends = list(map(int, re.findall(r"\d+", band)))
+    if len(ends) == 1 and re.search(r"[+>≥]|over|older|above", band, re.IGNORECASE):
+        return ends[0] + bool(re.match(r">(?!=)|over", band, re.IGNORECASE)) < _ELDERLY
+    return len(ends) == 2 and ends[0] < _ELDERLY <= ends[1]
 
 
 def _shares(frame: pd.DataFrame) -> pd.DataFrame:

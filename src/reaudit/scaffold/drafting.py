@@ -14,7 +14,7 @@ from reaudit.reading.source import Batch, Source, naming
 from reaudit.reading.survey import Survey, clue_in, is_named_like_an_id, words_of
 from reaudit.reading.weights import is_named_like_a_count
 from reaudit.scaffold.draft import Draft, quoted, spellings
-from reaudit.scaffold.draft_groups import draft_protected
+from reaudit.scaffold.draft_groups import AGE_BINS, draft_protected
 from reaudit.settings.columns import UNCONFIRMED
 from reaudit.settings.ingest import Ingest
 from reaudit.validation.leaks import leaking_columns
@@ -37,7 +37,8 @@ def blank_draft() -> Draft:
     draft.put("columns.protected", {UNCONFIRMED: {}})
     draft.remark("columns.label", "To audit a decision alone, fill in `decision` and remove this.")
     draft.remark("columns.decision", "For example: {name: score, at_least: 600}.")
-    draft.remark("columns.protected", "For example: {sex: {reference: M}, age: {bins: [25, 46]}}.")
+    example = f"For example: {{sex: {{reference: M}}, age: {{bins: {AGE_BINS}}}}}."
+    draft.remark("columns.protected", example)
     return draft
 
 

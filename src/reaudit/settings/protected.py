@@ -132,10 +132,10 @@ class Protected(Section):
     def _has_usable_bins(self) -> Self:
         if self.bins is None:
             if self.continuous:
-                raise ValueError("continuous needs bins for the tables, such as bins: [25, 46]")
+                raise ValueError("continuous needs bins for the tables, such as [25, 46, 62]")
             return self
         if any(low >= high for low, high in pairwise(self.bins)):
-            raise ValueError("bins must rise, as in [25, 46]")
+            raise ValueError("bins must rise, as in [25, 46, 62]")
         names = self.bin_names
         if self.reference and match_key(self.reference) not in map(match_key, names):
             raise ValueError(f"reference {self.reference!r} is not one of {listing(names)}")
