@@ -1,5 +1,6 @@
 """`reaudit`: gathers the commands, and turns bad input into a message and exit status 2."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -38,6 +39,9 @@ def _options(
 
 def main() -> None:
     collect_seldom()
+    # A pipe on Windows, or under an ASCII locale, would otherwise have no minus sign.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except (InputError, OSError) as error:
