@@ -64,7 +64,7 @@ def recalled(project, name):
 
 
 def test_late_labels_do_not_bring_todays_cut_off_or_policy_to_their_month(breached):
-    set_param(breached, "columns.decision.at_least", -1)
+    set_param(breached, "columns.decision.at_least", -0.1)
     set_param(breached, "policy.floor", 0.2)
     loans(1)[["id", "repaid"]].to_csv(breached.labels / "2026-01.csv", index=False)
     output = warm(breached.root, *RUN)
