@@ -65,7 +65,7 @@ def _deliver(client: SyncPrefectClient, events: list[Event]) -> None:
     # An earlier run may have sent some, and died before it could note that.
     if events := unconfirmed():
         body = [event.model_dump(mode="json") for event in events]
-        client._client.post("/events", json=body).raise_for_status()
+        client.request("POST", "/events", json=body).raise_for_status()
     deadline = time.monotonic() + CONFIRM_SECONDS
     while events := unconfirmed():
         if time.monotonic() > deadline:
@@ -81,7 +81,7 @@ def _is_stored(client: SyncPrefectClient, event: Event) -> bool:
         "id": {"id": [str(event.id)]},
         "occurred": {k: t.isoformat() for k, t in span.items()},
     }
-    response = client._client.post("/events/filter", json={"filter": wanted, "limit": 1})
+    response = client.request("POST", "/events/filter", json={"filter": wanted, "limit": 1})
     return bool(response.raise_for_status().json()["events"])
 
 

@@ -6,7 +6,6 @@ from prefect.artifacts import create_markdown_artifact
 
 from reaudit.base.project import Project
 from reaudit.flows.audit import RunResult
-from reaudit.flows.server import own_server
 from reaudit.records.archive import Archive
 
 KEY = "reaudit-summary"
@@ -20,10 +19,8 @@ def leave_summary(project: Project, name: str, outcome: RunResult) -> None:
         lines.append(_as_text(f"reports/{snapshot}/report.html"))
     if not lines:
         return
-    own_key = "-".join([KEY, *re.findall("[a-z0-9]+", name.lower())])
-    # The bare key can mean only one project on a server that the project started.
-    for key in (own_key, KEY) if own_server() else (own_key,):
-        create_markdown_artifact("\n\n".join(lines), key=key, description="Audit summary")
+    key = "-".join([KEY, *re.findall("[a-z0-9]+", name.lower())])
+    create_markdown_artifact("\n\n".join(lines), key=key, description="Audit summary")
 
 
 def _as_text(text: str) -> str:

@@ -1,4 +1,3 @@
-import pickle
 import subprocess
 import sys
 
@@ -20,7 +19,6 @@ from reaudit.estimators import (
     MutualInformationClassifier,
     PlugInClassifier,
 )
-from reaudit.learning.fitted import Fitted
 
 SHORT = {"steps": 150, "batch": 512}
 CLASSIFIERS = [
@@ -88,7 +86,7 @@ def test_a_representation_works_in_a_pipeline(method):
             "sensitive_features has the shape",
         ),
         (PlugInClassifier(favourable="approved", random_state="x"), {}, "random_state"),
-        (PlugInClassifier(favourable="approved", max_gap=0.1, most_gap=0.2), {}, "former name"),
+        (PlugInClassifier(favourable="approved", max_gap=None), {}, "must be a number"),
         (FairRepresentation("pca"), {"y": None}, "nrl"),
     ],
 )
@@ -97,21 +95,14 @@ def test_bad_input_is_named(estimator, change, message):
         estimator.fit(**{"X": X, "y": Y, "sensitive_features": GROUPS} | change)
 
 
-def test_the_former_name_of_the_cap_still_sets_it():
+def test_max_gap_caps_the_gap():
     gaps = [
         PlugInClassifier(trees=20, favourable="approved", **cap)
         .fit(X, Y, sensitive_features=GROUPS)
         .gap_
-        for cap in ({}, {"max_gap": 0.2}, {"most_gap": 0.2})
+        for cap in ({}, {"max_gap": 0.2})
     ]
-    assert gaps[0] <= 0.02 < gaps[1] == gaps[2] <= 0.2
-
-
-def test_an_estimator_that_the_first_release_pickled_finds_its_classes():
-    assert pickle.loads(b"creaudit.fitted\nFitted\n.") is Fitted
-    earlier = PlugInClassifier(most_gap=0.1)
-    del earlier.max_gap
-    assert clone(earlier).most_gap == 0.1
+    assert gaps[0] <= 0.02 < gaps[1] <= 0.2
 
 
 def test_numpy_numbers_and_the_other_spelling_of_a_criterion_give_the_same_model():

@@ -13,8 +13,17 @@ FOLDERS = {"src/reaudit": "reaudit", "flows": "reaudit.flows", "tasks": "reaudit
 RUNNERS = ("prefect", "dvc")
 LAYERS = [
     *("base", "settings", "reading", "validation", "records", "sources", "stats", "disparity"),
-    *("monitoring", "learning", "proxies", "alternatives", "papers", "report", "scaffold"),
-    *("fitted", "estimators", "quick_audit", "__init__", "tasks", "flows", "cli"),
+    *(
+        "monitoring",
+        "disclosure",
+        "learning",
+        "proxies",
+        "alternatives",
+        "papers",
+        "report",
+        "scaffold",
+    ),
+    *("estimators", "quick_audit", "__init__", "tasks", "flows", "cli"),
 ]
 FILES = {
     ".".join([package, *path.relative_to(CHECKOUT / folder).with_suffix("").parts]): path

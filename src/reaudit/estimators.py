@@ -24,9 +24,6 @@ from reaudit.settings.represent import Represent
 __all__ = ["FairRepresentation", "KDEClassifier", "MutualInformationClassifier", "PlugInClassifier"]
 
 
-_USUAL_GAP = 0.02
-
-
 class PlugInClassifier(FairClassifier):
     """Boosted trees with the most accurate plug-in rule whose out-of-fold gap is within a cap.
 
@@ -44,8 +41,6 @@ class PlugInClassifier(FairClassifier):
         The class of y that is good for the person.
     random_state : int, RandomState or None, default=0
         Seeds the fit. With None, each fit differs.
-    most_gap : float, default=0.02
-        The former name of `max_gap`. Set only one of them.
 
     Attributes
     ----------
@@ -57,33 +52,25 @@ class PlugInClassifier(FairClassifier):
         The out-of-fold gap that it reached.
     """
 
-    # For an instance that was pickled before the parameter had this name.
-    max_gap = _USUAL_GAP
-
     def __init__(
         self,
         *,
         criterion: str = "demographic_parity",
-        max_gap: float = _USUAL_GAP,
+        max_gap: float = 0.02,
         trees: int = 100,
         favourable: Any = 1,
         random_state: Any = 0,
-        most_gap: float = _USUAL_GAP,
     ) -> None:
         self.criterion = criterion
         self.max_gap = max_gap
         self.trees = trees
         self.favourable = favourable
         self.random_state = random_state
-        self.most_gap = most_gap
 
     def _learn(self, rows: Rows) -> Fitted:
-        caps = {self.max_gap, self.most_gap} - {_USUAL_GAP} or {_USUAL_GAP}
-        if len(caps) > 1 or None in caps:
-            raise InputError("Give max_gap one number. most_gap is its former name.")
-        (cap,) = caps
-        goal = checked(MeasureSettings, criterion=self.criterion, max_gap=cap)
-        assert goal.max_gap is not None
+        goal = checked(MeasureSettings, criterion=self.criterion, max_gap=self.max_gap)
+        if goal.max_gap is None:
+            raise InputError("max_gap must be a number, such as 0.02.")
         settings = checked(Boosted, trees=self.trees, points=40)
         sizes = [*np.bincount(rows.label), *np.bincount(rows.group[rows.group >= 0])]
         if min(sizes) < MIN_ROWS_PER_LABEL:
@@ -105,7 +92,7 @@ class _Network(FairClassifier):
         settings: dict[str, Any] | None = None,
         favourable: Any = 1,
         random_state: Any = 0,
-        device: str = "auto",
+        device: str = "cpu",
     ) -> None:
         self.criterion = criterion
         self.fairness = fairness
@@ -137,7 +124,7 @@ class KDEClassifier(_Network):
         The class of y that is good for the person.
     random_state : int, RandomState or None, default=0
         Seeds the fit. With None, each fit differs.
-    device : {"auto", "cpu", "cuda"}, default="auto"
+    device : {"cpu", "cuda", "auto"}, default="cpu"
         Where torch runs.
 
     Attributes
@@ -171,7 +158,7 @@ class MutualInformationClassifier(_Network):
         The class of y that is good for the person.
     random_state : int, RandomState or None, default=0
         Seeds the fit. With None, each fit differs.
-    device : {"auto", "cpu", "cuda"}, default="auto"
+    device : {"cpu", "cuda", "auto"}, default="cpu"
         Where torch runs.
 
     Attributes
@@ -202,7 +189,7 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Lear
         The class of y that is good for the person.
     random_state : int, RandomState or None, default=0
         Seeds the fit. With None, each fit differs.
-    device : {"auto", "cpu", "cuda"}, default="auto"
+    device : {"cpu", "cuda", "auto"}, default="cpu"
         Where torch runs.
 
     Attributes
@@ -220,7 +207,7 @@ class FairRepresentation(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Lear
         settings: dict[str, Any] | None = None,
         favourable: Any = 1,
         random_state: Any = 0,
-        device: str = "auto",
+        device: str = "cpu",
     ) -> None:
         self.method = method
         self.settings = settings

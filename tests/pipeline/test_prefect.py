@@ -137,7 +137,7 @@ def test_the_schedule_audits_a_new_snapshot_and_announces_its_breach_once(
 
     assert b"<html" in build_opener(ProxyHandler({})).open(served.ui).read()
     keys = {artifact["key"] for artifact in ask(served.api, "/artifacts/filter")}
-    assert keys == {"reaudit-summary", f"reaudit-summary-{project.label}"}
+    assert keys == {f"reaudit-summary-{project.label}"}
     deliver(project, "2026-04", loans(4).head(0))
     wait_until(lambda: "FAILED" in str(ask(served.api, "/flow_runs/filter")), pause=1)
     # The next run starts only once the failed one has said all that it has to say.

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from fairlearn import metrics as fairlearn
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
-from sklearn.neighbors import NearestNeighbors
 
 from reaudit.disparity.performance import decision_counts, performance
 from reaudit.stats import gaps, quality
@@ -79,10 +78,17 @@ def test_quality_agrees_with_scikit_learn_and_counts_unknown_groups(seed):
     expected = roc_auc_score(label, score, sample_weight=weight)
     assert quality.auc(score, label, weight) == pytest.approx(expected)
     features = np.random.default_rng(seed).normal(size=(300, 4))
-    nearest = NearestNeighbors(n_neighbors=1).fit(features).kneighbors()[1][:, 0]
+    distances = np.linalg.norm(features[:, None] - features, axis=2)
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances.argmin(axis=1)
     expected = 1 - np.average(np.abs(score - score[nearest]), weights=weight)
     neighbours = quality.nearest_neighbours(features, seed=0)
     assert quality.consistency(score, neighbours, weight) == pytest.approx(expected)
+
+
+def test_a_row_is_not_its_own_neighbour_where_it_has_a_twin():
+    rows, nearest = quality.nearest_neighbours(np.array([[0.0], [0], [5], [5]]), seed=0)
+    assert dict(zip(rows, nearest, strict=True)) == {0: 1, 1: 0, 2: 3, 3: 2}
 
 
 def test_opposite_gaps_never_cancel():

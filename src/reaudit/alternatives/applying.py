@@ -34,7 +34,7 @@ def apply_to(
     if reasons and PASSING not in exported.fit.weights:
         raise InputError(
             f"{exported.fit.name} can give no reasons: they come from blind trees, such as "
-            "kde_trees or boosted, in export format 2. Export one, or leave out --reasons."
+            "kde_trees or boosted. Export one, or leave out --reasons."
         )
     tables = read_features(
         data,

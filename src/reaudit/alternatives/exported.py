@@ -25,7 +25,7 @@ from reaudit.settings.ingest import Ingest
 from reaudit.settings.protected import Protected
 
 FORMAT = 2
-"""It added LightGBM's trees. Any other export is still written as 1, which more releases read."""
+"""Format 1 had no LightGBM trees, and is read in the same way."""
 MANIFEST = "model.json"
 BATCH_ROWS = 16_384
 """Rows to apply it to at once: encoded, they can be thousands of columns wide."""
@@ -34,7 +34,7 @@ FITTED_FILES = ("fitted.json", "weights.safetensors")
 
 
 class Manifest(BaseModel):
-    format: int = 1
+    format: int = FORMAT
     kind: Literal["model", "representation"]
     reaudit_version: str
     trained_on: dict[str, str]
@@ -68,7 +68,7 @@ class Exported:
             (folder / standalone.TREES).write_bytes(text_of(self.fit.weights).encode())
             names += [standalone.INPUTS, standalone.TREES]
         files = {name: sha256_of(folder / name) for name in names}
-        manifest = manifest.model_copy(update={"files": files, "format": self.format})
+        manifest = manifest.model_copy(update={"files": files})
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
 
     @classmethod
@@ -102,13 +102,6 @@ class Exported:
     def stands_alone(self) -> bool:
         """Whether it is blind trees and nothing more, which LightGBM can run by itself."""
         return self.fit.form == "lightgbm"
-
-    @property
-    def format(self) -> int:
-        fit: Fitted | None = self.fit
-        while fit and fit.form != "lightgbm":
-            fit = fit.base
-        return FORMAT if fit else 1
 
     @property
     def reads_group(self) -> bool:

@@ -170,7 +170,7 @@ def _card(
         "",
         "## Origin",
         "",
-        f"Export format {exported.format}, written by reaudit {manifest.reaudit_version}. "
+        f"Export format {manifest.format}, written by reaudit {manifest.reaudit_version}. "
         "Trained on:",
         "",
         *(f"- {_text(name)}, SHA-256 {sha256}" for name, sha256 in manifest.trained_on.items()),

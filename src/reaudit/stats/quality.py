@@ -10,7 +10,6 @@ from reaudit.stats.proportions import normal_quantile
 from reaudit.stats.ranks import Ranked
 
 MAX_QUERIES = 4000
-QUERIES_AT_ONCE = 250
 
 
 def auc(score: np.ndarray, label: np.ndarray, weight: np.ndarray) -> float:
@@ -53,19 +52,14 @@ class Ranking:
 
 
 def nearest_neighbours(features: np.ndarray, *, seed: int) -> np.ndarray:
-    """(2, k): rows, and each one's nearest other row. Past MAX_QUERIES, rows are a sample.
+    """(2, k): rows, and each one's nearest other row. Past MAX_QUERIES, rows are a sample."""
+    # Imported here because scikit-learn is slow to import, and `reaudit check` does not need it.
+    from sklearn.neighbors import NearestNeighbors
 
-    scikit-learn's NearestNeighbors breaks ties otherwise, so published audits would not verify.
-    """
     queries = np.random.default_rng(seed).permutation(len(features))[:MAX_QUERIES]
-    features = features.astype(np.float64)
-    half_lengths = np.square(features).sum(axis=1) / 2
-    nearest = []
-    for part in np.split(queries, range(QUERIES_AT_ONCE, len(queries), QUERIES_AT_ONCE)):
-        distances = half_lengths - features[part] @ features.T
-        distances[np.arange(len(part)), part] = np.inf
-        nearest.append(distances.argmin(axis=1))
-    return np.array([queries, np.concatenate(nearest)])
+    search = NearestNeighbors(n_neighbors=2, algorithm="brute").fit(features)
+    first, second = search.kneighbors(features[queries], return_distance=False).T
+    return np.array([queries, np.where(first == queries, second, first)])
 
 
 def consistency(score: np.ndarray, neighbours: np.ndarray, weight: np.ndarray) -> float:

@@ -14,8 +14,7 @@ _HAS_VALUES = "expect_column_proportion_of_non_null_values_to_be_between"
 def check_row_count(rows: int, settings: Validation) -> CheckResult:
     fault = f"There are {rows:,} rows, and validation.min_rows is {settings.min_rows:,}."
     remedy = "Check that the export is whole."
-    # Named as in every checks.csv published so far.
-    return check_result("least_rows", "", fault if rows < settings.min_rows else "", "stop", remedy)
+    return check_result("min_rows", "", fault if rows < settings.min_rows else "", "stop", remedy)
 
 
 def role_suite(
