@@ -38,6 +38,7 @@ faults: $(VENV)/.installed
 verdicts: $(VENV)/.installed
 	python -m benchmarks.always_valid
 	OMP_NUM_THREADS=1 python -m benchmarks.sequential_gaps
+	OMP_NUM_THREADS=1 python -m benchmarks.acceptances
 	python -m benchmarks.lenders
 	OMP_NUM_THREADS=1 python -m benchmarks.false_verdicts
 	python -m benchmarks.inferred_race

@@ -1,60 +1,61 @@
 # One graph, for one snapshot at a time. `reaudit refresh` rewrites this file.
 # A stage's fingerprint covers its own params and the installed code.
+# An output with `push: false` can hold personal data, and `dvc push` leaves it out.
 stages:
   select:
     cmd: python -m reaudit.tasks select
     always_changed: true
     deps: [params.yaml, data/snapshots]
-    outs: [data/work/select]
+    outs: ["data/work/select": {push: false}]
   ingest:
     cmd: python -m reaudit.tasks ingest
     deps: [data/work/select/snapshot.json]
     params: [data/work/select/stages.json: [fingerprints.ingest]]
-    outs: [data/work/ingest]
+    outs: ["data/work/ingest": {push: false}]
   validate:
     cmd: python -m reaudit.tasks validate
     deps: [data/work/ingest, data/work/select/snapshot.json, data/work/select/history.json]
     params: [data/work/select/stages.json: [fingerprints.validate]]
-    outs: [data/work/validate]
+    outs: ["data/work/validate": {push: false}]
   count:
     cmd: python -m reaudit.tasks count
     deps: [data/work/ingest, data/work/validate/passed]
     params: [data/work/select/stages.json: [fingerprints.count]]
-    outs: [data/work/count]
+    outs: ["data/work/count": {push: false}]
   normalize:
     cmd: python -m reaudit.tasks normalize
     deps: [data/work/ingest, data/work/validate/passed]
     params: [data/work/select/stages.json: [fingerprints.normalize]]
-    outs: [data/work/normalize]
+    outs: ["data/work/normalize": {push: false}]
   represent:
     foreach: [ae, lfr, nrl, leace, sealed]
     do:
       cmd: python -m reaudit.tasks represent ${item}
       deps: [data/work/normalize]
       params: [data/work/select/stages.json: ["fingerprints.${item}"]]
-      outs: ["data/work/represent/${item}"]
+      outs: ["data/work/represent/${item}": {push: false}]
   train_fair:
     foreach: [kde, mutual_information, boosted]
     do:
       cmd: python -m reaudit.tasks train_fair ${item}
       deps: [data/work/normalize]
       params: [data/work/select/stages.json: ["fingerprints.${item}"]]
-      outs: ["data/work/train_fair/${item}"]
+      outs: ["data/work/train_fair/${item}": {push: false}]
   classify:
     cmd: python -m reaudit.tasks classify
     deps: [data/work/normalize, data/work/represent]
     params: [data/work/select/stages.json: [fingerprints.classify]]
-    outs: [data/work/classify]
+    outs: ["data/work/classify": {push: false}]
   probe:
     cmd: python -m reaudit.tasks probe
     deps: [data/work/normalize, data/work/represent]
     params: [data/work/select/stages.json: [fingerprints.probe]]
-    outs: [data/work/probe]
+    outs: ["data/work/probe": {push: false}]
   study:
     cmd: python -m reaudit.tasks study
     deps: [data/work/normalize, data/work/represent]
     params: [data/work/select/stages.json: [fingerprints.study]]
-    outs: [data/work/study]
+    outs: ["data/work/study": {push: false}]
   measure:
     cmd: python -m reaudit.tasks measure
     deps:
@@ -64,7 +65,7 @@ stages:
       - data/work/classify
       - data/work/train_fair
     params: [data/work/select/stages.json: [fingerprints.measure]]
-    outs: [data/work/measure]
+    outs: ["data/work/measure": {push: false}]
   monitor:
     cmd: python -m reaudit.tasks monitor
     deps:
@@ -73,7 +74,7 @@ stages:
       - data/work/ingest
       - data/work/count
     params: [data/work/select/stages.json: [fingerprints.monitor]]
-    outs: [data/work/monitor]
+    outs: ["data/work/monitor": {push: false}]
   report:
     cmd: python -m reaudit.tasks report
     deps:
@@ -83,6 +84,8 @@ stages:
       - data/work/count
       - data/work/monitor
       - data/work/normalize
+      - data/work/represent
+      - data/work/train_fair
       - data/work/probe
       - data/work/study
       - data/work/measure

@@ -368,13 +368,13 @@ measure:
 report:
   # The report's heading.
   title: Income audit of the Adult example
-  # The page hides figures on fewer people than this. The tables keep them.
+  # No amount, score or category of fewer people is published, and the page hides their rates.
   suppress_below: 10
 
 # Where the work runs.
 compute:
-  # Where the torch learners run: auto, cpu or cuda.
-  device: auto
+  # Where the torch learners run: cpu; cuda; or auto, for a GPU if there is one.
+  device: cpu
   # A Dask scheduler's address, such as tcp://127.0.0.1:8786. Default: no cluster.
   scheduler: null
 

@@ -80,7 +80,7 @@ def _audit(setting: tuple) -> dict[str, float]:
     )
     found = {}
     figures = audit.groups[audit.groups["group"] == "B"].set_index(["subject", "metric"])
-    period = Period(["alone"], Counts([]), like_for_like=audit.whole_gaps)
+    period = Period(["alone"], Counts([]), like_for_like=audit.like_for_like)
     for comparison in comparisons(period, PARAMS.columns, PARAMS.policy):
         findings = judge([comparison], PARAMS.columns, PARAMS.policy).findings
         (own,) = (finding for finding in findings if finding.name.group == "B")

@@ -17,6 +17,7 @@ from reaudit.flows.graph import Graph, Step, open_graph
 from reaudit.flows.pool import WORKERS, StageFailed
 from reaudit.flows.repository import as_input_error
 from reaudit.records.backlog import Backlog
+from reaudit.scaffold.project import require_current_graph
 from reaudit.settings.loading import load_params
 from reaudit.settings.responses import load_responses
 from reaudit.tasks.publish import ending, report_failure
@@ -90,6 +91,7 @@ def snapshots_due(project: Project, only: str | None) -> list[str]:
     """Also checks params, whose faults would otherwise be reported once for each snapshot."""
     try:
         load_params(project.params)
+        require_current_graph(project)
         load_responses(project.responses)
         backlog = Backlog(project)
         in_time_order(backlog.inbox.names)

@@ -28,7 +28,11 @@ def current_audit(project: Project, stages: tuple[str, ...] = UP_TO_MEASURE) -> 
         name, backlog = selection.snapshot.name, Backlog(project)
         params, inbox = params_for(backlog, name)[0], backlog.inbox
         now = Plan.of(
-            params, installed_code(), plan.responses, must_match=plan.responses_must_match
+            params,
+            installed_code(),
+            plan.responses,
+            plan.scopes,
+            must_match=plan.responses_must_match,
         )
         if plan.fingerprints != now.fingerprints:
             raise InputError(f"params.yaml or reaudit has changed since the last audit. {remedy}")

@@ -1,7 +1,6 @@
 """Forgets a snapshot's rows, and keeps its published aggregates."""
 
 import shlex
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from reaudit.base.project import Project
 from reaudit.flows.repository import open_repository
 from reaudit.records.archive import Archive
 from reaudit.records.inbox import Inbox
-from reaudit.records.purging import purge_cache, purge_work, selected_files
+from reaudit.records.purging import purge_cache, purge_places, selected_files
 from reaudit.records.selection import SourceFile
 from reaudit.records.storage import locked
 
@@ -28,15 +27,14 @@ def purge(project: Project, snapshot: str) -> list[str]:
         audited = [file for r in archive.records(snapshot) for file in r.data.snapshot.files()]
         raw_sha256 = [file.sha256 for file in (*delivered, *audited)]
         raw_sha256 += selected_files(project).get(snapshot, [])
-        shutil.rmtree(project.scratch, ignore_errors=True)
-        outputs = purge_work(project.work, snapshot)
+        outputs = purge_places(project.root, snapshot)
         cache = Path(repo.cache.local.path).resolve()
         is_own = project.root.resolve() in cache.parents
         cached, spared = purge_cache(cache, snapshot, raw_sha256, is_own=is_own)
         has_remote = bool(repo.config["remote"])
     if not (raw_sha256 or outputs or cached):
         raise InputError(f"This project holds nothing of a snapshot named {snapshot!r}.")
-    lines = [f"Removed {outputs} stage outputs from data/work and {cached} files from DVC's cache."]
+    lines = [f"Removed {outputs} folders from data/ and {cached} files from DVC's cache."]
     if spared:
         lines.append(
             f"The cache holds {counted(spared, 'more item')} named {snapshot}, which cannot be "
@@ -50,7 +48,8 @@ def purge(project: Project, snapshot: str) -> list[str]:
         others = set(inbox.names) - {snapshot}
         commands = _clearing_the_remote(project, delivered, audited, is_last=not others)
         lines.append(
-            "DVC's remote may still hold its rows, and `dvc pull` would bring them back. These "
+            "DVC's remote holds its rows if you added them to DVC, or pushed with a release before "
+            "0.3.0, and `dvc pull` would bring them back. These "
             "commands, run in the project's folder, remove them. The last deletes every file that "
             "the project no longer uses: if other projects share the remote or the cache, add "
             "--projects and their folders, or it deletes their files too."

@@ -25,7 +25,7 @@ from reaudit.records.verification import (
 )
 from reaudit.scaffold.project import create_project
 from reaudit.settings.responses import as_yaml
-from reaudit.tasks.select import PINNED_HISTORY
+from reaudit.tasks.select import PINNED, Pinned
 
 _REFUSED = "Today's methods refuse this audit's input, so no status could be compared."
 
@@ -38,15 +38,20 @@ def verify(project: Project, snapshot: str, revision: int | None = None) -> Veri
     assert record is not None
     _check_raw_files(project, record)
     problems = integrity_problems(archive, place, record, history)
-    if problems and record.methods != METHODS:
-        return Verification(record.methods, problems)
+    is_redacted = any(
+        redaction.replaced or redaction.history_sha256 != record.history_sha256
+        for redaction in archive.redactions(place)
+    )
+    by_hashes = Verification(record.methods, problems, is_redacted=is_redacted)
+    is_comparable = record.methods == METHODS and not is_redacted
+    if problems and not is_comparable:
+        return by_hashes
     with _scratch_project(project, record, history) as scratch:
         folders = project.reports / place, scratch.reports / snapshot
         refusal = _recompute(scratch, snapshot)
-        if record.methods != METHODS:
-            if refusal:
-                return Verification(record.methods, remarks=[f"{_REFUSED} {refusal}"])
-            return Verification(record.methods, remarks=compare_conclusions(*folders))
+        if not is_comparable:
+            remarks = [f"{_REFUSED} {refusal}"] if refusal else compare_conclusions(*folders)
+            return replace(by_hashes, remarks=remarks)
         if refusal and not problems:
             raise InputError(f"{snapshot} could not be recomputed. {refusal}")
         found = Verification(METHODS) if refusal else compare_audits(*folders)
@@ -64,7 +69,8 @@ def _scratch_project(project: Project, record: Record, history: History) -> Iter
                 (scratch.root / file.path).parent.mkdir(parents=True, exist_ok=True)
                 _link(project.root / file.path, scratch.root / file.path)
             scratch.responses.write_text(as_yaml(record.responses), "utf-8")
-            write_atomically(scratch.state / PINNED_HISTORY, history.model_dump_json())
+            pinned = Pinned(history=history, scopes=record.scopes)
+            write_atomically(scratch.state / PINNED, pinned.model_dump_json())
             yield scratch
 
 
@@ -84,7 +90,9 @@ def _check_raw_files(project: Project, record: Record) -> None:
         path = project.root / file.path
         if Path(file.path).is_absolute() or ".." in Path(file.path).parts:
             raise InputError(f"The record names {file.path}, which is outside the project.")
-        remedy = f"Put back the file with SHA-256 {file.sha256}; `dvc pull` may have it."
+        remedy = (
+            f"Put back the file with SHA-256 {file.sha256}; `dvc pull --allow-missing` may have it."
+        )
         if not path.exists():
             raise InputError(f"{file.path} is gone, so the audit cannot be recomputed. {remedy}")
         if sha256_of(path) != file.sha256:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from reaudit.base.environment import collect_seldom
-from reaudit.base.errors import InputError
+from reaudit.base.errors import OUT_OF_MEMORY, InputError
 from reaudit.base.project import Project
 from reaudit.flows.child import die_with_parent
 from reaudit.records.code import loaded_code
@@ -27,8 +27,10 @@ def answer(root: str, snapshot: str, arguments: list[str]) -> dict[str, Any]:
         run_stage(Project(Path(root)), *arguments)
     except InputError as error:
         return {"detail": str(error), "cause": "input"}
-    except (OSError, MemoryError) as error:
-        return {"detail": str(error) or "Out of memory.", "cause": "machine"}
+    except OSError as error:
+        return {"detail": str(error), "cause": "machine"}
+    except MemoryError:
+        return {"detail": OUT_OF_MEMORY, "cause": "machine"}
     except Exception:
         return {"detail": traceback.format_exc(), "cause": "fault"}
     finally:

@@ -54,7 +54,13 @@ def run(stage: Stage) -> None:
     if not can_train:
         frame = frame.drop(columns=schema.LABEL, errors="ignore")
     try:
-        frame, preparation = prepare(frame, stage.params.columns, settings, seed=seed)
+        frame, preparation = prepare(
+            frame,
+            stage.params.columns,
+            settings,
+            seed=seed,
+            min_people=stage.params.report.suppress_below,
+        )
     except CannotApply as obstacle:
         stage.skip(str(obstacle))
         return

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 
 from reaudit.base.errors import InputError
+from reaudit.base.matching import counted
 from reaudit.base.project import Project
 from reaudit.records.archive import RECORD
 from reaudit.records.backlog import Backlog
@@ -17,7 +18,7 @@ from reaudit.records.record import Record
 from reaudit.records.restatements import restatements
 from reaudit.records.selection import Selection
 from reaudit.records.storage import locked
-from reaudit.scaffold.project import has_current_graph
+from reaudit.settings.loading import load_params
 from reaudit.tasks.overview import write_index
 from reaudit.tasks.select import is_experiment, params_for
 
@@ -46,10 +47,14 @@ def ending(backlog: Backlog, audited: list[str]) -> str:
     from reaudit.report.index import restatement_sentence
 
     lines = [f"Not used: {path} has no snapshot of its name." for path in backlog.inbox.unmatched()]
-    if not has_current_graph(backlog.project):
-        lines.append("dvc.yaml differs from this version's. `reaudit refresh` updates it.")
     if waiting := backlog.waiting():
         lines.append(f"Waiting for `reaudit run`: {', '.join(waiting)}")
+    least = load_params(backlog.project.params).report.suppress_below
+    if older := backlog.archive.unredacted(least):
+        lines.append(
+            f"{counted(len(older), 'older audit')} in reports/ may show the amounts or scores of "
+            f"fewer than {least} people. `reaudit redact` removes them."
+        )
     lines += [kept_notice(n, kept) for n in audited if (kept := params_for(backlog, n)[1])]
     restated = restatements(backlog.archive, audited, since=-1)
     lines += [*map(restatement_sentence, restated), ""]

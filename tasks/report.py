@@ -1,14 +1,16 @@
 """Gathers every stage's results into the folder that `publish` copies."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from reaudit.alternatives.comparison import Alternatives
 from reaudit.base.tables import to_csv
+from reaudit.disclosure.new_audit import disclosure_of
 from reaudit.disparity.snapshot import Measured
 from reaudit.learning.summary import Normalized
 from reaudit.monitoring.month import MonthAudit
-from reaudit.monitoring.responses import matched, with_responses
+from reaudit.monitoring.responses import matched, scopes_of, with_responses
 from reaudit.papers.experiments import Experiments
 from reaudit.proxies.dropping import Probed
 from reaudit.records.record import Record
@@ -17,7 +19,7 @@ from reaudit.report.audit_page import render_audit
 from reaudit.report.context import Context
 from reaudit.report.exports import experiment_metrics, frontier_points, published_tables, summary
 from reaudit.report.inputs import AuditResults, Skipped
-from reaudit.report.workbook import workbook
+from reaudit.report.workbook import WORKBOOK, workbook
 from reaudit.tasks.results import Result, read_result
 from reaudit.tasks.stage import Stage
 from reaudit.validation.summary import Validated
@@ -26,17 +28,24 @@ from reaudit.validation.summary import Validated
 def run(stage: Stage) -> None:
     context, plan = Context(stage.selection().snapshot.name, stage.params), stage.plan()
     month, history = read_result(stage.input("monitor"), MonthAudit), stage.history()
+    measured = read_result(stage.input("count"), Measured)
     responses = matched(plan.responses, month, history, must_match=plan.responses_must_match)
+    # Everything below is made from what may be published, so no page or file can show more.
+    disclosure = disclosure_of(context.snapshot, measured, month, history, stage.params)
+    shown = disclosure.result(month)
+    scopes = scopes_of(responses, plan.scopes, shown, context.snapshot)
+    review = with_responses(month, responses, scopes, context.snapshot, history).review
     results = AuditResults(
         validated=read_result(stage.input("validate"), Validated),
-        measured=read_result(stage.input("count"), Measured),
-        month=with_responses(month, responses, context.snapshot, history),
+        measured=disclosure.result(measured),
+        month=replace(shown, review=review),
         normalized=read_unless_skipped(stage, "normalize", Normalized),
         probed=read_unless_skipped(stage, "probe", Probed),
         experiments=read_unless_skipped(stage, "study", Experiments),
         alternatives=read_result(stage.input("measure"), Alternatives),
     )
-    record = Record.of(stage.selection(), history, plan, results.validated.summary, responses)
+    devices, account = stage.devices("represent", "train_fair", "study"), results.validated.summary
+    record = Record.of(stage.selection(), history, plan, account, responses, scopes, devices)
     tables, for_programs = published_tables(results), summary(results, context)
     memory = results.month.review.memory.model_copy(
         update={"champion": results.champion, "challengers": results.challengers}
@@ -55,7 +64,7 @@ def run(stage: Stage) -> None:
     for name, text in files.items():
         _write(stage.out / "published" / name, text)
     book = workbook(tables, responses, for_programs["headline"][0], context)
-    (stage.out / "published" / "tables.xlsx").write_bytes(book)
+    (stage.out / "published" / WORKBOOK).write_bytes(book)
     _write(stage.out / "metrics.json", _json(experiment_metrics(results)))
     _write(stage.out / "frontier.json", _json(frontier_points(results)))
 

@@ -26,5 +26,13 @@ def _fit(stage: Stage) -> list[Fitted]:
         raise CannotApply(reason)
     rows = load_dataset(stage).train
     stage.progress(f"fitting {stage.item} on {len(rows):,} rows")
+    if _is_trained_by_torch(stage.item, settings):
+        stage.note_device()
     shared = (rows, settings, stage.params.seed, stage.workers.device)
     return list(stage.workers.map(registry.fit, registry.methods_of(stage.item), *shared))
+
+
+def _is_trained_by_torch(item: str, settings: object) -> bool:
+    """The others have a closed form."""
+    is_deep = getattr(settings, "layers", 1) > 1
+    return item in registry.NETWORKS or is_deep or getattr(settings, "solver", "") == "adversarial"

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 
-from reaudit.base.errors import InputError
+from reaudit.base.errors import OUT_OF_MEMORY, InputError
 from reaudit.base.project import Project
 from reaudit.base.workers import Workers
 from reaudit.records.backlog import Backlog
@@ -55,6 +55,9 @@ def main(arguments: list[str]) -> int:
     except (InputError, OSError) as error:
         print(f"reaudit: {error}", file=sys.stderr)
         return BAD_INPUT
+    except MemoryError:
+        print(f"reaudit: {OUT_OF_MEMORY}", file=sys.stderr)
+        return BAD_INPUT
     return 0
 
 
@@ -75,9 +78,7 @@ def _select(project: Project) -> None:
 def _compute(project: Project, name: str, item: str) -> None:
     keys = STAGE_PARAMS.get(item or name)
     if keys is None:
-        raise InputError(
-            f"This reaudit has no stage {item or name!r}. Update dvc.yaml with `reaudit refresh`."
-        )
+        raise InputError(f"reaudit has no stage named {item or name!r}.")
     selected = project.work / "select"
     before = _state_of(selected)
     plan = Plan.model_validate_json((selected / "stages.json").read_bytes())

@@ -3,10 +3,13 @@
 import os
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from reaudit.base.errors import InputError
 from reaudit.base.matching import name_key
 from reaudit.base.periods import time_order
 from reaudit.base.project import Project
+from reaudit.records.answered import published_scopes
 from reaudit.records.backlog import Backlog
 from reaudit.records.code import installed_code
 from reaudit.records.history import History
@@ -15,7 +18,9 @@ from reaudit.records.kept_rules import kept_notice, with_kept_rules
 from reaudit.records.plan import Plan
 from reaudit.records.purging import note_selection
 from reaudit.records.recall import history_for
+from reaudit.records.scopes import Scopes
 from reaudit.records.selection import Delivery, Selection, SourceFile
+from reaudit.scaffold.project import require_current_graph
 from reaudit.settings.loading import load_params
 from reaudit.settings.params import Params
 from reaudit.settings.responses import Response, load_responses
@@ -23,11 +28,19 @@ from reaudit.settings.responses import Response, load_responses
 SNAPSHOT_VARIABLE = "REAUDIT_SNAPSHOT"
 RESTATE_VARIABLE = "REAUDIT_RESTATE"
 """Names a snapshot to audit under today's rules and history, in place of its own."""
-PINNED_HISTORY = "pinned-history.json"
+PINNED = "pinned.json"
 """In the state folder of a scratch project, which recomputes a record."""
 
 
+class Pinned(BaseModel):
+    """What an audit takes from the published ones."""
+
+    history: History
+    scopes: Scopes
+
+
 def run(project: Project, out: Path) -> None:
+    require_current_graph(project)
     _provide_joined_folders(project)
     backlog = Backlog(project)
     name = chosen_snapshot(backlog.inbox)
@@ -47,21 +60,11 @@ def run(project: Project, out: Path) -> None:
     if is_experiment():
         _require_joined_files(backlog, selection.snapshot)
     note_selection(project, selection)
-    pinned = project.state / PINNED_HISTORY
-    history = (
-        History.model_validate_json(pinned.read_bytes())
-        if pinned.exists()
-        else history_for(
-            backlog.archive,
-            selection.snapshot,
-            backlog.inbox.names,
-            baseline=params.monitor.baseline,
-            afresh=os.environ.get(RESTATE_VARIABLE) == name,
-        )
-    )
     is_newest = name == max([*backlog.inbox.names, *backlog.archive.names()], key=time_order)
     responses = _responses(backlog, name, is_newest=is_newest)
-    plan = Plan.of(params, installed_code(), responses, must_match=is_newest)
+    past = _past(backlog, selection.snapshot, params, responses)
+    history = _without_small_cells(past.history, params.report.suppress_below)
+    plan = Plan.of(params, installed_code(), responses, past.scopes, must_match=is_newest)
     for stem, content in {"snapshot": selection, "history": history, "stages": plan}.items():
         (out / f"{stem}.json").write_text(content.model_dump_json(indent=1), encoding="utf-8")
 
@@ -82,6 +85,31 @@ def params_for(backlog: Backlog, name: str) -> tuple[Params, list[str]]:
     return with_kept_rules(params, name, backlog.archive, backlog.inbox.names)
 
 
+def _past(
+    backlog: Backlog, delivery: Delivery, params: Params, responses: list[Response]
+) -> Pinned:
+    if (pinned := backlog.project.state / PINNED).exists():
+        return Pinned.model_validate_json(pinned.read_bytes())
+    history = history_for(
+        backlog.archive,
+        delivery,
+        backlog.inbox.names,
+        baseline=params.monitor.baseline,
+        afresh=os.environ.get(RESTATE_VARIABLE) == delivery.name,
+    )
+    scopes = published_scopes(backlog.archive, delivery.name, responses)
+    return Pinned(history=history, scopes=scopes)
+
+
+def _without_small_cells(history: History, min_people: int) -> History:
+    """The history is published with the audit, and older months may still hold small cells."""
+    if all(month.suppress_below >= min_people for month in history.months):
+        return history
+    from reaudit.disclosure.stored import Redactor
+
+    return Redactor(min_people).history(history)
+
+
 def _responses(backlog: Backlog, name: str, *, is_newest: bool) -> list[Response]:
     """Once a later month has come, a published one keeps the responses that it had."""
     is_kept = not is_newest and os.environ.get(RESTATE_VARIABLE) != name
@@ -97,7 +125,8 @@ def _provide_joined_folders(project: Project) -> None:
             if pointer.exists() and not pointer.with_suffix("").exists():
                 raise InputError(
                     f"{pointer.relative_to(project.root)} stands for data that is not here, and "
-                    "the audit would lack it. Run `dvc pull`, or `dvc remove` that file."
+                    "the audit would lack it. Fetch it with `dvc pull --allow-missing`, or "
+                    "`dvc remove` that file."
                 )
         folder.mkdir(parents=True, exist_ok=True)
 

@@ -11,6 +11,7 @@ from reaudit.records.selection import Selection
 from reaudit.settings.params import Params
 
 SKIPPED = "skipped.txt"
+DEVICE = "device.txt"
 TRAINING = "training"
 """The part of normalize that is skipped where the test rows could not judge trees or networks."""
 
@@ -41,6 +42,20 @@ class Stage:
 
     def progress(self, message: str) -> None:
         print(f"  {message}", flush=True)
+
+    def note_device(self) -> None:
+        """Say where this stage's torch learners ran, which on a cluster only a worker knows."""
+        name = self.workers.device
+        if name != "cpu":
+            from reaudit.learning.training import device_name
+
+            (name,) = self.workers.map(device_name, [name])
+        (self.out / DEVICE).write_text(name, encoding="utf-8")
+
+    def devices(self, *stages: str) -> list[str]:
+        """Those that these earlier stages noted."""
+        notes = (path for stage in stages for path in self.input(stage).rglob(DEVICE))
+        return sorted({path.read_text(encoding="utf-8") for path in notes})
 
     def skip(self, reason: str, part: str = "") -> None:
         """Say why this stage, or a part of it, has no result. The rest of the audit goes on."""

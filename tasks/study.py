@@ -22,5 +22,7 @@ def run(stage: Stage) -> None:
         stage.skip(str(obstacle))
         return
     write_result(stage.out, experiments)
+    if experiments.sweeps is not None or experiments.paper_protocol is not None:
+        stage.note_device()
     if review is not None:
         (stage.out / "review.csv").write_bytes(to_csv(review).encode())

@@ -21,6 +21,7 @@ def run(stage: Stage) -> None:
     if not dataset.has_labels:
         return stage.skip(NEEDS_LABELS)
     stage.progress(f"training on {len(dataset.train):,} rows")
+    stage.note_device()
     job = Job.of(dataset, params.seed, stage.workers)
     if has_goal:
         applicants = Applicants.of(dataset, "train", params.columns)

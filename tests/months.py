@@ -1,15 +1,19 @@
 """Audits months in memory, carrying history as the pipeline does."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from reaudit.base.tables import to_csv
+from reaudit.disclosure.new_audit import disclosure_of
 from reaudit.disparity.snapshot import measure_snapshot
 from reaudit.monitoring.month import audit_month
 from reaudit.monitoring.population import IngestedRows
-from reaudit.monitoring.responses import matched, with_responses
+from reaudit.monitoring.responses import matched, scopes_of, with_responses
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.records.history import FURTHER_MONTH_FILES, History, Month
+from reaudit.records.scopes import response_key, scope_in
 from reaudit.report.context import Context
 from reaudit.report.headline import headline
 from reaudit.settings.loading import parse_params
@@ -57,7 +61,7 @@ def compas_months(public_data):
 
 class Months:
     def __init__(self, columns=DECIDED, **sections):
-        self.history, self.responses = History(), []
+        self.history, self.responses, self.scopes = History(), [], {}
         self.set(columns, **sections)
 
     def set(self, columns=DECIDED, **sections):
@@ -65,7 +69,10 @@ class Months:
         self.params = parse_params(values, source="test")
 
     def audit(self, frame, name=None, sha256=None, features=True, words=True):
-        """Returns the review and all tables, keeps the headline, and adds the month to history."""
+        """Returns the review and all exact tables, and adds the month to history.
+
+        It keeps the headline, and the tables as they would be published.
+        """
         name = name or f"m{len(self.history.months) + 1}"
         params = self.params.at(name)
         parts = list(SnapshotReader(frame, params.columns, params.ingest, features=features))
@@ -73,12 +80,16 @@ class Months:
         rows = IngestedRows(parts, len(frame)) if features else None
         month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)
         responses = matched(self.responses, month, self.history, must_match=True)
-        self.month = month = with_responses(month, responses, name, self.history)
+        self.disclosure = disclosure_of(name, measured, month, self.history, params)
+        shown, stored = map(self.disclosure.result, (month, measured))
+        self.scopes |= scopes_of(responses, self._scopes_seen() | self.scopes, shown, name)
+        self.month = month = with_responses(month, responses, self.scopes, name, self.history)
+        self.published = vars(stored) | vars(shown := replace(shown, review=month.review))
         if words:
-            self.headline = headline(month, measured, Context(name, params))
+            self.headline = headline(shown, stored, Context(name, params))
         files = {
-            "counts.csv": to_csv(measured.counts),
-            **{name: to_csv(vars(measured)[name[:-4]]) for name in FURTHER_MONTH_FILES},
+            "counts.csv": to_csv(stored.counts),
+            **{name: to_csv(vars(stored)[name[:-4]]) for name in FURTHER_MONTH_FILES},
             "features.csv": to_csv(month.features),
             "memory.json": month.review.memory.model_dump_json(),
         }
@@ -86,3 +97,12 @@ class Months:
             Month(snapshot=name, sha256=sha256, files=files, judging=params.judging)
         )
         return month.review, vars(measured) | vars(month)
+
+    def _scopes_seen(self):
+        """Of the responses, in the last audit."""
+        if not (self.history.months and self.responses and hasattr(self, "published")):
+            return {}
+        name, rows = self.history.months[-1].snapshot, self.published["findings"].to_dict("records")
+        scales = self.published["review"].memory.definitions.amounts
+        seen = {response_key(r): scope_in(r, name, rows, scales) for r in self.responses}
+        return {key: scope for key, scope in seen.items() if scope.findings}

@@ -86,6 +86,7 @@ def test_no_modules_form_a_ring():
                 "tasks.overview",
                 "tasks.publish",
                 "tasks.handover",
+                "tasks.redact",
             ],
         ),
     ],

@@ -13,6 +13,7 @@ from small_projects import computed, deliver, forge, loans, published, set_param
 from typer.testing import CliRunner
 
 from examples.lender import Lender
+from reaudit.base.errors import InputError
 from reaudit.base.project import Project
 from reaudit.base.published import TABLES
 from reaudit.cli.app import app
@@ -22,7 +23,7 @@ from reaudit.reading.parquet import origin_of
 from reaudit.records.announced import Announced
 from reaudit.records.archive import Archive
 from reaudit.records.history import Month
-from reaudit.scaffold.project import create_project, has_current_graph, refresh_project
+from reaudit.scaffold.project import create_project, refresh_project
 from reaudit.settings.loading import load_params
 
 STORED = Path(__file__).with_name("stored")
@@ -104,10 +105,10 @@ def test_a_stored_project_takes_a_new_month(three_months):
     project = three_months
     before = published(project, "2026-03", "summary.json")["open_findings"]
     (project.root / "next-month.csv").rename(project.snapshots / "2026-04.csv")
+    with pytest.raises(InputError, match="Run `reaudit refresh`"):
+        computed(project)
+    assert refresh_project(project)
     assert list(computed(project)) == ["2026-04"]
-    # Its own dvc.yaml did that. Today's has more dependencies, and changes no result.
-    assert refresh_project(project) and has_current_graph(project)
-    assert computed(project) == {"2026-04": set()}
 
     def still_open(findings):
         return [(f["group"], f["metric"], f["open_since"]) for f in findings]

@@ -10,6 +10,7 @@ from small_projects import computed, contents, published
 
 from reaudit.base.project import Project
 from reaudit.flows.verify import verify
+from reaudit.scaffold.project import refresh_project
 
 SAMPLE = Path(__file__).with_name("stored") / "release-2-project.tar.xz"
 STORED_MONTHS = ["2026-01", "2026-02", "2026-03"]
@@ -22,7 +23,8 @@ pytestmark = pytest.mark.xdist_group("small project")
 def unpacked(folder):
     with tarfile.open(SAMPLE) as archive:
         archive.extractall(folder, filter="data")
-    return Project(folder)
+    refresh_project(project := Project(folder))
+    return project
 
 
 @pytest.fixture

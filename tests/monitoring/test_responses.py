@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 from months import DECIDED, Months, people
@@ -164,3 +165,55 @@ def test_values_stay_as_typed_and_a_misnamed_file_is_not_passed_over(tmp_path):
     assert load_responses(path) == [read]
     path.write_text("# None yet\n")
     assert load_responses(path) == []
+
+
+PRICED = DECIDED | {"amounts": {"rate": {"better": "lower", "tolerance": 0.1}}}
+
+
+def priced(ratio, surcharge, seed):
+    rows = month(ratio, size=1000)
+    rate = np.random.default_rng(seed).normal(6, 1, len(rows)) + surcharge * (rows["group"] == "B")
+    return rows.assign(rate=rate)
+
+
+def answers(review):
+    return {e.finding.subject: e.answer and e.answer.state for e in review.open_findings}
+
+
+@pytest.mark.parametrize("is_recorded_first", [True, False])
+def test_an_acceptance_does_not_cover_a_later_finding(is_recorded_first):
+    """J4, whether or not the month that the committee saw is run again with its response."""
+    months = Months(PRICED)
+    months.responses = [response()] if is_recorded_first else []
+    months.audit(priced(0.6, 0, seed=0))
+    months.responses = [response()]
+    review, _ = months.audit(priced(0.6, 2, seed=1))
+    assert (review.verdict, answers(review)) == ("action", {"decision": "accepted", "rate": None})
+    assert "No response covers B (group, rate)" in months.headline.answers["Responses"]
+    months.responses.append(response(subject="rate"))
+    assert months.audit(priced(0.6, 2, seed=2))[0].verdict == "accepted"
+
+
+def test_an_acceptance_ends_for_good_when_the_gap_gets_significantly_worse():
+    """J4: an accepted pay gap grows from 10 % to 50 %."""
+    pay = {"amounts": {"pay": {"better": "higher", "scale": "log"}}}
+    months = Months({"protected": DECIDED["protected"]} | pay, policy={"windows": []})
+    months.responses, found = [response()], []
+    for seed, gap in enumerate([0.1, 0.1, 0.105, 0.05, 0.5, 0.1]):
+        rows = month(1, size=1000)
+        level = np.random.default_rng(seed).lognormal(10, 0.2, len(rows))
+        review, _ = months.audit(rows.assign(pay=level * (1 - gap * (rows["group"] == "B"))))
+        found.append(answers(review)["pay"])
+    assert found == ["accepted"] * 4 + ["worsened"] * 2
+    assert "significantly worse than in m1" in months.headline.answers["Responses"]
+
+
+def test_the_committees_own_bound_replaces_the_accepted_range(months):
+    months.responses = [response(down_to=0.4)]
+    assert states(months, 0.7, 0.5) == [("accepted", "accepted")] * 2
+
+
+def test_a_finding_that_closed_and_opened_again_needs_a_new_response(months):
+    months.responses = [response()]
+    assert states(months, 0.7, 1.0) == [("accepted", "accepted"), ("cleared",)]
+    assert answers(months.audit(month(0.7))[0]) == {"decision": None}

@@ -5,7 +5,7 @@ import shutil
 from urllib.parse import unquote
 
 import pytest
-from small_projects import computed, deliver, loans, new_project, published, shell, warm
+from small_projects import computed, deliver, loans, new_project, published, set_param, shell, warm
 
 from reaudit.base.project import Project
 from reaudit.flows.verify import verify
@@ -126,3 +126,18 @@ def test_one_page_shows_several_projects_gravest_first(accepted, project, tmp_pa
     found = links(tmp_path / "all.html")
     assert all(path.exists() for path in found) and accepted.reports / "index.html" in found
     assert "is no project" in shell(tmp_path, "reaudit", "index", "nowhere", status=2)
+
+
+def test_a_response_keeps_to_what_was_open_when_it_was_recorded(project):
+    """J4: through a new file for the same month, and through the next month."""
+    project.responses.write_text(RESPONSE.replace("2026-02", "2026-12"))
+    computed(project)
+    assert computed(project) == {"2026-02": set()}
+    set_param(project, "columns.amounts", {"debt": {"better": "lower", "tolerance": 0.1}})
+    for month in (2, 3):
+        deliver(project, f"2026-0{month}", loans(10 + month, ratio=0.5))
+        assert "No response covers female (sex, debt)" in warm(project.root, *GATE, status=3)
+        findings = published(project, f"2026-0{month}", "summary.json")["open_findings"]
+        answers = {finding["subject"]: finding.get("response") for finding in findings}
+        assert answers == {"decision": "accepted", "debt": None}
+    assert verify(project, "2026-03").is_reproduced

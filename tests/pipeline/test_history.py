@@ -228,3 +228,20 @@ def test_a_copied_folder_is_passed_over(breached, copy):
     before = index(breached)
     assert computed(breached) == {"2026-02": set()}
     assert index(breached) == before
+
+
+@pytest.mark.slow
+def test_a_looser_tolerance_does_not_clear_a_month_whose_file_comes_again(tmp_path):
+    """J5. Women's debt is 1 higher than men's."""
+    debt = {"debt": {"better": "lower", "tolerance": 0.1}}
+    columns = {"amounts": debt, "protected": {"sex": {"reference": "male"}}, "id": "id"}
+    project = new_project(tmp_path, (1, 2), columns=columns, normalize={"min_rows": 1000})
+    computed(project)
+    set_param(project, "columns.amounts.debt.tolerance", 5)
+    deliver(project, "2026-01", loans(1)[::-1])
+    output = warm(project.root, *RUN)
+    assert "2026-01 keeps its tolerance for debt (0.1), as it was published" in output
+    assert screen(project, "2026-01").startswith("Action needed")
+    announced = "was restated, and no longer has a breach for female (sex, debt, mean gap). Its "
+    announced += "settings were changed too: the tolerance for debt went from 0.1 to 5."
+    assert f"2026-02 {announced}" in output and announced in index(project)

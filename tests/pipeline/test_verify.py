@@ -141,6 +141,6 @@ def test_a_second_clone_pulls_and_verifies_an_older_month(project, tmp_path):
     assert ".csv" not in shell(root, "git", "ls-files", "data")
 
     shell(tmp_path, "git", "clone", "--quiet", root, "second")
-    shell(tmp_path / "second", "dvc", "pull")
+    shell(tmp_path / "second", "dvc", "pull", "--allow-missing")
     output = shell(tmp_path / "second", "reaudit", "verify", "2026-02")
     assert "Reproduced: the published audit of 2026-02 matches" in output

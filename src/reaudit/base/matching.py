@@ -5,6 +5,10 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Context
+from functools import cache
+
+JOINT = " × "
+"""Joins the parts of an intersection, and of each of its groups."""
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\u200b\ufeff]")
 _PLAIN_NUMBER = re.compile(r"[+-]?((0|[1-9]\d{0,39})(\.\d{0,40})?|\.\d{1,40})(e[+-]\d{1,2})?")
@@ -56,3 +60,16 @@ def listing(values: Iterable[str], limit: int = 12) -> str:
 def counted(number: int, one: str, many: str = "") -> str:
     """Such as "1 row" and "2 rows". Give `many` where adding an s will not do."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+@cache
+def group_key(group: str) -> str:
+    """Equal for two spellings of one group."""
+    return JOINT.join(match_key(part) for part in group.split(JOINT))
+
+
+@cache
+def stratum_key(stratum: str) -> str:
+    """Equal for two spellings of one stratum, such as job=Clerk."""
+    column, sign, value = stratum.partition("=")
+    return name_key(column) + sign + match_key(value)

@@ -53,6 +53,11 @@ class Project:
         return self.root / "data" / "decisions"
 
     @property
+    def unredacted(self) -> Path:
+        """The files that `reaudit redact` took out of reports/."""
+        return self.root / "data" / "unredacted"
+
+    @property
     def work(self) -> Path:
         return self.root / "data" / "work"
 

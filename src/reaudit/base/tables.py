@@ -45,8 +45,15 @@ class Table:
 
         Columns after `note` were added by later formats, and are empty where the text lacks them.
         """
-        numbers = [name for name, kind in self.columns.items() if kind != "str"]
+        flags = [name for name, kind in self.columns.items() if kind.startswith("bool")]
+        numbers = [
+            name for name, kind in self.columns.items() if kind != "str" and name not in flags
+        ]
         table, names = from_csv(text, numbers=numbers), list(self.columns)
+        for name in flags:
+            table[name] = (
+                table[name].map({"True": True, "False": False}) if name in table else False
+            )
         if absent := set(names[: names.index("note") + 1]) - set(table):
             raise KeyError(min(absent))
         return self.of(table)

@@ -8,7 +8,7 @@ import typer
 
 import reaudit
 from reaudit.base.environment import collect_seldom
-from reaudit.base.errors import InputError
+from reaudit.base.errors import OUT_OF_MEMORY, InputError
 from reaudit.cli import check, inputs, models, overview, pipeline, research
 
 app = typer.Typer(
@@ -46,4 +46,7 @@ def main() -> None:
         app()
     except (InputError, OSError) as error:
         print(f"reaudit: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print(f"reaudit: {OUT_OF_MEMORY}", file=sys.stderr)
         sys.exit(2)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from reaudit.base.errors import InputError
+from reaudit.base.places import refuse_if_shared
 from reaudit.base.project import Project
 
 app = typer.Typer()
@@ -86,6 +87,7 @@ def split(
         settings = Ingest()
     else:
         settings, out = load_ingest(project.params), out or project.snapshots
+    refuse_if_shared(out)
     if date_format:
         settings = settings.model_copy(update={"date_format": date_format})
     months, account = split_by_month(file, date, out, settings, skip_undated=skip_undated)

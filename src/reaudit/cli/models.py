@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from reaudit.base.errors import InputError
+from reaudit.base.places import refuse_if_shared
 from reaudit.base.project import Project
 
 app = typer.Typer()
@@ -94,6 +95,8 @@ def _apply(
 
     if out and out.exists() and file.exists() and out.samefile(file):
         raise InputError(f"--out would overwrite {file}. Give another file.")
+    if out:
+        refuse_if_shared(out)
     exported = Exported.load(folder, kind)
     unfamiliar: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:

@@ -144,6 +144,13 @@ def verify(
     if found.is_reproduced:
         print(f"Reproduced: the published audit of {snapshot} matches in {found.tables} tables.")
         return
+    if found.is_redacted:
+        print(
+            f"Files intact, but redacted: `reaudit redact` removed small cells from {snapshot}. "
+            "Its figures were checked by their hashes only, and publication.json has those from "
+            "before."
+        )
+        return
     print(
         f"Files intact, but methods differ: {snapshot} was audited with version {found.methods} of "
         f"the methods, and today's is {METHODS}. Its figures were checked by their hashes only.\n"
@@ -158,6 +165,31 @@ def purge(snapshot: Snapshot) -> None:
     from reaudit.flows.purge import purge as forget
 
     print(*forget(_project(), snapshot), sep="\n")
+
+
+@app.command()
+def redact() -> None:
+    """Remove small cells from older audits in reports/, and record their new hashes."""
+    from reaudit.base.matching import counted
+    from reaudit.records.backlog import Backlog
+    from reaudit.settings.loading import load_params
+    from reaudit.tasks.redact import redact as remove_small_cells
+
+    project = _project()
+    least = load_params(project.params).report.suppress_below
+    changed = {
+        p: files for p, files in remove_small_cells(Backlog(project), least).items() if files
+    }
+    for place, files in changed.items():
+        print(f"reports/{place}: {', '.join(files)}")
+    if not changed:
+        print(f"Nothing to remove: no audit shows the amounts or scores of under {least} people.")
+        return
+    print(
+        f"Redacted {counted(len(changed), 'audit')}. No status or verdict has changed. The "
+        "originals are in data/unredacted, which git ignores: archive or delete them.\n"
+        "Files that you added to reports/, earlier commits and DVC's remote are not changed."
+    )
 
 
 @app.command()

@@ -11,12 +11,13 @@ from reaudit.base import rows as schema
 from reaudit.base.metrics import MEAN_GAP
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import attributes_of, reference_of
+from reaudit.disparity.evidence.gaps import GAPS_FORMAT
 from reaudit.disparity.evidence.means import SUMS, Means
+from reaudit.disparity.exposure import fewest_alike, impersonal_median, people_behind
 from reaudit.disparity.held_rows import PERSON_CODE
 from reaudit.disparity.measures import gap_measures
 from reaudit.disparity.outcome_rows import amount_rows, groups_of, strata_of
 from reaudit.disparity.people import design_effect
-from reaudit.disparity.stored_sums import GAPS_FORMAT, people_behind, storable_sums
 from reaudit.settings.params import Params
 from reaudit.settings.policy import Policy
 from reaudit.stats.means import Mean, mean_sums, median, quartile_shares
@@ -26,21 +27,25 @@ SQUARED_SUMS = ["weight_squared", "total_by_weight", "squares_by_weight"]
 
 
 class Amounts(NamedTuple):
-    whole: pd.DataFrame
-    """As amount_sums.csv, with nothing withheld. It is for this month's findings only."""
-    stored: pd.DataFrame
+    sums: pd.DataFrame
     figures: list[Row]
     """Of groups.csv."""
+    exposure: list[Row]
 
 
 def measure_amounts(rows: pd.DataFrame, params: Params) -> Amounts:
     """Over all people, and within each stratum."""
     columns, policy, cells, found = params.columns, params.policy, list[Row](), list[Row]()
-    measures = gap_measures(columns, policy, MEAN_GAP)
+    measures, exposure = gap_measures(columns, policy, MEAN_GAP), list[Row]()
     for outcome in amount_rows(rows, columns, params.ingest) if columns.amounts else ():
         measure, strata = measures[outcome.subject], {"": np.arange(len(rows))}
         for column in columns.strata:
             strata |= strata_of(rows, column)
+        everyones = np.unique(outcome.values)
+        if any(name.startswith(schema.GROUP) for name in rows):
+            exposure.append(
+                {"subject": outcome.subject, "people": fewest_alike(rows, outcome.values)}
+            )
         people = rows.filter([schema.WEIGHT, PERSON_CODE])
         people = people.assign(value=outcome.values, is_eligible=outcome.is_eligible)
         for attribute, parts in attributes_of(columns).items():
@@ -55,11 +60,23 @@ def measure_amounts(rows: pd.DataFrame, params: Params) -> Amounts:
                 reference = reference_of(
                     means, means.sizes, columns, policy.min_group_size, measure.sign
                 )
-                figures = _figures(own.dropna(subset="value"), means, reference, policy)
+                known = own.dropna(subset="value")
+                figures = list(_figures(known, means, reference, policy))
                 found += (key | row for row in [*figures, *(() if stratum else _absent(sums))])
                 cells += [] if measure.obstacle else sums
-    whole, distinct = published.AMOUNT_SUMS.of(cells), pd.Series([cell["people"] for cell in cells])
-    return Amounts(whole, storable_sums(whole, distinct, params.report.suppress_below), found)
+                exposure += (cell | {"metric": MEAN_GAP} for cell in sums)
+                medians = _medians(figures, known, everyones, params.report.suppress_below)
+                exposure += (key | row for row in medians)
+    return Amounts(published.AMOUNT_SUMS.of(cells), found, exposure)
+
+
+def _medians(
+    figures: list[Row], people: pd.DataFrame, everyones: np.ndarray, min_people: int
+) -> Iterator[Row]:
+    for row in figures:
+        if row["metric"] == "median" and row["n"] >= min_people:
+            own = people[people["group"] == row["group"]]
+            yield row | impersonal_median(row, own, everyones, min_people)
 
 
 def _sums(people: pd.DataFrame) -> Iterator[Row]:

@@ -1,15 +1,11 @@
 """Protected attributes, their intersections, and each one's reference group."""
 
-from functools import cache
 from typing import Protocol
 
 import numpy as np
 
-from reaudit.base.matching import match_key, name_key
+from reaudit.base.matching import JOINT, group_key
 from reaudit.settings.columns import Columns
-
-JOINT = " × "
-"""Joins the parts of an intersection, and of each of its groups."""
 
 
 def attributes_of(columns: Columns) -> dict[str, list[str]]:
@@ -22,19 +18,6 @@ def named_reference(attribute: str, columns: Columns) -> str | None:
     """An intersection has a named reference when each of its parts has."""
     names = [columns.protected[part].reference for part in attributes_of(columns)[attribute]]
     return None if None in names else JOINT.join(map(str, names))
-
-
-@cache
-def group_key(group: str) -> str:
-    """Equal for two spellings of one group."""
-    return JOINT.join(match_key(part) for part in group.split(JOINT))
-
-
-@cache
-def stratum_key(stratum: str) -> str:
-    """Equal for two spellings of one stratum, such as job=Clerk."""
-    column, sign, value = stratum.partition("=")
-    return name_key(column) + sign + match_key(value)
 
 
 class Sizes(Protocol):

@@ -7,7 +7,8 @@ import pandas as pd
 
 from reaudit.base import published
 from reaudit.base import rows as schema
-from reaudit.disparity.attributes import JOINT, attributes_of
+from reaudit.base.matching import JOINT
+from reaudit.disparity.attributes import attributes_of
 from reaudit.disparity.counts import AXES, COUNTS_FORMAT, ESTIMATED_FORMAT, SUMS
 from reaudit.disparity.tally import Tally, group_of_cells
 from reaudit.settings.columns import Columns

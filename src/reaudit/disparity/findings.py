@@ -9,8 +9,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from reaudit.base import published
-from reaudit.base.matching import name_key
-from reaudit.disparity.attributes import group_key, stratum_key
+from reaudit.base.matching import group_key, name_key, stratum_key
 from reaudit.disparity.comparisons import Comparison
 from reaudit.disparity.measures import Measure
 from reaudit.stats.contrasts import Contrast

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from reaudit.disparity.attributes import JOINT
+from reaudit.base.matching import JOINT
 from reaudit.disparity.findings import Finding, FindingName
 
 

@@ -1,5 +1,6 @@
 """The gap that is left among people with the same controls: the rows of like_for_like.csv."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,35 +8,36 @@ import numpy as np
 import pandas as pd
 
 from reaudit.base import published
+from reaudit.base.matching import group_key
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import group_key, named_reference
+from reaudit.disparity.attributes import named_reference
 from reaudit.disparity.controlled import Controlled, controlled
 from reaudit.disparity.drivers import drivers
 from reaudit.disparity.evidence.adjusted import CLEARLY_AHEAD
+from reaudit.disparity.exposure import fewest_in_a_cell
 from reaudit.disparity.matched_gaps import MIN_REFERENCE_ROWS, MIN_ROWS, MatchedFit, Overlaps
 from reaudit.disparity.outcome_rows import strata_of
 from reaudit.disparity.pairs import pairs_of, ranked_pairs
 from reaudit.disparity.regression_figures import REGRESSION_GAP, customary_fit, regression_figures
-from reaudit.disparity.stored_sums import storable_gaps
 from reaudit.settings.params import Params
 from reaudit.stats.means import Mean
 
 
 class LikeForLike(NamedTuple):
-    whole: pd.DataFrame
-    """As like_for_like.csv, with nothing withheld. It is for this month's findings only."""
-    stored: pd.DataFrame
+    gaps: pd.DataFrame
     drivers: pd.DataFrame
     figures: list[Row]
     """Of groups.csv."""
     pairs: pd.DataFrame
+    exposure: list[Row]
 
 
 def like_for_like(sample: pd.DataFrame, rows: int, params: Params) -> LikeForLike:
     """`sample` is of `rows` rows."""
     columns, policy, overlaps = params.columns, params.policy, Overlaps()
     gaps, parts, figures, pairs = list[Row](), list[Row](), list[Row](), []
+    exposure = list[Row]()
     for case in controlled(sample, params) if columns.controls else ():
         base = _base(case, params)
         fit = MatchedFit(case, base, policy.min_group_size, overlaps)
@@ -47,6 +49,7 @@ def like_for_like(sample: pd.DataFrame, rows: int, params: Params) -> LikeForLik
                 positions, blank = (s.get(stratum, np.zeros(0, int)) for s in (strata, blanks))
                 own += within.rows(stratum, positions, case.blanks.iloc[blank])
         gaps += own
+        exposure += _exposure(case, own) if case.measure.amount else ()
         key = {"subject": case.measure.subject, "attribute": case.attribute}
         if base is not None and (case.group == base).any():
             usual = regression_figures(case, customary_fit(case, base), base, policy.level)
@@ -61,22 +64,26 @@ def like_for_like(sample: pd.DataFrame, rows: int, params: Params) -> LikeForLik
                         pairs_of(case, fit.overlap(index)[0].group, fit.is_base, fit.rule.predicted)
                     )
     of_sample = f"from a sample of {len(sample):,} of {rows:,} rows" * (0 < len(sample) < rows)
-    whole = published.LIKE_FOR_LIKE.of(
+    table = published.LIKE_FOR_LIKE.of(
         row | {"sampled_from": rows if of_sample else 0} for row in gaps
     )
     if of_sample:
-        whole[["people", "reference_people", "reverse_people"]] *= rows / len(sample)
-    is_amount, people = (
-        whole["subject"].isin(columns.measured_amounts),
-        [r["persons"] for r in gaps],
-    )
+        table[["people", "reference_people", "reverse_people"]] *= rows / len(sample)
     return LikeForLike(
-        whole,
-        storable_gaps(whole, is_amount, pd.Series(people), params.report.suppress_below),
+        table,
         published.DRIVERS.of(parts),
         [row | {"note": "; ".join(filter(None, [row["note"], of_sample]))} for row in figures],
         ranked_pairs(pairs),
+        exposure,
     )
+
+
+def _exposure(case: Controlled, gaps: list[Row]) -> Iterator[Row]:
+    """A gap among people of the same category, less the raw gap, can single out a rare one."""
+    yield from (row | {"metric": LIKE_FOR_LIKE_GAP, "people": row["persons"]} for row in gaps)
+    for categories in case.controls.values.T[case.controls.is_category]:
+        people = fewest_in_a_cell(categories, case.outcome, case.persons)
+        yield {"subject": case.measure.subject, "people": people}
 
 
 def _base(case: Controlled, params: Params) -> int | None:

@@ -12,8 +12,9 @@ from reaudit.base import rows as schema
 from reaudit.base.tables import Row
 from reaudit.disparity.controlled import Controlled
 from reaudit.disparity.evidence.adjusted import UNMATCHED
+from reaudit.disparity.evidence.gaps import GAPS_FORMAT
+from reaudit.disparity.exposure import people_behind
 from reaudit.disparity.people import design_effect
-from reaudit.disparity.stored_sums import GAPS_FORMAT, people_behind
 from reaudit.stats.cross_fitting import CrossFit
 from reaudit.stats.doubly_robust import Overlap, Residuals
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from reaudit.base.matching import name_key
+from reaudit.base.matching import JOINT, name_key
 from reaudit.base.outcomes import Outcome
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.counts import Counts, GroupCounts
 from reaudit.disparity.figures import figures
 from reaudit.settings.columns import Columns

@@ -15,6 +15,7 @@ from reaudit.disparity.amounts import measure_amounts
 from reaudit.disparity.counts import Counts
 from reaudit.disparity.counts_table import counts_table
 from reaudit.disparity.estimated import estimate_figures
+from reaudit.disparity.exposure import EXPOSURE
 from reaudit.disparity.figures import figure_table
 from reaudit.disparity.groups import group_figures, stage_figures
 from reaudit.disparity.held_rows import HeldRows
@@ -39,7 +40,7 @@ from reaudit.settings.params import Params
 
 @dataclass(frozen=True)
 class Measured:
-    """The published tables of these names, and what the ids say of who is in the snapshot."""
+    """The tables of these names, with nothing withheld, and who is in the snapshot."""
 
     counts: pd.DataFrame
     groups: pd.DataFrame
@@ -51,9 +52,8 @@ class Measured:
     amount_sums: pd.DataFrame
     like_for_like: pd.DataFrame
     drivers: pd.DataFrame
-    whole_sums: pd.DataFrame
-    whole_gaps: pd.DataFrame
-    """`amount_sums` and `like_for_like` with nothing withheld. They are never published."""
+    exposure: pd.DataFrame
+    """The people behind the figures of amounts. It is never published."""
     pairs: pd.DataFrame
     """The files to review. They are personal data, and are never published."""
     people: People | None
@@ -113,11 +113,10 @@ def measure_snapshot(
         local_law_144=local_law_144({schema.DECISION: counts, **stages}, groups, params),
         stage_counts=published.STAGE_COUNTS.of(pd.concat(stage_counts) if stages else ()),
         overrides=overrides_table(overrides, columns, policy.level),
-        amount_sums=amounts.stored,
-        like_for_like=controlled.stored,
+        amount_sums=amounts.sums,
+        like_for_like=controlled.gaps,
         drivers=controlled.drivers,
-        whole_sums=amounts.whole,
-        whole_gaps=controlled.whole,
+        exposure=EXPOSURE.of([*amounts.exposure, *controlled.exposure]),
         pairs=controlled.pairs,
         people=People.of(tally.ids) if tally.ids else None,
     )

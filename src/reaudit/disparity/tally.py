@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from reaudit.base import rows as schema
-from reaudit.disparity.attributes import JOINT
+from reaudit.base.matching import JOINT
 from reaudit.disparity.counts import AXES, SUMS
 from reaudit.disparity.people import IdTally
 from reaudit.stats.held_scores import Scores

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
 
+from reaudit.base.matching import JOINT
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
-from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.findings import ALL_MONTHS, STATUSES, Finding, FindingName, Key
 from reaudit.disparity.judging import Judged
 

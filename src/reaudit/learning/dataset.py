@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from reaudit.base import rows as schema
 from reaudit.disparity.counts import Labelled
-from reaudit.learning.encoding import Encoder, positions_among
+from reaudit.learning.encoding import Encoder, Rarity, positions_among
 from reaudit.settings.columns import Columns
 from reaudit.settings.normalize import Normalize
 from reaudit.settings.section import Access
@@ -149,12 +149,14 @@ MAX_ENCODED_COLUMNS = 2_500
 
 
 def prepare(
-    frame: pd.DataFrame, columns: Columns, settings: Normalize, *, seed: int
+    frame: pd.DataFrame, columns: Columns, settings: Normalize, *, seed: int, min_people: int = 1
 ) -> tuple[pd.DataFrame, Preparation]:
     """Split ingested rows and fit their encoding. Pass both results to `Dataset.encode`.
 
     Rows still without a label are left out. Where the labelled rows cannot train a classifier,
     all rows are kept and none has a label, so that work which needs no label can go on.
+
+    The encoding, which an export holds, names no value of fewer than `min_people` people.
     """
     known = [name for name in columns.protected if schema.GROUP + name in frame]
     attribute = settings.mitigate or next(iter(known or columns.protected))
@@ -177,7 +179,8 @@ def prepare(
         )
     frame = frame.assign(**{schema.SPLIT: _split(frame, attribute, groups, settings, seed)})
     training = frame[frame[schema.SPLIT] == "train"]
-    encoder = Encoder.fit(training[features], settings)
+    rarity = Rarity(min_people, _persons(training))
+    encoder = Encoder.fit(training[features], settings, rarity)
     if len(encoder.sources) > MAX_ENCODED_COLUMNS:
         raise CannotApply(
             f"the features make {len(encoder.sources):,} columns once encoded, and the limit is "
@@ -185,7 +188,7 @@ def prepare(
         )
     return frame, Preparation(
         features=encoder,
-        protected=Encoder.fit(training[protected], settings),
+        protected=Encoder.fit(training[protected], settings, rarity),
         attribute=attribute,
         groups=groups,
         continuous=columns.protected[attribute].continuous,
@@ -224,17 +227,20 @@ def _split(
     strata = frame.filter([schema.LABEL]).assign(
         group=positions_among(groups, frame[schema.GROUP + attribute])
     )
-    first_row = np.arange(len(frame))
-    if column := schema.person_column(frame):
-        person = pd.factorize(frame[column])[0]
-        first_row = np.where(
-            person < 0, first_row, pd.Series(first_row).groupby(person).transform("min")
-        )
-    people, person_of_row = np.unique(first_row, return_inverse=True)
+    people, person_of_row = np.unique(_persons(frame), return_inverse=True)
     split = stratified_split(strata.iloc[people], settings, seed=seed)[person_of_row]
     if len(set(split)) < 3:
         raise CannotApply(f"{len(people):,} different ids are too few to split three ways")
     return split
+
+
+def _persons(frame: pd.DataFrame) -> pd.Series:
+    """For each row, the position of its person's first row. A row with no id is its own person."""
+    first_row = pd.Series(np.arange(len(frame)), frame.index)
+    if column := schema.person_column(frame):
+        person = pd.factorize(frame[column])[0]
+        return first_row.where(person < 0, first_row.groupby(person).transform("min"))
+    return first_row
 
 
 def stratified_split(strata: pd.DataFrame, settings: Normalize, *, seed: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """From features to numbers, with everything learnt on training rows alone."""
 
+from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -20,6 +21,30 @@ def positions_among(names: list[str], values: pd.Series) -> np.ndarray:
     return np.array([*(known.get(match_key(str(value)), -1) for value in distinct), -1])[codes]
 
 
+@dataclass(frozen=True)
+class Rarity:
+    """Tells which values too few people hold for an exported model to name them."""
+
+    min_people: int = 1
+    persons: pd.Series | None = None
+    """A code for each row's person. Without it, each row is a person."""
+
+    def common(self, values: pd.Series) -> pd.Series:
+        """The number of rows with each value that enough people hold, in the values' order."""
+        rows = values.value_counts().sort_index()
+        people = rows if self.persons is None else self.persons.groupby(values).nunique()
+        return rows[people.reindex(rows.index) >= self.min_people]
+
+    def people(self, values: pd.Series) -> int:
+        return len(values) if self.persons is None else self.persons[values.index].nunique()
+
+
+def _between_values(value: float, among: pd.Series) -> float:
+    """Halfway to the nearest other value."""
+    gaps = (among - value)[among != value].to_numpy(float)
+    return value + gaps[np.abs(gaps).argmin()] / 2 if len(gaps) else value
+
+
 class NumberEncoder(BaseModel):
     """Fills gaps with the median and standardises. Gaps seen in training also get a flag."""
 
@@ -31,14 +56,23 @@ class NumberEncoder(BaseModel):
     flags_missing: bool
 
     @classmethod
-    def fit(cls, values: pd.Series) -> Self:
-        median = float(values.median()) if values.notna().any() else 0.0
+    def fit(cls, values: pd.Series, rarity: Rarity) -> Self:
+        """None of its three figures gives away the value of a few people."""
+        known, common = values.dropna(), rarity.common(values)
+        median = float(known.median()) if len(known) else 0.0
+        if (known == median).any() and median not in common.index:
+            median = _between_values(median, known)
         filled = values.fillna(median)
+        mean, spread = float(filled.mean()), float(filled.std(ddof=0))
+        usual = float(common.idxmax()) if len(common) else 0.0
+        if 0 < rarity.people(known[known != usual]) < rarity.min_people:
+            median, mean = usual, usual
+            spread = 10.0 ** np.ceil(np.log10(np.abs(known - usual).max()))
         return cls(
             column=str(values.name),
             median=median,
-            mean=float(filled.mean()),
-            spread=float(filled.std(ddof=0)) if filled.nunique() > 1 else 1.0,
+            mean=mean,
+            spread=spread if values.fillna(median).nunique() > 1 else 1.0,
             flags_missing=bool(values.isna().any()),
         )
 
@@ -69,9 +103,8 @@ class CategoryEncoder(BaseModel):
     spread: float = 1.0
 
     @classmethod
-    def fit(cls, values: pd.Series, settings: Normalize) -> Self:
-        counts = values.astype("str").value_counts().sort_index()
-        common = counts.nlargest(settings.max_categories)
+    def fit(cls, values: pd.Series, settings: Normalize, rarity: Rarity) -> Self:
+        common = rarity.common(values.astype("str")).nlargest(settings.max_categories)
         encoder = cls(
             kind=settings.categories,
             column=str(values.name),
@@ -107,12 +140,12 @@ class Encoder(BaseModel):
     parts: list[NumberEncoder | CategoryEncoder]
 
     @classmethod
-    def fit(cls, training: pd.DataFrame, settings: Normalize) -> Self:
+    def fit(cls, training: pd.DataFrame, settings: Normalize, rarity: Rarity) -> Self:
         return cls(
             parts=[
-                NumberEncoder.fit(values)
+                NumberEncoder.fit(values, rarity)
                 if pd.api.types.is_numeric_dtype(values)
-                else CategoryEncoder.fit(values, settings)
+                else CategoryEncoder.fit(values, settings, rarity)
                 for _, values in training.items()
             ]
         )

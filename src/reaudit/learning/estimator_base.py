@@ -13,8 +13,7 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from reaudit.base.errors import InputError
-from reaudit.base.matching import counted, listing
-from reaudit.disparity.attributes import JOINT
+from reaudit.base.matching import JOINT, counted, listing
 from reaudit.learning.classifiers import scoring
 from reaudit.learning.classifiers.flaws import flaw_of
 from reaudit.learning.dataset import UNKNOWN, Rows

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from reaudit.base import rows as schema
-from reaudit.disparity.attributes import attributes_of, group_key, named_reference
+from reaudit.base.matching import group_key
+from reaudit.disparity.attributes import attributes_of, named_reference
 from reaudit.disparity.tally import group_of_cells
 from reaudit.settings.columns import Columns
 from reaudit.stats.proportions import Proportion, rate_interval

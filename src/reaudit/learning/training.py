@@ -22,6 +22,12 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cpu")
 
 
+def device_name(name: str) -> str:
+    """What `compute.device` comes to on this machine, such as cpu or cuda (NVIDIA H100)."""
+    device = choose_device(name)
+    return "cpu" if device.type == "cpu" else f"cuda ({torch.cuda.get_device_name(device)})"
+
+
 def to_tensor(array: np.ndarray, device: torch.device) -> Tensor:
     """A copy on the device: float32 for real numbers, else the array's own type."""
     return torch.tensor(array, dtype=torch.float32 if array.dtype.kind == "f" else None).to(device)

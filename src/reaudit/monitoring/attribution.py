@@ -13,8 +13,7 @@ import pandas as pd
 
 from reaudit.base import published
 from reaudit.base import rows as schema
-from reaudit.base.matching import match_key
-from reaudit.disparity.attributes import group_key
+from reaudit.base.matching import group_key, match_key
 from reaudit.disparity.evidence.base import Evidence
 from reaudit.disparity.evidence.rates import Rates
 from reaudit.monitoring.change import Track

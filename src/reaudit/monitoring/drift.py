@@ -8,9 +8,8 @@ import pandas as pd
 from scipy.stats import chi2_contingency
 
 from reaudit.base import published
-from reaudit.base.matching import match_key
+from reaudit.base.matching import group_key, match_key
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import group_key
 from reaudit.monitoring.feature_bins import OTHER
 from reaudit.stats.holm import holm
 

@@ -1,6 +1,6 @@
 """features.csv: how each feature is spread, in bins that stay the same from month to month."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from reaudit.base import published
 from reaudit.base import rows as schema
+from reaudit.base.persons import people_by_code, repeating_persons
 from reaudit.disparity.tally import coded
 
 FEATURES_FORMAT = 1
@@ -41,11 +42,12 @@ def bin_features(
 ) -> Binned:
     """Numbers keep the earlier month's edges, or start with round deciles of the first part.
 
-    A category is named only if it has `min_named` rows. Identifier-like columns are left out.
+    A category is named only if `min_named` people hold it. Identifier-like columns are left out.
     """
     edges = {} if earlier is None else edges_in(earlier)
     random = np.random.default_rng(seed)
     sums: dict[tuple[str, str], Counter[tuple[str, str, int]]] = {}
+    people: dict[str, Counter[str]] = defaultdict(Counter)
     samples, too_varied = [], set()
     for part in parts:
         weight = part[schema.WEIGHT].to_numpy() if schema.WEIGHT in part.column_names else None
@@ -57,29 +59,38 @@ def bin_features(
         picked = np.flatnonzero(known & (random.random(len(part)) < _SAMPLE_ROWS / rows))
         sample = part.select([n for n in part.column_names if n in (subject, schema.WEIGHT)])
         binned = {name: column.to_numpy()[picked] for name, column in _columns(sample, "")}
+        persons = repeating_persons(part)
         groups = {"": (np.zeros(len(part), np.int32), np.array(["", ""]))}
         for name, column in _columns(part, schema.GROUP):
             codes, names = coded(column.combine_chunks())
             groups[name] = (np.where(known, codes.astype(np.int32), len(names) - 1), names)
             binned[schema.GROUP + name] = names[codes[picked]]
             _add(sums.setdefault((name, ""), Counter()), codes, names, *groups[""], weight)
+            people[name].update(_people(codes, names, persons))
         for name, column in _columns(part, schema.FEATURE):
-            codes, names = _bins(name, column.combine_chunks(), edges)
+            codes, names = _bins(name, column.combine_chunks(), edges, min_named)
             if name in too_varied or len(names) > _MAX_CATEGORIES:
                 too_varied.add(name)
                 continue
+            if name not in groups:
+                people[name].update(_people(codes, names, persons))
             binned[schema.FEATURE + name] = names[codes[picked]]
             for attribute, group in groups.items():
                 _add(sums.setdefault((name, attribute), Counter()), codes, names, *group, weight)
         samples.append(pd.DataFrame(binned))
     kept = {key: counter for key, counter in sums.items() if key[0] not in too_varied}
-    table = _table(kept, edges, min_named, max(min_group, min_named))
+    common = {(name, b) for name, own in people.items() for b, n in own.items() if n >= min_named}
+    table = _table(kept, edges, common, max(min_group, min_named))
     return Binned(table, pd.concat(samples, join="inner", ignore_index=True))
 
 
 def _columns(part: pa.Table, prefix: str) -> list[tuple[str, pa.ChunkedArray]]:
     names = [name for name in part.column_names if name.startswith(prefix)]
     return [(name.removeprefix(prefix), part[name]) for name in names]
+
+
+def _people(codes: np.ndarray, bins: np.ndarray, persons: np.ndarray | None) -> dict[str, int]:
+    return dict(zip(bins, people_by_code(codes, persons, len(bins)).tolist(), strict=True))
 
 
 def edges_in(table: pd.DataFrame) -> dict[str, np.ndarray]:
@@ -92,7 +103,7 @@ def _bin_names(edges: np.ndarray) -> list[str]:
 
 
 def _bins(
-    name: str, column: pa.Array, edges: dict[str, np.ndarray]
+    name: str, column: pa.Array, edges: dict[str, np.ndarray], min_named: int
 ) -> tuple[np.ndarray, np.ndarray]:
     if pa.types.is_dictionary(column.type):
         edges.pop(name, None)
@@ -102,16 +113,21 @@ def _bins(
     if missing.all():
         return np.zeros(len(values), np.int32), np.array([""], dtype=object)
     if name not in edges:
-        edges[name] = _round_deciles(values[~missing])
+        edges[name] = _round_deciles(values[~missing], min_named)
     codes = np.where(missing, len(edges[name]) + 1, np.searchsorted(edges[name], values, "right"))
     return codes, np.array([*_bin_names(edges[name]), ""], dtype=object)
 
 
-def _round_deciles(values: np.ndarray) -> np.ndarray:
-    """Where many rows share the minimum, such as a count of 0, they get a bin of their own."""
+def _round_deciles(values: np.ndarray, min_named: int) -> np.ndarray:
+    """Where many rows share the minimum, such as a count of 0, they get a bin of their own.
+
+    An edge is near someone's value, so none is put among the few highest or lowest.
+    """
     cuts = np.quantile(values, np.arange(1, 10) / 10, method="lower")
     above = values[values > values.min()]
     cuts = np.append(cuts, above.min() if len(above) and cuts[0] == values.min() else [])
+    cuts = cuts[[min((values <= cut).sum(), (values >= cut).sum()) >= min_named for cut in cuts]]
+    cuts = cuts if len(cuts) else np.zeros(1)
     spread = np.ptp(cuts) or np.abs(cuts[0]) or 1
     return np.unique(np.round(cuts, 2 - int(np.floor(np.log10(spread))))) + 0.0
 
@@ -136,7 +152,7 @@ def _add(
 def _table(
     sums: dict[tuple[str, str], Counter[tuple[str, str, int]]],
     edges: dict[str, np.ndarray],
-    min_named: int,
+    common: set[tuple[str, str]],
     min_group: int,
 ) -> pd.DataFrame:
     rows = []
@@ -145,8 +161,8 @@ def _table(
         if feature in edges:
             starts = dict(zip(_bin_names(edges[feature]), [np.nan, *edges[feature]], strict=True))
         sizes = Counter({b: n for (b, _, kind), n in sums[feature, ""].items() if kind == 0})
-        common = [b for b, n in sizes.most_common(_MAX_NAMED_CATEGORIES) if n >= min_named]
-        named = {*starts, *common, MISSING}
+        largest = [b for b, _ in sizes.most_common(_MAX_NAMED_CATEGORIES) if (feature, b) in common]
+        named = {*starts, *largest, MISSING}
         if not attribute:
             # Empty bins are kept too, since next month reads its edges from them.
             rows += [(feature, name, "", "", start, 0, 0) for name, start in starts.items()]

@@ -5,8 +5,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from reaudit.base.answers import group_of, is_non_answer
-from reaudit.base.matching import name_key
-from reaudit.disparity.attributes import JOINT, attributes_of
+from reaudit.base.matching import JOINT, name_key
+from reaudit.disparity.attributes import attributes_of
 from reaudit.disparity.findings import FindingName
 from reaudit.disparity.people import People
 from reaudit.settings.columns import Columns, is_same_rule

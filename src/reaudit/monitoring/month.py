@@ -80,8 +80,8 @@ def audit_month(
             s: without_non_answers(own, columns)
             for s, own in counts_by_stage(measured.stage_counts).items()
         },
-        amount_sums=measured.whole_sums,
-        like_for_like=measured.whole_gaps,
+        amount_sums=measured.amount_sums,
+        like_for_like=measured.like_for_like,
     )
     timeline = Timeline.of(month, sha256, memory, history, params)
     periods, before = _periods(timeline, params), Standing.of(timeline.memories, params)

@@ -4,11 +4,9 @@ import math
 from dataclasses import replace
 
 from reaudit.base.errors import InputError
-from reaudit.base.matching import name_key
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, METRICS
-from reaudit.base.periods import is_past
+from reaudit.base.periods import is_past, time_order
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import JOINT, group_key, stratum_key
 from reaudit.disparity.findings import ALL_MONTHS, FindingName
 from reaudit.disparity.folding import parents_of
 from reaudit.monitoring.memory import Memory
@@ -16,6 +14,7 @@ from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.standing import Answer, OpenFinding
 from reaudit.records.hashing import digest
 from reaudit.records.history import History
+from reaudit.records.scopes import Covered, Scope, Scopes, names, response_key, scope_in
 from reaudit.settings.responses import Response
 
 _MAX_NAMED = 8
@@ -29,9 +28,9 @@ def matched(
     ever = [*still_open, *(finding for memory in _memories(history) for finding in memory.breached)]
     kept = []
     for number, response in enumerate(responses, 1):
-        findings = [finding for finding in ever if _names(response, finding)]
+        findings = [finding for finding in ever if names(response, vars(finding))]
         if must_match and not findings:
-            names = [_as_typed(finding) for finding in still_open[:_MAX_NAMED]]
+            typed = [_as_typed(finding) for finding in still_open[:_MAX_NAMED]]
             of_ratios = (
                 " With down_to, it covers a gap only if it names its metric."
                 if response.down_to
@@ -40,15 +39,26 @@ def matched(
             raise InputError(
                 f"responses.yaml: response {number}, for {response.attribute} {response.group!r}, "
                 f"matches no finding. Correct it or remove it.{of_ratios} Open now: "
-                + ("; ".join(names) or "none")
+                + ("; ".join(typed) or "none")
                 + ("; and more." if still_open[_MAX_NAMED:] else ".")
             )
         kept += [response] if findings else []
     return kept
 
 
+def scopes_of(responses: list[Response], known: Scopes, month: MonthAudit, snapshot: str) -> Scopes:
+    """A response that no published audit has a finding for covers what is open in this one."""
+    rows, scales = month.findings.to_dict("records"), month.review.memory.definitions.amounts
+    return {
+        key: known.get(key)
+        or scope_in(response, snapshot, rows, scales).model_copy(update={"was_published": False})
+        for response in responses
+        if (key := response_key(response))
+    }
+
+
 def with_responses(
-    month: MonthAudit, responses: list[Response], snapshot: str, history: History
+    month: MonthAudit, responses: list[Response], scopes: Scopes, snapshot: str, history: History
 ) -> MonthAudit:
     """An audit whose open findings are all accepted asks for no action. It is no pass."""
     review, rows = month.review, month.findings.to_dict("records")
@@ -57,25 +67,29 @@ def with_responses(
     entries, ending = list[OpenFinding](), []
     for entry in review.open_findings:
         own = [row for row in rows if FindingName.of(row).key == entry.finding.key]
-        # An intersection or a stratum is answered with its whole group, unless it is named.
-        named = [r for r in responses if _names(r, entry.finding)] or [
-            r
-            for r in responses
-            for parent in parents_of(entry.finding, findings)
-            if _names(r, parent)
-        ]
-        answers = []
-        for response in named:
+        is_named = {response: names(response, vars(entry.finding)) for response in responses}
+        answers, parents = [], parents_of(entry.finding, findings)
+        for response in responses:
+            scope = scopes[response_key(response)]
+            if not (covered := _covered(entry, scope, review.memory)):
+                continue
             _check_bound(response, own)
             mark = digest([response.model_dump(), entry.finding.key])
-            bound = _as_estimated(response.down_to, entry.finding, review.memory)
-            state = _state(response, snapshot, mark in ended or _is_worse(own, bound))
-            answers.append(Answer(response=response, state=state))
+            has_worsened = mark in ended or _is_worse(own, response, covered)
+            state = _state(response, snapshot, has_worsened)
+            answers.append(Answer(response=response, state=state, scope=scope.snapshot))
             ending += [mark] if state == "worsened" else []
+        # An intersection or a stratum is answered with its whole group, unless it is named.
+        answers = [answer for answer in answers if is_named[answer.response]] or answers
         # A renewal can be written below the response that it renews.
         current = [answer for answer in answers if answer.state not in ("lapsed", "overdue")]
         latest = next(reversed(current or answers), None)
-        entries.append(entry.model_copy(update={"answer": latest}))
+        is_beyond = latest is None and any(
+            names(response, vars(finding))
+            for response in responses
+            for finding in (entry.finding, *parents)
+        )
+        entries.append(entry.model_copy(update={"answer": latest, "is_beyond_scope": is_beyond}))
     verdict = review.verdict
     if entries and all(entry.is_accepted for entry in entries):
         verdict = "warning" if review.warned else "accepted"
@@ -88,31 +102,13 @@ def _memories(history: History) -> list[Memory]:
     return [Memory.model_validate_json(month.files["memory.json"]) for month in history.months]
 
 
-def _names(response: Response, finding: FindingName) -> bool:
-    def parts(attribute: str, group: str) -> set[tuple[str, str]]:
-        columns, groups = name_key(attribute).split(JOINT), group_key(group).split(JOINT)
-        return set(zip(columns, groups, strict=True)) if len(columns) == len(groups) else set()
-
-    def spelt(name: str) -> str:
-        return name_key(name).replace(" ", "_")
-
-    typed = (
-        name.replace(" x ", JOINT) if JOINT in finding.attribute else name
-        for name in (response.attribute, response.group)
-    )
-    return (
-        bool(own := parts(*typed))
-        and own == parts(finding.attribute, finding.group)
-        and spelt(response.subject or finding.subject) == spelt(finding.subject)
-        and spelt(response.metric or finding.metric) == finding.metric
-        and (response.down_to is None or bool(response.metric) or _is_usual(finding.metric))
-        and stratum_key(response.stratum or finding.stratum) == stratum_key(finding.stratum)
-    )
-
-
-def _is_usual(metric: str) -> bool:
-    """One figure cannot bound ratios that should be high, ratios that should be low, and gaps."""
-    return metric in METRICS and METRICS[metric].worse == "lower"
+def _covered(entry: OpenFinding, scope: Scope, memory: Memory) -> Covered | None:
+    """A finding that was closed, and has opened again, is a new one."""
+    if time_order(entry.since) > time_order(scope.snapshot):
+        return None
+    scale = memory.definitions.amounts.get(entry.finding.subject, "")
+    same = (c for c in scope.findings if FindingName.of(vars(c)).key == entry.finding.key)
+    return next((covered for covered in same if covered.scale == scale), None)
 
 
 def _state(response: Response, snapshot: str, has_worsened: bool) -> str:
@@ -125,18 +121,18 @@ def _state(response: Response, snapshot: str, has_worsened: bool) -> str:
     return "lapsed" if has_ended else "worsened" if has_worsened else "accepted"
 
 
-def _as_estimated(bound: float | None, finding: FindingName, memory: Memory) -> float | None:
-    """Under `scale: log` a bound is a share, and a gap like for like is in log points."""
-    in_logs = memory.definitions.amounts.get(finding.subject) == "log"
-    if bound is None or not (in_logs and finding.metric == LIKE_FOR_LIKE_GAP):
-        return bound
-    return math.log1p(bound) if bound > -1 else -math.inf
-
-
-def _is_worse(rows: list[Row], bound: float | None) -> bool:
-    """Whether some window's confidence interval is wholly past it."""
-    return bound is not None and any(
-        row["high"] < bound if row["worse"] == "lower" else row["low"] > bound
+def _is_worse(rows: list[Row], response: Response, covered: Covered) -> bool:
+    """Whether some window's confidence interval is wholly past `down_to` or the accepted range."""
+    low, high = covered.low, covered.high
+    if (bound := response.down_to) is not None:
+        # Under `scale: log` a bound is a share, and a gap like for like is in log points.
+        if covered.scale == "log" and covered.metric == LIKE_FOR_LIKE_GAP:
+            bound = math.log1p(bound) if bound > -1 else -math.inf
+        low = high = bound
+    if low is None or high is None:
+        return False
+    return any(
+        row["high"] < low if row["worse"] == "lower" else row["low"] > high
         for row in rows
         if row["window"] != ALL_MONTHS and row["status"] != "not_assessable"
     )

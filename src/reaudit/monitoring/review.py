@@ -18,7 +18,7 @@ from reaudit.monitoring.sequential import sequential_findings
 from reaudit.monitoring.standing import OpenFinding, Standing
 from reaudit.monitoring.timeline import LeftOut, Timeline
 from reaudit.records.history import History
-from reaudit.settings.params import Params
+from reaudit.settings.params import Params, judging_changes
 from reaudit.settings.policy import Policy
 
 ONLY_SEQUENTIAL = "always_valid"
@@ -141,11 +141,7 @@ def review_findings(
         periods={window: period.snapshots for window, period in periods.items()},
         compared=[period.name for period in timeline.months],
         left_out=timeline.left_out,
-        policy_changes={
-            key: (value, judging[key])
-            for key, value in earlier.items()
-            if judging.get(key, value).casefold() != value.casefold()
-        },
+        policy_changes=judging_changes(earlier, judging),
         open_findings=list(after.values()),
         new_breaches=[finding for finding in breached if finding.key not in before.open],
         closed=[entry.finding for key, entry in before.open.items() if key not in after],

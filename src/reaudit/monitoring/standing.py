@@ -6,8 +6,7 @@ from typing import Self
 
 from pydantic import BaseModel
 
-from reaudit.base.matching import name_key
-from reaudit.disparity.attributes import stratum_key
+from reaudit.base.matching import name_key, stratum_key
 from reaudit.disparity.findings import FindingName, Key
 from reaudit.disparity.measures import measures_of
 from reaudit.disparity.non_answers import is_group
@@ -21,6 +20,8 @@ class Answer(BaseModel):
     response: Response
     state: str
     """accepted, lapsed or worsened; or remediating or overdue."""
+    scope: str
+    """The snapshot whose audit it answered."""
 
 
 class OpenFinding(BaseModel):
@@ -28,6 +29,8 @@ class OpenFinding(BaseModel):
     since: str
     last_breach: str
     answer: Answer | None = None
+    is_beyond_scope: bool = False
+    """Whether a response names it, but was made before it opened."""
 
     @property
     def is_accepted(self) -> bool:

@@ -9,10 +9,10 @@ from reaudit.base.errors import InputError
 from reaudit.base.outcomes import Outcome
 from reaudit.base.tables import Table
 from reaudit.disparity.counts import AXES, COUNTS_FORMAT, ESTIMATED_FORMAT, SUMS, Counts
+from reaudit.disparity.evidence.gaps import GAPS_FORMAT
 from reaudit.disparity.evidence.period import Period
 from reaudit.disparity.labelling import checked_counts
 from reaudit.disparity.stages import counts_by_stage
-from reaudit.disparity.stored_sums import GAPS_FORMAT, storable_sums
 from reaudit.monitoring.memory import Memory
 from reaudit.records.history import Month
 from reaudit.settings.params import Params
@@ -66,7 +66,6 @@ def read_month(month: Month, params: Params) -> StoredMonth:
     kept_gaps, kept_sums = gaps[gaps["format"] == GAPS_FORMAT], sums
     if (sums["format"] == _FIRST_GAPS_FORMAT).any():
         kept_sums = _without_refused(sums, [counts, *list(stages.values())[-1:]])
-        kept_sums = storable_sums(kept_sums, kept_sums["n"], params.report.suppress_below)
     earlier = [stages[s] for s in memory.definitions.stages if s in stages]
     has_blanks = any(stage.rows[:, -1].any() for stage in earlier[:-1])
     corrected = Corrected(

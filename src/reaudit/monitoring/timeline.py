@@ -8,9 +8,9 @@ from typing import Any, Self
 import pandas as pd
 from pydantic import BaseModel
 
+from reaudit.base.matching import group_key, stratum_key
 from reaudit.base.periods import is_same_period, skipped_months, time_order
 from reaudit.base.premises import NEW_PEOPLE, SAME_RULE
-from reaudit.disparity.attributes import group_key, stratum_key
 from reaudit.disparity.counts import Counts, GroupCounts
 from reaudit.disparity.evidence.period import Period
 from reaudit.disparity.non_answers import without_non_answers

@@ -8,6 +8,8 @@ LONGEST_LINE = 4_000_000
 LARGEST_NUMBER = 1e30
 MAX_COUNTED_PEOPLE = 100_000_000
 """In a table of counts, each of whom is given a row."""
+MAX_COUNTED_WITH_AMOUNTS = 15_000_000
+"""The same where there are amounts, since those rows are held in memory together."""
 
 MAX_WORKBOOK_BYTES = 2**30
 """Unpacked. A workbook is held in memory whole."""

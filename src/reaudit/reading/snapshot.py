@@ -29,7 +29,7 @@ from reaudit.reading.funnel import FunnelReader
 from reaudit.reading.groups import Groups
 from reaudit.reading.indicators import Indicators, Scale
 from reaudit.reading.inferring import Inference
-from reaudit.reading.limits import MAX_STRATA
+from reaudit.reading.limits import MAX_COUNTED_PEOPLE, MAX_COUNTED_WITH_AMOUNTS, MAX_STRATA
 from reaudit.reading.outcomes import OutcomeReader
 from reaudit.reading.roles import Roles
 from reaudit.reading.source import Batch, Source, naming
@@ -89,7 +89,12 @@ class SnapshotReader:
                 )
         with naming(data):
             self._source = Source(
-                data, settings, [n for _, n in columns.roles], self.account, count=columns.count
+                data,
+                settings,
+                [n for _, n in columns.roles],
+                self.account,
+                count=columns.count,
+                max_people=MAX_COUNTED_WITH_AMOUNTS if columns.amounts else MAX_COUNTED_PEOPLE,
             )
             self._roles = self._find_roles(needs_features=features and like is None)
             self._filter = RowFilter(self._source)

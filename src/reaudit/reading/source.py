@@ -55,12 +55,13 @@ class Source:
         account: Account,
         *,
         count: str | None = None,
+        max_people: int = MAX_COUNTED_PEOPLE,
     ) -> None:
         """`wanted` are column names that params give. They tell the header from a title.
 
         With `count`, accounts are of the people that this column says each row stands for.
         """
-        self.settings = settings
+        self.settings, self._max_people = settings, max_people
         self._raw = open_table(data, settings, wanted, account)
         if not self._raw.names:
             raise InputError("it is empty: no header and 0 rows. Export it again.")
@@ -119,7 +120,7 @@ class Source:
                 written = table.select(range(table.num_columns - self._raw.from_folder_names))
                 batch = batch.where(holds_a_record(written, account))
             if self._count and len(batch):
-                people = _people(batch[self._count], account)
+                people = _people(batch[self._count], account, self._max_people)
                 batch = replace(batch, people=people).where(people > 0)
             if len(batch):
                 yield batch
@@ -159,7 +160,7 @@ def _one_of(
     return first
 
 
-def _people(cells: Cells, account: Account) -> np.ndarray:
+def _people(cells: Cells, account: Account, limit: int) -> np.ndarray:
     """A count of 1,234 cannot have decimals, so its mark needs no setting."""
     counts = cells.whole_numbers("columns.count needs one in every row")
     if (unusable := ~(counts >= 0) | (counts != np.floor(counts))).any():
@@ -168,9 +169,10 @@ def _people(cells: Cells, account: Account) -> np.ndarray:
             "a count must be a whole number from 0 up. For other weights, use columns.weight",
         )
     account.rows_read += int(counts.sum(dtype=float)) - len(counts)
-    if account.rows_read > MAX_COUNTED_PEOPLE:
+    if account.rows_read > limit:
+        where = "" if limit == MAX_COUNTED_PEOPLE else " for a table with amounts"
         raise InputError(
-            f"the counts in {cells.name!r} add up to over {MAX_COUNTED_PEOPLE:,} people, which is "
-            "the limit. If they are sample weights, use columns.weight."
+            f"the counts in {cells.name!r} add up to over {limit:,} people, which is the "
+            f"limit{where}. If they are sample weights, use columns.weight."
         )
     return counts.astype(np.int64)

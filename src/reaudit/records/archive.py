@@ -7,19 +7,33 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+
 from reaudit.base.errors import InputError
 from reaudit.base.periods import time_order
 from reaudit.base.project import Project
 from reaudit.records.history import History
 from reaudit.records.ledger import Ledger
-from reaudit.records.record import RECORD_FORMAT, Record
+from reaudit.records.record import FIRST_TO_WITHHOLD, RECORD_FORMAT, Record
 from reaudit.records.selection import Delivery
 
 RECORD = "record.json"
 SUMMARY = "summary.json"
+FINDINGS = "findings.csv"
 HISTORY_USED = "history.json.gz"
 PUBLICATION = "publication.json"
 REVISIONS = "revisions"
+
+
+class Redaction(BaseModel):
+    """In publication.json, for each time that `reaudit redact` went through the audit."""
+
+    at: str
+    suppress_below: int
+    replaced: dict[str, str]
+    """The hash that each file had before."""
+    history_sha256: str
+    """Of the history as it is now kept. The record has that of the one which the audit used."""
 
 
 class Archive:
@@ -102,6 +116,31 @@ class Archive:
         """Of each file, as it was published."""
         hashes: dict[str, str] = self._json(self.folder / place / PUBLICATION).get("files", {})
         return hashes
+
+    def redactions(self, place: str) -> list[Redaction]:
+        path = self.folder / place / PUBLICATION
+        try:
+            return list(map(Redaction.model_validate, self._json(path).get("redactions", [])))
+        except (TypeError, ValueError) as error:
+            raise self._damaged(path) from error
+
+    def suppress_below(self, place: str) -> int:
+        """The audit holds no amount of fewer people than this."""
+        record, least = self.record(place), 1
+        if record and record.methods >= FIRST_TO_WITHHOLD:
+            least = record.params["report"]["suppress_below"]
+        return max([least, *(redaction.suppress_below for redaction in self.redactions(place))])
+
+    def unredacted(self, min_people: int) -> list[str]:
+        """The places that may hold amounts of fewer people, withdrawn audits included."""
+        places = (place for name in self._folders_with(RECORD) for place in self.places(name))
+        found = []
+        for place in places:
+            # An audit that was made again because it was damaged is kept as a revision.
+            with suppress(InputError):
+                is_due = self.record(place) and self.suppress_below(place) < min_people
+                found += [place] if is_due else []
+        return found
 
     def text(self, place: str, file: str) -> str:
         """A published file, if it is still as it was published."""

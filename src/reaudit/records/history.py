@@ -19,6 +19,10 @@ class Month(BaseModel):
     """The text of its published files, by name."""
     judging: dict[str, str] = {}
     """Its `Params.judging`."""
+    suppress_below: int = 1
+    """Its files are known to hold no amount of fewer people than this."""
+    originals: dict[str, str] = {}
+    """The published hash of each file from which small cells have been removed here."""
 
 
 class History(BaseModel):

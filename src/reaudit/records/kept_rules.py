@@ -1,11 +1,17 @@
 """A published month keeps the rules that it was decided and judged under."""
 
+from contextlib import suppress
+from typing import Any
+
 from reaudit.base.matching import name_key
 from reaudit.base.periods import time_order
 from reaudit.records.archive import RECORD, Archive
-from reaudit.settings.columns import OutcomeRule, is_same_rule
+from reaudit.settings.columns import Columns, OutcomeRule, is_same_rule
 from reaudit.settings.dated import Dated
-from reaudit.settings.params import Params
+from reaudit.settings.params import MEANING_OF_VALUES, Params
+
+_FOR_MODELS = ("features", "ignore", "challengers")
+"""The keys of `columns` on which no finding depends."""
 
 
 def with_kept_rules(
@@ -13,43 +19,34 @@ def with_kept_rules(
 ) -> tuple[Params, list[str]]:
     """The params for auditing a snapshot again, and in words what they keep against params.yaml.
 
-    Its outcome rule is a fact about the month, and is always kept. The policy and the row filter
-    are kept once a later month has come: until then, the user is still setting them up.
+    Its outcome rule is a fact about the month, and is always kept. Everything else that decides its
+    verdict is kept once a later month has come: until then, the user is still setting it up.
     """
-    now, published = params.at(name), archive.names()
+    today, published = params.at(name), archive.names()
     record = archive.record(name) if name in published else None
     if record is None or (then := record.settings()) is None:
-        return now, []
+        return today, []
     archive.text(name, RECORD)
-    kept, subject = [], now.columns.subject
-    rule, old_rule = getattr(now.columns, subject), getattr(then.columns, subject)
-    if subject == then.columns.subject and rule and old_rule and _is_overruled(old_rule, rule):
-        restored = old_rule.model_copy(update={"words": rule.words})
-        now = now.model_copy(update={"columns": now.columns.model_copy(update={subject: restored})})
-        kept.append(f"the rule that {old_rule.rule}")
-    old_stages, stages = {name_key(stage.name): stage for stage in then.columns.stages}, []
-    for stage in now.columns.stages:
-        if _is_overruled(old := old_stages.get(name_key(stage.name), stage), stage):
-            kept.append(f"the rule that {old.rule}")
-        stages.append(
-            old.model_copy(update={"words": stage.words}) if _is_overruled(old, stage) else stage
-        )
-    now = now.model_copy(update={"columns": now.columns.model_copy(update={"stages": stages})})
-    if name == max([*published, *delivered], key=time_order):
-        return now, kept
-    differing = [
-        f"{key} at {value}"
-        for key, value in then.judging.items()
-        if key.startswith("policy.") and now.judging.get(key, value) != value
+    is_settled = name != max([*published, *delivered], key=time_order)
+    columns, rules = _with_outcome_rules(today.columns, then, is_settled=is_settled)
+    now = today.model_copy(update={"columns": columns})
+    if not is_settled:
+        return now, rules
+    columns = _as_judged(columns, then.columns)
+    is_mitigated = today.normalize.mitigate in (None, *columns.protected)
+    kept = now.model_copy(
+        update={
+            "columns": columns,
+            "policy": now.policy if _is_dated_anew(then.policy, now.policy) else then.policy,
+            "ingest": now.ingest.model_copy(update=_values(then.ingest, MEANING_OF_VALUES)),
+            "normalize": now.normalize if is_mitigated else then.normalize,
+        }
+    )
+    settings = [
+        f"{key} at {value}" if "." in key else f"its {key} ({value})"
+        for key, (value, _) in now.changes_from(kept).items()
     ]
-    if differing and not _is_dated_anew(then.policy, now.policy):
-        now = now.model_copy(update={"policy": then.policy})
-        kept += differing
-    if now.ingest.keep != then.ingest.keep:
-        ingest = now.ingest.model_copy(update={"keep": then.ingest.keep})
-        now = now.model_copy(update={"ingest": ingest})
-        kept.append("its row filter")
-    return now, kept
+    return kept, rules + settings
 
 
 def kept_notice(snapshot: str, kept: list[str]) -> str:
@@ -60,8 +57,50 @@ def kept_notice(snapshot: str, kept: list[str]) -> str:
     )
 
 
-def _is_overruled(then: OutcomeRule, now: OutcomeRule) -> bool:
-    return not is_same_rule(then.meaning, now.meaning) and not _is_dated_anew(then, now)
+def _with_outcome_rules(
+    now: Columns, published: Params, *, is_settled: bool
+) -> tuple[Columns, list[str]]:
+    """A label or a decision that the month did not have is taken: it may have come late."""
+    then, said = published.columns, []
+
+    def kept(old: OutcomeRule | None, new: OutcomeRule | None) -> OutcomeRule | None:
+        if old is None or (new and _is_dated_anew(old, new)) or not (new or is_settled):
+            return new
+        if new is None or not is_same_rule(old.meaning, new.meaning):
+            said.append(f"the rule that {old.rule}")
+        elif is_settled and old.unknown != new.unknown:
+            said.append(f"the values of {old.name} that mean unknown")
+        else:
+            return new
+        return old.model_copy(update={"words": (new or old).words})
+
+    roles = {then.subject} if is_settled or now.subject == then.subject else set()
+    if is_settled and any(metric.is_error_rate for metric in published.policy.judged):
+        roles.add("label")
+    update: dict[str, Any] = {r: kept(getattr(then, r), getattr(now, r)) for r in sorted(roles)}
+    old_stages = {name_key(stage.name): stage for stage in then.stages}
+    update["stages"] = [kept(old_stages.get(name_key(s.name)), s) for s in now.stages]
+    return now.model_copy(update=update), said
+
+
+def _as_judged(now: Columns, then: Columns) -> Columns:
+    """The published columns, with today's outcome rules and, if they fit, today's features."""
+    stages = {name_key(stage.name): stage for stage in now.stages}
+    rules = {
+        "label": now.label,
+        "decision": now.decision,
+        "stages": [stages.get(name_key(stage.name), stage) for stage in then.stages],
+        # Late labels are joined on it.
+        "id": then.id or now.id,
+    }
+    for update in (rules | _values(now, _FOR_MODELS), rules):
+        with suppress(ValueError):
+            return Columns.model_validate(then.model_copy(update=update).model_dump())
+    return then
+
+
+def _values(section: object, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: getattr(section, key) for key in keys}
 
 
 def _is_dated_anew(then: Dated, now: Dated) -> bool:

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from reaudit.records.code import Code
 from reaudit.records.hashing import digest
+from reaudit.records.scopes import Scopes
 from reaudit.settings.params import Params
 from reaudit.settings.responses import Response
 from reaudit.settings.stages import nested, params_by_stage
@@ -18,13 +19,25 @@ class Plan(BaseModel):
     params: dict[str, Any]
     scheduler: str | None
     responses: list[Response] = []
+    scopes: Scopes = {}
+    """Of the responses that answer a published audit."""
     responses_must_match: bool = False
     """Only the newest snapshot can tell that a response is to no finding."""
 
     @classmethod
-    def of(cls, params: Params, code: Code, responses: list[Response], *, must_match: bool) -> Self:
+    def of(
+        cls,
+        params: Params,
+        code: Code,
+        responses: list[Response],
+        scopes: Scopes,
+        *,
+        must_match: bool,
+    ) -> Self:
         computing = code.model_dump(exclude={"sha256"})
-        reporting = [code.model_dump(), [[r.model_dump(), must_match] for r in responses]]
+        # The report stage worked the others out itself, so reading them back is no change.
+        given = {key: scope.model_dump() for key, scope in scopes.items() if scope.was_published}
+        reporting = [code.model_dump(), [[r.model_dump(), must_match] for r in responses], given]
         return cls(
             fingerprints={
                 stage: digest([values, reporting if stage == "report" else computing])
@@ -34,6 +47,7 @@ class Plan(BaseModel):
             params=recorded(params),
             scheduler=params.compute.scheduler,
             responses=responses,
+            scopes=scopes,
             responses_must_match=must_match,
         )
 

@@ -3,12 +3,14 @@
 import gzip
 import json
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from reaudit.base.errors import InputError
 from reaudit.base.periods import time_order
+from reaudit.base.places import PUBLISHED_FILES
 from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, REVISIONS, Archive
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History
@@ -23,17 +25,20 @@ STAGING = ".partial"
 def publish(archive: Archive, finished: Path, history: History) -> bool:
     """Return whether anything was written: content equal to the published audit's is not."""
     record = Record.model_validate_json((finished / RECORD).read_bytes())
+    if undeclared := sorted({path.name for path in finished.iterdir()} - PUBLISHED_FILES):
+        raise InputError(
+            f"{finished / undeclared[0]} is not a file that an audit may publish, and could hold "
+            "personal data. Remove it, and run again."
+        )
     name = record.data.snapshot.name
     target = archive.folder / name
     if (target / PUBLICATION).exists() and not differing_files(finished, target):
         _enter(archive, name)
         return False
-    staging = archive.folder / STAGING
-    draft, replaced = staging / "new" / name, staging / "old" / name
-    try:
+
+    def fill(draft: Path) -> None:
         shutil.copytree(finished, draft)
-        packed = gzip.compress(history.model_dump_json().encode(), mtime=0)
-        (draft / HISTORY_USED).write_bytes(packed)
+        (draft / HISTORY_USED).write_bytes(packed(history))
         earlier, revision = archive.record(name), _carry_over(target, draft / REVISIONS) + 1
         for page in finished.glob("*.html"):
             (draft / page.name).write_bytes(stamped(page, revision))
@@ -46,6 +51,22 @@ def publish(archive: Archive, finished: Path, history: History) -> bool:
             },
         }
         (draft / PUBLICATION).write_text(json.dumps(publication, indent=1), encoding="utf-8")
+
+    replace_folder(archive, name, fill)
+    _enter(archive, name)
+    return True
+
+
+def packed(history: History) -> bytes:
+    return gzip.compress(history.model_dump_json().encode(), mtime=0)
+
+
+def replace_folder(archive: Archive, name: str, fill: Callable[[Path], None]) -> None:
+    """`fill` makes a snapshot's new folder, which then takes the place of any old one."""
+    staging, target = archive.folder / STAGING, archive.folder / name
+    draft, replaced = staging / "new" / name, staging / "old" / name
+    try:
+        fill(draft)
         for path in (*draft.rglob("*"), draft):
             flush_to_disk(path)
         if target.exists():
@@ -55,8 +76,6 @@ def publish(archive: Archive, finished: Path, history: History) -> bool:
         flush_to_disk(archive.folder)
     finally:
         recover(archive)
-    _enter(archive, name)
-    return True
 
 
 def withdraw(archive: Archive, name: str, delivered: list[str]) -> None:

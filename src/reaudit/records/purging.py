@@ -1,4 +1,4 @@
-"""Removes a snapshot's rows from the work folder and from a DVC cache.
+"""Removes a snapshot's rows from the project's folders and from a DVC cache.
 
 Other projects may share the cache and the snapshot's name, so its files are known by hash.
 """
@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from reaudit.base.places import PLACES
 from reaudit.base.project import Project
 from reaudit.reading.names import snapshot_name
 from reaudit.records.hashing import digest, sha256_of
@@ -47,13 +48,24 @@ def note_selection(project: Project, selection: Selection) -> None:
     write_atomically(project.state / _SELECTED, json.dumps(known))
 
 
-def purge_work(work: Path, snapshot: str) -> int:
-    """Return the number of stage outputs removed."""
-    shutil.rmtree(work / ".partial", ignore_errors=True)
-    markers = [path for path in work.rglob(MADE_FROM) if snapshot in json.loads(path.read_bytes())]
-    for marker in markers:
-        shutil.rmtree(marker.parent)
-    return len(markers)
+def purge_places(root: Path, snapshot: str) -> int:
+    """Clear the snapshot out of each place that is declared. Return the number of folders removed.
+
+    The report's output goes too, though it is not personal: that of an earlier release was.
+    """
+    found = []
+    for place in PLACES:
+        folder = root / place.path
+        if place.holds == "scratch":
+            shutil.rmtree(folder, ignore_errors=True)
+        elif place.holds == "months":
+            found += [month for month in folder.glob("*") if month.name == snapshot]
+        elif place.holds == "outputs":
+            markers = folder.rglob(MADE_FROM)
+            found += [path.parent for path in markers if snapshot in json.loads(path.read_bytes())]
+    for folder in found:
+        shutil.rmtree(folder)
+    return len(found)
 
 
 def purge_cache(cache: Path, snapshot: str, raw_sha256: Iterable[str], *, is_own: bool) -> Purged:

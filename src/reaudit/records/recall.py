@@ -64,6 +64,7 @@ def _month(archive: Archive, name: str) -> Month:
         files={file: files[file] for file in EVERY_MONTH_FILES}
         | {file: text for file, text in further.items() if text.count("\n") > 1},
         judging=settings.judging if settings else {},
+        suppress_below=archive.suppress_below(name),
     )
 
 

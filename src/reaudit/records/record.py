@@ -10,13 +10,16 @@ from reaudit.records.code import Code
 from reaudit.records.hashing import digest
 from reaudit.records.history import History
 from reaudit.records.plan import Plan, recorded
+from reaudit.records.scopes import Scopes
 from reaudit.records.selection import Selection
 from reaudit.settings.params import Params
 from reaudit.settings.responses import Response
 
 RECORD_FORMAT = 1
-METHODS = 8
+METHODS = 9
 """The version of the methods. Raise it in any release that changes a published row or figure."""
+FIRST_TO_WITHHOLD = 9
+"""Audits by earlier methods published their small cells."""
 
 
 class Record(BaseModel):
@@ -36,6 +39,10 @@ class Record(BaseModel):
     """With defaults filled in. Where and when the audit ran is left out."""
     responses: list[Response] = []
     """Those of responses.yaml that are to a finding of this audit or an earlier one."""
+    scopes: Scopes = {}
+    """The findings that each of them covers. Records before release 0.3.0 lack it."""
+    devices: list[str] = []
+    """Where the torch learners ran, if any did. Records before release 0.3.0 lack it."""
 
     @classmethod
     def of(
@@ -45,6 +52,8 @@ class Record(BaseModel):
         plan: Plan,
         account: Account,
         responses: list[Response],
+        scopes: Scopes,
+        devices: list[str],
     ) -> Self:
         return cls(
             methods=METHODS,
@@ -57,6 +66,8 @@ class Record(BaseModel):
             code=plan.code,
             params=plan.params,
             responses=responses,
+            scopes=scopes,
+            devices=devices,
         )
 
     def differences(self, other: "Record") -> list[str]:

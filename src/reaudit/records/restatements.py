@@ -7,6 +7,7 @@ from typing import NamedTuple
 from reaudit.base.errors import InputError
 from reaudit.base.matching import name_key
 from reaudit.records.archive import Archive
+from reaudit.settings.params import judging_changes
 
 Breach = dict[str, str]
 """As memory.json names it."""
@@ -18,6 +19,8 @@ class Restatement(NamedTuple):
     lost: list[Breach]
     unseen_by: str = ""
     """The latest audit, if it was made from the month as it stood before."""
+    settings: dict[str, tuple[str, str]] | None = None
+    """Those that decide a verdict and were changed with it: their values before and after."""
 
 
 def restatements(archive: Archive, names: Iterable[str], *, since: int) -> list[Restatement]:
@@ -30,7 +33,9 @@ def restatements(archive: Archive, names: Iterable[str], *, since: int) -> list[
     for name in set(names) & set(published):
         if revisions := archive.places(name)[:-1]:
             try:
-                found[name] = _between(name, archive.breaches(revisions[since]), archive)
+                then, now = (_judging(archive, place) for place in (revisions[since], name))
+                moved = _between(name, archive.breaches(revisions[since]), archive)
+                found[name] = moved._replace(settings=judging_changes(then, now))
             except InputError:
                 # A damaged audit becomes a revision when it is made again. It tells nothing.
                 continue
@@ -39,8 +44,15 @@ def restatements(archive: Archive, names: Iterable[str], *, since: int) -> list[
             seen = json.loads(month.files["memory.json"])["breached"]
             moved = _between(month.snapshot, seen, archive)
             if moved.gained or moved.lost:
-                found[month.snapshot] = moved._replace(unseen_by=published[-1])
+                now = _judging(archive, month.snapshot)
+                changed = judging_changes(month.judging, now)
+                found[month.snapshot] = moved._replace(unseen_by=published[-1], settings=changed)
     return [found[n] for n in published if n in found and (found[n].gained or found[n].lost)]
+
+
+def _judging(archive: Archive, place: str) -> dict[str, str]:
+    settings = (record := archive.record(place)) and record.settings()
+    return settings.judging if settings else {}
 
 
 def _between(name: str, before: list[Breach], archive: Archive) -> Restatement:

@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from zipfile import ZipFile
 
-from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, SUMMARY, Archive
+from reaudit.records.archive import FINDINGS, HISTORY_USED, PUBLICATION, RECORD, SUMMARY, Archive
 from reaudit.records.code import loaded_code
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History
 from reaudit.records.record import METHODS, Record
 from reaudit.records.stamping import stamped
 from reaudit.records.table_comparison import TOLERANCE, changed_statuses, compare_tables
-
-FINDINGS = "findings.csv"
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,8 @@ class Verification:
     remarks: list[str] = field(default_factory=list)
     tables: int = 0
     """How many tables were compared. Under other methods, none is."""
+    is_redacted: bool = False
+    """Whether `reaudit redact` has changed it, after which it cannot be reproduced."""
 
     @property
     def is_intact(self) -> bool:
@@ -35,7 +35,7 @@ class Verification:
 
     @property
     def is_reproduced(self) -> bool:
-        return self.is_intact and self.methods == METHODS
+        return self.is_intact and self.methods == METHODS and not self.is_redacted
 
 
 def integrity_problems(archive: Archive, place: str, record: Record, history: History) -> list[str]:
@@ -46,7 +46,8 @@ def integrity_problems(archive: Archive, place: str, record: Record, history: Hi
         for name in sorted({*hashes, RECORD, SUMMARY, FINDINGS})
         if not (folder / name).is_file() or sha256_of(folder / name) != hashes.get(name)
     ]
-    if record.history_sha256 != history.sha256:
+    kept = next(reversed(archive.redactions(place)), None) or record
+    if kept.history_sha256 != history.sha256:
         problems.append(f"{HISTORY_USED} is not the history that the record names.")
     # Otherwise an edit of this one number would switch off the comparison of the tables.
     if record.methods != METHODS and record.code.sha256 == loaded_code().sha256:
@@ -104,10 +105,12 @@ def _unpublished_history(archive: Archive, history: History) -> list[str]:
             p for p in archive.places(month.snapshot) if (archive.folder / p / PUBLICATION).exists()
         ]
         known = {sha256 for place in places for sha256 in archive.hashes(place).values()}
+        known |= {h for p in places for r in archive.redactions(p) for h in r.replaced.values()}
         problems += [
             f"It was made from a {name} that {month.snapshot} never published."
             for name, text in month.files.items()
-            if places and hashlib.sha256(text.encode()).hexdigest() not in known
+            if places
+            and month.originals.get(name, hashlib.sha256(text.encode()).hexdigest()) not in known
         ]
     return problems
 

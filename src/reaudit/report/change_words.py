@@ -1,15 +1,14 @@
 """What has changed since earlier months, in sentences."""
 
-from reaudit.base.matching import counted
+from reaudit.base.matching import JOINT, counted
 from reaudit.base.metrics import GAPS
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.folding import folded
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.timeline import LeftOut, RuleChange
 from reaudit.report.context import Context
 from reaudit.report.page import number
-from reaudit.report.words import listed, named, who, whose_ratio
+from reaudit.report.words import listed, named, setting_changes, who, whose_ratio
 
 RATIO_KEY = ["attribute", "group", "metric", "subject"]
 """What tells one tracked ratio from another."""
@@ -42,11 +41,8 @@ def _from_to(row: Row, context: Context) -> str:
 def status_changes(month: MonthAudit, context: Context, limit: int = 4) -> list[str]:
     review, sentences = month.review, []
     if review.policy_changes:
-        changes = [
-            f"the {key.removeprefix('policy.').replace('_', ' ')} went from {then} to {now}"
-            for key, (then, now) in review.policy_changes.items()
-        ]
-        sentences.append(f"The policy has changed since the last audit: {'; '.join(changes)}.")
+        changes = setting_changes(review.policy_changes)
+        sentences.append(f"The policy has changed since the last audit: {changes}.")
     closed = "Closed under the new policy" if review.policy_changes else "Cleared and closed"
     opened = review.new_breaches if len(review.compared) > 1 else []
     for heading, findings in ((closed, review.closed), ("Newly open", opened)):

@@ -135,6 +135,11 @@ class Context:
         bands = protected.bin_names if protected else []
         return sorted(groups, key=lambda name: bands.index(name) if name in bands else len(bands))
 
+    def shows_finding(self, row: Mapping[str, Any]) -> bool:
+        """The figure of an amount is also withheld where many rows are of only a few people."""
+        is_withheld = row["metric"] in GAPS and not is_defined(row["value"])
+        return not is_withheld and self.shows(min(row["n"], row["reference_n"]))
+
     def shows(self, people: float) -> bool:
         """Whether a figure on this many people may stand in the page."""
         return bool(people >= self.params.report.suppress_below)

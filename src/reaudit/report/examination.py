@@ -7,11 +7,12 @@ from markupsafe import Markup
 
 from reaudit.base.metrics import GAPS, LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
+from reaudit.disclosure.cells import WITHHELD
 from reaudit.disparity.findings import ALL_MONTHS, STATUSES
 from reaudit.disparity.regression_figures import ODDS_RATIO, REGRESSION_GAP
 from reaudit.disparity.snapshot import Measured
 from reaudit.report.context import Context
-from reaudit.report.explanation_words import cautions, gravest_by_subject, of_group
+from reaudit.report.explanation_words import cautions, gravest_by_subject, of_group, rounded_amounts
 from reaudit.report.findings import MAX_ROWS
 from reaudit.report.gap_charts import drivers_chart, funnel_chart
 from reaudit.report.inputs import AuditResults
@@ -31,7 +32,7 @@ def section(results: AuditResults, context: Context) -> Markup:
         row
         for row in findings[findings["metric"].isin(GAPS)].to_dict("records")
         if row["status"] != "not_assessable"
-        and context.shows(min(row["n"], row["reference_n"]))
+        and context.shows_finding(row)
         and row["window"] != ALL_MONTHS
     ]
     judged.sort(key=lambda row: STATUSES.index(row["status"]))
@@ -43,6 +44,7 @@ def section(results: AuditResults, context: Context) -> Markup:
         context=context,
         subject_name=subject_name,
         max_rows=MAX_ROWS,
+        rounded=rounded_amounts(measured),
         steps=steps_of(context),
         funnel=_funnel(rates, gravest_at_a_stage(statuses, context), context),
         stage_rates=_pivoted(rates.assign(metric=rates["subject"]), context),
@@ -103,13 +105,13 @@ def _amount(
 def _methods(measured: Measured, context: Context) -> list[dict[str, Any]]:
     """This month's raw gap, regression and flexible estimate, side by side."""
     rows = []
-    gaps = measured.whole_gaps
+    gaps = measured.like_for_like
     for gap in (
         gaps[(gaps["stratum"] == "") & (gaps["group"] != "")].head(MAX_ROWS).to_dict("records")
     ):
         own = of_group(measured.groups, gap).set_index("metric")
         figures = own.reindex([REGRESSION_GAP, ODDS_RATIO, LIKE_FOR_LIKE_GAP]).to_dict("records")
-        if context.shows(min(gap["n"], gap["reference_n"])):
+        if gap["note"] != WITHHELD and context.shows(min(gap["n"], gap["reference_n"])):
             notes = own["note"].reindex([REGRESSION_GAP, LIKE_FOR_LIKE_GAP]).dropna()
             named = dict(zip(("regression", "odds", "flexible"), figures, strict=True))
             rows.append(gap | named | {"notes": list(dict.fromkeys(filter(None, notes)))})
@@ -119,7 +121,7 @@ def _methods(measured: Measured, context: Context) -> list[dict[str, Any]]:
 def _explained(row: Row, measured: Measured, context: Context) -> dict[str, Any]:
     parts = of_group(measured.drivers, row)
     parts = parts[parts["reference"] == row["reference"]]
-    is_shown = len(parts) and context.shows(of_group(measured.whole_gaps, row)["n"].min())
+    is_shown = len(parts) and context.shows(of_group(measured.like_for_like, row)["n"].min())
     notes = [f"{r['control']}: {r['note']}." for r in parts.to_dict("records") if r["note"]]
     return {
         "what": outcome_name(row["subject"], context),

@@ -5,6 +5,7 @@ import pandas as pd
 from reaudit.base.matching import counted
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
+from reaudit.disclosure.cells import ROUNDED
 from reaudit.disparity.drivers import TAKEN_AS_CODES
 from reaudit.disparity.findings import STATUSES
 from reaudit.disparity.regression_figures import ODDS_RATIO, REGRESSION_GAP
@@ -45,9 +46,7 @@ def gravest_by_subject(statuses: list[Row], metric: str, context: Context) -> li
 
     found: dict[str, Row] = {}
     for row in sorted(statuses, key=rank):
-        is_shown = row["status"] != "not_assessable" and context.shows(
-            min(row["n"], row["reference_n"])
-        )
+        is_shown = row["status"] != "not_assessable" and context.shows_finding(row)
         if row["metric"] == metric and is_shown:
             found.setdefault(row["subject"], row)
     return list(found.values())
@@ -57,16 +56,31 @@ def amounts(statuses: list[Row], month: MonthAudit, measured: Measured, context:
     sentences = []
     for row in gravest_by_subject(statuses, MEAN_GAP, context)[:_MAX_TOLD]:
         sentences += [finding_sentence(row, month, context), how_sure(row, month, context)]
-        own = of_group(measured.whole_sums, row)
+        own = of_group(measured.amount_sums, row)
         if refused := own["refused"].sum():
             sentences.append(
                 f"The mean leaves out {count(refused)} of that group in {context.snapshot}, who "
                 f"were not favoured and have no {row['subject']}."
             )
-        if (middle := _figure(measured, row, "median_gap")) and context.shows(middle["n"]):
+        if (
+            (middle := _figure(measured, row, "median_gap"))
+            and is_defined(middle["value"])
+            and context.shows(middle["n"])
+        ):
             gap = context.figure(middle, middle["value"])
             sentences.append(f"The gap in medians is {gap} in {context.snapshot}.")
+    if sentences and rounded_amounts(measured):
+        sentences.append(
+            "The means are rounded, so that no small group's amount can be worked out."
+        )
     return " ".join(sentences)
+
+
+def rounded_amounts(measured: Measured) -> list[str]:
+    groups = measured.groups
+    return list(
+        groups.loc[(groups["metric"] == "mean") & (groups["note"] == ROUNDED), "subject"].unique()
+    )
 
 
 def like_for_like(
@@ -148,11 +162,11 @@ def explanation(row: Row, measured: Measured, context: Context) -> list[str]:
 
 def cautions(row: Row, measured: Measured, context: Context) -> list[str]:
     """Whom this month's comparison leaves out, and controls that could hide a gap."""
-    if (gaps := of_group(measured.whole_gaps, row)).empty:
+    if (gaps := of_group(measured.like_for_like, row)).empty:
         # The fit is stored under the other group.
         group, row = row["group"], row | {"group": row["reference"]}
         gaps = (
-            of_group(measured.whole_gaps, row)
+            of_group(measured.like_for_like, row)
             .query("reference == @group")
             .dropna(subset="reverse_n")
         )

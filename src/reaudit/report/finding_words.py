@@ -30,12 +30,8 @@ def can_lead(row: Row, context: Context) -> bool:
         row["status"] != "not_assessable"
         and row["withheld_by"] not in PREMISES
         and (row["window"] != ALL_MONTHS or row["status"] == "breach")
-        and _is_shown(row, context)
+        and context.shows_finding(row)
     )
-
-
-def _is_shown(row: Row, context: Context) -> bool:
-    return context.shows(min(row["n"], row["reference_n"]))
 
 
 def finding_sentence(row: Row, month: MonthAudit, context: Context) -> str:
@@ -76,7 +72,7 @@ def for_whom(lead: Row, month: MonthAudit, context: Context) -> str:
         for row in findings[is_own & (findings["window"] != ALL_MONTHS)].to_dict("records")
         if row["period"] != lead["period"]
         and row["status"] != "not_assessable"
-        and _is_shown(row, context)
+        and context.shows_finding(row)
     ]
     # A window or the month is the later news. A month that leads needs no older figure beside it.
     return f"{text} In {', and in '.join(others[:2])}." if others and lead["window"] else text
@@ -191,7 +187,7 @@ def real_gaps(month: MonthAudit, statuses: list[Row], context: Context) -> str:
     rows = [
         r
         for r in gaps.to_dict("records")
-        if FindingName.of(r).key in rank and _is_shown(r, context)
+        if FindingName.of(r).key in rank and context.shows_finding(r)
     ]
     found: dict[str, Row] = {}
     for row in sorted(rows, key=lambda row: rank[FindingName.of(row).key]):

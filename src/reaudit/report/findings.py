@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from reaudit.base.matching import counted
+from reaudit.base.matching import JOINT, counted
 from reaudit.base.metrics import METRICS
-from reaudit.disparity.attributes import JOINT, attributes_of
+from reaudit.disparity.attributes import attributes_of
 from reaudit.disparity.evidence.period import span_name
 from reaudit.disparity.findings import ALL_MONTHS, STATUSES
 from reaudit.disparity.non_answers import NOT_JUDGED

@@ -34,7 +34,7 @@ class Glance:
     def is_shown(self) -> bool:
         row = self.row
         is_assessed = row["status"] != "not_assessable"
-        return is_assessed and self.context.shows(min(row["n"], row["reference_n"]))
+        return is_assessed and self.context.shows_finding(row)
 
     @property
     def is_untested(self) -> bool:

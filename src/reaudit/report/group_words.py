@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from reaudit.base.matching import JOINT
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.estimated import EFFECTIVE_PEOPLE, WEIGHTED_RATIO
 from reaudit.monitoring.month import MonthAudit
 from reaudit.reading.inferring import CLUE_WORDS

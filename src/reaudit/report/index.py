@@ -11,7 +11,7 @@ from reaudit.records.restatements import Breach, Restatement
 from reaudit.report.page import document, render
 from reaudit.report.response_words import response_status
 from reaudit.report.sketches import sparkline
-from reaudit.report.words import about, listed, who
+from reaudit.report.words import about, listed, setting_changes, who
 
 _GRAVITY = ["action", "warning", "inconclusive", "not_assessable", "accepted", "cleared"]
 
@@ -97,6 +97,8 @@ def restatement_sentence(month: Restatement) -> str:
         if breaches
     ]
     sentence = f"{month.snapshot} was restated, and {' and '.join(changes)}."
+    if month.settings:
+        sentence += f" Its settings were changed too: {setting_changes(month.settings)}."
     if month.unseen_by:
         sentence += (
             f" The report of {month.unseen_by} was made before that; to renew it, "

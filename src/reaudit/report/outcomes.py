@@ -7,6 +7,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from reaudit.disclosure.cells import WITHHELD
 from reaudit.disparity.non_answers import NOT_JUDGED
 from reaudit.disparity.scores import bands_apart
 from reaudit.report.charts import COLOURS, MARKERS, chart, short
@@ -71,7 +72,7 @@ def _hidden(table: pd.DataFrame, context: Context) -> pd.Series:
     of_reference = table["n"].where(table["group"] == table["reference"])
     reference = of_reference.groupby([table[name] for name in key]).transform("max")
     minimum = context.params.report.suppress_below
-    return table["n"].between(1, minimum - 1) | (reference < minimum)
+    return table["n"].between(1, minimum - 1) | (reference < minimum) | (table["note"] == WITHHELD)
 
 
 def blocks_of(table: pd.DataFrame, context: Context) -> Blocks:

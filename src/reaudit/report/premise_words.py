@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 
+from reaudit.base.matching import JOINT
 from reaudit.base.premises import (
     COMPARABLE,
     LABELS,
@@ -18,7 +19,6 @@ from reaudit.base.premises import (
     TOLD_APART,
 )
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.premises.left_out import NOTABLE, TOO_MANY
 from reaudit.disparity.premises.other_groups import UNSHOWN
 from reaudit.disparity.premises.registry import NOT_TESTED

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from reaudit.base.metrics import GAPS
 from reaudit.report.context import Context
-from reaudit.report.words import who, whose_ratio
+from reaudit.report.words import listed, who, whose_ratio
 
 if TYPE_CHECKING:
     from reaudit.monitoring.review import Review
@@ -29,19 +29,27 @@ def response_sentences(review: "Review", context: Context, *, max_length: int = 
     covered = defaultdict(list)
     for entry, _ in review.problems:
         if entry.answer:
-            covered[entry.answer.response, entry.answer.state].append(entry.finding.model_dump())
+            covered[tuple(vars(entry.answer).values())].append(entry.finding.model_dump())
     sentences = []
-    for (response, state), findings in covered.items():
+    for (response, state, answered), findings in covered.items():
         status = response_status(state, response.until)
         if response.down_to and state in ("accepted", "worsened"):
             limit, first = context.ratio(response.down_to), findings[0]
             if first["metric"] in GAPS:
                 limit = context.gap(first["subject"], response.down_to, is_ratio_less_1=True)
             status += f", unless surely past {limit}" if state == "accepted" else f" than {limit}"
+        elif state == "worsened":
+            status = f"acceptance ended: it is significantly worse than in {answered}"
         whose = whose_ratio(findings[0], context)
         if findings[1:]:
             group = who(response.model_dump(include={"attribute", "group"}))
             whose = f"{group}, on {len(findings)} findings"
         reason = textwrap.shorten(response.reason, max_length, placeholder=" …")
         sentences.append(f"{whose}: {status}. Owner: {response.owner}. Reason: “{reason}”")
+    if later := [entry.finding for entry, _ in review.problems if entry.is_beyond_scope]:
+        names = listed((whose_ratio(finding.model_dump(), context) for finding in later), 3)
+        sentences.append(
+            f"No response covers {names}. A response covers only the findings that were open when "
+            "it was recorded; a new one is needed."
+        )
     return sentences

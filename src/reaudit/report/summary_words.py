@@ -69,7 +69,7 @@ def like_for_like(every: list[Glance], measured: Measured, context: Context) -> 
         return f"{sentences[0]} No group could be compared in that way."
     whose = f" for {named(row, 'group')} in {outcome_name(row['subject'], context)}"
     sentences += explanation_words.raw_gap(row, measured, context, whose)
-    for own in explanation_words.of_group(measured.whole_gaps, row).to_dict("records"):
+    for own in explanation_words.of_group(measured.like_for_like, row).to_dict("records"):
         if (share := own["unmatched"] / max(own["n"] + own["unmatched"], 1)) >= 0.01:
             sentences.append(f"{percent(share)} of them had nobody comparable, and are left out.")
     return " ".join([*sentences, "An unexplained gap shows where to look, and not why."])

@@ -118,3 +118,12 @@ def chance(share: float, draws: int) -> str:
     if share <= 3 / draws:
         return f"under {100 * max(10 / draws, 0.001):.2g}%"
     return "over 99%" if share > 0.99 else f"{share:.1%}" if share < 0.1 else f"{share:.0%}"
+
+
+def setting_changes(changes: dict[str, tuple[str, str]]) -> str:
+    """From `judging_changes`."""
+    return "; ".join(
+        f"the {key.removeprefix('policy.').replace('_', ' ') if key.startswith('policy.') else key}"
+        f"{' setting' * key.startswith('ingest.')} went from {then} to {now}"
+        for key, (then, now) in changes.items()
+    )

@@ -28,9 +28,13 @@ SHEETS = {
     "proxies": "Features that give a group away",
     "checks": "Checks on the data",
 }
+WORKBOOK = "tables.xlsx"
 MAX_ROWS = 50_000
 _WIDEST = 60
-_NOTE = "Unlike the report, these tables hide no small group. The CSV files have any rows left out."
+_NOTE = (
+    "These tables give the rates of small groups, but not their amounts or scores. "
+    "The CSV files have any rows left out."
+)
 
 
 def workbook(

@@ -1,5 +1,6 @@
 """Writes the files that make a folder a project."""
 
+import re
 import shutil
 import subprocess
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from typing import Any
 import yaml
 
 from reaudit.base.errors import InputError
+from reaudit.base.places import ignored_by_git, may_be_shared
 from reaudit.base.project import Project
 from reaudit.records.storage import write_atomically
 from reaudit.settings.classify import TrainFair
@@ -59,13 +61,23 @@ def refresh_project(project: Project) -> Path | None:
     return kept
 
 
-def has_current_graph(project: Project) -> bool:
-    """Whether dvc.yaml has this version's stages. It may have others of the user's besides."""
-    text = (project.root / "dvc.yaml").read_text("utf-8")
-    if text == packaged_graph():
-        return True
-    stages = yaml.safe_load(text).get("stages", {})
-    return all(stages.get(k) == v for k, v in yaml.safe_load(packaged_graph())["stages"].items())
+def require_current_graph(project: Project) -> None:
+    """dvc.yaml must have this version's stages. It may have others of the user's besides."""
+    path = project.root / "dvc.yaml"
+    if not path.is_file():
+        raise InputError(f"{project.root} lacks dvc.yaml. Run `reaudit refresh`.")
+    if path.read_text("utf-8") == packaged_graph():
+        return
+    try:
+        stages = dict(yaml.safe_load(path.read_bytes())["stages"])
+    except (yaml.YAMLError, KeyError, TypeError, ValueError):
+        stages = {}
+    for name, stage in yaml.safe_load(packaged_graph())["stages"].items():
+        if stages.get(name) != stage:
+            raise InputError(
+                f"The stage {name} in dvc.yaml is not as this version of reaudit writes it. Run "
+                "`reaudit refresh`, which rewrites that file and keeps yours as dvc.yaml.old."
+            )
 
 
 def write_graph(project: Project) -> None:
@@ -76,15 +88,21 @@ def packaged_graph() -> str:
     """dvc.yaml, with a stage for each method that has a section in params."""
     # Under its real name, DVC would take it for a pipeline of any project that holds the package.
     graph = Template((PACKAGED / "templates" / "graph.yaml").read_text(encoding="utf-8"))
-    return graph.safe_substitute(
+    text = graph.safe_substitute(
         represent=", ".join(Represent.model_fields), train_fair=", ".join(TrainFair.model_fields)
     )
+    return re.sub(r'outs: \[("?)(.+?)\1\]', _with_push_setting, text)
+
+
+def _with_push_setting(output: re.Match[str]) -> str:
+    return output[0] if may_be_shared(output[2]) else f'outs: ["{output[2]}": {{push: false}}]'
 
 
 def add_support_files(project: Project) -> None:
     """An existing DVC config is left alone. Other existing files gain the lines they lack."""
     for name, source in SUPPORT_FILES.items():
         path, text = project.root / name, (PACKAGED / "templates" / source).read_text("utf-8")
+        text = text.replace("$personal", "\n".join(ignored_by_git()))
         if not path.exists():
             write_atomically(path, text)
         elif name != ".dvc/config":

@@ -9,8 +9,8 @@ from reaudit.settings.section import Section
 
 
 class Compute(Section):
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    """Where the torch learners run: auto, cpu or cuda."""
+    device: Literal["auto", "cpu", "cuda"] = "cpu"
+    """Where the torch learners run: cpu; cuda; or auto, for a GPU if there is one."""
     scheduler: str | None = None
     """A Dask scheduler's address, such as tcp://127.0.0.1:8786. Default: no cluster."""
 

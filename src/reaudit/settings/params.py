@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field
 
+from reaudit.base.matching import JOINT
 from reaudit.settings.classify import Classify, MeasureSettings, TrainFair
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Ingest, Validation
@@ -13,6 +14,9 @@ from reaudit.settings.policy import LocalLaw144, Monitor, Policy, Report
 from reaudit.settings.represent import Probe, Represent, Study
 from reaudit.settings.section import Section
 from reaudit.settings.source import Source
+
+MEANING_OF_VALUES = ("keep", "missing", "missing_in", "genuine", "types")
+"""The keys of `ingest` that say what cells mean and which rows count."""
 
 
 class Params(Section):
@@ -65,30 +69,57 @@ class Params(Section):
 
     @property
     def judging(self) -> dict[str, str]:
-        """The settings by which findings are judged, as text, by their dotted keys."""
+        """Every setting that can decide a verdict, apart from the outcomes' rules, as text."""
         policy = self.policy.model_dump(exclude={"changes"})
         columns = self.columns
         if not columns.controls:
             del policy["unexplained_tolerance"]
-        return {
-            **{f"policy.{key}": _as_text(value) for key, value in policy.items()},
-            **{
-                f"reference for {name}": protected.reference or "the best-off group"
-                for name, protected in columns.protected.items()
-            },
-            **{
-                f"tolerance for {name}": "the default"
-                if amount.tolerance is None
-                else f"{amount.tolerance:g}"
-                for name, amount in columns.amounts.items()
-            },
-            **({"controls": _as_text(sorted(columns.controls))} if columns.controls else {}),
+        lists = {
+            "protected columns": sorted(columns.protected),
+            "intersections": sorted(map(JOINT.join, columns.intersections)),
+            "stages": [stage.name for stage in columns.stages],
+            **{key: sorted(getattr(columns, key)) for key in ("amounts", "controls", "strata")},
         }
+        found = {f"policy.{key}": value for key, value in policy.items()}
+        found |= {f"list of {key}": names for key, names in lists.items()}
+        found |= {f"{key} column": getattr(columns, key) for key in ("weight", "count", "person")}
+        found |= {f"ingest.{key}": getattr(self.ingest, key) for key in MEANING_OF_VALUES}
+        for name, protected in columns.protected.items():
+            found[f"reference for {name}"] = protected.reference or "the best-off group"
+            grouping = protected.model_dump(
+                exclude={"reference", "continuous"}, exclude_defaults=True
+            )
+            found[f"grouping of {name}"] = grouping or "the file's own"
+        for name, amount in columns.amounts.items():
+            tolerance = "the default" if amount.tolerance is None else f"{amount.tolerance:g}"
+            found[f"tolerance for {name}"] = tolerance
+            found[f"scale of {name}"] = f"{amount.scale}, with {amount.better} as better"
+        return {key: _as_text(value) for key, value in found.items()}
+
+    def changes_from(self, earlier: "Params") -> dict[str, tuple[str, str]]:
+        return judging_changes(earlier.judging, self.judging)
+
+
+def judging_changes(then: dict[str, str], now: dict[str, str]) -> dict[str, tuple[str, str]]:
+    """Each setting's value before and after, where two `Params.judging` differ."""
+    return {
+        key: (value, now[key])
+        for key, value in then.items()
+        if now.get(key, value).casefold() != value.casefold()
+    }
 
 
 def _as_text(value: object) -> str:
+    if isinstance(value, Section):
+        return _as_text(value.model_dump(exclude_defaults=True))
+    if isinstance(value, dict) and value:
+        return "{" + ", ".join(f"{key}: {_item(item)}" for key, item in sorted(value.items())) + "}"
     if isinstance(value, list):
-        return f"[{', '.join(map(str, value))}]"
+        return f"[{', '.join(map(_item, value))}]"
     if isinstance(value, float) and value == round(value, 2):
         return f"{value:.2f}"
-    return str(value).lower()
+    return value if isinstance(value, str) else str(value if value != {} else None).lower()
+
+
+def _item(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else _as_text(value)

@@ -82,4 +82,4 @@ class Report(Section):
     title: str = "Fairness audit"
     """The report's heading."""
     suppress_below: PositiveInt = 10
-    """The page hides figures on fewer people than this. The tables keep them."""
+    """No amount, score or category of fewer people is published, and the page hides their rates."""

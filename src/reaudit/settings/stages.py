@@ -26,7 +26,7 @@ STAGE_PARAMS: dict[str, tuple[str, ...]] = {
         "report.suppress_below",
         "local_law_144",
     ),
-    "normalize": ("columns", "normalize", "policy.assumed", "seed"),
+    "normalize": ("columns", "normalize", "policy.assumed", "report.suppress_below", "seed"),
     **{name: (f"represent.{name}", *_TRAINING) for name in Represent.model_fields},
     **{name: (f"train_fair.{name}", *_TRAINING) for name in TrainFair.model_fields},
     "boosted": (
@@ -42,7 +42,7 @@ STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "probe": ("probe", "classify", "seed"),
     "study": ("study", "represent", "classify", "columns", "normalize", "seed", "compute.device"),
     "measure": ("measure", "columns", "normalize.mitigate", "policy", "seed"),
-    "monitor": ("columns", "ingest.keep", "policy", "monitor", "report.suppress_below", "seed"),
+    "monitor": ("columns", "ingest", "policy", "monitor", "report.suppress_below", "seed"),
     "report": (*(n for n in Params.model_fields if n not in WHERE_AND_WHEN), "compute.device"),
 }
 

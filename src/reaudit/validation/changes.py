@@ -58,7 +58,7 @@ def check_changes(
         )
         if new.type == old.type == "category":
             counts = tally.categories[sources[new.name]]
-            fault = _new_categories(old, counts, before.rows / now.rows, min_rows)
+            fault = _new_categories(old, new, counts, before.rows / now.rows, min_rows)
             yield check_result("new_category", new.name, fault, settings.new_category)
 
     for role, value in now.unfavourable.items():
@@ -72,7 +72,11 @@ def check_changes(
 
 
 def _new_categories(
-    old: ColumnProfile, counts: Counter[str], earlier_scale: float, min_rows: int
+    old: ColumnProfile,
+    now: ColumnProfile,
+    counts: Counter[str],
+    earlier_scale: float,
+    min_rows: int,
 ) -> str:
     """A profile does not name rare categories. Where it had some, a category is reported only if
     it is now so common that it would surely have been named.
@@ -82,7 +86,7 @@ def _new_categories(
     new = sorted((-n, v) for v, n in counts.items() if n >= minimum and match_key(v) not in known)
     if not new:
         return ""
-    named = [f"{v!r} ({counted(-n, 'row')})" for n, v in new[:_MAX_LISTED] if -n >= min_rows]
+    named = [f"{v!r} ({counted(-n, 'row')})" for n, v in new[:_MAX_LISTED] if v in now.categories]
     if rest := len(new) - len(named):
         named.append(f"{rest:,} too small or too many to name")
     or_rare = ", or rare before" if old.unnamed_rows else ""

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from reaudit.base import rows as schema
 from reaudit.base.matching import match_key, name_key
+from reaudit.base.persons import people_by_code, repeating_persons
 from reaudit.reading.account import Ingested
 
 MAX_NAMED_CATEGORIES = 500
@@ -47,18 +48,23 @@ class ColumnTally:
         self.rows = 0
         self.blank: dict[str, int] = defaultdict(int)
         self.categories: dict[str, Counter[str]] = defaultdict(Counter)
+        self.people: dict[str, Counter[str]] = defaultdict(Counter)
+        """As `categories`, which counts rows."""
 
     def add(self, batch: pa.RecordBatch) -> None:
         self.rows += len(batch)
+        persons = repeating_persons(batch)
         for column, values in zip(batch.column_names, batch.columns, strict=True):
             self.blank[column] += values.null_count
             if pa.types.is_dictionary(values.type):
-                counts = np.bincount(values.indices.drop_null().to_numpy())
-                present = np.flatnonzero(counts)
+                size = len(values.dictionary) + 1
+                codes = values.indices.cast(pa.int32()).fill_null(size - 1).to_numpy()
+                counts = np.bincount(codes, minlength=size)
+                people = counts if persons is None else people_by_code(codes, persons, size)
+                present = np.flatnonzero(counts[:-1])
                 names = values.dictionary.take(present).to_pylist()
-                self.categories[column].update(
-                    dict(zip(names, counts[present].tolist(), strict=True))
-                )
+                for tally, found in ((self.categories, counts), (self.people, people)):
+                    tally[column].update(dict(zip(names, found[present].tolist(), strict=True)))
 
     def compared_columns(self) -> dict[str, str]:
         """The ingested column behind each of the user's groups, strata and features."""
@@ -69,7 +75,7 @@ class ColumnTally:
         return columns
 
     def profile(self, ingested: Ingested, earlier: Profile | None, min_rows: int) -> Profile:
-        """A value is named only if at least `min_rows` rows hold it."""
+        """A value is named only if at least `min_rows` people hold it."""
         columns = [
             self._describe(
                 column,
@@ -90,7 +96,11 @@ class ColumnTally:
     ) -> ColumnProfile:
         name, counts = schema.source_name(column), self.categories[column]
         common = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-        named = {value: n for value, n in common[:MAX_NAMED_CATEGORIES] if n >= min_rows}
+        named = {
+            value: n
+            for value, n in common[:MAX_NAMED_CATEGORIES]
+            if self.people[column][value] >= min_rows
+        }
         keys = set(map(match_key, named))
         known = [*before.categories, *before.earlier_categories] if before else []
         absent = [value for value in known if match_key(value) not in keys]

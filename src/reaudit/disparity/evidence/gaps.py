@@ -14,6 +14,8 @@ from reaudit.stats.means import Mean, averaged
 from reaudit.stats.proportions import Estimate, divide
 from reaudit.stats.sensitivity import Side, shift_by_blanks, shift_by_ungrouped
 
+GAPS_FORMAT = 2
+"""Of amount_sums.csv and like_for_like.csv."""
 UNGROUPED = -1
 """The position, after those of the groups, of the people with no known group."""
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from reaudit.base.matching import JOINT, group_key
 from reaudit.base.outcomes import Outcome
-from reaudit.disparity.attributes import JOINT, group_key
 from reaudit.disparity.counts import Counts, GroupCounts
 from reaudit.disparity.evidence.base import Evidence, Missing
 from reaudit.disparity.measures import Measure

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from reaudit.base.matching import JOINT
 from reaudit.base.premises import COMPARABLE, LEFT_OUT
-from reaudit.disparity.attributes import JOINT
 from reaudit.disparity.premises.case import NO_ESTIMATE, Case, Failure, worst_among
 from reaudit.stats.doubly_robust import MAX_UNMATCHED
 

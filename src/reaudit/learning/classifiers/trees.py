@@ -14,6 +14,7 @@ Weights = dict[str, np.ndarray]
 MAX_LEAVES = 31
 ROWS_PER_LEAF = 600
 REPEATABLE = {"force_col_wise": True, "deterministic": True, "num_threads": 1, "verbosity": -1}
+_RANGES = re.compile(r"^feature_infos=.*$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -107,4 +108,6 @@ def standalone(fit: Fitted) -> Fitted:
 
 
 def _stored(text: str) -> Weights:
+    """LightGBM notes each feature's lowest and highest value, which are two people's own."""
+    text = _RANGES.sub(lambda line: re.sub(r"\[\S+\]", "[-inf:inf]", line[0]), text)
     return {"model": np.frombuffer(text.encode(), np.uint8)}

@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.linalg import block_diag
 
+_EXTREME_ROWS = 9
+
 
 @dataclass(frozen=True)
 class Ramps:
@@ -17,7 +19,7 @@ class Ramps:
     def fit(cls, inputs: np.ndarray, *, limit: int) -> Self:
         """Knots are quantiles of the distinct values, which a column of mostly zeros needs."""
         levels = np.linspace(0, 1, limit + 1)
-        distinct = (np.unique(column).astype(float) for column in inputs.T)
+        distinct = (_impersonal_values(column, limit) for column in inputs.T)
         return cls([np.unique(np.quantile(v, levels, method="nearest")) for v in distinct])
 
     def transform(self, inputs: np.ndarray) -> np.ndarray:
@@ -34,3 +36,13 @@ class Ramps:
             *(-np.diff(np.eye(len(knots)), axis=1) / np.diff(knots) for knots in self.knots)
         )
         return [hinges, -np.concatenate(self.knots), slopes @ layers[0], *layers[1:]]
+
+
+def _impersonal_values(column: np.ndarray, limit: int) -> np.ndarray:
+    """Knots are exported, so the few most extreme values are left out, and others are rounded."""
+    ordered = np.sort(column).astype(float)
+    ends = min(_EXTREME_ROWS, len(ordered) // 4)
+    distinct = np.unique(ordered[ends : len(ordered) - ends])
+    if len(distinct) <= limit + 1:
+        return distinct
+    return np.unique(distinct.round(2 - int(np.floor(np.log10(np.ptp(distinct))))))

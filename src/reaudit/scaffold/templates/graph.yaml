@@ -1,5 +1,6 @@
 # One graph, for one snapshot at a time. `reaudit refresh` rewrites this file.
 # A stage's fingerprint covers its own params and the installed code.
+# An output with `push: false` can hold personal data, and `dvc push` leaves it out.
 stages:
   select:
     cmd: python -m reaudit.tasks select
@@ -83,6 +84,8 @@ stages:
       - data/work/count
       - data/work/monitor
       - data/work/normalize
+      - data/work/represent
+      - data/work/train_fair
       - data/work/probe
       - data/work/study
       - data/work/measure

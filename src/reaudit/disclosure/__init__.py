@@ -1,0 +1,1 @@
+"""What may be published: no amount or score of a few people, directly or by subtraction."""

@@ -1,0 +1,173 @@
+"""The cells of one month's amounts: which are too small, and how finely the rest may be given.
+
+Withholding a small cell is not enough, since the others could be subtracted from a total. So every
+figure of that amount is rounded to a share of its own standard error. A total of n people is then
+uncertain by several standard deviations, and by more if one of them has an extreme amount.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import median
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from reaudit.base.matching import JOINT
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
+from reaudit.base.tables import Row
+from reaudit.disparity.evidence.means import SUMS
+from reaudit.stats.means import Mean
+from reaudit.stats.rounding import round_step
+
+COARSE, FINE = 0.5, 0.1
+"""The largest step, in standard errors. Only a gap between whole groups gets the fine one."""
+WITHHELD = "withheld: it is of too few people"
+ROUNDED = "rounded, so that a few people's amounts cannot be found by subtraction"
+Key = tuple[str, str, str, str]
+"""Subject, attribute, stratum and group."""
+
+
+class Cell(NamedTuple):
+    rows: int = 0
+    people: float = math.inf
+    """As in `people_behind`."""
+    mean: float = math.nan
+    standard_error: float = math.nan
+
+
+def key_of(row: Row, side: str = "group") -> Key:
+    return row["subject"], row["attribute"], row.get("stratum", ""), row[side]
+
+
+@dataclass(frozen=True)
+class Cells:
+    min_people: int
+    scales: Mapping[str, str]
+    """Each amount's, by subject."""
+    means: dict[Key, Cell] = field(default_factory=dict)
+    matched: dict[Key, Cell] = field(default_factory=dict)
+    """The people who were compared like for like, and the standard error of their gap."""
+    rounded: frozenset[str] = frozenset()
+    """The amounts of which a subtraction could single out too few people."""
+
+    @classmethod
+    def of(
+        cls, sums: pd.DataFrame, gaps: pd.DataFrame, scales: Mapping[str, str], min_people: int
+    ) -> Self:
+        """From amount_sums.csv and like_for_like.csv, taking each row for a person."""
+        estimates = Mean.of_sums(sums[SUMS].to_numpy(float))
+        means = {
+            key_of(row): Cell(row["n"], row["n"] or math.inf, mean, error)
+            for row, mean, error in zip(sums.to_dict("records"), *estimates[:2], strict=True)
+        }
+        matched = {
+            key_of(row): Cell(row["n"], min(row["n"], row["reference_n"]), math.nan, row["error"])
+            for row in gaps.to_dict("records")
+            if row["subject"] in scales and row["n"]
+        }
+        return cls(min_people, scales, means, matched)
+
+    def with_figures(self, groups: pd.DataFrame, level: float) -> Self:
+        """With the cells that only groups.csv has, as the strata of release 0.2.0 were."""
+        rows = groups[(groups["metric"] == "mean") & groups["subject"].isin(self.scales)]
+        errors = (rows["high"] - rows["low"]) / 2 / stdtrit(rows["n"] - 1, 0.5 + level / 2)
+        more = {
+            key_of(row): Cell(row["n"], row["n"], row["value"], error)
+            for row, error in zip(rows.to_dict("records"), errors, strict=True)
+        }
+        return replace(self, means=more | self.means)
+
+    def with_exposure(self, exposure: pd.DataFrame) -> Self:
+        """With people counted from the rows."""
+        tables, exposed = {MEAN_GAP: dict(self.means), LIKE_FOR_LIKE_GAP: dict(self.matched)}, []
+        for row in exposure[exposure["people"] > 0].to_dict("records"):
+            if not row["attribute"]:
+                exposed += [row["subject"]] if row["people"] < self.min_people else []
+            elif cell := tables[row["metric"]].get(key_of(row)):
+                tables[row["metric"]][key_of(row)] = cell._replace(people=row["people"])
+        counted = replace(self, means=tables[MEAN_GAP], matched=tables[LIKE_FOR_LIKE_GAP])
+        return counted.rounding(exposed)
+
+    def with_evident_risks(self) -> Self:
+        """Without rows: where a cell is small, or two tables are not of the same people."""
+        totals: dict[tuple[str, str, str], int] = {}
+        for (subject, attribute, stratum, _), cell in self.means.items():
+            table = subject, attribute, stratum.partition("=")[0]
+            totals[table] = totals.get(table, 0) + cell.rows
+        uneven = [s for s in self.scales if len({n for t, n in totals.items() if t[0] == s}) > 1]
+        small = [key[0] for key, cell in self.means.items() if cell.people < self.min_people]
+        return self.rounding([*uneven, *small])
+
+    def rounding(self, subjects: Iterable[str]) -> Self:
+        return replace(self, rounded=self.rounded | set(subjects))
+
+    def is_small(self, key: Key, metric: str = MEAN_GAP) -> bool:
+        tables = (self.means, self.matched) if metric == LIKE_FOR_LIKE_GAP else (self.means,)
+        return any(table.get(key, Cell()).people < self.min_people for table in tables)
+
+    def has_small(self, key: Key) -> bool:
+        """Whether any group of this one's attribute and stratum is small."""
+        return key[:3] in self._with_small
+
+    def rows(self, key: Key) -> int:
+        return self.means.get(key, Cell()).rows
+
+    def standard_error(self, key: Key, *, relative: bool = False) -> float:
+        """Of a cell's mean. That of a small cell follows from the others' spread."""
+        cell, (usual_mean, usual_spread) = self.means.get(key, Cell()), self._usual[key[0]]
+        if self.is_small(key) or math.isnan(cell.standard_error):
+            cell = Cell(mean=usual_mean, standard_error=4 * usual_spread / max(cell.rows, 1))
+        return cell.standard_error / (abs(cell.mean) or 1) if relative else cell.standard_error
+
+    def gap_error(self, own: Key, rival: Key, metric: str) -> float:
+        """In the units in which the gap is published."""
+        keys, in_logs = (own, rival), self.scales[own[0]] == "log"
+        errors = [self.matched[key].standard_error for key in keys if key in self.matched]
+        is_known = errors and not any(self.is_small(key, metric) for key in keys)
+        if metric == LIKE_FOR_LIKE_GAP and is_known and not math.isnan(sum(errors)):
+            return math.hypot(*errors)
+        return math.hypot(*(self.standard_error(key, relative=in_logs) for key in keys))
+
+    def level_step(self, key: Key, share: float = 1) -> float:
+        """`share` is this month's part of the figure, which in a window is less than 1."""
+        return round_step(COARSE * share * self.standard_error(key))
+
+    def gap_steps(self, own: Key, rival: Key, metric: str, share: float = 1) -> tuple[float, float]:
+        """For a gap, and for its confidence limits. Both are 0 where nothing needs rounding."""
+        if own[0] not in self.rounded:
+            return 0, 0
+        error = share * self.gap_error(own, rival, metric)
+        is_fine = is_whole(own) and not (self.is_small(own, metric) or self.is_small(rival, metric))
+        return round_step((FINE if is_fine else COARSE) * error), round_step(COARSE * error)
+
+    @cached_property
+    def largest(self) -> dict[tuple[str, ...], Key]:
+        """For each amount, attribute and stratum, its largest cell that is not small."""
+        usable = (
+            k for k, c in self.means.items() if math.isfinite(c.mean) and not self.is_small(k)
+        )
+        return {key[:3]: key for key in sorted(usable, key=self.rows)}
+
+    @cached_property
+    def _with_small(self) -> set[tuple[str, ...]]:
+        return {key[:3] for key in self.means if self.is_small(key)}
+
+    @cached_property
+    def _usual(self) -> dict[str, tuple[float, float]]:
+        """Each amount's typical mean and standard deviation."""
+        found = dict.fromkeys(self.scales, (math.nan, math.nan))
+        for subject in self.scales:
+            own = [c for key, c in self.means.items() if key[0] == subject and is_whole(key)]
+            if own := [c for c in own if np.isfinite(c.standard_error)]:
+                spreads = [cell.standard_error * math.sqrt(cell.rows) for cell in own]
+                found[subject] = median(cell.mean for cell in own), median(spreads)
+        return found
+
+
+def is_whole(key: Key) -> bool:
+    """Whether it is a group of one protected column, over all strata."""
+    return not key[2] and JOINT not in key[1]

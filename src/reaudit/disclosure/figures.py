@@ -1,0 +1,176 @@
+"""The figures of amounts in groups.csv, findings.csv and the other tables of results.
+
+Each function takes a row and gives the cells that change. A status was decided on exact figures, so
+rounding never takes a figure across 0 or across its tolerance.
+"""
+
+import math
+from collections.abc import Collection
+
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
+from reaudit.base.premises import STRATA
+from reaudit.base.tables import Row
+from reaudit.disclosure.cells import COARSE, FINE, ROUNDED, WITHHELD, Cells, Key, is_whole, key_of
+from reaudit.disparity.measures import DEFAULT_TOLERANCE
+from reaudit.disparity.regression_figures import REGRESSION_GAP
+from reaudit.stats.rounding import round_step, rounded, rounded_up
+
+ESTIMATE = ("value", "low", "high")
+Lines = list[tuple[float, float]]
+_NO_GAP: Lines = [(0, 0)]
+
+
+def withheld(row: Row, names: Collection[str]) -> Row:
+    """A row that had no figure keeps its own reason."""
+    had_figure = any(not math.isnan(row[name]) for name in names)
+    return dict.fromkeys(names, math.nan) | {"note": row["note"] or WITHHELD * had_figure}
+
+
+def of_group(row: Row, cells: Cells) -> Row:
+    """Of groups.csv, apart from medians."""
+    own, rival, metric = key_of(row), key_of(row, "reference"), row["metric"]
+    if metric.endswith("_rows"):
+        return {}
+    measure = LIKE_FOR_LIKE_GAP if metric in (LIKE_FOR_LIKE_GAP, REGRESSION_GAP) else MEAN_GAP
+    is_small = cells.is_small(own, metric) or (row["reference"] and cells.is_small(rival))
+    if is_small or 0 < row["n"] < cells.min_people:
+        return withheld(row, ESTIMATE)
+    if row["subject"] not in cells.rounded or metric.startswith("median") or own == rival:
+        return {}
+    if metric == "mean":
+        step = cells.level_step(own)
+        return _estimate(row, (step, step), _NO_GAP) | {"note": row["note"] or ROUNDED}
+    if metric.startswith("quartile"):
+        # The shares of a quartile add up to 1, and would give away the withheld one.
+        step = round_step(COARSE * standard_error_of(row)) if cells.has_small(own) else 0
+        return _estimate(row, (step, step), [])
+    return _estimate(row, cells.gap_steps(own, rival, measure), _NO_GAP)
+
+
+def finding(row: Row, cells: Cells, by_default: Collection[str]) -> Row:
+    """`by_default` are the amounts whose tolerance is a share of the reference group's mean."""
+    own, rival = key_of(row), key_of(row, "reference")
+    levels = {"rate": own, "reference_rate": rival}
+    if _is_of_too_few(row, cells):
+        hidden = [*ESTIMATE, *levels, "premise_ratio", "p_breach"]
+        return withheld(row, hidden) | _limit(row, rival, cells, by_default)
+    share, is_rounded = _share(row, cells), row["subject"] in cells.rounded
+    if not (is_rounded or row["metric"] == LIKE_FOR_LIKE_GAP):
+        return {}
+    changed = _limit(row, rival, cells, by_default)
+    changed |= {
+        n: rounded(row[n], cells.level_step(key, share), _NO_GAP) for n, key in levels.items()
+    }
+    if not is_rounded:
+        return changed
+    steps = cells.gap_steps(own, rival, row["metric"], share)
+    lines = [*_NO_GAP, (row["limit"], changed["limit"])]
+    changed["premise_ratio"] = rounded(row["premise_ratio"], steps[1], lines)
+    return changed | _estimate(row, steps, lines) | {"p_breach": rounded_up(row["p_breach"], 2)}
+
+
+def premise(row: Row, cells: Cells, by_default: Collection[str]) -> Row:
+    """A stratum with no value stands for all of that column's, and no group for several."""
+    in_stratum = row | {"stratum": row["stratum"] if "=" in row["stratum"] else ""}
+    own, rival = key_of(in_stratum), key_of(in_stratum, "against")
+    changed = _limit(row, rival, cells, by_default)
+    is_small = row["group"] and (cells.is_small(own, row["metric"]) or cells.is_small(rival))
+    if is_small and (not row["window"] or row["n"] <= cells.rows(own)):
+        return changed | dict.fromkeys((*ESTIMATE, "overall"), math.nan)
+    if row["subject"] not in cells.rounded:
+        return changed
+    lines = [*_NO_GAP, (row["limit"], changed["limit"])]
+    step = (
+        round_step(COARSE * standard_error_of(row)) or cells.gap_steps(own, rival, row["metric"])[1]
+    )
+    if row["premise"] == STRATA.name:
+        own, rival = (key_of(row | {"stratum": ""}, side) for side in ("group", "against"))
+    overall = rounded(row["overall"], cells.gap_steps(own, rival, row["metric"])[0], lines)
+    return changed | _estimate(row, (step, step), lines) | {"overall": overall}
+
+
+def in_history(row: Row, cells: Cells, snapshot: str) -> Row:
+    own, rival, is_now = key_of(row), key_of(row, "reference"), row["snapshot"] == snapshot
+    is_small = _is_of_too_few(row, cells) if is_now else _has_too_few_rows(row, cells)
+    if is_small:
+        return withheld(row, ESTIMATE)
+    if row["subject"] not in cells.rounded:
+        return {}
+    if is_now:
+        steps = cells.gap_steps(own, rival, row["metric"], _share(row, cells))
+        return _estimate(row, steps, _NO_GAP)
+    error = standard_error_of(row)
+    steps = round_step((FINE if is_whole(own) else COARSE) * error), round_step(COARSE * error)
+    return _estimate(row, steps, _NO_GAP)
+
+
+def change(row: Row, cells: Cells) -> Row:
+    own, rival = key_of(row), key_of(row, "reference")
+    levels, limits = ("before", "after"), ("low", "high", "smallest_detectable")
+    is_small = cells.is_small(own, row["metric"]) or cells.is_small(rival, row["metric"])
+    if is_small or row["n"] < cells.min_people:
+        return withheld(row, (*levels, *limits, "p_value"))
+    if row["subject"] not in cells.rounded:
+        return {}
+    fine, coarse = cells.gap_steps(own, rival, row["metric"])
+    return (
+        {name: rounded(row[name], fine, _NO_GAP) for name in levels}
+        | {name: rounded(row[name], coarse, _NO_GAP) for name in limits}
+        | {"p_value": rounded_up(row["p_value"], 2)}
+    )
+
+
+def drivers(parts: list[Row], cells: Cells) -> list[Row]:
+    """One group's rows of drivers.csv. Its parts still add up to the raw gap."""
+    own, rival = key_of(parts[0]), key_of(parts[0], "reference")
+    if cells.is_small(own, LIKE_FOR_LIKE_GAP) or cells.is_small(rival):
+        return []
+    if own[0] not in cells.rounded:
+        return parts
+    steps = {"unexplained": cells.gap_steps(own, rival, LIKE_FOR_LIKE_GAP)[0]}
+    usual = cells.gap_steps(own, rival, MEAN_GAP)[0]
+    values = [rounded(row["value"], steps.get(row["part"], usual)) for row in parts]
+    signs = {"raw": 1, "remainder": 0}
+    rest = sum(signs.get(row["part"], -1) * value for row, value in zip(parts, values, strict=True))
+    return [
+        row | {"value": round(rest, 12) if row["part"] == "remainder" else value}
+        for row, value in zip(parts, values, strict=True)
+    ]
+
+
+def standard_error_of(row: Row) -> float:
+    """Roughly, from its confidence interval."""
+    return float(row["high"] - row["low"]) / 4
+
+
+def _estimate(row: Row, steps: tuple[float, float], lines: Lines) -> Row:
+    value = rounded(row["value"], steps[0], lines)
+    low, high = (rounded(row[name], steps[1], lines) for name in ("low", "high"))
+    return {"value": value, "low": min(low, value), "high": max(high, value)}
+
+
+def _limit(row: Row, rival: Key, cells: Cells, by_default: Collection[str]) -> Row:
+    """The default tolerance gives away the reference group's mean."""
+    is_exact = row["subject"] not in cells.rounded and row["metric"] == MEAN_GAP
+    if row["subject"] not in by_default or is_exact:
+        return {"limit": row["limit"]}
+    if cells.is_small(rival):
+        return {"limit": math.nan}
+    return {"limit": rounded(row["limit"], DEFAULT_TOLERANCE * cells.level_step(rival), _NO_GAP)}
+
+
+def _has_too_few_rows(row: Row, cells: Cells) -> bool:
+    return any(0 < row[name] < cells.min_people for name in ("n", "reference_n"))
+
+
+def _is_of_too_few(row: Row, cells: Cells) -> bool:
+    """A window with a small cell of this month is shown only if earlier months add to that side."""
+    return _has_too_few_rows(row, cells) or any(
+        cells.is_small(key, row["metric"]) and (not row["window"] or row[size] <= cells.rows(key))
+        for key, size in ((key_of(row), "n"), (key_of(row, "reference"), "reference_n"))
+    )
+
+
+def _share(row: Row, cells: Cells) -> float:
+    """This month's part in a figure."""
+    return min(cells.rows(key_of(row)) / row["n"], 1) if row["window"] and row["n"] else 1

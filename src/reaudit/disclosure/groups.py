@@ -1,0 +1,81 @@
+"""groups.csv, whose medians and scores depend on other rows than their own."""
+
+from collections import Counter
+
+import numpy as np
+
+from reaudit.base.tables import Row
+from reaudit.disclosure.cells import COARSE, ROUNDED, Cells, Key, key_of
+from reaudit.disclosure.figures import ESTIMATE, of_group, standard_error_of, withheld
+from reaudit.stats.rounding import nobodys_value, round_step, rounded
+
+NOBODYS = "moved by under 0.4 %, so that it is nobody's own amount"
+_SCORES = ("mean_score", "standardised_mean_difference")
+
+
+def groups(rows: list[Row], cells: Cells, medians: dict[Key, Row]) -> list[Row]:
+    """`medians` are those that were made impersonal from the rows, if the rows were at hand."""
+    rows = [row | of_group(row, cells) if row["subject"] in cells.scales else row for row in rows]
+    return _with_safe_scores(_with_safe_medians(rows, cells, medians), cells.min_people)
+
+
+def _with_safe_medians(rows: list[Row], cells: Cells, known: dict[Key, Row]) -> list[Row]:
+    """A gap in medians follows the two medians, which it would otherwise give away."""
+
+    def is_about(row: Row, metric: str) -> bool:
+        is_known = row["subject"] in cells.scales and not np.isnan(row["value"])
+        return is_known and row["metric"] == metric
+
+    medians = {
+        key_of(row): known.get(key_of(row)) or _without_rows(row)
+        for row in rows
+        if is_about(row, "median")
+    }
+
+    def safe(row: Row) -> Row:
+        if is_about(row, "median"):
+            figures = {name: medians[key_of(row)][name] for name in ESTIMATE}
+            is_moved = figures["value"] != row["value"]
+            return row | figures | {"note": row["note"] or NOBODYS * is_moved}
+        if not is_about(row, "median_gap"):
+            return row
+        own, rival = (medians[key_of(row, side)]["value"] for side in ("group", "reference"))
+        gap = own / rival - 1 if cells.scales[row["subject"]] == "log" else own - rival
+        step = round_step(standard_error_of(row) / 10)
+        limits = {name: rounded(row[name], step, [(0, 0)]) for name in ("low", "high")}
+        return row | {
+            "value": gap,
+            "low": min(limits["low"], gap),
+            "high": max(limits["high"], gap),
+        }
+
+    return list(map(safe, rows))
+
+
+def _without_rows(row: Row) -> Row:
+    """A median with no spread around it is one that many share."""
+    if row["low"] == row["high"] or row["note"] == NOBODYS:
+        return row
+    return {name: nobodys_value(row[name], np.empty(0)) for name in ESTIMATE}
+
+
+def _with_safe_scores(rows: list[Row], min_people: int) -> list[Row]:
+    """Scores have no extreme values, so only those beside a small cell need rounding."""
+    sizes = {(r["attribute"], r["group"]): r["n"] for r in rows if r["metric"] == _SCORES[0]}
+    small = {cell for cell, n in sizes.items() if 0 < n < min_people}
+    totals = Counter[str]()
+    for (attribute, _), n in sizes.items():
+        totals[attribute] += n
+    beside = {attribute for attribute, _ in small}
+    beside |= {a for a, n in totals.items() if any(0 < m - n < min_people for m in totals.values())}
+
+    def safe(row: Row) -> Row:
+        if row["metric"] not in _SCORES or row["attribute"] not in beside:
+            return row
+        if small & {(row["attribute"], row[side]) for side in ("group", "reference")}:
+            return row | withheld(row, ESTIMATE)
+        step = round_step(COARSE * standard_error_of(row))
+        figures = {name: rounded(row[name], step, [(0, 0)]) for name in ESTIMATE}
+        return row | figures | {"note": row["note"] or ROUNDED}
+
+    return list(map(safe, rows))

@@ -1,0 +1,113 @@
+"""The rules for files that were published under older ones, or under a lower `suppress_below`.
+
+Their rows may be gone, so each row of the snapshot is taken for a person.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+
+import pandas as pd
+
+from reaudit.base.errors import InputError
+from reaudit.base.matching import stratum_key
+from reaudit.base.published import TABLES
+from reaudit.disclosure.cells import Cells
+from reaudit.disclosure.rules import Disclosure
+from reaudit.disclosure.strata import unnamed_strata
+from reaudit.records.history import History, Month
+from reaudit.settings.params import Params
+
+Files = Mapping[str, str]
+"""The text of published files, by name."""
+
+
+def stored_table(files: Files, name: str) -> pd.DataFrame:
+    text = files.get(f"{name}.csv")
+    return TABLES[name].read(text) if text else TABLES[name].of()
+
+
+def named_strata(months: Iterable[Month]) -> set[str]:
+    tables = (stored_table(month.files, "counts") for month in months)
+    return {stratum_key(stratum) for table in tables for stratum in table["stratum"].unique()}
+
+
+def tolerance_by_default(params: Params) -> list[str]:
+    amounts = params.columns.measured_amounts.items()
+    return [subject for subject, a in amounts if a.scale == "linear" and a.tolerance is None]
+
+
+@dataclass
+class Redactor:
+    """Takes months in their order, since what one may show depends on those before it."""
+
+    min_people: int
+    _known: set[str] = field(default_factory=set)
+    _unnamed: dict[str, str] = field(default_factory=dict)
+    _rounded: set[str] = field(default_factory=set)
+
+    def history(self, history: History) -> History:
+        return history.model_copy(update={"months": list(map(self._month, history.months))})
+
+    def audit(
+        self, snapshot: str, files: Files, params: Params
+    ) -> tuple[Disclosure, dict[str, str]]:
+        """The rules and the tables of an audit. Call `history` first, with the one that it used."""
+        rules = self._rules(snapshot, files, params.policy.level)
+        # Its windows and trends were computed from the earlier months' exact sums.
+        earlier = {
+            s: name for s, name in self._unnamed.items() if stratum_key(s) not in self._known
+        }
+        rules = replace(
+            rules,
+            cells=rules.cells.rounding(self._rounded),
+            strata=earlier | rules.strata,
+            by_default=tolerance_by_default(params),
+        )
+        return rules, _tables(rules, files)
+
+    def _month(self, month: Month) -> Month:
+        if month.suppress_below >= self.min_people:
+            self._known |= named_strata([month])
+            return month
+        try:
+            files = _tables(self._rules(month.snapshot, month.files), month.files)
+        except (KeyError, ValueError) as error:
+            raise InputError(
+                f"reports/{month.snapshot} has a table that was edited, or written by a newer "
+                "reaudit. Restore the folder from version control, or upgrade reaudit."
+            ) from error
+        changed = [name for name, text in files.items() if text != month.files[name]]
+        originals = {name: sha256(month.files[name].encode()).hexdigest() for name in changed}
+        update = {"files": month.files | files, "originals": originals | month.originals}
+        return (
+            month.model_copy(update=update | {"suppress_below": self.min_people})
+            if changed
+            else month
+        )
+
+    def _rules(self, snapshot: str, files: Files, level: float = 0.95) -> Disclosure:
+        scales = json.loads(files["memory.json"])["definitions"].get("amounts", {})
+        sums, gaps, groups, counts = (
+            stored_table(files, name)
+            for name in ("amount_sums", "like_for_like", "groups", "counts")
+        )
+        cells = Cells.of(sums, gaps, scales, self.min_people).with_figures(groups, level)
+        sizes = counts.groupby(["attribute", "group", "stratum"])["n"].sum()
+        # History holds no sums of the strata of release 0.2.0, but it does hold their counts.
+        has_small = sizes.between(1, self.min_people - 1).any()
+        cells = cells.with_evident_risks().rounding(scales if has_small else ())
+        strata = unnamed_strata(counts, snapshot, self._known, self.min_people)
+        self._known |= {stratum_key(s) for s in counts["stratum"].unique() if s not in strata}
+        self._unnamed |= strata
+        self._rounded |= cells.rounded
+        return Disclosure(snapshot, cells, strata)
+
+
+def _tables(rules: Disclosure, files: Files) -> dict[str, str]:
+    return {
+        name: rules.text(table, text)
+        for name, text in files.items()
+        if (table := name.removesuffix(".csv")) in TABLES
+    }

@@ -1,0 +1,66 @@
+"""The sums and estimates that later months pool: amount_sums.csv and like_for_like.csv."""
+
+import math
+
+import numpy as np
+
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
+from reaudit.base.tables import Row
+from reaudit.disclosure.cells import COARSE, FINE, ROUNDED, WITHHELD, Cells, Key, is_whole, key_of
+from reaudit.disparity.evidence.means import SUMS
+from reaudit.stats.means import spread_of_sums
+from reaudit.stats.rounding import coarse_spread, round_step, rounded
+
+_OF_AMOUNTS = SUMS[2:]
+_FORWARD = ["value", "error", "raw_gap", "rate", "spread"]
+_REVERSE = ["reverse_value", "reverse_error", "reverse_rate"]
+
+
+def amount_sums(row: Row, cells: Cells) -> Row:
+    """A small cell keeps its counts and loses its sums."""
+    key = key_of(row)
+    if cells.is_small(key) or math.isnan(row["total"]):
+        return dict.fromkeys(_OF_AMOUNTS, math.nan) | {"note": WITHHELD}
+    if row["subject"] not in cells.rounded or not row["weight"]:
+        return {}
+    mean = _mean(key, cells)
+    spread = coarse_spread(float(spread_of_sums(np.array([row[name] for name in SUMS]))))
+    return {
+        "total": mean * row["weight"],
+        "total_by_weight": mean * row["weight_squared"],
+        "squares_by_weight": (mean**2 + spread**2) * row["weight_squared"],
+        "note": ROUNDED,
+    }
+
+
+def like_for_like(row: Row, cells: Cells) -> Row:
+    """A mean here leaves out people with nobody comparable, who may be few, so it is rounded."""
+    own, rival, least = key_of(row), key_of(row, "reference"), cells.min_people
+    in_logs, changed = cells.scales[row["subject"]] == "log", dict[str, object]()
+    for name, key in (("rate", own), ("reverse_rate", rival)):
+        step = round_step(COARSE * cells.standard_error(key, relative=in_logs))
+        changed[name] = rounded(row[name], step)
+    if row["subject"] in cells.rounded:
+        for name in ("value", "reverse_value", "raw_gap"):
+            metric = MEAN_GAP if name == "raw_gap" else LIKE_FOR_LIKE_GAP
+            changed[name] = rounded(row[name], cells.gap_steps(own, rival, metric)[0])
+        spreads = ("error", "reverse_error", "spread", "reference_spread")
+        changed |= {name: coarse_spread(row[name]) for name in spreads}
+    if cells.is_small(own, LIKE_FOR_LIKE_GAP) or cells.is_small(rival):
+        changed |= dict.fromkeys(_FORWARD + _REVERSE, math.nan) | {"note": row["note"] or WITHHELD}
+    if 0 < (row["reverse_n"] or 0) < least:
+        changed |= dict.fromkeys(_REVERSE, math.nan)
+    if cells.is_small(rival):
+        changed["reference_spread"] = math.nan
+    return changed
+
+
+def _mean(key: Key, cells: Cells) -> float:
+    """Whole groups move together with the largest, so that their gaps keep their precision."""
+    anchor = cells.largest.get(key[:3], key) if is_whole(key) else key
+    own, base = cells.means[key], cells.means[anchor]
+    level = rounded(base.mean, cells.level_step(anchor))
+    step = round_step(FINE * math.hypot(own.standard_error, base.standard_error))
+    mean = level + rounded(own.mean - base.mean, step)
+    # A mean on a log scale must stay positive.
+    return mean if mean * own.mean > 0 else rounded(own.mean, cells.level_step(key), [(0, 0)])

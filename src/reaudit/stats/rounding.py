@@ -1,0 +1,72 @@
+"""Rounding that hides one person's part in a figure, and never changes what the figure shows."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+_MEDIAN_PRECISION = 0.005
+_WITHIN_STEP = (0.5, 0.4, 0.6, 0.3, 0.7)
+_CLEARANCE = 0.02
+_SPREAD_STEP = math.log(1.15)
+
+
+def round_step(at_most: float) -> float:
+    """The largest of …, 0.1, 0.2, 0.5, 1, 2, 5, … up to this number. 0 if there is none."""
+    if not 0 < at_most < math.inf:
+        return 0.0
+    power = 10.0 ** math.floor(math.log10(at_most))
+    return max(m * power for m in (0.5, 1, 2, 5) if m * power <= at_most)
+
+
+def rounded(value: float, step: float, lines: Iterable[tuple[float, float]] = ()) -> float:
+    """The nearest multiple of `step` that is on the same side of each line as the value.
+
+    A line, such as a tolerance, is given as its exact position and its published one.
+    """
+    if not (step and math.isfinite(value)):
+        return value
+    lines = [line for line in lines if math.isfinite(line[0])]
+    floor = max((shown for exact, shown in lines if value > exact), default=-math.inf)
+    ceiling = min((shown for exact, shown in lines if value < exact), default=math.inf)
+    nearest = round(value / step)
+    for multiple in sorted(range(nearest - 2, nearest + 3), key=lambda m: abs(m * step - value)):
+        if floor < (candidate := _tidy(multiple * step)) < ceiling:
+            return candidate
+    return (floor + ceiling) / 2 if math.isfinite(floor + ceiling) else _tidy(nearest * step)
+
+
+def rounded_up(value: float, digits: int) -> float:
+    """To this many significant digits."""
+    if not 1e-300 < value < math.inf:
+        return value
+    step = 10.0 ** (math.floor(math.log10(value)) + 1 - digits)
+    return _tidy(math.ceil(round(value / step, 9)) * step)
+
+
+def coarse_spread(value: float) -> float:
+    """A standard deviation or error, raised to the next power of 1.15."""
+    if not 0 < value < math.inf:
+        return value
+    return math.exp(math.ceil(round(math.log(value) / _SPREAD_STEP, 6)) * _SPREAD_STEP)
+
+
+def nobodys_value(value: float, everyones: np.ndarray) -> float:
+    """A number within 0.4 % of this one that is not among the sorted `everyones`.
+
+    It depends only on the value's first three digits or so. For example, 52,317 becomes 52,350.
+    """
+    if not (value and math.isfinite(value)):
+        return value
+    step = 10.0 ** math.floor(math.log10(abs(value) * _MEDIAN_PRECISION))
+    start = math.floor(round(value / step, 9))
+    for within in _WITHIN_STEP:
+        near = (start + within + np.array([-_CLEARANCE, _CLEARANCE])) * step
+        if np.searchsorted(everyones, near[0]) == np.searchsorted(everyones, near[1], "right"):
+            return _tidy((start + within) * step)
+    # Where values are that dense, only more decimals than money has can miss them all.
+    return _tidy((start + 0.500003) * step)
+
+
+def _tidy(value: float) -> float:
+    return float(f"{value:.12g}") + 0.0
