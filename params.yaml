@@ -73,6 +73,7 @@ ingest:
   # The same for single columns, such as {days_since_call: [999]}.
   missing_in: {}
   # Numbers that look like codes for "no value" and are not, such as {score: [999]}.
+  # Also a cut that seems to be on another scale than its column, and is not.
   genuine: {}
   # Features and controls to read as number, category or date, such as {postcode: category}.
   types: {}

@@ -26,7 +26,7 @@ columns:
   protected:
     race: {reference: Caucasian}
     sex: {}
-    age: {bins: [25, 46]}
+    age: {bins: [25, 46, 62]}
   features: [priors_count, c_charge_degree]
 ```
 

@@ -35,7 +35,10 @@ class Ingest(Section):
     missing_in: dict[Name, Values] = {}
     """The same for single columns, such as {days_since_call: [999]}."""
     genuine: dict[Name, Numbers] = {}
-    """Numbers that look like codes for "no value" and are not, such as {score: [999]}."""
+    """Numbers that look like codes for "no value" and are not, such as {score: [999]}.
+
+    Also a cut that seems to be on another scale than its column, and is not.
+    """
     types: dict[Name, ColumnType] = {}
     """Features and controls to read as number, category or date, such as {postcode: category}."""
     keep: dict[Name, Condition] = {}
