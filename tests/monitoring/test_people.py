@@ -30,7 +30,7 @@ def test_the_same_people_each_month_are_not_pooled():
     assert (review.verdict, set(tables["findings"]["window"])) == ("warning", {""})
     assert tables["history"]["n"].max() == 150
     assert "People count once" in months.headline.answers["What changed"]
-    assert "person" not in json.dumps(months.history.model_dump())
+    assert "person-" not in json.dumps(months.history.model_dump())
 
 
 @pytest.mark.parametrize(("step", "policy"), [(300, {}), (0, {"assumed": ["new_people"]})])

@@ -101,7 +101,9 @@ def test_the_order_of_protected_columns_is_part_of_a_fingerprint(project):
     for order in (["sex", "debt"], ["debt", "sex"]):
         set_param(project, "columns.protected", {name: {} for name in order})
         fingerprints.append(
-            Plan.of(load_params(project.params), loaded_code(), [], must_match=True).fingerprints
+            Plan.of(
+                load_params(project.params), loaded_code(), [], {}, must_match=True
+            ).fingerprints
         )
     assert fingerprints[0]["normalize"] != fingerprints[1]["normalize"]
 

@@ -11,7 +11,7 @@ from small_projects import QUICK_METHODS, commit_all, contents, set_param, shell
 
 from reaudit.base.project import Project
 from reaudit.records.code import loaded_code
-from reaudit.scaffold.project import PACKAGED, SUPPORT_FILES, create_project
+from reaudit.scaffold.project import PACKAGED, SUPPORT_FILES, add_support_files, create_project
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 SOURCES = ("src", "flows", "tasks", "pyproject.toml", "README.md")
@@ -85,12 +85,13 @@ def test_dvc_works_in_a_zip_download(tmp_path):
     assert "no_scm" not in shell(origin, "dvc", "config", "--list")
 
 
-def test_this_repository_is_a_project_like_any_other():
+def test_this_repository_is_a_project_like_any_other(tmp_path):
     assert not list(PACKAGED.parent.rglob("dvc.yaml"))
     for name in ("ADULT.md", "adult-1.csv.gz", "adult-2.csv.gz"):
         assert (CHECKOUT / "data/snapshots" / name).read_bytes() == (PACKAGED / name).read_bytes()
-    for name, template in SUPPORT_FILES.items():
-        lines = (PACKAGED / "templates" / template).read_text().splitlines()
+    add_support_files(Project(tmp_path))
+    for name in SUPPORT_FILES:
+        lines = (tmp_path / name).read_text().splitlines()
         # `git archive` rewrites the comment in DVC's config.
         rules = {line for line in lines if not line.strip().startswith("#")}
         assert rules <= set((CHECKOUT / name).read_text().splitlines())

@@ -22,7 +22,9 @@ def finished_audit(folder, text):
     folder.mkdir()
     delivery = Delivery(name="march", rows=SourceFile(path="march.csv", sha256=text))
     plan = Plan(fingerprints={}, code=Code(sha256="", versions={}), params={}, scheduler=None)
-    record = Record.of(Selection(snapshot=delivery), History(), plan, Account(rows_read=1), [])
+    record = Record.of(
+        Selection(snapshot=delivery), History(), plan, Account(rows_read=1), [], {}, []
+    )
     (folder / "record.json").write_text(record.model_dump_json())
     for name in ("counts.csv", "report.html"):
         (folder / name).write_text(text)
