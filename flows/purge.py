@@ -27,6 +27,7 @@ def purge(project: Project, snapshot: str) -> list[str]:
         audited = [file for r in archive.records(snapshot) for file in r.data.snapshot.files()]
         raw_sha256 = [file.sha256 for file in (*delivered, *audited)]
         raw_sha256 += selected_files(project).get(snapshot, [])
+        had_originals = snapshot in [path.name for path in project.unredacted.glob("*")]
         outputs = purge_places(project.root, snapshot)
         cache = Path(repo.cache.local.path).resolve()
         is_own = project.root.resolve() in cache.parents
@@ -35,6 +36,8 @@ def purge(project: Project, snapshot: str) -> list[str]:
     if not (raw_sha256 or outputs or cached):
         raise InputError(f"This project holds nothing of a snapshot named {snapshot!r}.")
     lines = [f"Removed {outputs} folders from data/ and {cached} files from DVC's cache."]
+    if had_originals:
+        lines.append(f"That includes data/unredacted/{snapshot}, the originals of a redaction.")
     if spared:
         lines.append(
             f"The cache holds {counted(spared, 'more item')} named {snapshot}, which cannot be "

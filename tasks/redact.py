@@ -8,7 +8,8 @@ from pathlib import Path
 
 from reaudit.base.errors import InputError
 from reaudit.base.published import TABLES
-from reaudit.disclosure.stored import Redactor, stored_table
+from reaudit.disclosure.months import stored_table
+from reaudit.disclosure.stored import Redactor
 from reaudit.records.archive import HISTORY_USED, PUBLICATION, SUMMARY, Archive, Redaction
 from reaudit.records.backlog import Backlog
 from reaudit.records.hashing import sha256_of
@@ -18,9 +19,12 @@ from reaudit.records.record import Record
 from reaudit.records.storage import locked
 from reaudit.records.verification import integrity_problems
 from reaudit.report.context import Context
-from reaudit.report.redaction import exact_levels, redacted_page, redacted_summary
+from reaudit.report.redaction import redacted_page, redacted_summary, replacements
 from reaudit.report.workbook import WORKBOOK, workbook
 from reaudit.tasks.overview import write_index
+
+_ON_THE_PAGE = ("findings", "premises", "history", "changes", "drivers", "like_for_like")
+"""The tables whose amounts a page gives outside its section on amounts."""
 
 
 def redact(backlog: Backlog, min_people: int) -> dict[str, list[str]]:
@@ -63,12 +67,15 @@ def _redacted(archive: Archive, place: str, min_people: int) -> tuple[dict[str, 
     redactor = Redactor(min_people)
     history = redactor.history(used)
     rules, new = redactor.audit(record.data.snapshot.name, texts, params)
-    levels = exact_levels(*(stored_table(files, "findings") for files in (texts, new)))
+    numbers = replacements(
+        ((stored_table(texts, name), stored_table(new, name)) for name in _ON_THE_PAGE),
+        rules.cells.scales,
+    )
     if new != {name: texts[name] for name in new}:
         today = datetime.now(UTC).date().isoformat()
         pages = (name for name in texts if name.endswith(".html"))
-        new |= {name: redacted_page(texts[name], levels, rules.strata, today) for name in pages}
-        new[SUMMARY] = redacted_summary(texts[SUMMARY], levels, rules.cells.rounded)
+        new |= {name: redacted_page(texts[name], numbers, rules.strata, today) for name in pages}
+        new[SUMMARY] = redacted_summary(texts[SUMMARY], numbers, rules.cells.rounded)
     files = {name: text.encode() for name, text in new.items() if text != texts[name]}
     if files and WORKBOOK in archive.hashes(place):
         files[WORKBOOK] = _workbook(texts | new, record, Context(rules.snapshot, params))

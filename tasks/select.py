@@ -1,6 +1,7 @@
 """Decides what this run audits: which files, with which params and code, after which history."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -97,7 +98,13 @@ def _past(
         baseline=params.monitor.baseline,
         afresh=os.environ.get(RESTATE_VARIABLE) == delivery.name,
     )
-    scopes = published_scopes(backlog.archive, delivery.name, responses)
+
+    def renamed(attribute: str, group: str) -> str:
+        from reaudit.monitoring.memory import Definitions
+
+        return Definitions.of(params.columns, params.ingest).group_name(attribute, group)
+
+    scopes = published_scopes(backlog.archive, delivery.name, responses, cache(renamed))
     return Pinned(history=history, scopes=scopes)
 
 

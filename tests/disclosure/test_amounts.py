@@ -8,6 +8,8 @@ from published_values import planted_in
 
 from reaudit.base.published import TABLES
 from reaudit.base.tables import to_csv
+from reaudit.disclosure.months import stored_table
+from reaudit.disclosure.stored import Redactor
 
 LONE, SPREAD = 61_237.0, 8_500
 PLAIN = {
@@ -139,16 +141,64 @@ def test_a_median_that_many_share_is_given_as_it_is():
     assert figure(publish(rows)[0]["groups"], **WOMEN, metric="median")["value"] == 45_000
 
 
-def test_the_one_bonus_in_a_group_is_withheld_and_its_breach_is_still_reported():
-    rows = staff().assign(salary=lambda rows: rows["salary"] * (rows["sex"] == "male"))
-    months = Months(FULL | {"strata": [], "intersections": []})
-    shown, _ = publish(with_lone(rows, sex="female"), months=months)
-    assert np.isnan(figure(shown["amount_sums"], group="female")["total"])
-    assert np.isnan(figure(shown["like_for_like"], group="female")["rate"])
-    finding = figure(shown["findings"], **WOMEN, metric="mean_gap")
+def bonuses(seed, women):
+    """Half of the men have a bonus, and this many women."""
+    rows = staff(seed)
+    is_woman = rows["sex"] == "female"
+    has_one = np.where(is_woman, is_woman.cumsum() <= women, rows["years"] < 10)
+    return rows.assign(salary=rows["salary"] * has_one)
+
+
+def test_the_one_bonus_in_a_group_is_rounded_away_and_the_gap_is_still_given():
+    months, rows = Months(FULL | {"strata": [], "intersections": []}), bonuses(0, women=0)
+    shown, exact = publish(with_lone(rows, sex="female"), months=months)
+    sums = figure(shown["amount_sums"], group="female")
+    assert sums["total"] == 0
+    assert np.sqrt(sums["squares_by_weight"]) != pytest.approx(LONE, rel=0.5)
+    new, old = (figure(t["findings"], **WOMEN, metric="mean_gap") for t in (shown, exact))
+    assert (new["status"], new["rate"]) == ("breach", 0)
+    assert new["value"] == pytest.approx(old["value"], rel=0.02)
+    other = publish(
+        with_lone(rows, LONE * 0.7, sex="female"), FULL | {"strata": [], "intersections": []}
+    )
+    pd.testing.assert_series_equal(figure(other[0]["amount_sums"], group="female"), sums)
+
+
+def test_months_with_few_bonuses_still_count_in_a_window():
+    months = Months(PLAIN | {"strata": []})
+    for seed, women in enumerate([5, 5, 200]):
+        shown, _ = publish(bonuses(seed, women), months=months)
+    pooled = figure(shown["findings"], group="female", window="3")
+    assert pooled["status"] == "breach" and pooled["n"] > 850
+
+
+def test_a_breach_in_the_rows_of_a_few_people_is_reported_without_a_figure():
+    rows, months = staff(), Months(PLAIN | {"strata": []})
+    few = rows[:8].assign(sex="other", salary=lambda few: few["salary"] / 5)
+    shown, _ = publish(pd.concat([rows[8:], *[few] * 5]), months=months)
+    finding = figure(shown["findings"], group="other")
     assert finding["status"] == "breach" and finding[["value", "rate", "low"]].isna().all()
     said = " ".join(months.headline.sentences)
-    assert said.startswith("Action needed") and "female" in said and "–" not in said
+    assert said.startswith("Action needed") and "other" in said and "–" not in said
+
+
+def test_on_a_pay_scale_the_rounding_does_not_shrink_with_the_spread():
+    rows = staff(size=200).assign(salary=15.25)
+    published = [
+        publish(with_lone(rows, pay, sex="other"))[0]["amount_sums"].drop(columns="note")
+        for pay in (15.3, 15.5, 15.6)
+    ]
+    pd.testing.assert_frame_equal(published[0], published[1])
+    pd.testing.assert_frame_equal(published[0], published[2])
+
+
+def test_the_report_says_when_a_window_lacks_a_month_of_a_small_group():
+    months = Months(PLAIN | {"strata": []}, policy={"windows": [2]})
+    for seed, people in enumerate([8, 40]):
+        rows = staff(seed)
+        rows.loc[: people - 1, "sex"] = "other"
+        publish(rows, months=months)
+    assert "In m1, some groups were too small" in months.headline.answers["What changed"]
 
 
 @pytest.mark.parametrize("person", ["person", None])
@@ -180,8 +230,10 @@ def test_a_window_does_not_give_away_this_months_small_cell():
 def test_a_small_groups_score_is_withheld_and_its_neighbours_are_rounded():
     rows = with_lone(staff(), sex="other")
     columns = {"decision": {"name": "salary", "at_least": 55_000}, "protected": PLAIN["protected"]}
-    means = publish(rows, columns)[0]["groups"].query("metric == 'mean_score'")
+    shown, _ = publish(rows, columns | {"label": {"name": "job", "favourable": ["ops"]}})
+    means = shown["groups"].query("metric == 'mean_score'")
     assert np.isnan(figure(means, group="other")["value"])
+    assert set(shown["calibration"]["group"]) == {"female", "male", "A", "B"}
     totals = (means["value"] * means["n"]).groupby(means["attribute"]).sum()
     assert totals["race"] == pytest.approx(rows["salary"].sum())
     assert totals["race"] - totals["sex"] != pytest.approx(LONE, rel=0.01)
@@ -207,3 +259,29 @@ def test_suppress_below_1_publishes_everything():
     shown, exact = publish(rows, report={"suppress_below": 1})
     for name in ("groups", "amount_sums", "findings", "counts"):
         pd.testing.assert_frame_equal(shown[name], exact[name])
+
+
+def test_a_windows_figures_stay_close_where_the_reference_is_small_this_month():
+    months = Months(PLAIN | {"strata": []}, policy={"windows": [2]})
+    publish(staff(), months=months)
+    rows = staff(1)
+    shown, exact = publish(rows.drop(rows.index[rows["sex"] == "male"][3:]), months=months)
+    new, old = (figure(t["findings"], group="female", window="2") for t in (shown, exact))
+    assert new["limit"] == pytest.approx(old["limit"], rel=0.002)
+    assert new["value"] == pytest.approx(old["value"], abs=(old["high"] - old["low"]) / 8)
+
+
+def test_older_months_of_the_same_people_are_rounded_too():
+    months, rows = Months(PLAIN, report={"suppress_below": 1}), staff()
+    for month in (rows, with_lone(rows)):
+        publish(month, months=months)
+
+    def newcomer(history):
+        before, after = (
+            stored_table(month.files, "amount_sums").query("stratum == '' and attribute == 'sex'")
+            for month in history.months
+        )
+        return after["total"].sum() - before["total"].sum()
+
+    assert newcomer(months.history) == LONE
+    assert newcomer(Redactor(10).history(months.history)) != pytest.approx(LONE, rel=0.01)

@@ -59,7 +59,11 @@ def test_redact_removes_every_small_cell_and_keeps_the_statuses_and_the_original
     assert leaks(project.reports / "2026-01", by_group["median"]) == {}
     assert leaks(project.reports / "2026-01", by_group["mean"].round()) == {}
     page = (project.reports / "2026-01" / "report.html").read_text()
-    assert "were removed from this audit" in page and "is [removed], against [removed]" in page
+    women = pd.read_csv(project.reports / "2026-01" / "findings.csv").query(
+        "group == 'female' and metric == 'mean_gap'"
+    )
+    means = [f"about {women[name].item():,.0f}" for name in ("rate", "reference_rate")]
+    assert "were removed from this audit" in page and f"is {', against '.join(means)}" in page
     assert "<h3>Like for like</h3>" in page
 
     redacted = contents(project.reports)

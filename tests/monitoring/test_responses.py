@@ -217,3 +217,30 @@ def test_a_finding_that_closed_and_opened_again_needs_a_new_response(months):
     months.responses = [response()]
     assert states(months, 0.7, 1.0) == [("accepted", "accepted"), ("cleared",)]
     assert answers(months.audit(month(0.7))[0]) == {"decision": None}
+
+
+def merging(**merge):
+    return DECIDED | {"protected": {"group": {"reference": "A", "merge": merge}}}
+
+
+def test_an_acceptance_follows_a_renamed_group_and_keeps_its_figures(months):
+    months.responses = [response()]
+    assert states(months, 0.7) == [("accepted", "accepted")]
+    months.set(merging(Bee=["B"]), policy={"windows": []})
+    assert states(months, 0.7, 0.3) == [("accepted", "accepted"), ("action", "worsened")]
+
+
+def test_it_does_not_follow_a_group_that_is_merged_with_another(months):
+    months.responses = [response()]
+    months.audit(month(0.7, C=(1400, 4000)))
+    months.set(merging(C=["B"]), policy={"windows": []})
+    review, _ = months.audit(month(0.7, C=(1400, 4000)))
+    assert (review.verdict, answers(review)) == ("action", {"decision": None})
+    assert "No response covers C" in months.headline.answers["Responses"]
+
+
+def test_it_outlives_the_withdrawal_of_the_month_that_it_answered(months):
+    months.responses = [response()]
+    states(months, 0.7, 0.7)
+    del months.history.months[0]
+    assert months.audit(month(0.7), "m3")[0].verdict == "accepted"

@@ -141,3 +141,10 @@ def test_a_response_keeps_to_what_was_open_when_it_was_recorded(project):
         answers = {finding["subject"]: finding.get("response") for finding in findings}
         assert answers == {"decision": "accepted", "debt": None}
     assert verify(project, "2026-03").is_reproduced
+
+
+def test_a_response_to_a_groups_new_name_is_held_to_the_published_figures(project):
+    set_param(project, "columns.protected.sex.merge", {"F": ["female"]})
+    project.responses.write_text(RESPONSE.replace("2026-02", "2026-12").replace("female", "F"))
+    deliver(project, "2026-03", loans(3, ratio=0.05))
+    assert "significantly worse than in 2026-02" in warm(project.root, *GATE, status=3)

@@ -125,3 +125,9 @@ def test_a_small_month_in_which_everyone_passes_still_counts_over_all_months():
         findings = months.audit(rows, features=False)[1]["findings"]
     (whole,) = findings[findings["window"] == "all"].itertuples()
     assert (whole.n, whole.rate) == (120, pytest.approx(80 / 120))
+
+
+def test_one_row_typed_on_the_cuts_scale_does_not_make_the_cut_fit():
+    fractions = np.append(PERCENTS[:-1] / 100, 55)
+    with pytest.raises(InputError, match=r"cuts 'x' at 43, .* different scales"):
+        audit(ROWS.assign(x=fractions), decided(43))

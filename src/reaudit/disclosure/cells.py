@@ -2,7 +2,8 @@
 
 Withholding a small cell is not enough, since the others could be subtracted from a total. So every
 figure of that amount is rounded to a share of its own standard error. A total of n people is then
-uncertain by several standard deviations, and by more if one of them has an extreme amount.
+uncertain by several standard deviations, and by more if one of them has an extreme amount. Where
+that would be too fine, as on a pay scale or with a few bonuses, `Cells.floor` sets the step.
 """
 
 import math
@@ -25,6 +26,9 @@ from reaudit.stats.rounding import round_step
 
 COARSE, FINE = 0.5, 0.1
 """The largest step, in standard errors. Only a gap between whole groups gets the fine one."""
+_OF_THE_MEAN, _OF_A_SPREAD, _OF_A_RECIPIENT = 0.25, 2, 4
+"""A total is rounded to at least this many means, standard deviations or amounts received."""
+_ALL_ALIKE = 1e-6
 WITHHELD = "withheld: it is of too few people"
 ROUNDED = "rounded, so that a few people's amounts cannot be found by subtraction"
 Key = tuple[str, str, str, str]
@@ -34,9 +38,10 @@ Key = tuple[str, str, str, str]
 class Cell(NamedTuple):
     rows: int = 0
     people: float = math.inf
-    """As in `people_behind`."""
     mean: float = math.nan
     standard_error: float = math.nan
+    recipients: float = math.inf
+    """As in `people_behind`."""
 
 
 def key_of(row: Row, side: str = "group") -> Key:
@@ -88,7 +93,8 @@ class Cells:
             if not row["attribute"]:
                 exposed += [row["subject"]] if row["people"] < self.min_people else []
             elif cell := tables[row["metric"]].get(key_of(row)):
-                tables[row["metric"]][key_of(row)] = cell._replace(people=row["people"])
+                counts = {name: row[name] for name in ("people", "recipients")}
+                tables[row["metric"]][key_of(row)] = cell._replace(**counts)
         counted = replace(self, means=tables[MEAN_GAP], matched=tables[LIKE_FOR_LIKE_GAP])
         return counted.rounding(exposed)
 
@@ -116,39 +122,63 @@ class Cells:
     def rows(self, key: Key) -> int:
         return self.means.get(key, Cell()).rows
 
-    def standard_error(self, key: Key, *, relative: bool = False) -> float:
-        """Of a cell's mean. That of a small cell follows from the others' spread."""
+    def has_few_recipients(self, key: Key) -> bool:
+        return self.means.get(key, Cell()).recipients < self.min_people
+
+    def floor(self, key: Key) -> float:
+        """The smallest step for a cell's mean, however small its standard error is."""
         cell, (usual_mean, usual_spread) = self.means.get(key, Cell()), self._usual[key[0]]
+        if not cell.rows:
+            return 0.0
         if self.is_small(key) or math.isnan(cell.standard_error):
-            cell = Cell(mean=usual_mean, standard_error=4 * usual_spread / max(cell.rows, 1))
-        return cell.standard_error / (abs(cell.mean) or 1) if relative else cell.standard_error
+            return max(_OF_A_SPREAD * usual_spread, _OF_THE_MEAN * abs(usual_mean)) / cell.rows
+        if self.has_few_recipients(key):
+            return _OF_A_RECIPIENT * cell.standard_error / math.sqrt(cell.recipients)
+        is_varied = cell.standard_error > _ALL_ALIKE * abs(cell.mean)
+        return _OF_THE_MEAN * abs(cell.mean) / cell.rows * is_varied
 
-    def gap_error(self, own: Key, rival: Key, metric: str) -> float:
-        """In the units in which the gap is published."""
-        keys, in_logs = (own, rival), self.scales[own[0]] == "log"
-        errors = [self.matched[key].standard_error for key in keys if key in self.matched]
-        is_known = errors and not any(self.is_small(key, metric) for key in keys)
-        if metric == LIKE_FOR_LIKE_GAP and is_known and not math.isnan(sum(errors)):
-            return math.hypot(*errors)
-        return math.hypot(*(self.standard_error(key, relative=in_logs) for key in keys))
+    def level_step(self, key: Key, pooled: int = 0, *, relative: bool = False) -> float:
+        """For a cell's mean, or for that of a window which has `pooled` rows of the group."""
+        error, floor = self._precision(key, pooled, relative=relative)
+        return round_step(max(COARSE * error, floor))
 
-    def level_step(self, key: Key, share: float = 1) -> float:
-        """`share` is this month's part of the figure, which in a window is less than 1."""
-        return round_step(COARSE * share * self.standard_error(key))
-
-    def gap_steps(self, own: Key, rival: Key, metric: str, share: float = 1) -> tuple[float, float]:
+    def gap_steps(
+        self, own: Key, rival: Key, metric: str, pooled: tuple[int, int] = (0, 0)
+    ) -> tuple[float, float]:
         """For a gap, and for its confidence limits. Both are 0 where nothing needs rounding."""
         if own[0] not in self.rounded:
             return 0, 0
-        error = share * self.gap_error(own, rival, metric)
-        is_fine = is_whole(own) and not (self.is_small(own, metric) or self.is_small(rival, metric))
-        return round_step((FINE if is_fine else COARSE) * error), round_step(COARSE * error)
+        keys, in_logs = (own, rival), self.scales[own[0]] == "log"
+        sides = [self._precision(*s, relative=in_logs) for s in zip(keys, pooled, strict=True)]
+        error, floor = math.hypot(sides[0][0], sides[1][0]), max(sides[0][1], sides[1][1])
+        has_small = any(self.is_small(key, metric) for key in keys)
+        matched = [self.matched[key].standard_error for key in keys if key in self.matched]
+        if metric == LIKE_FOR_LIKE_GAP and matched and not (has_small or math.isnan(sum(matched))):
+            error = math.hypot(*matched) * self.rows(own) / max(pooled[0], self.rows(own), 1)
+        shares = FINE if is_whole(own) and not has_small else COARSE, COARSE
+        fine, coarse = (round_step(max(share * error, floor)) for share in shares)
+        return fine, coarse
+
+    def linear_gap_step(self, own: Key, rival: Key) -> float:
+        """As the first of `gap_steps`, in the amount's own units."""
+        sides = self._precision(own, 0), self._precision(rival, 0)
+        return round_step(max(FINE * math.hypot(sides[0][0], sides[1][0]), sides[0][1]))
+
+    def _precision(self, key: Key, pooled: int, *, relative: bool = False) -> tuple[float, float]:
+        """A cell's standard error and its floor, each for this month's part in a window."""
+        cell = self.means.get(key, Cell())
+        is_usable = not (self.is_small(key) or math.isnan(cell.standard_error))
+        mean = cell.mean if is_usable else self._usual[key[0]][0]
+        share = cell.rows / max(pooled, cell.rows, 1) / ((abs(mean) or 1) if relative else 1)
+        return (share * cell.standard_error if is_usable else 0.0), share * self.floor(key)
 
     @cached_property
     def largest(self) -> dict[tuple[str, ...], Key]:
         """For each amount, attribute and stratum, its largest cell that is not small."""
         usable = (
-            k for k, c in self.means.items() if math.isfinite(c.mean) and not self.is_small(k)
+            k
+            for k, c in self.means.items()
+            if math.isfinite(c.mean) and not (self.is_small(k) or self.has_few_recipients(k))
         )
         return {key[:3]: key for key in sorted(usable, key=self.rows)}
 

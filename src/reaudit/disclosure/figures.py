@@ -39,7 +39,9 @@ def of_group(row: Row, cells: Cells) -> Row:
         return {}
     if metric == "mean":
         step = cells.level_step(own)
-        return _estimate(row, (step, step), _NO_GAP) | {"note": row["note"] or ROUNDED}
+        return _estimate(row, (step, step), _positive(own, cells)) | {
+            "note": row["note"] or ROUNDED
+        }
     if metric.startswith("quartile"):
         # The shares of a quartile add up to 1, and would give away the withheld one.
         step = round_step(COARSE * standard_error_of(row)) if cells.has_small(own) else 0
@@ -50,20 +52,18 @@ def of_group(row: Row, cells: Cells) -> Row:
 def finding(row: Row, cells: Cells, by_default: Collection[str]) -> Row:
     """`by_default` are the amounts whose tolerance is a share of the reference group's mean."""
     own, rival = key_of(row), key_of(row, "reference")
-    levels = {"rate": own, "reference_rate": rival}
     if _is_of_too_few(row, cells):
-        hidden = [*ESTIMATE, *levels, "premise_ratio", "p_breach"]
+        hidden = [*ESTIMATE, "rate", "reference_rate", "premise_ratio", "p_breach"]
         return withheld(row, hidden) | _limit(row, rival, cells, by_default)
-    share, is_rounded = _share(row, cells), row["subject"] in cells.rounded
+    pooled, is_rounded = _pooled_rows(row), row["subject"] in cells.rounded
     if not (is_rounded or row["metric"] == LIKE_FOR_LIKE_GAP):
         return {}
-    changed = _limit(row, rival, cells, by_default)
-    changed |= {
-        n: rounded(row[n], cells.level_step(key, share), _NO_GAP) for n, key in levels.items()
-    }
+    changed = _limit(row, rival, cells, by_default, pooled[1])
+    for name, key, rows in zip(("rate", "reference_rate"), (own, rival), pooled, strict=True):
+        changed[name] = rounded(row[name], cells.level_step(key, rows), _positive(key, cells))
     if not is_rounded:
         return changed
-    steps = cells.gap_steps(own, rival, row["metric"], share)
+    steps = cells.gap_steps(own, rival, row["metric"], pooled)
     lines = [*_NO_GAP, (row["limit"], changed["limit"])]
     changed["premise_ratio"] = rounded(row["premise_ratio"], steps[1], lines)
     return changed | _estimate(row, steps, lines) | {"p_breach": rounded_up(row["p_breach"], 2)}
@@ -75,7 +75,7 @@ def premise(row: Row, cells: Cells, by_default: Collection[str]) -> Row:
     own, rival = key_of(in_stratum), key_of(in_stratum, "against")
     changed = _limit(row, rival, cells, by_default)
     is_small = row["group"] and (cells.is_small(own, row["metric"]) or cells.is_small(rival))
-    if is_small and (not row["window"] or row["n"] <= cells.rows(own)):
+    if is_small:
         return changed | dict.fromkeys((*ESTIMATE, "overall"), math.nan)
     if row["subject"] not in cells.rounded:
         return changed
@@ -97,21 +97,28 @@ def in_history(row: Row, cells: Cells, snapshot: str) -> Row:
     if row["subject"] not in cells.rounded:
         return {}
     if is_now:
-        steps = cells.gap_steps(own, rival, row["metric"], _share(row, cells))
+        steps = cells.gap_steps(own, rival, row["metric"], _pooled_rows(row))
         return _estimate(row, steps, _NO_GAP)
     error = standard_error_of(row)
     steps = round_step((FINE if is_whole(own) else COARSE) * error), round_step(COARSE * error)
     return _estimate(row, steps, _NO_GAP)
 
 
-def change(row: Row, cells: Cells) -> Row:
+def changes(rows: list[Row], cells: Cells, snapshot: str) -> list[Row]:
+    """A test of change whose figures may not be shown is left out."""
+
+    def is_of_too_few(row: Row) -> bool:
+        keys = key_of(row), key_of(row, "reference")
+        is_small = any(cells.is_small(key, row["metric"]) for key in keys)
+        return row["n"] < cells.min_people or (is_small and row["now"].endswith(snapshot))
+
+    shown = (row for row in rows if row["subject"] not in cells.scales or not is_of_too_few(row))
+    return [row | _change(row, cells) if row["subject"] in cells.rounded else row for row in shown]
+
+
+def _change(row: Row, cells: Cells) -> Row:
     own, rival = key_of(row), key_of(row, "reference")
     levels, limits = ("before", "after"), ("low", "high", "smallest_detectable")
-    is_small = cells.is_small(own, row["metric"]) or cells.is_small(rival, row["metric"])
-    if is_small or row["n"] < cells.min_people:
-        return withheld(row, (*levels, *limits, "p_value"))
-    if row["subject"] not in cells.rounded:
-        return {}
     fine, coarse = cells.gap_steps(own, rival, row["metric"])
     return (
         {name: rounded(row[name], fine, _NO_GAP) for name in levels}
@@ -149,14 +156,22 @@ def _estimate(row: Row, steps: tuple[float, float], lines: Lines) -> Row:
     return {"value": value, "low": min(low, value), "high": max(high, value)}
 
 
-def _limit(row: Row, rival: Key, cells: Cells, by_default: Collection[str]) -> Row:
+def _limit(row: Row, rival: Key, cells: Cells, by_default: Collection[str], pooled: int = 0) -> Row:
     """The default tolerance gives away the reference group's mean."""
     is_exact = row["subject"] not in cells.rounded and row["metric"] == MEAN_GAP
     if row["subject"] not in by_default or is_exact:
         return {"limit": row["limit"]}
-    if cells.is_small(rival):
+    if cells.is_small(rival) and not pooled:
         return {"limit": math.nan}
-    return {"limit": rounded(row["limit"], DEFAULT_TOLERANCE * cells.level_step(rival), _NO_GAP)}
+    # Figures that stay exact cannot move out of its way, so it must not cross them.
+    exact = [] if row["subject"] in cells.rounded else [(row[n], row[n]) for n in ESTIMATE]
+    step = DEFAULT_TOLERANCE * cells.level_step(rival, pooled)
+    return {"limit": rounded(row["limit"], step, [*_NO_GAP, *exact])}
+
+
+def _positive(key: Key, cells: Cells) -> Lines:
+    """A mean may be rounded to 0, unless it is on a log scale."""
+    return _NO_GAP if cells.scales[key[0]] == "log" else []
 
 
 def _has_too_few_rows(row: Row, cells: Cells) -> bool:
@@ -171,6 +186,5 @@ def _is_of_too_few(row: Row, cells: Cells) -> bool:
     )
 
 
-def _share(row: Row, cells: Cells) -> float:
-    """This month's part in a figure."""
-    return min(cells.rows(key_of(row)) / row["n"], 1) if row["window"] and row["n"] else 1
+def _pooled_rows(row: Row) -> tuple[int, int]:
+    return (row["n"], row["reference_n"]) if row["window"] else (0, 0)

@@ -1,4 +1,4 @@
-"""groups.csv, whose medians and scores depend on other rows than their own."""
+"""Medians and scores, whose rules depend on other rows of their table."""
 
 from collections import Counter
 
@@ -17,6 +17,14 @@ def groups(rows: list[Row], cells: Cells, medians: dict[Key, Row]) -> list[Row]:
     """`medians` are those that were made impersonal from the rows, if the rows were at hand."""
     rows = [row | of_group(row, cells) if row["subject"] in cells.scales else row for row in rows]
     return _with_safe_scores(_with_safe_medians(rows, cells, medians), cells.min_people)
+
+
+def calibration(rows: list[Row], min_people: int) -> list[Row]:
+    """The bands that a small group is in would tell its people's scores."""
+    sizes = Counter[tuple[str, str]]()
+    for row in rows:
+        sizes[row["attribute"], row["group"]] += row["n"]
+    return [row for row in rows if not 0 < sizes[row["attribute"], row["group"]] < min_people]
 
 
 def _with_safe_medians(rows: list[Row], cells: Cells, known: dict[Key, Row]) -> list[Row]:

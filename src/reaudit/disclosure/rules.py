@@ -12,9 +12,10 @@ from reaudit.base.published import TABLES
 from reaudit.base.tables import Row, to_csv
 from reaudit.disclosure import figures, sums
 from reaudit.disclosure.cells import Cells, Key, key_of
-from reaudit.disclosure.groups import groups
+from reaudit.disclosure.groups import calibration, groups
 
 Result = TypeVar("Result")
+_OF_SCORES = ("groups", "calibration")
 _ROWS_OF = {"statuses": "findings", "not_tested": "findings"}
 """The fields of stages' results that hold rows of a table with another name."""
 
@@ -40,7 +41,7 @@ class Disclosure:
 
     def table(self, name: str, table: pd.DataFrame) -> pd.DataFrame:
         rule = self._rules.get(name)
-        if rule and self.cells.min_people > 1 and (self.cells.scales or name == "groups"):
+        if rule and self.cells.min_people > 1 and (self.cells.scales or name in _OF_SCORES):
             table = TABLES[name].of(rule(table.to_dict("records")))
         if self.strata and "stratum" in table:
             table = table.assign(stratum=table["stratum"].replace(self.strata))
@@ -68,10 +69,11 @@ class Disclosure:
             "amount_sums": each(sums.amount_sums),
             "like_for_like": each(sums.like_for_like),
             "groups": partial(groups, cells=cells, medians=self.medians),
+            "calibration": partial(calibration, min_people=cells.min_people),
             "findings": each(figures.finding, self.by_default),
             "premises": each(figures.premise, self.by_default),
             "history": each(figures.in_history, self.snapshot),
-            "changes": each(figures.change),
+            "changes": partial(figures.changes, cells=cells, snapshot=self.snapshot),
             "drivers": self._drivers,
         }
 

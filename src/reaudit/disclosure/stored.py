@@ -3,29 +3,20 @@
 Their rows may be gone, so each row of the snapshot is taken for a person.
 """
 
-import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-
-import pandas as pd
 
 from reaudit.base.errors import InputError
 from reaudit.base.matching import stratum_key
 from reaudit.base.published import TABLES
 from reaudit.disclosure.cells import Cells
+from reaudit.disclosure.months import Files, of_the_same_people, stored_table
 from reaudit.disclosure.rules import Disclosure
 from reaudit.disclosure.strata import unnamed_strata
+from reaudit.monitoring.memory import Memory
 from reaudit.records.history import History, Month
 from reaudit.settings.params import Params
-
-Files = Mapping[str, str]
-"""The text of published files, by name."""
-
-
-def stored_table(files: Files, name: str) -> pd.DataFrame:
-    text = files.get(f"{name}.csv")
-    return TABLES[name].read(text) if text else TABLES[name].of()
 
 
 def named_strata(months: Iterable[Month]) -> set[str]:
@@ -46,6 +37,7 @@ class Redactor:
     _known: set[str] = field(default_factory=set)
     _unnamed: dict[str, str] = field(default_factory=dict)
     _rounded: set[str] = field(default_factory=set)
+    _earlier: list[Files] = field(default_factory=list)
 
     def history(self, history: History) -> History:
         return history.model_copy(update={"months": list(map(self._month, history.months))})
@@ -70,6 +62,7 @@ class Redactor:
     def _month(self, month: Month) -> Month:
         if month.suppress_below >= self.min_people:
             self._known |= named_strata([month])
+            self._earlier.append(month.files)
             return month
         try:
             files = _tables(self._rules(month.snapshot, month.files), month.files)
@@ -88,7 +81,8 @@ class Redactor:
         )
 
     def _rules(self, snapshot: str, files: Files, level: float = 0.95) -> Disclosure:
-        scales = json.loads(files["memory.json"])["definitions"].get("amounts", {})
+        memory = Memory.model_validate_json(files["memory.json"])
+        scales = memory.definitions.amounts
         sums, gaps, groups, counts = (
             stored_table(files, name)
             for name in ("amount_sums", "like_for_like", "groups", "counts")
@@ -98,6 +92,8 @@ class Redactor:
         # History holds no sums of the strata of release 0.2.0, but it does hold their counts.
         has_small = sizes.between(1, self.min_people - 1).any()
         cells = cells.with_evident_risks().rounding(scales if has_small else ())
+        cells = cells.rounding(of_the_same_people(sums, memory.people, self._earlier))
+        self._earlier.append(files)
         strata = unnamed_strata(counts, snapshot, self._known, self.min_people)
         self._known |= {stratum_key(s) for s in counts["stratum"].unique() if s not in strata}
         self._unnamed |= strata

@@ -6,7 +6,7 @@ import numpy as np
 
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
-from reaudit.disclosure.cells import COARSE, FINE, ROUNDED, WITHHELD, Cells, Key, is_whole, key_of
+from reaudit.disclosure.cells import ROUNDED, WITHHELD, Cells, Key, is_whole, key_of
 from reaudit.disparity.evidence.means import SUMS
 from reaudit.stats.means import spread_of_sums
 from reaudit.stats.rounding import coarse_spread, round_step, rounded
@@ -24,7 +24,7 @@ def amount_sums(row: Row, cells: Cells) -> Row:
     if row["subject"] not in cells.rounded or not row["weight"]:
         return {}
     mean = _mean(key, cells)
-    spread = coarse_spread(float(spread_of_sums(np.array([row[name] for name in SUMS]))))
+    spread = _spread(float(spread_of_sums(np.array([row[name] for name in SUMS]))), key, cells)
     return {
         "total": mean * row["weight"],
         "total_by_weight": mean * row["weight_squared"],
@@ -38,14 +38,19 @@ def like_for_like(row: Row, cells: Cells) -> Row:
     own, rival, least = key_of(row), key_of(row, "reference"), cells.min_people
     in_logs, changed = cells.scales[row["subject"]] == "log", dict[str, object]()
     for name, key in (("rate", own), ("reverse_rate", rival)):
-        step = round_step(COARSE * cells.standard_error(key, relative=in_logs))
-        changed[name] = rounded(row[name], step)
+        changed[name] = rounded(row[name], cells.level_step(key, relative=in_logs))
     if row["subject"] in cells.rounded:
         for name in ("value", "reverse_value", "raw_gap"):
             metric = MEAN_GAP if name == "raw_gap" else LIKE_FOR_LIKE_GAP
             changed[name] = rounded(row[name], cells.gap_steps(own, rival, metric)[0])
-        spreads = ("error", "reverse_error", "spread", "reference_spread")
-        changed |= {name: coarse_spread(row[name]) for name in spreads}
+        # The errors must cover the rounding, which `Cells.floor` can make the larger of the two.
+        step = cells.gap_steps(own, rival, LIKE_FOR_LIKE_GAP)[0]
+        changed |= {n: coarse_spread(max(row[n], step)) for n in ("error", "reverse_error")}
+        for name, key in (("spread", own), ("reference_spread", rival)):
+            is_telling = cells.has_few_recipients(key) and not math.isnan(row[name])
+            changed[name] = (
+                _spread(row[name], key, cells) if is_telling else coarse_spread(row[name])
+            )
     if cells.is_small(own, LIKE_FOR_LIKE_GAP) or cells.is_small(rival):
         changed |= dict.fromkeys(_FORWARD + _REVERSE, math.nan) | {"note": row["note"] or WITHHELD}
     if 0 < (row["reverse_n"] or 0) < least:
@@ -57,10 +62,19 @@ def like_for_like(row: Row, cells: Cells) -> Row:
 
 def _mean(key: Key, cells: Cells) -> float:
     """Whole groups move together with the largest, so that their gaps keep their precision."""
-    anchor = cells.largest.get(key[:3], key) if is_whole(key) else key
-    own, base = cells.means[key], cells.means[anchor]
-    level = rounded(base.mean, cells.level_step(anchor))
-    step = round_step(FINE * math.hypot(own.standard_error, base.standard_error))
-    mean = level + rounded(own.mean - base.mean, step)
-    # A mean on a log scale must stay positive.
-    return mean if mean * own.mean > 0 else rounded(own.mean, cells.level_step(key), [(0, 0)])
+    is_apart = not is_whole(key) or cells.has_few_recipients(key)
+    anchor = key if is_apart else cells.largest.get(key[:3], key)
+    own, base = cells.means[key].mean, cells.means[anchor].mean
+    level = rounded(base, cells.level_step(anchor))
+    mean = level + rounded(own - base, cells.linear_gap_step(key, anchor))
+    if mean <= 0 and cells.scales[key[0]] == "log":
+        return rounded(own, cells.level_step(key), [(0, 0)])
+    return mean
+
+
+def _spread(exact: float, key: Key, cells: Cells) -> float:
+    """One that covers the rounding of the mean. That of a few recipients would give them away."""
+    of_rounding = round_step(cells.floor(key)) * math.sqrt(cells.rows(key))
+    if cells.has_few_recipients(key):
+        return 2 * of_rounding
+    return coarse_spread(max(exact, of_rounding))

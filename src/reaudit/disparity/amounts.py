@@ -13,7 +13,7 @@ from reaudit.base.tables import Row
 from reaudit.disparity.attributes import attributes_of, reference_of
 from reaudit.disparity.evidence.gaps import GAPS_FORMAT
 from reaudit.disparity.evidence.means import SUMS, Means
-from reaudit.disparity.exposure import fewest_alike, impersonal_median, people_behind
+from reaudit.disparity.exposure import distinct, fewest_alike, impersonal_median, people_behind
 from reaudit.disparity.held_rows import PERSON_CODE
 from reaudit.disparity.measures import gap_measures
 from reaudit.disparity.outcome_rows import amount_rows, groups_of, strata_of
@@ -92,7 +92,8 @@ def _sums(people: pd.DataFrame) -> Iterator[Row]:
             | {
                 "group": group,
                 "n": len(own),
-                "people": people_behind(own["value"].to_numpy() != 0, persons),
+                "people": distinct(len(own), persons),
+                "recipients": people_behind(own["value"].to_numpy() != 0, persons),
                 "blank": eligible - len(own),
                 "refused": len(everyone) - eligible,
                 "format": GAPS_FORMAT,

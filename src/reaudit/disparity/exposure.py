@@ -14,18 +14,23 @@ from reaudit.stats.rounding import nobodys_value
 EXPOSURE = Table(
     "exposure",
     dict.fromkeys(("subject", "attribute", "stratum", "group", "metric"), "str")
-    | dict.fromkeys(("people", "value", "low", "high"), "float"),
+    | dict.fromkeys(("people", "recipients", "value", "low", "high"), "float"),
 )
-"""For a cell's gaps, how many people they are of. For its median, the figures to publish.
+"""For a cell's gaps, how many people they are of, and how many of those have an amount other than
+0. For its median, the figures to publish.
 
 A row with no attribute gives the fewest people who can be singled out by subtracting figures.
 """
 
 
+def distinct(rows: int, persons: np.ndarray | None) -> int:
+    return rows if persons is None else len(np.unique(persons))
+
+
 def people_behind(has_amount: np.ndarray, persons: np.ndarray | None) -> int:
     """How many different people a sum is of. Those with an amount of 0 hide nobody."""
     rows = np.flatnonzero(has_amount | ~has_amount.any())
-    return len(rows if persons is None else np.unique(persons[rows]))
+    return distinct(len(rows), None if persons is None else persons[rows])
 
 
 def fewest_alike(rows: pd.DataFrame, values: np.ndarray) -> int:

@@ -13,7 +13,7 @@ from reaudit.base.tables import Row
 from reaudit.disparity.controlled import Controlled
 from reaudit.disparity.evidence.adjusted import UNMATCHED
 from reaudit.disparity.evidence.gaps import GAPS_FORMAT
-from reaudit.disparity.exposure import people_behind
+from reaudit.disparity.exposure import distinct
 from reaudit.disparity.people import design_effect
 from reaudit.stats.cross_fitting import CrossFit
 from reaudit.stats.doubly_robust import Overlap, Residuals
@@ -149,11 +149,7 @@ class MatchedFit:
             row |= {prefix + name: float(figure) for name, figure in figures.items()}
             if not prefix:
                 row |= {"note": "", "spread": spread, "unmatched": group.sum() - len(own)}
-                has_amount = case.outcome != 0
-                row["persons"] = min(
-                    people_behind(has_amount[at], ids)
-                    for at, ids in zip((own, overlap.reference), sides, strict=True)
-                )
+                row["persons"] = min(map(distinct, (len(own), len(overlap.reference)), sides))
                 row["raw_gap"] = np.subtract(
                     *(np.average(case.outcome[r], weights=case.weight[r]) for r in (group, base))
                 )

@@ -90,6 +90,11 @@ class Definitions(BaseModel):
             and unlike.isdisjoint(map(name_key, name.split(JOINT)))
         }
 
+    def renamed(self, finding: FindingName) -> FindingName:
+        return finding.model_copy(
+            update={"group": self.group_name(finding.attribute, finding.group)}
+        )
+
     def group_name(self, attribute: str, group: str) -> str:
         """What a group of an earlier month is called under these merges."""
         columns, parts = attribute.split(JOINT), group.split(JOINT)

@@ -6,14 +6,15 @@ from dataclasses import replace
 from reaudit.base.errors import InputError
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, METRICS
 from reaudit.base.periods import is_past, time_order
+from reaudit.base.published import COUNTS
 from reaudit.base.tables import Row
 from reaudit.disparity.findings import ALL_MONTHS, FindingName
 from reaudit.disparity.folding import parents_of
-from reaudit.monitoring.memory import Memory
+from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.standing import Answer, OpenFinding
 from reaudit.records.hashing import digest
-from reaudit.records.history import History
+from reaudit.records.history import History, Month
 from reaudit.records.scopes import Covered, Scope, Scopes, names, response_key, scope_in
 from reaudit.settings.responses import Response
 
@@ -25,7 +26,10 @@ def matched(
 ) -> list[Response]:
     """Those that name a finding that is open or once was. Closing one must not stop the audit."""
     still_open = [entry.finding for entry in month.review.open_findings]
-    ever = [*still_open, *(finding for memory in _memories(history) for finding in memory.breached)]
+    ever = [
+        *still_open,
+        *(finding for memory in _memories(history.months) for finding in memory.breached),
+    ]
     kept = []
     for number, response in enumerate(responses, 1):
         findings = [finding for finding in ever if names(response, vars(finding))]
@@ -63,7 +67,8 @@ def with_responses(
     """An audit whose open findings are all accepted asks for no action. It is no pass."""
     review, rows = month.review, month.findings.to_dict("records")
     findings = [entry.finding for entry in review.open_findings]
-    ended = {mark for memory in _memories(history) for mark in memory.ended_acceptances}
+    ended = {mark for memory in _memories(history.months) for mark in memory.ended_acceptances}
+    definitions = review.memory.definitions
     entries, ending = list[OpenFinding](), []
     for entry in review.open_findings:
         own = [row for row in rows if FindingName.of(row).key == entry.finding.key]
@@ -71,10 +76,20 @@ def with_responses(
         answers, parents = [], parents_of(entry.finding, findings)
         for response in responses:
             scope = scopes[response_key(response)]
-            if not (covered := _covered(entry, scope, review.memory)):
+            if not (covered := _covered(entry, scope, definitions)):
+                continue
+            is_named[response] |= names(response, vars(covered))
+            if not _is_as_answered(covered, scope, definitions, history):
+                continue
+            if (
+                covered.low is None
+                and not response.down_to
+                and time_order(entry.last_breach) > time_order(scope.snapshot)
+            ):
+                # It was answered with no figure, so nothing could tell that it has got worse.
                 continue
             _check_bound(response, own)
-            mark = digest([response.model_dump(), entry.finding.key])
+            mark = digest([response.model_dump(), _name(covered).key])
             has_worsened = mark in ended or _is_worse(own, response, covered)
             state = _state(response, snapshot, has_worsened)
             answers.append(Answer(response=response, state=state, scope=scope.snapshot))
@@ -85,9 +100,8 @@ def with_responses(
         current = [answer for answer in answers if answer.state not in ("lapsed", "overdue")]
         latest = next(reversed(current or answers), None)
         is_beyond = latest is None and any(
-            names(response, vars(finding))
+            is_named[response] or any(names(response, vars(parent)) for parent in parents)
             for response in responses
-            for finding in (entry.finding, *parents)
         )
         entries.append(entry.model_copy(update={"answer": latest, "is_beyond_scope": is_beyond}))
     verdict = review.verdict
@@ -98,17 +112,44 @@ def with_responses(
     return replace(month, review=review.model_copy(update=update))
 
 
-def _memories(history: History) -> list[Memory]:
-    return [Memory.model_validate_json(month.files["memory.json"]) for month in history.months]
+def _memories(months: list[Month]) -> list[Memory]:
+    return [Memory.model_validate_json(month.files["memory.json"]) for month in months]
 
 
-def _covered(entry: OpenFinding, scope: Scope, memory: Memory) -> Covered | None:
-    """A finding that was closed, and has opened again, is a new one."""
-    if time_order(entry.since) > time_order(scope.snapshot):
-        return None
-    scale = memory.definitions.amounts.get(entry.finding.subject, "")
-    same = (c for c in scope.findings if FindingName.of(vars(c)).key == entry.finding.key)
-    return next((covered for covered in same if covered.scale == scale), None)
+def _covered(entry: OpenFinding, scope: Scope, definitions: Definitions) -> Covered | None:
+    """The scope's finding that this one continues, perhaps under the name that `merge` gives it."""
+    same = (c for c in scope.findings if definitions.renamed(_name(c)).key == entry.finding.key)
+    return next(same, None)
+
+
+def _is_as_answered(
+    covered: Covered, scope: Scope, definitions: Definitions, history: History
+) -> bool:
+    """Not if it has closed since, is on another scale, or has been merged with another group."""
+    name, answered = _name(covered), time_order(scope.snapshot)
+    now = definitions.renamed(name)
+    later = [month for month in history.months if time_order(month.snapshot) > answered]
+    cleared = (found for memory in _memories(later) for found in memory.cleared)
+    if any(definitions.renamed(finding).key == now.key for finding in cleared):
+        return False
+    if covered.scale != definitions.amounts.get(name.subject, ""):
+        return False
+    if now.key == name.key:
+        return True
+    then = (month for month in history.months if month.snapshot == scope.snapshot)
+    groups = {
+        group
+        for month in then
+        for attribute, group in COUNTS.read(month.files["counts.csv"])[
+            ["attribute", "group"]
+        ].to_numpy()
+        if attribute == name.attribute and definitions.group_name(attribute, group) == now.group
+    }
+    return len(groups) == 1
+
+
+def _name(covered: Covered) -> FindingName:
+    return FindingName.of(vars(covered))
 
 
 def _state(response: Response, snapshot: str, has_worsened: bool) -> str:

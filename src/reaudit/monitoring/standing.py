@@ -89,16 +89,13 @@ class Standing:
 
     def _renamed(self, definitions: Definitions) -> Self:
         """Findings of groups that are now one become one, open since the first of them."""
-
-        def renamed(finding: FindingName) -> FindingName:
-            group = definitions.group_name(finding.attribute, finding.group)
-            return finding.model_copy(update={"group": group})
-
         still_open: OpenFindings = {}
         for entry in self.open.values():
-            finding = renamed(entry.finding)
+            finding = definitions.renamed(entry.finding)
             still_open.setdefault(finding.key, entry.model_copy(update={"finding": finding}))
-        closed = {renamed(finding): snapshot for finding, snapshot in self.closed.items()}
+        closed = {
+            definitions.renamed(finding): snapshot for finding, snapshot in self.closed.items()
+        }
         return type(self)(still_open, closed, self.lapsed)
 
 

@@ -45,6 +45,8 @@ class LeftOut(BaseModel):
     """New since the month before, or binned anew."""
     corrected: list[str] = []
     """Earlier snapshots whose gaps came from a method that has since been corrected."""
+    withheld: list[str] = []
+    """Earlier snapshots that stored no amounts for a group which is no longer too small."""
     rule_change: RuleChange | None = None
     """The latest."""
     missing: list[str] = []
@@ -112,6 +114,8 @@ class Timeline:
             )
             if not is_same_rule(then.label, now.definitions.label):
                 counts = counts.without_labels()
+            if _lacks_a_group(sums, month.amount_sums, params.report.suppress_below):
+                left_out.withheld.insert(0, name)
             rules_ago = later.rules_ago + bool(causes)
             months.insert(0, Period([name], counts, rules_ago, stages, sums, gaps))
             memories.insert(0, memory)
@@ -185,6 +189,12 @@ class _Spelling:
         stratum = self._strata.setdefault(stratum_key(part.stratum), part.stratum)
         part = replace(part, attribute=attribute, stratum=stratum, groups=groups)
         return part.over(sorted(set(groups)))
+
+
+def _lacks_a_group(then: pd.DataFrame, now: pd.DataFrame, min_people: int) -> bool:
+    key = ["subject", "attribute", "group", "stratum"]
+    withheld = then[then["total"].isna() & (then["group"] != "") & (then["stratum"] == "")]
+    return bool(len(withheld)) and not withheld.merge(now[now["n"] >= min_people], on=key).empty
 
 
 def _missing(history: History, snapshot: str) -> list[str]:

@@ -49,7 +49,7 @@ class AmountReader:
         """A price of 0 would count as the best price, and so could hide an overcharge."""
         name, (rows, total, squares) = self._name, self._moments
         is_apart = total**2 > _FAR**2 * (rows * squares - total**2)
-        is_alone = self._zeros > 0 and self._least * rows > total / 4
+        is_alone = self._zeros > 0 and rows > 0 and self._least * rows > total / 4
         is_doubted = is_apart and (is_alone or self._zeros > _NOTABLE_ZEROS * rows)
         if self._settings.better == "lower" and is_doubted:
             raise InputError(

@@ -12,7 +12,7 @@ from reaudit.reading.cells import Cells
 SCALE_ADVICE = "A percent is read as 40 from the text 40%, but as 0.4 from a workbook's cell"
 MIN_ROWS_FOR_A_SCALE = 20
 """Fewer numbers than this say too little about a column's scale."""
-_NEARLY_ALL, _FAR = 0.95, 3
+_NEARLY_ALL, _STRAY, _FAR = 0.95, 0.02, 3
 _BY_CHANCE = 1e-4
 """A larger share of the rows does not lie within a rounding error of a cut by chance."""
 
@@ -31,7 +31,7 @@ class CutWatch:
         self._key, self._purpose = key, purpose
         self._cuts = [cut for cut in cuts if cut is not None]
         self._name, self._genuine = "", frozenset[float]()
-        self._rows = self._above_one = 0
+        self._rows = self._above_one = self._fractions = 0
         self._low, self._high = np.inf, -np.inf
         self._has_fractions = self._has_percent_signs = False
         self._rounded_off: dict[float, int] = {}
@@ -41,6 +41,7 @@ class CutWatch:
         self._name, self._genuine = cells.name, cells.conventions.genuine
         self._rows += cells.count(~np.isnan(numbers))
         self._above_one += cells.count(numbers > 1)
+        self._fractions += cells.count((numbers > 0) & (numbers < 1))
         self._low = np.fmin(self._low, np.fmin.reduce(numbers))
         self._high = np.fmax(self._high, np.fmax.reduce(numbers))
         if self._low >= -1 and self._high <= 1 and not self._has_fractions:
@@ -78,6 +79,10 @@ class CutWatch:
         largest = max(-self._low, self._high)
         if self._has_fractions and largest <= 1 and abs(cut) > max(1, _FAR * largest):
             return self._purpose != "bound" or abs(cut) < 100 * largest
+        # A few rows may have been typed on the cut's scale.
+        are_fractions = self._fractions > self._rows / 2 and self._above_one < _STRAY * self._rows
+        if are_fractions and cut > _FAR and self._purpose == "split":
+            return True
         may_be_percents = self._purpose != "bound" and self._high <= 100
         is_fraction = 0 < cut < 1 and self._above_one > _NEARLY_ALL * self._rows
         if is_fraction and (may_be_percents or self._has_percent_signs):

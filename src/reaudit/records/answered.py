@@ -1,6 +1,6 @@
 """Finds each response's scope in the published audits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from reaudit.base.errors import InputError
@@ -10,8 +10,13 @@ from reaudit.records.record import Record
 from reaudit.records.scopes import FindingRow, Scope, Scopes, finding_rows, response_key, scope_in
 from reaudit.settings.responses import Response
 
+Renamed = Callable[[str, str], str]
+"""What today's params call a group of this attribute."""
 
-def published_scopes(archive: Archive, snapshot: str, responses: list[Response]) -> Scopes:
+
+def published_scopes(
+    archive: Archive, snapshot: str, responses: list[Response], renamed: Renamed
+) -> Scopes:
     """For an audit of this snapshot. A response that answers nothing published yet has none.
 
     A record hands its scopes on to later audits unchanged. Records before release 0.3.0 have none,
@@ -30,8 +35,11 @@ def published_scopes(archive: Archive, snapshot: str, responses: list[Response])
         if not waiting:
             return dict(sorted(found.items()))
     for place, record in _records(archive, latest_first[:1]):
-        seen = {key: _scope_at(archive, place, record, new) for key, new in waiting.items()}
-        found |= {key: scope for key, scope in seen.items() if scope.findings}
+        for key, new in waiting.items():
+            # It may name a group as that audit did, or as a new `merge` does.
+            seen = (_scope_at(archive, place, record, new, names) for names in (None, renamed))
+            if scope := next((scope for scope in seen if scope.findings), None):
+                found[key] = scope
         break
     return dict(sorted(found.items()))
 
@@ -47,9 +55,14 @@ def _records(archive: Archive, names: list[str]) -> Iterator[tuple[str, Record]]
             yield place, record
 
 
-def _scope_at(archive: Archive, place: str, record: Record, response: Response) -> Scope:
+def _scope_at(
+    archive: Archive, place: str, record: Record, response: Response, renamed: Renamed | None = None
+) -> Scope:
     def rows(place: str) -> list[FindingRow]:
-        return finding_rows(archive.text(place, FINDINGS))
+        found = finding_rows(archive.text(place, FINDINGS))
+        if renamed is None:
+            return found
+        return [{**row, "group": renamed(row["attribute"], row["group"])} for row in found]
 
     name, settings = record.data.snapshot.name, record.settings()
     amounts = settings.columns.measured_amounts if settings else {}

@@ -52,7 +52,7 @@ def with_kept_rules(
 def kept_notice(snapshot: str, kept: list[str]) -> str:
     return (
         f"{snapshot} keeps {' and '.join(kept)}, as it was published, though params.yaml now "
-        "differs. Date a change under `changes`. If the published audit is wrong, rewrite it with: "
+        "differs. If the published audit is wrong, rewrite it with: "
         f"reaudit run {snapshot} --restate"
     )
 

@@ -171,6 +171,11 @@ def history_notes(left_out: LeftOut, *, tells_rule: bool = True) -> list[str]:
             "been corrected. They are not pooled or compared with newer ones, and a finding that "
             "they opened stays open until it is tested again."
         )
+    if left_out.withheld:
+        notes.append(
+            f"In {listed(left_out.withheld[::-1], 3)}, some groups were too small for their "
+            "amounts to be stored. Those groups' pooled amounts are of the other snapshots only."
+        )
     if left_out.new_attributes:
         names = ", ".join(left_out.new_attributes)
         notes.append(f"History starts anew for {names}: new, or binned anew.")

@@ -68,7 +68,7 @@ def premise_cautions(month: MonthAudit, said: str, context: Context) -> list[str
                 sentences.setdefault(
                     (premise, row["blank"]), f"{_blanks(row, context)}, and are left out."
                 )
-        elif premise == STRATA.name and not row["withholds"]:
+        elif premise == STRATA.name and not row["withholds"] and _is_shown(row, context):
             sentences.setdefault((premise, ""), _vanishing(row, context))
         elif premise == OWN_AMOUNTS.name:
             sentences[premise, ""] = (
@@ -126,6 +126,11 @@ def premise_results(month: MonthAudit, context: Context) -> dict[str, str]:
     return results
 
 
+def _is_shown(row: Row, context: Context) -> bool:
+    """The figure of an amount is also withheld where many rows are of only a few people."""
+    return context.shows(row["n"]) and (context.measure(row).is_ratio or is_defined(row["value"]))
+
+
 def _is_past(row: Row, context: Context) -> bool:
     return bool(context.measure(row).sign * (row["value"] - row["limit"]) < 0)
 
@@ -151,7 +156,7 @@ def _sentence(rows: list[Row], context: Context) -> str:
         LEFT_OUT.name,
         COMPARABLE.name,
         TOLD_APART.name,
-    ) and not context.shows(first["n"]):
+    ) and not _is_shown(first, context):
         return f"By {first['attribute']}, this does not hold: {PREMISES[first['premise']].claim}"
     same = [
         r for r in rows if all(r[name] == first[name] for name in ("window", "subject", "metric"))
@@ -249,7 +254,7 @@ def _reference(rows: list[Row], context: Context) -> str:
     behind = [
         f"{who(other)} has {_ratio(other, context)}"
         for other in rows
-        if other["note"] != UNSHOWN and context.shows(min(other["n"], other["out_of"]))
+        if other["note"] != UNSHOWN and _is_shown(other, context) and context.shows(other["out_of"])
     ]
     return (
         f"The reference for {row['attribute']} is not the group that does best. In "
@@ -267,7 +272,7 @@ def _told_apart(rows: list[Row], context: Context) -> str:
 
 
 def _strata(rows: list[Row], context: Context) -> str:
-    firsts = {row["group"]: row for row in reversed(rows) if context.shows(row["n"])}
+    firsts = {row["group"]: row for row in reversed(rows) if _is_shown(row, context)}
     told = [row for row in rows if firsts.get(row["group"]) is row][:2]
     return " ".join(_within_strata(row, rows, context) for row in told)
 
@@ -275,7 +280,7 @@ def _strata(rows: list[Row], context: Context) -> str:
 def _within_strata(row: Row, rows: list[Row], context: Context) -> str:
     own = [r for r in rows if (r["group"], r["against"]) == (row["group"], row["against"])]
     column = row["stratum"].partition("=")[0]
-    own = [r for r in own if r["stratum"].partition("=")[0] == column and context.shows(r["n"])]
+    own = [r for r in own if r["stratum"].partition("=")[0] == column and _is_shown(r, context)]
     single = [
         f"{context.figure(r, r['value'])} within {stratum_name(r)}"
         for r in own

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import pandas as pd
 from markupsafe import escape
@@ -12,24 +12,50 @@ from reaudit.report.page import is_defined, significant
 
 REMOVED = "[removed]"
 _AMOUNTS = re.compile(r"(<h3>Amounts</h3>).*?(?=<h[23][ >]|</section>)", re.DOTALL)
-_NUMBER = re.compile(r"(?<![\w.,])\d+(?:,\d{3})*(?:\.\d+)?(?![\w%]|[.,]\d)")
+_NUMBER = re.compile(r"(?<![\w.,])([+−]?)(\d+(?:,\d{3})*(?:\.\d+)?)(?![\w%]|[.,]\d| points)")
 _TEXT = re.compile(r"<(style|code)\b.*?</\1>|<[^>]*>|(?P<text>[^<]+)", re.DOTALL)
-_LEVELS = ["rate", "reference_rate", "limit"]
+_LEVELS = ("rate", "reference_rate")
+_GAPS = ("value", "low", "high", "limit", "overall", "before", "after", "raw_gap")
+_CLOSE = 0.05
+Replacements = Mapping[tuple[bool, str], str]
+"""What a number on a page becomes, by whether it is a gap and by its digits."""
 
 
-def exact_levels(findings: pd.DataFrame, redacted: pd.DataFrame) -> set[str]:
-    """The means and tolerances that the tables no longer give, as a page wrote them."""
-    before, after = (table[_LEVELS].to_numpy().ravel() for table in (findings, redacted))
-    written = (
-        significant(abs(old))
-        for old, new in zip(before, after, strict=True)
-        if is_defined(old) and significant(old) != significant(new)
-    )
-    # A gap's trailing zeros are left out.
-    return {form for text in written for form in (text, re.sub(r"(\.\d*[1-9])0+$", r"\1", text))}
+def replacements(
+    tables: Iterable[tuple[pd.DataFrame, pd.DataFrame]], scales: Mapping[str, str]
+) -> Replacements:
+    """From each table before and after its redaction.
+
+    Another figure on the page may be written with the same digits. "About" stays true of that one
+    too, and a figure that has moved further, or was withheld, is removed.
+    """
+    found: dict[tuple[bool, str], str] = {}
+    for is_gap, old, new in (figure for pair in tables for figure in _figures(*pair, scales)):
+        exact, shown = _written(old, is_gap), _written(new, is_gap)
+        if is_defined(old) and exact != shown:
+            is_close = abs(new - old) <= _CLOSE * abs(old)
+            found.setdefault((is_gap, exact), shown if is_close else REMOVED)
+    return found
 
 
-def redacted_page(page: str, levels: Collection[str], strata: Mapping[str, str], date: str) -> str:
+def _figures(
+    before: pd.DataFrame, after: pd.DataFrame, scales: Mapping[str, str]
+) -> Iterator[tuple[bool, float, float]]:
+    """A gap on a log scale is written as a percent, which is too coarse to give anything away."""
+    key = [name for name, values in before.items() if values.dtype == "str" and name != "note"]
+    both = before.merge(after.drop_duplicates(key), "left", key, suffixes=("", " after"))
+    for row in both[both["subject"].isin(scales)].to_dict("records"):
+        for name in filter(row.__contains__, (*_LEVELS, *_GAPS)):
+            if name in _LEVELS or scales[row["subject"]] == "linear":
+                yield name in _GAPS, row[name], row[f"{name} after"]
+
+
+def _written(value: float, is_gap: bool) -> str:
+    text = significant(abs(value))
+    return text.rstrip("0").rstrip(".") if is_gap and "." in text else text
+
+
+def redacted_page(page: str, numbers: Replacements, strata: Mapping[str, str], date: str) -> str:
     """The section on amounts goes whole: it has the medians, and the means of every stratum."""
     pointer = "<p>This section was removed. Its figures are in groups.csv and findings.csv.</p>\n"
     cut = _AMOUNTS.sub(lambda heading: heading[1] + pointer, page)
@@ -37,23 +63,23 @@ def redacted_page(page: str, levels: Collection[str], strata: Mapping[str, str],
         # The lookahead keeps job=chief apart from job=chief clerk.
         written = re.compile(re.escape(str(escape(name))) + r'(?=\s*[<,;:)"])')
         cut = str(escape(unnamed)).join(written.split(cut))
-    cut = _TEXT.sub(lambda part: _without(part["text"], levels) if part["text"] else part[0], cut)
+    cut = _TEXT.sub(lambda part: _without(part["text"], numbers) if part["text"] else part[0], cut)
     if cut == page:
         return page
     notice = (
         f'<p class="note">On {date}, figures that could reveal a few people\'s data were removed '
-        "from this audit. No status or verdict was changed.</p>"
+        "from this audit, or rounded. No status or verdict was changed.</p>"
     )
     return re.sub(r"<main\b[^>]*>", lambda opening: opening[0] + notice, cut, count=1)
 
 
-def redacted_summary(text: str, levels: Collection[str], rounded: Collection[str]) -> str:
+def redacted_summary(text: str, numbers: Replacements, rounded: Collection[str]) -> str:
     summary = json.loads(text)
-    summary["headline"] = [_without(sentence, levels) for sentence in summary["headline"]]
+    summary["headline"] = [_without(sentence, numbers) for sentence in summary["headline"]]
     for finding in summary["open_findings"]:
         if finding["metric"] in GAPS and "trend" in finding:
-            line = finding["breach_line"]
-            if line and significant(abs(line)) in levels:
+            finding["figure"] = _without(finding["figure"], numbers)
+            if (line := finding["breach_line"]) and (True, _written(line, True)) in numbers:
                 finding["breach_line"] = float(f"{line:.2g}")
             if finding["subject"] in rounded:
                 finding["trend"] = [point and float(f"{point:.2g}") for point in finding["trend"]]
@@ -62,6 +88,10 @@ def redacted_summary(text: str, levels: Collection[str], rounded: Collection[str
     return json.dumps(summary, indent=1, ensure_ascii=False) + "\n"
 
 
-def _without(text: str, levels: Collection[str]) -> str:
-    """Another number may be written alike, so they are removed and not replaced."""
-    return _NUMBER.sub(lambda number: REMOVED if number[0] in levels else number[0], text)
+def _without(text: str, numbers: Replacements) -> str:
+    def replaced(number: re.Match[str]) -> str:
+        sign, digits = number.groups()
+        new = numbers.get((bool(sign), digits))
+        return number[0] if new is None else new if new == REMOVED else f"about {sign}{new}"
+
+    return _NUMBER.sub(replaced, text)

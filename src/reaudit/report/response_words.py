@@ -49,7 +49,7 @@ def response_sentences(review: "Review", context: Context, *, max_length: int = 
     if later := [entry.finding for entry, _ in review.problems if entry.is_beyond_scope]:
         names = listed((whose_ratio(finding.model_dump(), context) for finding in later), 3)
         sentences.append(
-            f"No response covers {names}. A response covers only the findings that were open when "
-            "it was recorded; a new one is needed."
+            f"No response covers {names}. A response covers a finding only as it stood when the "
+            "response was recorded, so a new one is needed."
         )
     return sentences

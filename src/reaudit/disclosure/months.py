@@ -1,0 +1,42 @@
+"""Subtraction across months: where the same people come again, the difference is a new hire."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from reaudit.base.published import TABLES
+from reaudit.disparity.people import People, overlapping
+from reaudit.monitoring.memory import Memory
+
+Files = Mapping[str, str]
+"""The text of a month's published files, by name."""
+_KEY = ["subject", "attribute", "stratum", "group"]
+
+
+def stored_table(files: Files, name: str) -> pd.DataFrame:
+    text = files.get(f"{name}.csv")
+    return TABLES[name].read(text) if text else TABLES[name].of()
+
+
+def of_the_same_people(
+    sums: pd.DataFrame, people: People | None, earlier: Sequence[Files]
+) -> Iterator[str]:
+    """The amounts in these sums from which an earlier month's could be subtracted."""
+    for files in earlier if len(sums) else ():
+        if overlapping([Memory.model_validate_json(files["memory.json"]).people, people]):
+            yield from sums["subject"].unique()
+            return
+        yield from _nearly_unchanged(sums.merge(stored_table(files, "amount_sums"), on=_KEY))
+
+
+def _nearly_unchanged(both: pd.DataFrame) -> pd.Series:
+    """Without ids: a cell is as it was, or has one person more or fewer, whose square it gains."""
+    both = both[(both["n_x"] > 1) & (both["total_x"] != 0)]
+    rows, total, squares = (
+        (both[f"{name}_x"] - both[f"{name}_y"]).abs()
+        for name in ("n", "total", "squares_by_weight")
+    )
+    stored_precision = 1e-10 * both["total_x"] ** 2 / both["n_x"]
+    has_same_rest = np.isclose(total**2, squares, rtol=1e-6, atol=stored_precision)
+    return both.loc[(rows <= 1) & has_same_rest, "subject"]
