@@ -127,6 +127,7 @@ def test_a_stored_project_takes_a_new_month(three_months):
 
 @pytest.mark.slow
 def test_an_upgrade_is_not_taken_for_a_change_of_params(three_months):
+    refresh_project(three_months)
     computed(three_months)
     assert published(three_months, "2026-03", "publication.json")["changed"] == ["code"]
 

@@ -29,7 +29,7 @@ def test_a_stage_notes_the_device_that_auto_came_to(gpu, tmp_path):
 
 @pytest.mark.slow
 def test_the_record_and_the_page_name_the_device(tmp_path):
-    represent = QUICK_METHODS["represent"] | {"lfr": {"steps": 5}}
+    represent = QUICK_METHODS["represent"] | {"lfr": {"steps": 10}}
     project = new_project(tmp_path, (1,), represent=represent, normalize={"min_test_rows": 0})
     computed(project)
     assert published(project, "2026-01", "record.json")["devices"] == ["cpu"]

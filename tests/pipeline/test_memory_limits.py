@@ -34,7 +34,7 @@ def test_a_table_of_96_million_people_with_an_amount_is_refused(tmp_path):
 @pytest.mark.slow
 def test_a_table_at_that_limit_runs(tmp_path):
     write(tmp_path, counted(15_000_000), count="n")
-    assert "7500000" in capped_check(tmp_path)
+    assert "Amounts are not tested, since each may be an average" in capped_check(tmp_path)
 
 
 @pytest.mark.slow

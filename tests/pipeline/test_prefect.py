@@ -182,4 +182,6 @@ with prefect_server(Project.find(), url=None) as ready:
 @pytest.mark.slow
 def test_a_graph_that_publishes_nothing_is_an_error(project):
     (project.root / "dvc.yaml").write_text("stages: {}")
-    assert "no publish stage" in shell(project.root, "reaudit", "run", "--no-prefect", status=2)
+    assert "Run `reaudit refresh`" in shell(
+        project.root, "reaudit", "run", "--no-prefect", status=2
+    )

@@ -138,13 +138,14 @@ def test_its_steps_clear_the_remote_of_that_month_alone(project, tmp_path, month
     for name in ("2026-01", "2026-02"):
         computed(project, name)
         shell(project.root, "dvc", "push")
-    assert len(files_with_people_of(remote, month)) > 1
+    # The snapshot itself, and nothing that was made from it.
+    assert len(files_with_people_of(remote, month)) == 1
 
     steps = [line for line in purge(project, f"2026-0{month}") if line.startswith("    ")]
     shell(project.root, "bash", "-e", "-c", "\n".join(steps) + " --force")
     assert files_with_people_of(remote, month) == []
     shutil.rmtree(project.root / ".dvc/cache")
     (project.snapshots / f"2026-0{other}.csv").unlink()
-    shell(project.root, "dvc", "pull")
+    shell(project.root, "dvc", "pull", "--allow-missing")
     assert files_with_people_of(project, month) == []
     assert f"data/snapshots/2026-0{other}.csv" in files_with_people_of(project, other)

@@ -97,7 +97,7 @@ def test_the_flow_runs_a_users_own_stage_and_refresh_keeps_a_copy(project):
     del graph["stages"]["study"]["params"]
     path.write_text(yaml.safe_dump(graph))
     set_param(project, "report.title", "Loans")
-    assert "`reaudit refresh` updates it" in shell(project.root, "dvc", "repro")
+    assert "Run `reaudit refresh`" in shell(project.root, "dvc", "repro", status=255)
     shell(project.root, "reaudit", "refresh")
     assert "copied.json" in (project.root / "dvc.yaml.old").read_text()
     assert "reaudit refresh" not in shell(project.root, "dvc", "repro")
@@ -138,5 +138,7 @@ def test_late_labels_reach_experiments_and_the_remote(project, tmp_path):
         assert later.read_bytes() in pushed()
 
     shutil.rmtree(project.labels)
-    assert "Run `dvc pull`" in shell(project.root, "dvc", "repro", "select", status=255)
+    assert "Fetch it with `dvc pull --allow-missing`" in shell(
+        project.root, "dvc", "repro", "select", status=255
+    )
     assert audit(project).failures

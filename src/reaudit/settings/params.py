@@ -81,7 +81,7 @@ class Params(Section):
             **{key: sorted(getattr(columns, key)) for key in ("amounts", "controls", "strata")},
         }
         found = {f"policy.{key}": value for key, value in policy.items()}
-        found |= {f"list of {key}": names for key, names in lists.items()}
+        found |= lists
         found |= {f"{key} column": getattr(columns, key) for key in ("weight", "count", "person")}
         found |= {f"ingest.{key}": getattr(self.ingest, key) for key in MEANING_OF_VALUES}
         for name, protected in columns.protected.items():

@@ -71,7 +71,9 @@ def test_blind_methods_never_read_a_protected_column(variant):
 @pytest.mark.slow
 @pytest.mark.parametrize("variant", FAIR)
 @pytest.mark.parametrize("groups", [2, 3])
-def test_fair_methods_even_the_scores_and_keep_the_signal(variant, groups):
+def test_fair_methods_even_the_scores_and_keep_the_signal(variant, groups, monkeypatch):
+    # With the shortened training of the other tests, sealed meets this bound on only some seeds.
+    monkeypatch.undo()
     data = dataset_of(people(4000, groups=groups), test=0.5, validation=0.05)
 
     def figures(fitted):

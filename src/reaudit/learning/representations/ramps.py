@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.linalg import block_diag
 
-_EXTREME_ROWS = 9
+_FEW_ROWS = 9
 
 
 @dataclass(frozen=True)
@@ -19,8 +19,7 @@ class Ramps:
     def fit(cls, inputs: np.ndarray, *, limit: int) -> Self:
         """Knots are quantiles of the distinct values, which a column of mostly zeros needs."""
         levels = np.linspace(0, 1, limit + 1)
-        distinct = (_impersonal_values(column, limit) for column in inputs.T)
-        return cls([np.unique(np.quantile(v, levels, method="nearest")) for v in distinct])
+        return cls([_impersonal(_quantiles(column, levels), column) for column in inputs.T])
 
     def transform(self, inputs: np.ndarray) -> np.ndarray:
         blocks = [
@@ -38,11 +37,18 @@ class Ramps:
         return [hinges, -np.concatenate(self.knots), slopes @ layers[0], *layers[1:]]
 
 
-def _impersonal_values(column: np.ndarray, limit: int) -> np.ndarray:
-    """Knots are exported, so the few most extreme values are left out, and others are rounded."""
-    ordered = np.sort(column).astype(float)
-    ends = min(_EXTREME_ROWS, len(ordered) // 4)
-    distinct = np.unique(ordered[ends : len(ordered) - ends])
-    if len(distinct) <= limit + 1:
-        return distinct
-    return np.unique(distinct.round(2 - int(np.floor(np.log10(np.ptp(distinct))))))
+def _quantiles(column: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return np.asarray(np.quantile(np.unique(column).astype(float), levels, method="nearest"))
+
+
+def _impersonal(knots: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """Knots are exported, so none is among the most extreme values, and rare ones are rounded."""
+    ordered, ends = np.sort(column).astype(float), min(_FEW_ROWS, len(column) // 4)
+    knots = knots.clip(ordered[ends], ordered[-1 - ends])
+    if not np.ptp(knots):
+        return knots[:1]
+    is_rare = (
+        np.searchsorted(ordered, knots, "right") - np.searchsorted(ordered, knots) <= _FEW_ROWS
+    )
+    digits = 2 - int(np.floor(np.log10(np.ptp(knots))))
+    return np.unique(np.where(is_rare, knots.round(digits), knots))
