@@ -113,8 +113,12 @@ def _recover(project: Path, runner: tuple[str, ...], clean: dict[str, bytes]) ->
         # DVC refuses a lock file that it was killed in writing, before any stage can mend it.
         if runner[0] == "dvc" and re.search("dvc.lock|rwlock", str(error)):
             passed += ["recovered", AIDED]
-    revisions = [path.name for path in project.glob("reports/2026-02/revisions/*")]
-    if tables(project) == clean and revisions == ["1"]:
+    revisions = [path.name for path in project.glob("reports/2026-02/revisions/*") if path.is_dir()]
+    found = tables(project)
+    differing = sorted(name for name in {*found, *clean} if found.get(name) != clean.get(name))
+    if differing or revisions != ["1"]:
+        print(f"revisions: {revisions}; differing tables: {differing}", file=sys.stderr)
+    else:
         passed.append("identical")
     return passed
 
