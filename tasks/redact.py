@@ -64,9 +64,9 @@ def _redacted(archive: Archive, place: str, min_people: int) -> tuple[dict[str, 
     if (params := record.settings()) is None:
         raise InputError(f"reports/{place} has params that this reaudit cannot read. Upgrade it.")
     texts = {name: archive.text(place, name) for name in archive.hashes(place) if name != WORKBOOK}
-    redactor = Redactor(min_people)
+    redactor = Redactor(min_people, params)
     history = redactor.history(used)
-    rules, new = redactor.audit(record.data.snapshot.name, texts, params)
+    rules, new = redactor.audit(record.data.snapshot.name, texts)
     numbers = replacements(
         ((stored_table(texts, name), stored_table(new, name)) for name in _ON_THE_PAGE),
         rules.cells.scales,

@@ -64,7 +64,7 @@ def run(project: Project, out: Path) -> None:
     is_newest = name == max([*backlog.inbox.names, *backlog.archive.names()], key=time_order)
     responses = _responses(backlog, name, is_newest=is_newest)
     past = _past(backlog, selection.snapshot, params, responses)
-    history = _without_small_cells(past.history, params.report.suppress_below)
+    history = _without_small_cells(past.history, params)
     plan = Plan.of(params, installed_code(), responses, past.scopes, must_match=is_newest)
     for stem, content in {"snapshot": selection, "history": history, "stages": plan}.items():
         (out / f"{stem}.json").write_text(content.model_dump_json(indent=1), encoding="utf-8")
@@ -108,13 +108,14 @@ def _past(
     return Pinned(history=history, scopes=scopes)
 
 
-def _without_small_cells(history: History, min_people: int) -> History:
+def _without_small_cells(history: History, params: Params) -> History:
     """The history is published with the audit, and older months may still hold small cells."""
+    min_people = params.report.suppress_below
     if all(month.suppress_below >= min_people for month in history.months):
         return history
     from reaudit.disclosure.stored import Redactor
 
-    return Redactor(min_people).history(history)
+    return Redactor(min_people, params).history(history)
 
 
 def _responses(backlog: Backlog, name: str, *, is_newest: bool) -> list[Response]:

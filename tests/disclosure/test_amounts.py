@@ -159,7 +159,7 @@ def test_the_one_bonus_in_a_group_is_rounded_away_and_the_gap_is_still_given():
     assert (new["status"], new["rate"]) == ("breach", 0)
     assert new["value"] == pytest.approx(old["value"], rel=0.02)
     other = publish(
-        with_lone(rows, LONE * 0.7, sex="female"), FULL | {"strata": [], "intersections": []}
+        with_lone(rows, LONE * 1.3, sex="female"), FULL | {"strata": [], "intersections": []}
     )
     pd.testing.assert_series_equal(figure(other[0]["amount_sums"], group="female"), sums)
 
@@ -284,4 +284,27 @@ def test_older_months_of_the_same_people_are_rounded_too():
         return after["total"].sum() - before["total"].sum()
 
     assert newcomer(months.history) == LONE
-    assert newcomer(Redactor(10).history(months.history)) != pytest.approx(LONE, rel=0.01)
+    assert newcomer(Redactor(10, months.params).history(months.history)) != pytest.approx(
+        LONE, rel=0.01
+    )
+
+
+def test_rounding_does_not_hide_a_breach_that_only_a_window_can_show():
+    """25 women a month pay 0.07 more, where rates hardly vary and the tolerance is 0.05."""
+    columns = PLAIN | {"amounts": {"salary": {"better": "lower", "tolerance": 0.05}}}
+    months = Months(columns)
+    for seed in range(3):
+        rows = staff(seed, 425).assign(sex=["female"] * 25 + ["male"] * 400)
+        noise = np.random.default_rng(seed).normal(0, 0.002, len(rows))
+        rows["salary"] = 6.25 + 0.07 * (rows["sex"] == "female") + noise
+        shown, _ = publish(with_lone(rows, 6.32, job="chief"), months=months)
+    pooled = figure(shown["findings"], group="female", window="3")
+    assert pooled["status"] == "breach" and pooled["low"] <= 0.07 <= pooled["high"]
+
+
+def test_an_extreme_earner_does_not_coarsen_the_regression_that_allows_for_him():
+    rows = with_lone(staff(gap=-4000), 5_000_000, job="chief", sex="male")
+    shown, exact = publish(rows, FULL | {"controls": ["years", "job"], "strata": []})
+    new, old = (t["groups"].query("metric == 'regression_gap'") for t in (shown, exact))
+    assert ((new["value"] - old["value"]).abs() <= (old["high"] - old["low"]) / 16).all()
+    assert ((new["low"] <= old["low"]) & (new["high"] >= old["high"])).all()

@@ -1,7 +1,16 @@
+import math
+
 import numpy as np
 import pytest
 
-from reaudit.stats.rounding import coarse_spread, nobodys_value, round_step, rounded, rounded_up
+from reaudit.stats.rounding import (
+    coarse_spread,
+    nobodys_value,
+    round_step,
+    rounded,
+    rounded_estimate,
+    rounded_up,
+)
 
 
 def test_hand_worked_cases():
@@ -14,18 +23,23 @@ def test_hand_worked_cases():
 
 
 def test_a_limit_just_past_the_tolerance_stays_past_it():
-    assert rounded(-0.0504, 0.005) == -0.05
-    assert rounded(-0.0504, 0.005, [(-0.05, -0.05)]) == -0.055
-    assert rounded(-0.01, 0.2, [(0, 0), (-0.05, -0.05)]) == -0.025
+    assert rounded(-0.0514, 0.005) == -0.05
+    assert rounded(-0.0514, 0.005, [-0.05]) == -0.052
+    assert rounded(-0.0514, 0.005, [-0.05], math.ceil) == -0.051
 
 
-def test_rounding_moves_little_and_crosses_no_line():
+def test_rounding_moves_little_crosses_no_line_and_only_widens_an_interval():
     random = np.random.default_rng(0)
-    for value, line, size in random.normal(size=(2000, 3)):
-        step = round_step(abs(size))
-        shown = rounded(value, step, [(0, 0), (line, line)])
-        assert abs(shown - value) <= step * (1 + 1e-9)
-        assert (shown > 0, shown > line) == (value > 0, value > line) and shown not in (0, line)
+    for value, line, size, half in random.normal(size=(2000, 4)):
+        step, exact = (
+            round_step(abs(size)),
+            {"value": value, "low": value - half**2, "high": value + half**2},
+        )
+        shown = rounded_estimate(exact, (step, step), [0, line])
+        assert abs(shown["value"] - value) <= step / 2 * (1 + 1e-9)
+        assert shown["low"] <= exact["low"] + 1e-9 and shown["high"] >= exact["high"] - 1e-9
+        for name, figure in exact.items():
+            assert (shown[name] > 0, shown[name] > line) == (figure > 0, figure > line)
         assert 1 <= coarse_spread(abs(value)) / abs(value) < 1.15 + 1e-6
         assert coarse_spread(coarse_spread(abs(value))) == pytest.approx(coarse_spread(abs(value)))
 

@@ -309,3 +309,31 @@ def test_a_group_that_only_the_sample_makes_small_is_not_tested(monkeypatch):
     result = audit(rows, paid(controls=["job"]))
     assert result.verdict == "inconclusive"
     assert "Not tested for x: salary like for like" in result.headline[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_a_chief_executive_with_nobody_comparable_does_not_move_the_gap_like_for_like(scale):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        {"sex": random.choice(["F", "M"], 900), "years": random.integers(30, size=900)}
+    )
+    rows["job"] = random.choice(["clerk", "sales", "tech"], 900)
+    level = rows["job"].map({"clerk": 30_000, "sales": 41_000, "tech": 52_000})
+    noise = np.exp(0.01 * rows["years"] + random.normal(0, 0.05, 900))
+    rows["pay"] = level * noise * np.where(rows["sex"] == "F", 0.92, 1)
+    chief = pd.DataFrame([{"sex": "M", "years": 20, "job": "chief", "pay": 1_873_211}])
+    columns = {
+        "amounts": {"pay": {"better": "higher", "scale": scale}},
+        "protected": {"sex": {"reference": "M"}},
+        "controls": ["job", "years"],
+    }
+    without, with_him = (
+        audit(staff, columns)
+        .findings.query("metric == 'like_for_like_gap' and group == 'F'")
+        .iloc[0]
+        for staff in (rows, pd.concat([rows, chief], ignore_index=True))
+    )
+    assert with_him["status"] == without["status"] == "breach"
+    for name in ("value", "low", "high"):
+        assert with_him[name] == pytest.approx(without[name], rel=0.01)

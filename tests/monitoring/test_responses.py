@@ -230,13 +230,14 @@ def test_an_acceptance_follows_a_renamed_group_and_keeps_its_figures(months):
     assert states(months, 0.7, 0.3) == [("accepted", "accepted"), ("action", "worsened")]
 
 
-def test_it_does_not_follow_a_group_that_is_merged_with_another(months):
+@pytest.mark.parametrize(("name", "joined"), [("C", "B"), ("B", "C")])
+def test_it_does_not_follow_a_group_that_is_merged_with_another(months, name, joined):
     months.responses = [response()]
     months.audit(month(0.7, C=(1400, 4000)))
-    months.set(merging(C=["B"]), policy={"windows": []})
+    months.set(merging(**{name: [joined]}), policy={"windows": []})
     review, _ = months.audit(month(0.7, C=(1400, 4000)))
     assert (review.verdict, answers(review)) == ("action", {"decision": None})
-    assert "No response covers C" in months.headline.answers["Responses"]
+    assert f"No response covers {name}" in months.headline.answers["Responses"]
 
 
 def test_it_outlives_the_withdrawal_of_the_month_that_it_answered(months):
@@ -244,3 +245,11 @@ def test_it_outlives_the_withdrawal_of_the_month_that_it_answered(months):
     states(months, 0.7, 0.7)
     del months.history.months[0]
     assert months.audit(month(0.7), "m3")[0].verdict == "accepted"
+
+
+def test_an_unchanged_gap_on_a_pay_scale_stays_accepted_though_it_is_published_rounded():
+    pay = {"amounts": {"pay": {"better": "higher"}}, "strata": ["job"]}
+    months = Months({"protected": DECIDED["protected"]} | pay)
+    rows = month(1, size=40).assign(pay=[30_100] + [30_000] * 39 + [28_360] * 40)
+    rows["job"], months.responses = ["chief"] + ["clerk"] * 79, [response()]
+    assert [answers(months.audit(rows)[0]) for _ in range(3)] == [{"pay": "accepted"}] * 3

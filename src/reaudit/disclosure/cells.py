@@ -21,13 +21,17 @@ from reaudit.base.matching import JOINT
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
 from reaudit.disparity.evidence.means import SUMS
+from reaudit.disparity.measures import DEFAULT_TOLERANCE
+from reaudit.settings.columns import Amount
 from reaudit.stats.means import Mean
 from reaudit.stats.rounding import round_step
 
 COARSE, FINE = 0.5, 0.1
 """The largest step, in standard errors. Only a gap between whole groups gets the fine one."""
-_OF_THE_MEAN, _OF_A_SPREAD, _OF_A_RECIPIENT = 0.25, 2, 4
+_OF_THE_MEAN, _OF_A_SPREAD, _OF_A_RECIPIENT = 0.25, 2, 5.5
 """A total is rounded to at least this many means, standard deviations or amounts received."""
+_OF_THE_TOLERANCE = 0.1
+"""On a pay scale the step is at most this, so that pooled months can still show a breach."""
 _ALL_ALIKE = 1e-6
 WITHHELD = "withheld: it is of too few people"
 ROUNDED = "rounded, so that a few people's amounts cannot be found by subtraction"
@@ -58,6 +62,8 @@ class Cells:
     """The people who were compared like for like, and the standard error of their gap."""
     rounded: frozenset[str] = frozenset()
     """The amounts of which a subtraction could single out too few people."""
+    tolerances: Mapping[str, float] = field(default_factory=dict)
+    """Those that params give."""
 
     @classmethod
     def of(
@@ -111,6 +117,17 @@ class Cells:
     def rounding(self, subjects: Iterable[str]) -> Self:
         return replace(self, rounded=self.rounded | set(subjects))
 
+    def judged_as(self, amounts: Mapping[str, Amount]) -> Self:
+        """With the tolerances of those amounts that are on the same scale."""
+        alike = {s: a for s, a in amounts.items() if a.scale == self.scales.get(s)}
+        return replace(
+            self, tolerances={s: a.tolerance for s, a in alike.items() if a.tolerance is not None}
+        )
+
+    def has_default_tolerance(self, subject: str) -> bool:
+        """Which on a linear scale is a share of the reference group's mean."""
+        return self.scales[subject] == "linear" and subject not in self.tolerances
+
     def is_small(self, key: Key, metric: str = MEAN_GAP) -> bool:
         tables = (self.means, self.matched) if metric == LIKE_FOR_LIKE_GAP else (self.means,)
         return any(table.get(key, Cell()).people < self.min_people for table in tables)
@@ -131,11 +148,12 @@ class Cells:
         if not cell.rows:
             return 0.0
         if self.is_small(key) or math.isnan(cell.standard_error):
-            return max(_OF_A_SPREAD * usual_spread, _OF_THE_MEAN * abs(usual_mean)) / cell.rows
+            of_the_mean = self._of_the_mean(key[0], usual_mean, cell.rows)
+            return max(_OF_A_SPREAD * usual_spread / cell.rows, of_the_mean)
         if self.has_few_recipients(key):
             return _OF_A_RECIPIENT * cell.standard_error / math.sqrt(cell.recipients)
         is_varied = cell.standard_error > _ALL_ALIKE * abs(cell.mean)
-        return _OF_THE_MEAN * abs(cell.mean) / cell.rows * is_varied
+        return self._of_the_mean(key[0], cell.mean, cell.rows) if is_varied else 0.0
 
     def level_step(self, key: Key, pooled: int = 0, *, relative: bool = False) -> float:
         """For a cell's mean, or for that of a window which has `pooled` rows of the group."""
@@ -146,23 +164,38 @@ class Cells:
         self, own: Key, rival: Key, metric: str, pooled: tuple[int, int] = (0, 0)
     ) -> tuple[float, float]:
         """For a gap, and for its confidence limits. Both are 0 where nothing needs rounding."""
-        if own[0] not in self.rounded:
-            return 0, 0
         keys, in_logs = (own, rival), self.scales[own[0]] == "log"
         sides = [self._precision(*s, relative=in_logs) for s in zip(keys, pooled, strict=True)]
-        error, floor = math.hypot(sides[0][0], sides[1][0]), max(sides[0][1], sides[1][1])
+        error = math.hypot(sides[0][0], sides[1][0])
         has_small = any(self.is_small(key, metric) for key in keys)
         matched = [self.matched[key].standard_error for key in keys if key in self.matched]
         if metric == LIKE_FOR_LIKE_GAP and matched and not (has_small or math.isnan(sum(matched))):
             error = math.hypot(*matched) * self.rows(own) / max(pooled[0], self.rows(own), 1)
-        shares = FINE if is_whole(own) and not has_small else COARSE, COARSE
-        fine, coarse = (round_step(max(share * error, floor)) for share in shares)
+        fine, coarse = self.steps(own, rival, error, pooled)
+        return (coarse if has_small else fine), coarse
+
+    def steps(
+        self, own: Key, rival: Key, standard_error: float, pooled: tuple[int, int] = (0, 0)
+    ) -> tuple[float, float]:
+        """As `gap_steps`, for any gap between these two cells that has this standard error."""
+        if own[0] not in self.rounded:
+            return 0, 0
+        sides, in_logs = zip((own, rival), pooled, strict=True), self.scales[own[0]] == "log"
+        floor = max(self._precision(*side, relative=in_logs)[1] for side in sides)
+        shares = FINE if is_whole(own) else COARSE, COARSE
+        fine, coarse = (round_step(max(floor, share * standard_error)) for share in shares)
         return fine, coarse
 
     def linear_gap_step(self, own: Key, rival: Key) -> float:
         """As the first of `gap_steps`, in the amount's own units."""
         sides = self._precision(own, 0), self._precision(rival, 0)
         return round_step(max(FINE * math.hypot(sides[0][0], sides[1][0]), sides[0][1]))
+
+    def _of_the_mean(self, subject: str, mean: float, rows: int) -> float:
+        tolerance = self.tolerances.get(subject, DEFAULT_TOLERANCE)
+        if self.scales[subject] == "log" or subject not in self.tolerances:
+            tolerance *= abs(mean)
+        return min(_OF_THE_MEAN * abs(mean) / rows, _OF_THE_TOLERANCE * tolerance)
 
     def _precision(self, key: Key, pooled: int, *, relative: bool = False) -> tuple[float, float]:
         """A cell's standard error and its floor, each for this month's part in a window."""

@@ -1,7 +1,7 @@
 """The figures of amounts in groups.csv, findings.csv and the other tables of results.
 
 Each function takes a row and gives the cells that change. A status was decided on exact figures, so
-rounding never takes a figure across 0 or across its tolerance.
+rounding never takes a figure across 0 or across its tolerance, and only widens an interval.
 """
 
 import math
@@ -13,11 +13,10 @@ from reaudit.base.tables import Row
 from reaudit.disclosure.cells import COARSE, FINE, ROUNDED, WITHHELD, Cells, Key, is_whole, key_of
 from reaudit.disparity.measures import DEFAULT_TOLERANCE
 from reaudit.disparity.regression_figures import REGRESSION_GAP
-from reaudit.stats.rounding import round_step, rounded, rounded_up
+from reaudit.stats.rounding import round_step, rounded, rounded_estimate, rounded_up
 
 ESTIMATE = ("value", "low", "high")
-Lines = list[tuple[float, float]]
-_NO_GAP: Lines = [(0, 0)]
+_NO_GAP = [0.0]
 
 
 def withheld(row: Row, names: Collection[str]) -> Row:
@@ -31,7 +30,6 @@ def of_group(row: Row, cells: Cells) -> Row:
     own, rival, metric = key_of(row), key_of(row, "reference"), row["metric"]
     if metric.endswith("_rows"):
         return {}
-    measure = LIKE_FOR_LIKE_GAP if metric in (LIKE_FOR_LIKE_GAP, REGRESSION_GAP) else MEAN_GAP
     is_small = cells.is_small(own, metric) or (row["reference"] and cells.is_small(rival))
     if is_small or 0 < row["n"] < cells.min_people:
         return withheld(row, ESTIMATE)
@@ -39,54 +37,59 @@ def of_group(row: Row, cells: Cells) -> Row:
         return {}
     if metric == "mean":
         step = cells.level_step(own)
-        return _estimate(row, (step, step), _positive(own, cells)) | {
+        return rounded_estimate(row, (step, step), _positive(own, cells)) | {
             "note": row["note"] or ROUNDED
         }
     if metric.startswith("quartile"):
         # The shares of a quartile add up to 1, and would give away the withheld one.
         step = round_step(COARSE * standard_error_of(row)) if cells.has_small(own) else 0
-        return _estimate(row, (step, step), [])
-    return _estimate(row, cells.gap_steps(own, rival, measure), _NO_GAP)
+        return rounded_estimate(row, (step, step), [])
+    if metric == REGRESSION_GAP:
+        steps = cells.steps(own, rival, standard_error_of(row))
+    else:
+        steps = cells.gap_steps(own, rival, metric)
+    return rounded_estimate(row, steps, _NO_GAP)
 
 
-def finding(row: Row, cells: Cells, by_default: Collection[str]) -> Row:
-    """`by_default` are the amounts whose tolerance is a share of the reference group's mean."""
+def finding(row: Row, cells: Cells) -> Row:
     own, rival = key_of(row), key_of(row, "reference")
     if _is_of_too_few(row, cells):
         hidden = [*ESTIMATE, "rate", "reference_rate", "premise_ratio", "p_breach"]
-        return withheld(row, hidden) | _limit(row, rival, cells, by_default)
+        return withheld(row, hidden) | _limit(row, rival, cells)
     pooled, is_rounded = _pooled_rows(row), row["subject"] in cells.rounded
     if not (is_rounded or row["metric"] == LIKE_FOR_LIKE_GAP):
         return {}
-    changed = _limit(row, rival, cells, by_default, pooled[1])
+    changed = _limit(row, rival, cells, pooled[1])
     for name, key, rows in zip(("rate", "reference_rate"), (own, rival), pooled, strict=True):
         changed[name] = rounded(row[name], cells.level_step(key, rows), _positive(key, cells))
     if not is_rounded:
         return changed
     steps = cells.gap_steps(own, rival, row["metric"], pooled)
-    lines = [*_NO_GAP, (row["limit"], changed["limit"])]
+    lines = [*_NO_GAP, changed["limit"]]
     changed["premise_ratio"] = rounded(row["premise_ratio"], steps[1], lines)
-    return changed | _estimate(row, steps, lines) | {"p_breach": rounded_up(row["p_breach"], 2)}
+    return (
+        changed | rounded_estimate(row, steps, lines) | {"p_breach": rounded_up(row["p_breach"], 2)}
+    )
 
 
-def premise(row: Row, cells: Cells, by_default: Collection[str]) -> Row:
+def premise(row: Row, cells: Cells) -> Row:
     """A stratum with no value stands for all of that column's, and no group for several."""
     in_stratum = row | {"stratum": row["stratum"] if "=" in row["stratum"] else ""}
     own, rival = key_of(in_stratum), key_of(in_stratum, "against")
-    changed = _limit(row, rival, cells, by_default)
+    changed = _limit(row, rival, cells)
     is_small = row["group"] and (cells.is_small(own, row["metric"]) or cells.is_small(rival))
     if is_small:
         return changed | dict.fromkeys((*ESTIMATE, "overall"), math.nan)
     if row["subject"] not in cells.rounded:
         return changed
-    lines = [*_NO_GAP, (row["limit"], changed["limit"])]
+    lines = [*_NO_GAP, changed["limit"]]
     step = (
         round_step(COARSE * standard_error_of(row)) or cells.gap_steps(own, rival, row["metric"])[1]
     )
     if row["premise"] == STRATA.name:
         own, rival = (key_of(row | {"stratum": ""}, side) for side in ("group", "against"))
     overall = rounded(row["overall"], cells.gap_steps(own, rival, row["metric"])[0], lines)
-    return changed | _estimate(row, (step, step), lines) | {"overall": overall}
+    return changed | rounded_estimate(row, (step, step), lines) | {"overall": overall}
 
 
 def in_history(row: Row, cells: Cells, snapshot: str) -> Row:
@@ -98,10 +101,10 @@ def in_history(row: Row, cells: Cells, snapshot: str) -> Row:
         return {}
     if is_now:
         steps = cells.gap_steps(own, rival, row["metric"], _pooled_rows(row))
-        return _estimate(row, steps, _NO_GAP)
+        return rounded_estimate(row, steps, _NO_GAP)
     error = standard_error_of(row)
     steps = round_step((FINE if is_whole(own) else COARSE) * error), round_step(COARSE * error)
-    return _estimate(row, steps, _NO_GAP)
+    return rounded_estimate(row, steps, _NO_GAP)
 
 
 def changes(rows: list[Row], cells: Cells, snapshot: str) -> list[Row]:
@@ -118,13 +121,13 @@ def changes(rows: list[Row], cells: Cells, snapshot: str) -> list[Row]:
 
 def _change(row: Row, cells: Cells) -> Row:
     own, rival = key_of(row), key_of(row, "reference")
-    levels, limits = ("before", "after"), ("low", "high", "smallest_detectable")
     fine, coarse = cells.gap_steps(own, rival, row["metric"])
-    return (
-        {name: rounded(row[name], fine, _NO_GAP) for name in levels}
-        | {name: rounded(row[name], coarse, _NO_GAP) for name in limits}
-        | {"p_value": rounded_up(row["p_value"], 2)}
-    )
+    return {name: rounded(row[name], fine, _NO_GAP) for name in ("before", "after")} | {
+        "low": rounded(row["low"], coarse, _NO_GAP, math.floor),
+        "high": rounded(row["high"], coarse, _NO_GAP, math.ceil),
+        "smallest_detectable": rounded(row["smallest_detectable"], coarse, [], math.ceil),
+        "p_value": rounded_up(row["p_value"], 2),
+    }
 
 
 def drivers(parts: list[Row], cells: Cells) -> list[Row]:
@@ -150,26 +153,18 @@ def standard_error_of(row: Row) -> float:
     return float(row["high"] - row["low"]) / 4
 
 
-def _estimate(row: Row, steps: tuple[float, float], lines: Lines) -> Row:
-    value = rounded(row["value"], steps[0], lines)
-    low, high = (rounded(row[name], steps[1], lines) for name in ("low", "high"))
-    return {"value": value, "low": min(low, value), "high": max(high, value)}
-
-
-def _limit(row: Row, rival: Key, cells: Cells, by_default: Collection[str], pooled: int = 0) -> Row:
+def _limit(row: Row, rival: Key, cells: Cells, pooled: int = 0) -> Row:
     """The default tolerance gives away the reference group's mean."""
     is_exact = row["subject"] not in cells.rounded and row["metric"] == MEAN_GAP
-    if row["subject"] not in by_default or is_exact:
+    if not cells.has_default_tolerance(row["subject"]) or is_exact:
         return {"limit": row["limit"]}
     if cells.is_small(rival) and not pooled:
         return {"limit": math.nan}
-    # Figures that stay exact cannot move out of its way, so it must not cross them.
-    exact = [] if row["subject"] in cells.rounded else [(row[n], row[n]) for n in ESTIMATE]
-    step = DEFAULT_TOLERANCE * cells.level_step(rival, pooled)
-    return {"limit": rounded(row["limit"], step, [*_NO_GAP, *exact])}
+    step = round_step(DEFAULT_TOLERANCE * cells.level_step(rival, pooled))
+    return {"limit": rounded(row["limit"], step, [*_NO_GAP, *(row[name] for name in ESTIMATE)])}
 
 
-def _positive(key: Key, cells: Cells) -> Lines:
+def _positive(key: Key, cells: Cells) -> list[float]:
     """A mean may be rounded to 0, unless it is on a log scale."""
     return _NO_GAP if cells.scales[key[0]] == "log" else []
 

@@ -7,7 +7,7 @@ import numpy as np
 from reaudit.base.tables import Row
 from reaudit.disclosure.cells import COARSE, ROUNDED, Cells, Key, key_of
 from reaudit.disclosure.figures import ESTIMATE, of_group, standard_error_of, withheld
-from reaudit.stats.rounding import nobodys_value, round_step, rounded
+from reaudit.stats.rounding import nobodys_value, round_step, rounded_estimate
 
 NOBODYS = "moved by under 0.4 %, so that it is nobody's own amount"
 _SCORES = ("mean_score", "standardised_mean_difference")
@@ -50,12 +50,7 @@ def _with_safe_medians(rows: list[Row], cells: Cells, known: dict[Key, Row]) -> 
         own, rival = (medians[key_of(row, side)]["value"] for side in ("group", "reference"))
         gap = own / rival - 1 if cells.scales[row["subject"]] == "log" else own - rival
         step = round_step(standard_error_of(row) / 10)
-        limits = {name: rounded(row[name], step, [(0, 0)]) for name in ("low", "high")}
-        return row | {
-            "value": gap,
-            "low": min(limits["low"], gap),
-            "high": max(limits["high"], gap),
-        }
+        return row | rounded_estimate(row | {"value": gap}, (0, step), [0])
 
     return list(map(safe, rows))
 
@@ -83,7 +78,6 @@ def _with_safe_scores(rows: list[Row], min_people: int) -> list[Row]:
         if small & {(row["attribute"], row[side]) for side in ("group", "reference")}:
             return row | withheld(row, ESTIMATE)
         step = round_step(COARSE * standard_error_of(row))
-        figures = {name: rounded(row[name], step, [(0, 0)]) for name in ESTIMATE}
-        return row | figures | {"note": row["note"] or ROUNDED}
+        return row | rounded_estimate(row, (step, step), [0]) | {"note": row["note"] or ROUNDED}
 
     return list(map(safe, rows))

@@ -3,7 +3,7 @@
 from reaudit.disclosure.cells import Cells, key_of
 from reaudit.disclosure.months import of_the_same_people
 from reaudit.disclosure.rules import Disclosure
-from reaudit.disclosure.stored import named_strata, tolerance_by_default
+from reaudit.disclosure.stored import named_strata
 from reaudit.disclosure.strata import unnamed_strata
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.month import MonthAudit
@@ -18,6 +18,7 @@ def disclosure_of(
     is_median = measured.exposure["metric"] == "median"
     cells = (
         Cells.of(measured.amount_sums, measured.like_for_like, scales, least)
+        .judged_as(params.columns.measured_amounts)
         .with_figures(measured.groups, params.policy.level)
         .with_exposure(measured.exposure[~is_median])
     )
@@ -28,6 +29,5 @@ def disclosure_of(
         snapshot,
         cells,
         unnamed_strata(measured.counts, snapshot, known, least),
-        tolerance_by_default(params),
         {key_of(row): row for row in measured.exposure[is_median].to_dict("records")},
     )

@@ -1,6 +1,6 @@
 """Applies the rules of this package to any published table, of a new audit or an old one."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -26,8 +26,6 @@ class Disclosure:
     cells: Cells
     strata: dict[str, str] = field(default_factory=dict)
     """From `unnamed_strata`."""
-    by_default: Collection[str] = ()
-    """The amounts whose tolerance is a share of the reference group's mean."""
     medians: dict[Key, Row] = field(default_factory=dict)
 
     def result(self, result: Result) -> Result:
@@ -70,8 +68,8 @@ class Disclosure:
             "like_for_like": each(sums.like_for_like),
             "groups": partial(groups, cells=cells, medians=self.medians),
             "calibration": partial(calibration, min_people=cells.min_people),
-            "findings": each(figures.finding, self.by_default),
-            "premises": each(figures.premise, self.by_default),
+            "findings": each(figures.finding),
+            "premises": each(figures.premise),
             "history": each(figures.in_history, self.snapshot),
             "changes": partial(figures.changes, cells=cells, snapshot=self.snapshot),
             "drivers": self._drivers,

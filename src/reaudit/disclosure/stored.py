@@ -24,16 +24,13 @@ def named_strata(months: Iterable[Month]) -> set[str]:
     return {stratum_key(stratum) for table in tables for stratum in table["stratum"].unique()}
 
 
-def tolerance_by_default(params: Params) -> list[str]:
-    amounts = params.columns.measured_amounts.items()
-    return [subject for subject, a in amounts if a.scale == "linear" and a.tolerance is None]
-
-
 @dataclass
 class Redactor:
     """Takes months in their order, since what one may show depends on those before it."""
 
     min_people: int
+    params: Params
+    """Of the audit that the files are, or that they are the history of."""
     _known: set[str] = field(default_factory=set)
     _unnamed: dict[str, str] = field(default_factory=dict)
     _rounded: set[str] = field(default_factory=set)
@@ -42,11 +39,9 @@ class Redactor:
     def history(self, history: History) -> History:
         return history.model_copy(update={"months": list(map(self._month, history.months))})
 
-    def audit(
-        self, snapshot: str, files: Files, params: Params
-    ) -> tuple[Disclosure, dict[str, str]]:
+    def audit(self, snapshot: str, files: Files) -> tuple[Disclosure, dict[str, str]]:
         """The rules and the tables of an audit. Call `history` first, with the one that it used."""
-        rules = self._rules(snapshot, files, params.policy.level)
+        rules = self._rules(snapshot, files)
         # Its windows and trends were computed from the earlier months' exact sums.
         earlier = {
             s: name for s, name in self._unnamed.items() if stratum_key(s) not in self._known
@@ -55,7 +50,6 @@ class Redactor:
             rules,
             cells=rules.cells.rounding(self._rounded),
             strata=earlier | rules.strata,
-            by_default=tolerance_by_default(params),
         )
         return rules, _tables(rules, files)
 
@@ -80,14 +74,17 @@ class Redactor:
             else month
         )
 
-    def _rules(self, snapshot: str, files: Files, level: float = 0.95) -> Disclosure:
+    def _rules(self, snapshot: str, files: Files) -> Disclosure:
         memory = Memory.model_validate_json(files["memory.json"])
         scales = memory.definitions.amounts
         sums, gaps, groups, counts = (
             stored_table(files, name)
             for name in ("amount_sums", "like_for_like", "groups", "counts")
         )
-        cells = Cells.of(sums, gaps, scales, self.min_people).with_figures(groups, level)
+        cells = Cells.of(sums, gaps, scales, self.min_people).with_figures(
+            groups, self.params.policy.level
+        )
+        cells = cells.judged_as(self.params.columns.measured_amounts)
         sizes = counts.groupby(["attribute", "group", "stratum"])["n"].sum()
         # History holds no sums of the strata of release 0.2.0, but it does hold their counts.
         has_small = sizes.between(1, self.min_people - 1).any()

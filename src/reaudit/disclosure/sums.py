@@ -68,7 +68,7 @@ def _mean(key: Key, cells: Cells) -> float:
     level = rounded(base, cells.level_step(anchor))
     mean = level + rounded(own - base, cells.linear_gap_step(key, anchor))
     if mean <= 0 and cells.scales[key[0]] == "log":
-        return rounded(own, cells.level_step(key), [(0, 0)])
+        return rounded(own, cells.level_step(key), [0])
     return mean
 
 

@@ -40,6 +40,18 @@ class MatchedFit:
         return np.asarray(self.case.group == self.base)
 
     @cached_property
+    def _teaches(self) -> np.ndarray:
+        """The base group, less the few in a category that nobody else is in.
+
+        A chief executive is compared with nobody, and would only distort the rule for the rest.
+        """
+        controls, kept = self.case.matched_on, self.is_base.copy()
+        for codes in controls.values.T[controls.is_category & ~controls.is_wide].astype(int):
+            sizes, of_others = np.bincount(codes), np.bincount(codes, ~self.is_base)
+            kept &= (sizes[codes] >= MIN_REFERENCE_ROWS) | (of_others[codes] > 0)
+        return kept if kept.sum() >= MIN_REFERENCE_ROWS else self.is_base
+
+    @cached_property
     def rule(self) -> CrossFit:
         case, is_binary = self.case, self.case.measure.amount is None
         return CrossFit.of(
@@ -47,7 +59,7 @@ class MatchedFit:
             case.outcome,
             case.weight,
             case.fold,
-            among=self.is_base,
+            among=self._teaches,
             is_binary=is_binary,
         )
 
@@ -153,7 +165,9 @@ class MatchedFit:
                 row["raw_gap"] = np.subtract(
                     *(np.average(case.outcome[r], weights=case.weight[r]) for r in (group, base))
                 )
-                row["reference_spread"] = np.std((case.outcome - rule.predicted)[base])
+                row["reference_spread"] = np.std(
+                    (case.outcome - rule.predicted)[base & self._teaches]
+                )
         outside = case.matched_on[group | base].outside(base[group | base]).sum(axis=0)
         if outside.sum() >= row["unmatched"] / 2 > 0:
             row["unmatched_by"] = case.names[outside.argmax()]

@@ -6,7 +6,6 @@ from dataclasses import replace
 from reaudit.base.errors import InputError
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, METRICS
 from reaudit.base.periods import is_past, time_order
-from reaudit.base.published import COUNTS
 from reaudit.base.tables import Row
 from reaudit.disparity.findings import ALL_MONTHS, FindingName
 from reaudit.disparity.folding import parents_of
@@ -19,6 +18,8 @@ from reaudit.records.scopes import Covered, Scope, Scopes, names, response_key, 
 from reaudit.settings.responses import Response
 
 _MAX_NAMED = 8
+_NOISE = 1e-6
+"""On a pay scale an interval can have no width, and its last digits must not decide."""
 
 
 def matched(
@@ -134,18 +135,9 @@ def _is_as_answered(
         return False
     if covered.scale != definitions.amounts.get(name.subject, ""):
         return False
-    if now.key == name.key:
-        return True
-    then = (month for month in history.months if month.snapshot == scope.snapshot)
-    groups = {
-        group
-        for month in then
-        for attribute, group in COUNTS.read(month.files["counts.csv"])[
-            ["attribute", "group"]
-        ].to_numpy()
-        if attribute == name.attribute and definitions.group_name(attribute, group) == now.group
-    }
-    return len(groups) == 1
+    groups = scope.groups.get(name.attribute, [name.group])
+    renamed = [definitions.renamed(name.model_copy(update={"group": group})) for group in groups]
+    return sum(other.key == now.key for other in renamed) == 1
 
 
 def _name(covered: Covered) -> FindingName:
@@ -173,7 +165,9 @@ def _is_worse(rows: list[Row], response: Response, covered: Covered) -> bool:
     if low is None or high is None:
         return False
     return any(
-        row["high"] < low if row["worse"] == "lower" else row["low"] > high
+        row["high"] < low - abs(low) * _NOISE
+        if row["worse"] == "lower"
+        else row["low"] > high + abs(high) * _NOISE
         for row in rows
         if row["window"] != ALL_MONTHS and row["status"] != "not_assessable"
     )

@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -39,6 +39,8 @@ class Scope(BaseModel):
     snapshot: str
     """The audit in which these findings were open."""
     findings: list[Covered]
+    groups: dict[str, list[str]] = {}
+    """Every group of their attributes, by which a later `merge` of two of them shows."""
     was_published: bool = True
     """False if the response came before any published audit had a finding for it."""
 
@@ -77,7 +79,7 @@ def names(response: Response, finding: FindingRow) -> bool:
 def scope_in(
     response: Response,
     snapshot: str,
-    findings: Iterable[FindingRow],
+    findings: Sequence[FindingRow],
     scales: Mapping[str, str],
     earlier: Iterable[list[FindingRow]] = (),
 ) -> Scope:
@@ -99,7 +101,11 @@ def scope_in(
         Covered(**dict(zip(_NAME, name, strict=True)), scale=scales.get(name[0], ""), **bounds)
         for name, bounds in own.items()
     ]
-    return Scope(snapshot=snapshot, findings=covered)
+    groups: dict[str, set[str]] = {finding.attribute: set() for finding in covered}
+    for row in (row for row in findings if row["attribute"] in groups):
+        groups[row["attribute"]] |= {row["group"], row["reference"]} - {""}
+    named_groups = {attribute: sorted(own) for attribute, own in groups.items()}
+    return Scope(snapshot=snapshot, findings=covered, groups=named_groups)
 
 
 def finding_rows(text: str) -> list[FindingRow]:

@@ -19,7 +19,7 @@ from reaudit.report.inputs import AuditResults
 from reaudit.report.outcomes import blocks_of
 from reaudit.report.page import render
 from reaudit.report.stage_words import gravest_at_a_stage, steps_of
-from reaudit.report.words import outcome_name, subject_name
+from reaudit.report.words import listed, outcome_name, subject_name
 
 _MAX_CHARTED_GROUPS, _MAX_CHARTS = 4, 3
 
@@ -44,7 +44,7 @@ def section(results: AuditResults, context: Context) -> Markup:
         context=context,
         subject_name=subject_name,
         max_rows=MAX_ROWS,
-        rounded=rounded_amounts(measured),
+        rounded=listed(rounded_amounts(measured), 10),
         steps=steps_of(context),
         funnel=_funnel(rates, gravest_at_a_stage(statuses, context), context),
         stage_rates=_pivoted(rates.assign(metric=rates["subject"]), context),

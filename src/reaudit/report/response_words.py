@@ -44,6 +44,8 @@ def response_sentences(review: "Review", context: Context, *, max_length: int = 
         if findings[1:]:
             group = who(response.model_dump(include={"attribute", "group"}))
             whose = f"{group}, on {len(findings)} findings"
+            if sum(key[0] == response for key in covered) > 1:
+                whose = listed((whose_ratio(finding, context) for finding in findings), 3)
         reason = textwrap.shorten(response.reason, max_length, placeholder=" …")
         sentences.append(f"{whose}: {status}. Owner: {response.owner}. Reason: “{reason}”")
     if later := [entry.finding for entry, _ in review.problems if entry.is_beyond_scope]:

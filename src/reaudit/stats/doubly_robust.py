@@ -118,8 +118,7 @@ class Overlap:
             for at in np.flatnonzero(controls.is_category):
                 values = controls.values[:, at]
                 group = group[np.isin(values[group], values[reference])]
-                if controls.is_wide[at]:
-                    reference = reference[np.isin(values[reference], values[group])]
+                reference = reference[np.isin(values[reference], values[group])]
             if sizes == (len(group), len(reference)):
                 return replace(self, group=group, reference=reference)
 

@@ -1,12 +1,13 @@
 """Rounding that hides one person's part in a figure, and never changes what the figure shows."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 import numpy as np
 
 _MEDIAN_PRECISION = 0.005
 _WITHIN_STEP = (0.5, 0.4, 0.6, 0.3, 0.7)
+_MAX_REFINEMENTS = 30
 _CLEARANCE = 0.02
 _SPREAD_STEP = math.log(1.15)
 
@@ -19,21 +20,37 @@ def round_step(at_most: float) -> float:
     return max(m * power for m in (0.5, 1, 2, 5) if m * power <= at_most)
 
 
-def rounded(value: float, step: float, lines: Iterable[tuple[float, float]] = ()) -> float:
-    """The nearest multiple of `step` that is on the same side of each line as the value.
+def rounded(
+    value: float,
+    step: float,
+    lines: Iterable[float] = (),
+    direction: Callable[[float], int] = round,
+) -> float:
+    """To a multiple of `step`, or of a finer one if that would take the value to or across a line.
 
-    A line, such as a tolerance, is given as its exact position and its published one.
+    Lines are figures such as a tolerance, whose side decides a status. `direction`
+    is `math.floor` or `math.ceil` for a confidence limit, which must only ever move outwards.
     """
     if not (step and math.isfinite(value)):
         return value
-    lines = [line for line in lines if math.isfinite(line[0])]
-    floor = max((shown for exact, shown in lines if value > exact), default=-math.inf)
-    ceiling = min((shown for exact, shown in lines if value < exact), default=math.inf)
-    nearest = round(value / step)
-    for multiple in sorted(range(nearest - 2, nearest + 3), key=lambda m: abs(m * step - value)):
-        if floor < (candidate := _tidy(multiple * step)) < ceiling:
-            return candidate
-    return (floor + ceiling) / 2 if math.isfinite(floor + ceiling) else _tidy(nearest * step)
+    lines = list(lines)
+    above = max((line for line in lines if line < value), default=-math.inf)
+    below = min((line for line in lines if line > value), default=math.inf)
+    for _ in range(_MAX_REFINEMENTS):
+        if above < (shown := _tidy(direction(round(value / step, 9)) * step)) < below:
+            break
+        step = round_step(0.9 * step)
+    return shown
+
+
+def rounded_estimate(
+    estimate: Mapping[str, float], steps: tuple[float, float], lines: Collection[float] = ()
+) -> dict[str, float]:
+    """A value by the first step, and its confidence limits outwards by the second."""
+    value = rounded(estimate["value"], steps[0], lines)
+    low = rounded(estimate["low"], steps[1], lines, math.floor)
+    high = rounded(estimate["high"], steps[1], lines, math.ceil)
+    return {"value": value, "low": min(low, value), "high": max(high, value)}
 
 
 def rounded_up(value: float, digits: int) -> float:
