@@ -23,7 +23,7 @@ from reaudit.report.redaction import redacted_page, redacted_summary, replacemen
 from reaudit.report.workbook import WORKBOOK, workbook
 from reaudit.tasks.overview import write_index
 
-_ON_THE_PAGE = ("findings", "premises", "history", "changes", "drivers", "like_for_like")
+_ON_THE_PAGE = ("findings", "groups", "premises", "history", "changes", "drivers", "like_for_like")
 """The tables whose amounts a page gives outside its section on amounts."""
 
 

@@ -15,6 +15,7 @@ from reaudit.base.project import Project
 from reaudit.flows.purge import purge
 from reaudit.flows.verify import verify
 from reaudit.records.archive import Archive
+from reaudit.records.verification import integrity_problems
 from reaudit.scaffold.project import refresh_project
 
 SAMPLE = Path(__file__).parents[1] / "stored" / "release-2-small-cells.tar.xz"
@@ -132,3 +133,22 @@ def test_a_higher_suppress_below_reaches_audits_of_this_release(project):
     assert found.is_intact and not found.is_reproduced
     publication = json.loads((project.reports / "2026-01" / "publication.json").read_bytes())
     assert publication["redactions"][0]["suppress_below"] == 60
+
+
+@pytest.mark.slow
+def test_a_stored_project_with_redactions_scopes_and_rounded_sums_goes_on(tmp_path):
+    with tarfile.open(SAMPLE.with_name("redacted-project.tar.xz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    refresh_project(project := Project(tmp_path))
+    archive = Archive(project)
+    for place in (*PLACES, "2026-03"):
+        assert not integrity_problems(
+            archive, place, archive.record(place), archive.history_used(place)
+        )
+    assert archive.unredacted(10) == []
+    (project.root / "next-month.csv").rename(project.snapshots / "2026-04.csv")
+    computed(project)
+    assert archive.record("2026-04").scopes == archive.record("2026-03").scopes != {}
+    changes = pd.read_csv(project.reports / "2026-04" / "changes.csv")
+    compared = changes.query("group == 'female' and against == 'previous'")["metric"]
+    assert {"mean_gap", "like_for_like_gap"} <= set(compared)

@@ -16,7 +16,8 @@ _NUMBER = re.compile(r"(?<![\w.,])([+−]?)(\d+(?:,\d{3})*(?:\.\d+)?)(?![\w%]|[.
 _TEXT = re.compile(r"<(style|code)\b.*?</\1>|<[^>]*>|(?P<text>[^<]+)", re.DOTALL)
 _LEVELS = ("rate", "reference_rate")
 _GAPS = ("value", "low", "high", "limit", "overall", "before", "after", "raw_gap")
-_CLOSE = 0.05
+_CLOSE = {False: 0.05, True: 0.15}
+"""For a mean, and for a gap, whose sign makes it unlikely to be taken for another figure."""
 Replacements = Mapping[tuple[bool, str], str]
 """What a number on a page becomes, by whether it is a gap and by its digits."""
 
@@ -33,7 +34,7 @@ def replacements(
     for is_gap, old, new in (figure for pair in tables for figure in _figures(*pair, scales)):
         exact, shown = _written(old, is_gap), _written(new, is_gap)
         if is_defined(old) and exact != shown:
-            is_close = abs(new - old) <= _CLOSE * abs(old)
+            is_close = abs(new - old) <= _CLOSE[is_gap] * abs(old)
             found.setdefault((is_gap, exact), shown if is_close else REMOVED)
     return found
 
