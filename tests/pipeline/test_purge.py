@@ -144,7 +144,8 @@ def test_its_steps_clear_the_remote_of_that_month_alone(project, tmp_path, month
     steps = [line for line in purge(project, f"2026-0{month}") if line.startswith("    ")]
     shell(project.root, "bash", "-e", "-c", "\n".join(steps) + " --force")
     assert files_with_people_of(remote, month) == []
-    shutil.rmtree(project.root / ".dvc/cache")
+    for local in (project.root / ".dvc/cache", project.work):
+        shutil.rmtree(local)
     (project.snapshots / f"2026-0{other}.csv").unlink()
     shell(project.root, "dvc", "pull", "--allow-missing")
     assert files_with_people_of(project, month) == []
