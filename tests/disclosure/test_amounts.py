@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from months import Months, figure
 from published_values import planted_in
 
@@ -198,7 +199,9 @@ def test_the_report_says_when_a_window_lacks_a_month_of_a_small_group():
         rows = staff(seed)
         rows.loc[: people - 1, "sex"] = "other"
         publish(rows, months=months)
-    assert "In m1, some groups were too small" in months.headline.answers["What changed"]
+    assert (
+        "In m1, the amounts of some groups were withheld" in months.headline.answers["What changed"]
+    )
 
 
 @pytest.mark.parametrize("person", ["person", None])
@@ -308,3 +311,33 @@ def test_an_extreme_earner_does_not_coarsen_the_regression_that_allows_for_him()
     new, old = (t["groups"].query("metric == 'regression_gap'") for t in (shown, exact))
     assert ((new["value"] - old["value"]).abs() <= (old["high"] - old["low"]) / 16).all()
     assert ((new["low"] <= old["low"]) & (new["high"] >= old["high"])).all()
+
+
+@pytest.mark.slow
+def test_a_groups_total_less_its_published_strata_never_comes_within_a_tenth():
+    withheld = 0
+    for seed in range(12):
+        salary = 300_000 + 7919 * seed
+        shown, _ = publish(with_lone(staff(seed, 280), salary, job="chief", sex="male"))
+        means = (
+            shown["groups"].query("metric == 'mean'").assign(total=lambda t: t["value"] * t["n"])
+        )
+        for table in (shown["amount_sums"], means):
+            men = table.query("group == 'male'")
+            whole, parts = men[men["stratum"] == ""], men[men["stratum"] != ""]
+            assert whole["total"].item() - parts["total"].sum() != pytest.approx(salary, rel=0.1)
+        withheld += parts.query("n > 10")["total"].isna().sum()
+    assert 0 < withheld < 12
+
+
+@pytest.mark.slow
+def test_the_shared_case_gives_neither_salary(public_data):
+    folder = public_data.parent / "cases" / "J1"
+    if not folder.exists():
+        pytest.skip(f"{folder} is absent")
+    columns = yaml.safe_load((folder / "params.yaml").read_bytes())["columns"]
+    rows = pd.read_csv(folder / "rows.csv")
+    lone = rows.groupby(["sex", "job"])["salary"].filter(lambda cell: len(cell) == 1).tolist()
+    shown, _ = publish(rows, columns)
+    assert len(lone) == 2 and planted_in(text_of(shown), lone) == []
+    assert not np.isclose(differences(shown)[:, None], lone, rtol=0.1).any()

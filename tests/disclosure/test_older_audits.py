@@ -128,7 +128,8 @@ def test_a_higher_suppress_below_reaches_audits_of_this_release(project):
     set_param(project, "report.suppress_below", 60)
     warm(project.root, "reaudit", "redact")
     means = pd.read_csv(project.reports / "2026-01" / "groups.csv").query("metric == 'mean'")
-    assert means["n"].between(10, 59).any() and means["value"].isna().equals(means["n"] < 60)
+    assert means["n"].between(10, 59).any() and means["value"][means["n"] < 60].isna().all()
+    assert means["value"][means["n"] > 150].notna().tolist() == [True] * 4
     found = verify(project, "2026-01")
     assert found.is_intact and not found.is_reproduced
     publication = json.loads((project.reports / "2026-01" / "publication.json").read_bytes())

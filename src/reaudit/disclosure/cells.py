@@ -33,7 +33,7 @@ _OF_THE_MEAN, _OF_A_SPREAD, _OF_A_RECIPIENT = 0.25, 2, 5.5
 _OF_THE_TOLERANCE = 0.1
 """On a pay scale the step is at most this, so that pooled months can still show a breach."""
 _ALL_ALIKE = 1e-6
-WITHHELD = "withheld: it is of too few people"
+WITHHELD = "withheld, so that a few people's amounts cannot be worked out"
 ROUNDED = "rounded, so that a few people's amounts cannot be found by subtraction"
 Key = tuple[str, str, str, str]
 """Subject, attribute, stratum and group."""
@@ -64,6 +64,8 @@ class Cells:
     """The amounts of which a subtraction could single out too few people."""
     tolerances: Mapping[str, float] = field(default_factory=dict)
     """Those that params give."""
+    complements: frozenset[Key] = frozenset()
+    """Larger cells that are withheld as if they were small."""
 
     @classmethod
     def of(
@@ -125,12 +127,13 @@ class Cells:
         )
 
     def has_default_tolerance(self, subject: str) -> bool:
-        """Which on a linear scale is a share of the reference group's mean."""
+        """Whether its tolerance, in its own units, is a share of the reference group's mean."""
         return self.scales[subject] == "linear" and subject not in self.tolerances
 
     def is_small(self, key: Key, metric: str = MEAN_GAP) -> bool:
         tables = (self.means, self.matched) if metric == LIKE_FOR_LIKE_GAP else (self.means,)
-        return any(table.get(key, Cell()).people < self.min_people for table in tables)
+        is_few = any(table.get(key, Cell()).people < self.min_people for table in tables)
+        return is_few or key in self.complements
 
     def has_small(self, key: Key) -> bool:
         """Whether any group of this one's attribute and stratum is small."""

@@ -1,6 +1,7 @@
 """The rules for the audit that is about to be published."""
 
 from reaudit.disclosure.cells import Cells, key_of
+from reaudit.disclosure.complements import with_complements
 from reaudit.disclosure.months import of_the_same_people
 from reaudit.disclosure.rules import Disclosure
 from reaudit.disclosure.stored import named_strata
@@ -27,7 +28,7 @@ def disclosure_of(
     known = named_strata(history.months) if params.columns.strata else ()
     return Disclosure(
         snapshot,
-        cells,
+        with_complements(cells),
         unnamed_strata(measured.counts, snapshot, known, least),
         {key_of(row): row for row in measured.exposure[is_median].to_dict("records")},
     )

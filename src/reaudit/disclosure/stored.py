@@ -11,6 +11,7 @@ from reaudit.base.errors import InputError
 from reaudit.base.matching import stratum_key
 from reaudit.base.published import TABLES
 from reaudit.disclosure.cells import Cells
+from reaudit.disclosure.complements import with_complements
 from reaudit.disclosure.months import Files, of_the_same_people, stored_table
 from reaudit.disclosure.rules import Disclosure
 from reaudit.disclosure.strata import unnamed_strata
@@ -95,7 +96,7 @@ class Redactor:
         self._known |= {stratum_key(s) for s in counts["stratum"].unique() if s not in strata}
         self._unnamed |= strata
         self._rounded |= cells.rounded
-        return Disclosure(snapshot, cells, strata)
+        return Disclosure(snapshot, with_complements(cells), strata)
 
 
 def _tables(rules: Disclosure, files: Files) -> dict[str, str]:

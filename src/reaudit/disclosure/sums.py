@@ -23,7 +23,7 @@ def amount_sums(row: Row, cells: Cells) -> Row:
         return dict.fromkeys(_OF_AMOUNTS, math.nan) | {"note": WITHHELD}
     if row["subject"] not in cells.rounded or not row["weight"]:
         return {}
-    mean = _mean(key, cells)
+    mean = stored_mean(key, cells)
     spread = _spread(float(spread_of_sums(np.array([row[name] for name in SUMS]))), key, cells)
     return {
         "total": mean * row["weight"],
@@ -60,7 +60,7 @@ def like_for_like(row: Row, cells: Cells) -> Row:
     return changed
 
 
-def _mean(key: Key, cells: Cells) -> float:
+def stored_mean(key: Key, cells: Cells) -> float:
     """Whole groups move together with the largest, so that their gaps keep their precision."""
     is_apart = not is_whole(key) or cells.has_few_recipients(key)
     anchor = key if is_apart else cells.largest.get(key[:3], key)

@@ -46,7 +46,7 @@ class LeftOut(BaseModel):
     corrected: list[str] = []
     """Earlier snapshots whose gaps came from a method that has since been corrected."""
     withheld: list[str] = []
-    """Earlier snapshots that stored no amounts for a group which is no longer too small."""
+    """Earlier snapshots that withheld the amounts of a group which is not small now."""
     rule_change: RuleChange | None = None
     """The latest."""
     missing: list[str] = []
@@ -114,7 +114,7 @@ class Timeline:
             )
             if not is_same_rule(then.label, now.definitions.label):
                 counts = counts.without_labels()
-            if _lacks_a_group(sums, month.amount_sums, params.report.suppress_below):
+            if _lacks_a_group(sums, month.amount_sums, params):
                 left_out.withheld.insert(0, name)
             rules_ago = later.rules_ago + bool(causes)
             months.insert(0, Period([name], counts, rules_ago, stages, sums, gaps))
@@ -191,10 +191,14 @@ class _Spelling:
         return part.over(sorted(set(groups)))
 
 
-def _lacks_a_group(then: pd.DataFrame, now: pd.DataFrame, min_people: int) -> bool:
-    key = ["subject", "attribute", "group", "stratum"]
-    withheld = then[then["total"].isna() & (then["group"] != "") & (then["stratum"] == "")]
-    return bool(len(withheld)) and not withheld.merge(now[now["n"] >= min_people], on=key).empty
+def _lacks_a_group(then: pd.DataFrame, now: pd.DataFrame, params: Params) -> bool:
+    is_judged = (then["stratum"] == "") | params.policy.within_strata
+    withheld = then[then["total"].isna() & (then["group"] != "") & is_judged]
+    shown, key = (
+        now["n"] >= params.report.suppress_below,
+        ["subject", "attribute", "group", "stratum"],
+    )
+    return bool(len(withheld)) and not withheld.merge(now[shown], on=key).empty
 
 
 def _missing(history: History, snapshot: str) -> list[str]:

@@ -173,8 +173,8 @@ def history_notes(left_out: LeftOut, *, tells_rule: bool = True) -> list[str]:
         )
     if left_out.withheld:
         notes.append(
-            f"In {listed(left_out.withheld[::-1], 3)}, some groups were too small for their "
-            "amounts to be stored. Those groups' pooled amounts are of the other snapshots only."
+            f"In {listed(left_out.withheld[::-1], 3)}, the amounts of some groups were withheld "
+            "to protect a few people. Those groups' pooled amounts are of the other snapshots only."
         )
     if left_out.new_attributes:
         names = ", ".join(left_out.new_attributes)
