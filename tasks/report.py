@@ -31,7 +31,7 @@ def run(stage: Stage) -> None:
     measured = read_result(stage.input("count"), Measured)
     responses = matched(plan.responses, month, history, must_match=plan.responses_must_match)
     # Everything below is made from what may be published, so no page or file can show more.
-    disclosure = disclosure_of(context.snapshot, measured, month, history, stage.params)
+    disclosure = disclosure_of(context.snapshot, measured, history, stage.params)
     shown = disclosure.result(month)
     scopes = scopes_of(responses, plan.scopes, shown, context.snapshot)
     review = with_responses(month, responses, scopes, context.snapshot, history).review

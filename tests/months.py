@@ -80,7 +80,7 @@ class Months:
         rows = IngestedRows(parts, len(frame)) if features else None
         month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)
         responses = matched(self.responses, month, self.history, must_match=True)
-        self.disclosure = disclosure_of(name, measured, month, self.history, params)
+        self.disclosure = disclosure_of(name, measured, self.history, params)
         shown, stored = map(self.disclosure.result, (month, measured))
         self.scopes |= scopes_of(responses, self._scopes_seen() | self.scopes, shown, name)
         self.month = month = with_responses(month, responses, self.scopes, name, self.history)

@@ -7,19 +7,19 @@ from reaudit.disclosure.rules import Disclosure
 from reaudit.disclosure.stored import named_strata
 from reaudit.disclosure.strata import unnamed_strata
 from reaudit.disparity.snapshot import Measured
-from reaudit.monitoring.month import MonthAudit
 from reaudit.records.history import History
 from reaudit.settings.params import Params
 
 
 def disclosure_of(
-    snapshot: str, measured: Measured, month: MonthAudit, history: History, params: Params
+    snapshot: str, measured: Measured, history: History, params: Params
 ) -> Disclosure:
-    scales, least = month.review.memory.definitions.amounts, params.report.suppress_below
+    amounts, least = params.columns.measured_amounts, params.report.suppress_below
+    scales = {subject: amount.scale for subject, amount in amounts.items()}
     is_median = measured.exposure["metric"] == "median"
     cells = (
         Cells.of(measured.amount_sums, measured.like_for_like, scales, least)
-        .judged_as(params.columns.measured_amounts)
+        .judged_as(amounts)
         .with_figures(measured.groups, params.policy.level)
         .with_exposure(measured.exposure[~is_median])
     )

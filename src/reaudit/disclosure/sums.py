@@ -40,11 +40,10 @@ def like_for_like(row: Row, cells: Cells) -> Row:
     for name, key in (("rate", own), ("reverse_rate", rival)):
         changed[name] = rounded(row[name], cells.level_step(key, relative=in_logs))
     if row["subject"] in cells.rounded:
-        for name in ("value", "reverse_value", "raw_gap"):
-            metric = MEAN_GAP if name == "raw_gap" else LIKE_FOR_LIKE_GAP
-            changed[name] = rounded(row[name], cells.gap_steps(own, rival, metric)[0])
-        # The errors must cover the rounding, which `Cells.floor` can make the larger of the two.
         step = cells.gap_steps(own, rival, LIKE_FOR_LIKE_GAP)[0]
+        changed |= {name: rounded(row[name], step) for name in ("value", "reverse_value")}
+        changed["raw_gap"] = rounded(row["raw_gap"], cells.gap_steps(own, rival, MEAN_GAP)[0])
+        # The errors must cover the rounding, which `Cells.floor` can make the larger of the two.
         changed |= {n: coarse_spread(max(row[n], step)) for n in ("error", "reverse_error")}
         for name, key in (("spread", own), ("reference_spread", rival)):
             is_telling = cells.has_few_recipients(key) and not math.isnan(row[name])

@@ -13,7 +13,7 @@ from reaudit.monitoring.memory import Definitions, Memory
 from reaudit.monitoring.month import MonthAudit
 from reaudit.monitoring.standing import Answer, OpenFinding
 from reaudit.records.hashing import digest
-from reaudit.records.history import History, Month
+from reaudit.records.history import History
 from reaudit.records.scopes import Covered, Scope, Scopes, names, response_key, scope_in
 from reaudit.settings.responses import Response
 
@@ -29,7 +29,7 @@ def matched(
     still_open = [entry.finding for entry in month.review.open_findings]
     ever = [
         *still_open,
-        *(finding for memory in _memories(history.months) for finding in memory.breached),
+        *(finding for memory in _memories(history).values() for finding in memory.breached),
     ]
     kept = []
     for number, response in enumerate(responses, 1):
@@ -68,7 +68,8 @@ def with_responses(
     """An audit whose open findings are all accepted asks for no action. It is no pass."""
     review, rows = month.review, month.findings.to_dict("records")
     findings = [entry.finding for entry in review.open_findings]
-    ended = {mark for memory in _memories(history.months) for mark in memory.ended_acceptances}
+    memories = _memories(history)
+    ended = {mark for memory in memories.values() for mark in memory.ended_acceptances}
     definitions = review.memory.definitions
     entries, ending = list[OpenFinding](), []
     for entry in review.open_findings:
@@ -80,7 +81,7 @@ def with_responses(
             if not (covered := _covered(entry, scope, definitions)):
                 continue
             is_named[response] |= names(response, vars(covered))
-            if not _is_as_answered(covered, scope, definitions, history):
+            if not _is_as_answered(covered, scope, definitions, memories):
                 continue
             if (
                 covered.low is None
@@ -113,8 +114,9 @@ def with_responses(
     return replace(month, review=review.model_copy(update=update))
 
 
-def _memories(months: list[Month]) -> list[Memory]:
-    return [Memory.model_validate_json(month.files["memory.json"]) for month in months]
+def _memories(history: History) -> dict[str, Memory]:
+    """By snapshot."""
+    return {m.snapshot: Memory.model_validate_json(m.files["memory.json"]) for m in history.months}
 
 
 def _covered(entry: OpenFinding, scope: Scope, definitions: Definitions) -> Covered | None:
@@ -124,13 +126,13 @@ def _covered(entry: OpenFinding, scope: Scope, definitions: Definitions) -> Cove
 
 
 def _is_as_answered(
-    covered: Covered, scope: Scope, definitions: Definitions, history: History
+    covered: Covered, scope: Scope, definitions: Definitions, memories: dict[str, Memory]
 ) -> bool:
     """Not if it has closed since, is on another scale, or has been merged with another group."""
     name, answered = _name(covered), time_order(scope.snapshot)
     now = definitions.renamed(name)
-    later = [month for month in history.months if time_order(month.snapshot) > answered]
-    cleared = (found for memory in _memories(later) for found in memory.cleared)
+    later = (memory for snapshot, memory in memories.items() if time_order(snapshot) > answered)
+    cleared = (found for memory in later for found in memory.cleared)
     if any(definitions.renamed(finding).key == now.key for finding in cleared):
         return False
     if covered.scale != definitions.amounts.get(name.subject, ""):

@@ -33,9 +33,10 @@ def restatements(archive: Archive, names: Iterable[str], *, since: int) -> list[
     for name in set(names) & set(published):
         if revisions := archive.places(name)[:-1]:
             try:
-                then, now = (_judging(archive, place) for place in (revisions[since], name))
                 moved = _between(name, archive.breaches(revisions[since]), archive)
-                found[name] = moved._replace(settings=judging_changes(then, now))
+                if moved.gained or moved.lost:
+                    then, now = (_judging(archive, place) for place in (revisions[since], name))
+                    found[name] = moved._replace(settings=judging_changes(then, now))
             except InputError:
                 # A damaged audit becomes a revision when it is made again. It tells nothing.
                 continue
@@ -47,7 +48,7 @@ def restatements(archive: Archive, names: Iterable[str], *, since: int) -> list[
                 now = _judging(archive, month.snapshot)
                 changed = judging_changes(month.judging, now)
                 found[month.snapshot] = moved._replace(unseen_by=published[-1], settings=changed)
-    return [found[n] for n in published if n in found and (found[n].gained or found[n].lost)]
+    return [found[n] for n in published if n in found]
 
 
 def _judging(archive: Archive, place: str) -> dict[str, str]:
