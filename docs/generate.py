@@ -1,4 +1,4 @@
-"""Rewrites docs/params.md, and the example's params.yaml and dvc.yaml, from the package."""
+"""Rewrites docs/reference/params.md, and the example's params.yaml and dvc.yaml, from the package."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -65,7 +65,7 @@ def files() -> dict[Path, str]:
             lines += [f"\n## `{name}`\n\n{field.description}\n", heading, *own]
     example = yaml.safe_load((PACKAGED / "example.yaml").read_bytes())
     return {
-        CHECKOUT / "docs/params.md": "\n".join(lines) + "\n",
+        CHECKOUT / "docs/reference/params.md": "\n".join(lines) + "\n",
         CHECKOUT / "dvc.yaml": packaged_graph(),
         CHECKOUT / "params.yaml": new_params(example),
     }

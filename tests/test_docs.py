@@ -21,7 +21,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 PAGES = [
     CHECKOUT / "README.md",
     CHECKOUT / "CHANGELOG.md",
-    *sorted(CHECKOUT.glob("docs/*.md")),
+    *sorted(CHECKOUT.glob("docs/**/*.md")),
     CHECKOUT / "examples/README.md",
 ]
 

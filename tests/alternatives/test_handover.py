@@ -159,7 +159,7 @@ def test_the_card_has_the_tables_figures(project, models):
 
 def test_the_documented_snippet_gives_the_same_decisions_without_reaudit(project, tmp_path):
     folder = project.root / "models/2026-01-kde_trees"
-    manual = Path(__file__).parents[2] / "docs/alternatives.md"
+    manual = Path(__file__).parents[2] / "docs/reference/alternatives.md"
     assert SNIPPET in (folder / "README.md").read_text() and SNIPPET in manual.read_text()
     rows = LOANS[FEATURES].astype(object)
     rows.loc[:20, "=branch"], rows.loc[21:40, "=branch"] = " NORTH", "west"

@@ -37,7 +37,7 @@ def walked_through(name, tmp_path_factory):
     """Runs a walk-through of the manual, and returns the folder of its last report."""
     folder = tmp_path_factory.mktemp(name)
     (folder / "examples").symlink_to(CHECKOUT / "examples")
-    script = "".join(blocks(CHECKOUT / f"docs/{name}.md", "sh"))
+    script = "".join(blocks(CHECKOUT / f"docs/guides/{name}.md", "sh"))
     return Path(shell(folder, "bash", "-e", "-c", script).splitlines()[-1]).parent
 
 

@@ -19,7 +19,7 @@ from reaudit.sources.pulling import pull
 
 pytestmark = pytest.mark.xdist_group("postgres")
 
-DOCS = Path(__file__).resolve().parents[2] / "docs" / "stack.md"
+DOCS = Path(__file__).resolve().parents[2] / "docs/reference/stack.md"
 HOURS = pd.date_range("2026-01-30", "2026-04-03", freq="h", tz="UTC")
 """New York's clocks change on 8 March."""
 

@@ -1,4 +1,4 @@
-"""The largest input that is read. docs/input.md states these."""
+"""The largest input that is read. docs/reference/input.md states these."""
 
 MAX_COLUMNS = 2_000
 MAX_GROUPS = 500
