@@ -20,6 +20,7 @@ from reaudit.base.errors import InputError
 from reaudit.scaffold.project import create_project, new_params
 
 CUTOFF, NEW_CUTOFF = 0.3, 0.45
+WORDS = {"female": "women", "male": "men"}
 PRODUCTS = {"card": 0.85, "mortgage": 0.25}
 """Men's chance of approval, where there are two products."""
 
@@ -69,7 +70,7 @@ class Lender:
         columns = {
             "label": {"name": "repaid", "favourable": ["yes"], "words": "able to repay"},
             "decision": decision | {"unknown": ["pending"]},
-            "protected": {"sex": {"reference": "male"}},
+            "protected": {"sex": {"reference": "male", "words": WORDS}},
             "strata": ["product"] if self.two_products else [],
             "id": "id",
         }
@@ -79,7 +80,9 @@ class Lender:
                     {"name": "screened", "favourable": ["yes"], "words": "let through the screen"},
                     {"name": "offered", "favourable": ["yes"], "words": "offered a loan"},
                 ],
-                "amounts": {"rate": {"better": "lower", "tolerance": 0.05}},
+                "amounts": {
+                    "rate": dict(better="lower", tolerance=0.05, words="interest rate", unit="%")
+                },
                 "controls": ["income", "debt_ratio"],
             }
         return {"columns": columns, "report": {"title": "A made-up lender"}}

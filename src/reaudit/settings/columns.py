@@ -115,6 +115,10 @@ class Amount(Ordered):
     """Gaps are linear, in the column's units, or log: shares, as for pay."""
     tolerance: float | None = Field(None, ge=0)
     """The largest acceptable gap, on that scale. Default: 5% of the reference's mean."""
+    words: str | None = None
+    """What the report calls this amount, such as interest rate. Default: the column's name."""
+    unit: str = ""
+    """The unit that the report prints: "%", a currency sign such as "$", or a word."""
 
     @model_validator(mode="after")
     def _has_a_share_for_a_log(self) -> Self:

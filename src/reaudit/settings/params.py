@@ -87,7 +87,7 @@ class Params(Section):
         for name, protected in columns.protected.items():
             found[f"reference for {name}"] = protected.reference or "the best-off group"
             grouping = protected.model_dump(
-                exclude={"reference", "continuous"}, exclude_defaults=True
+                exclude={"reference", "continuous", "words"}, exclude_defaults=True
             )
             found[f"grouping of {name}"] = grouping or "the file's own"
         for name, amount in columns.amounts.items():

@@ -39,6 +39,8 @@ class Infer(Section):
 class Protected(Section):
     reference: Value | None = None
     """The group others are compared with. Default: the assessable group with the highest rate."""
+    words: dict[Value, Name] = {}
+    """What the report calls each group's people, as in {F: women, M: men}."""
     bins: Numbers | None = Field(None, min_length=1)
     """Rising edges that cut a number into groups. Each edge starts a group."""
     continuous: bool = False
