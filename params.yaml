@@ -33,8 +33,8 @@ columns:
   challengers: {}
   # The protected columns. All are measured; the first is mitigated.
   protected:
-    sex: {reference: Male}
-    race: {reference: White}
+    sex: {reference: Male, words: {Female: women, Male: men}}
+    race: {reference: White, words: {Black: Black people, White: White people}}
   # Protected columns to measure jointly, such as [[race, sex]].
   intersections: [[race, sex]]
   # Columns, such as job or product, within whose values ratios are also given.

@@ -20,8 +20,9 @@ from reaudit.disparity.snapshot import measure_snapshot
 from reaudit.monitoring.month import audit_month
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.records.history import History, Month
+from reaudit.report.brief import Brief
 from reaudit.report.context import Context
-from reaudit.report.headline import Headline, headline
+from reaudit.report.facts import Facts
 from reaudit.settings.loading import parse_params
 
 
@@ -63,7 +64,7 @@ SIZES = [(1000, 1000), (200, 800), (60, 240)]
 class Audited(NamedTuple):
     snapshot: str
     verdict: str
-    screen: Headline
+    screen: list[str]
     faults: list[str]
 
 
@@ -90,7 +91,8 @@ def audits(lender: Lender, mess: Mess) -> Iterator[Audited]:
             memory = audit.review.memory.model_dump_json()
             files = {"counts.csv": to_csv(measured.counts), "memory.json": memory}
             published[name] = Month(snapshot=name, sha256=name, files=files)
-            screen = headline(audit, measured, Context(name, params))
+            brief = Brief.of(Facts.of(Context(name, params), audit, measured))
+            screen = [*brief.headline, *brief.details]
             faults = contradictions(screen) + outside_limits(vars(measured) | vars(audit))
             yield Audited(name, audit.review.verdict, screen, faults)
 

@@ -21,6 +21,7 @@ from reaudit.scaffold.project import create_project, new_params
 
 CUTOFF, NEW_CUTOFF = 0.3, 0.45
 WORDS = {"female": "women", "male": "men"}
+RATE = {"better": "lower", "tolerance": 0.05, "words": "interest rate", "unit": "%"}
 PRODUCTS = {"card": 0.85, "mortgage": 0.25}
 """Men's chance of approval, where there are two products."""
 
@@ -80,9 +81,7 @@ class Lender:
                     {"name": "screened", "favourable": ["yes"], "words": "let through the screen"},
                     {"name": "offered", "favourable": ["yes"], "words": "offered a loan"},
                 ],
-                "amounts": {
-                    "rate": dict(better="lower", tolerance=0.05, words="interest rate", unit="%")
-                },
+                "amounts": {"rate": RATE},
                 "controls": ["income", "debt_ratio"],
             }
         return {"columns": columns, "report": {"title": "A made-up lender"}}

@@ -22,8 +22,9 @@ from reaudit.learning.representations.registry import load_all
 from reaudit.proxies.dropping import Probed
 from reaudit.reading.account import Ingested
 from reaudit.records.selection import Selection
-from reaudit.report import model_card
-from reaudit.report.search_words import search_sentence
+from reaudit.report.context import Context
+from reaudit.report.files import model_card
+from reaudit.report.sentences.alternatives import search_result
 from reaudit.settings.params import Params
 from reaudit.tasks.results import read_result
 
@@ -34,7 +35,7 @@ def pick_model(
     """The model and its card. With no method, the recommended one."""
     found = read_result(work / "measure", Alternatives)
     models = found.models[found.models["model"] != "deployed"]
-    headline = search_sentence(found, params.policy)
+    headline = search_result(found, Context(selection.snapshot.name, params))
     if models.empty:
         raise InputError(f"There is no model to export. {headline}")
     if method is None and setting is None:

@@ -9,7 +9,8 @@ from reaudit.records.backlog import Backlog
 from reaudit.records.inbox import INDEX_PAGE
 from reaudit.records.restatements import Restatement, restatements
 from reaudit.records.storage import write_atomically
-from reaudit.report.index import Overview, finding_key, render_index, render_signpost
+from reaudit.report.pages.index import Overview, finding_key, render_index
+from reaudit.report.pages.revisions import render_signpost
 
 
 def open_findings(archive: Archive, restated: list[Restatement]) -> list[dict[str, Any]]:
@@ -26,16 +27,16 @@ def open_findings(archive: Archive, restated: list[Restatement]) -> list[dict[st
 
 
 def overview_of(backlog: Backlog) -> Overview:
-    archive, summaries, problems = backlog.archive, [], backlog.problems()
+    archive, summaries, failures = backlog.archive, [], backlog.problems()
     for name in archive.names():
         try:
             summaries.append(archive.summary(name))
         except InputError as error:
-            problems[name] = str(error)
+            failures[name] = str(error)
     restated, still_open = [], summaries[-1]["open_findings"] if summaries else []
     # Damaged history stops the audit, whose failure the index then shows.
     with suppress(InputError):
-        problems |= dict.fromkeys(archive.lost(), "It was published, and its record is gone.")
+        failures |= dict.fromkeys(archive.lost(), "It was published, and its record is gone.")
         restated = restatements(archive, archive.names(), since=0)
         still_open = open_findings(archive, restated)
     revisions = {
@@ -46,13 +47,13 @@ def overview_of(backlog: Backlog) -> Overview:
         ]
         for summary in summaries
     }
-    return Overview(summaries, revisions, problems, restated, still_open, archive.ledger.withdrawn)
+    return Overview(summaries, revisions, failures, restated, still_open, archive.ledger.withdrawn)
 
 
 def write_index(backlog: Backlog) -> None:
     folder, overview = backlog.archive.folder, overview_of(backlog)
     write_atomically(folder / INDEX_PAGE, render_index(overview))
     for name in filter(overview.revisions.get, overview.revisions):
-        # A published page never changes, and this is where its link to the index now leads.
+        # An earlier revision's link to the index now leads here.
         if not (signpost := folder / name / REVISIONS / INDEX_PAGE).exists():
             write_atomically(signpost, render_signpost(name))

@@ -18,6 +18,8 @@ from reaudit.records.record import Record
 from reaudit.records.restatements import restatements
 from reaudit.records.selection import Selection
 from reaudit.records.storage import locked
+from reaudit.report.pages.index import restatement_sentence
+from reaudit.report.pages.revisions import notice
 from reaudit.settings.loading import load_params
 from reaudit.tasks.overview import write_index
 from reaudit.tasks.select import is_experiment, params_for
@@ -35,7 +37,7 @@ def run(project: Project) -> None:
         return
     backlog = Backlog(project)
     with locked(project.state / "reports.lock"):
-        publish(backlog.archive, finished, history)
+        publish(backlog.archive, finished, history, notice)
         backlog.note_success(name)
         write_index(backlog)
     if FLOW_VARIABLE not in os.environ:
@@ -44,8 +46,6 @@ def run(project: Project) -> None:
 
 def ending(backlog: Backlog, audited: list[str]) -> str:
     """What the terminal shows last. The report's path is the last line, for scripts."""
-    from reaudit.report.index import restatement_sentence
-
     lines = [f"Not used: {path} has no snapshot of its name." for path in backlog.inbox.unmatched()]
     if waiting := backlog.waiting():
         lines.append(f"Waiting for `reaudit run`: {', '.join(waiting)}")

@@ -19,8 +19,8 @@ from reaudit.records.record import Record
 from reaudit.records.storage import locked
 from reaudit.records.verification import integrity_problems
 from reaudit.report.context import Context
-from reaudit.report.redaction import redacted_page, redacted_summary, replacements
-from reaudit.report.workbook import WORKBOOK, workbook
+from reaudit.report.files.redaction import redacted_page, redacted_summary, replacements
+from reaudit.report.files.workbook import WORKBOOK, workbook
 from reaudit.tasks.overview import write_index
 
 _ON_THE_PAGE = ("findings", "groups", "premises", "history", "changes", "drivers", "like_for_like")
@@ -70,6 +70,7 @@ def _redacted(archive: Archive, place: str, min_people: int) -> tuple[dict[str, 
     numbers = replacements(
         ((stored_table(texts, name), stored_table(new, name)) for name in _ON_THE_PAGE),
         rules.cells.scales,
+        params.columns,
     )
     if new != {name: texts[name] for name in new}:
         today = datetime.now(UTC).date().isoformat()

@@ -14,12 +14,15 @@ from reaudit.monitoring.responses import matched, scopes_of, with_responses
 from reaudit.papers.experiments import Experiments
 from reaudit.proxies.dropping import Probed
 from reaudit.records.record import Record
-from reaudit.report import local_law_144
-from reaudit.report.audit_page import render_audit
+from reaudit.report.brief import Brief
 from reaudit.report.context import Context
-from reaudit.report.exports import experiment_metrics, frontier_points, published_tables, summary
+from reaudit.report.facts import Facts
+from reaudit.report.files.summary import summary
+from reaudit.report.files.tables import experiment_metrics, frontier_points, published_tables
+from reaudit.report.files.workbook import WORKBOOK, workbook
 from reaudit.report.inputs import AuditResults, Skipped
-from reaudit.report.workbook import WORKBOOK, workbook
+from reaudit.report.pages import local_law_144
+from reaudit.report.pages.audit import render_audit
 from reaudit.tasks.results import Result, read_result
 from reaudit.tasks.stage import Stage
 from reaudit.validation.summary import Validated
@@ -46,13 +49,14 @@ def run(stage: Stage) -> None:
     )
     devices, account = stage.devices("represent", "train_fair", "study"), results.validated.summary
     record = Record.of(stage.selection(), history, plan, account, responses, scopes, devices)
-    tables, for_programs = published_tables(results), summary(results, context)
+    facts = Facts.of(context, results.month, results.measured, results)
+    tables, brief = published_tables(results), Brief.of(facts)
     memory = results.month.review.memory.model_copy(
         update={"champion": results.champion, "challengers": results.challengers}
     )
     files = {
-        "report.html": render_audit(results, record, history, context),
-        "summary.json": _json(for_programs),
+        "report.html": render_audit(brief, facts, record, history),
+        "summary.json": _json(summary(brief, facts)),
         "record.json": record.model_dump_json(indent=1),
         "memory.json": memory.model_dump_json(indent=1),
         "profile.json": stage.input("validate", "profile.json").read_text("utf-8"),
@@ -63,7 +67,7 @@ def run(stage: Stage) -> None:
     (stage.out / "published").mkdir()
     for name, text in files.items():
         _write(stage.out / "published" / name, text)
-    book = workbook(tables, responses, for_programs["headline"][0], context)
+    book = workbook(tables, responses, brief.verdict, context)
     (stage.out / "published" / WORKBOOK).write_bytes(book)
     _write(stage.out / "metrics.json", _json(experiment_metrics(results)))
     _write(stage.out / "frontier.json", _json(frontier_points(results)))

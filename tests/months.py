@@ -14,8 +14,9 @@ from reaudit.monitoring.responses import matched, scopes_of, with_responses
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.records.history import FURTHER_MONTH_FILES, History, Month
 from reaudit.records.scopes import response_key, scope_in
+from reaudit.report.brief import Brief
 from reaudit.report.context import Context
-from reaudit.report.headline import headline
+from reaudit.report.facts import Facts
 from reaudit.settings.loading import parse_params
 
 DECIDED = {
@@ -52,6 +53,12 @@ def figure(table, **key):
     return rows.iloc[0]
 
 
+def said(result):
+    """Every sentence of an `Audit`, or of the last audit of a `Months`."""
+    brief = getattr(result, "brief", result)
+    return " ".join([*brief.headline, *brief.details])
+
+
 def compas_months(public_data):
     """ProPublica's filter, cut by screening month."""
     rows = pd.read_csv(public_data / "compas" / "compas-scores-two-years.csv")
@@ -71,7 +78,7 @@ class Months:
     def audit(self, frame, name=None, sha256=None, features=True, words=True):
         """Returns the review and all exact tables, and adds the month to history.
 
-        It keeps the headline, and the tables as they would be published.
+        It keeps the brief, and the tables as they would be published.
         """
         name = name or f"m{len(self.history.months) + 1}"
         params = self.params.at(name)
@@ -86,7 +93,8 @@ class Months:
         self.month = month = with_responses(month, responses, self.scopes, name, self.history)
         self.published = vars(stored) | vars(shown := replace(shown, review=month.review))
         if words:
-            self.headline = headline(shown, stored, Context(name, params))
+            self.facts = Facts.of(Context(name, params), shown, stored)
+            self.brief = Brief.of(self.facts)
         files = {
             "counts.csv": to_csv(stored.counts),
             **{name: to_csv(vars(stored)[name[:-4]]) for name in FURTHER_MONTH_FILES},

@@ -6,7 +6,6 @@ import pytest
 from benchmarks.first_screen import contradictions, outside_limits
 from benchmarks.lenders import MESSES, UNFAIR, trial
 from examples.lender import Lender
-from reaudit.report.headline import Headline
 
 
 @pytest.mark.parametrize("two_products", [False, True])
@@ -37,10 +36,10 @@ def test_fair_lenders_with_sound_files_are_cleared():
 
 
 def test_the_reader_of_first_screens_finds_both_kinds_of_fault():
-    answers = {
-        "For whom": "B (sex): 5% were hired, a ratio of 0.47 in m1. Warnings: C (sex).",
-        "How sure": "The ratio's limits are 0.54 to 0.60, wholly under 0.80: a confirmed breach.",
-        "What changed": "Cleared and closed: B (sex) and C (sex).",
-    }
-    assert len(contradictions(Headline("Action needed", answers))) == 3
+    sentences = [
+        "Cleared: every group is within your limits.",
+        "Women were less likely than men to be hired: 60% against 50% in m1.",
+        "The earlier gap is now cleared, and closed, for women in the share who were hired.",
+    ]
+    assert len(contradictions(sentences)) == 3
     assert outside_limits({"t": pd.DataFrame({"value": [0.4], "low": 0.5, "high": 0.6})}) == ["t"]

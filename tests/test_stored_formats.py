@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from months import DECIDED, Months, figure, people
+from months import DECIDED, Months, figure, people, said
 from small_projects import computed, deliver, forge, loans, published, set_param, shell, warm
 from typer.testing import CliRunner
 
@@ -201,7 +201,7 @@ def test_stored_stages_and_sums_pool_with_a_new_month_and_corrected_estimates_do
     assert "left_out=untestable" in pooled["premises"]
     alone = figure(findings, subject="rate", metric="like_for_like_gap")
     assert alone["low"] < 0.3 < alone["high"] and alone["open_since"] == "2026-01"
-    assert "has since been corrected" in months.headline.answers["What changed"]
+    assert "has since been corrected" in said(months)
     assert "like_for_like_gap" not in set(months.month.changes["metric"])
 
 
@@ -240,4 +240,4 @@ def test_stored_counts_in_which_people_may_have_skipped_a_stage_are_not_pooled()
     lender = Lender(examined=True, women=300, men=300)
     months = examined_months(lender, with_blank_screens)
     assert set(months.audit(lender.snapshot(2), "2026-02")[1]["findings"]["window"]) == {""}
-    assert "skip a stage" in months.headline.answers["What changed"]
+    assert "skip a stage" in said(months)

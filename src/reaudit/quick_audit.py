@@ -16,12 +16,62 @@ from reaudit.settings.params import Params
 
 @dataclass(frozen=True, repr=False)
 class Audit:
-    """The tables have the columns of the published files of the same names."""
+    """The result of `audit`. Printing it shows the verdict and every sentence about it.
+
+    Each table has the columns of the published CSV file of the same name. Unlike those files, the
+    tables keep the amounts of small groups, so treat them as personal data.
+
+    Attributes
+    ----------
+    verdict : str
+        "action", "warning", "inconclusive", "cleared" or "not_assessable". Only "cleared"
+        is a pass.
+    headline : list of str
+        The verdict in words, and then the problems, in at most 150 words.
+    problems, possible_problems : list of dict
+        The confirmed and the unconfirmed problems, most serious first, as in summary.json.
+    details : list of str
+        What the headline leaves out: more about each problem, cautions, and what to do about them.
+    notes : list of str
+        The rows and values that were left out, merged or doubted as the table was read.
+    findings : DataFrame
+        One row for each group and measure, with its figure, confidence interval and status.
+    groups : DataFrame
+        Every rate, ratio, mean and gap, by group.
+    gaps : DataFrame
+        Measures of parity over all the groups of each protected column.
+    calibration : DataFrame
+        The share of favourable labels in each band of the score, by group.
+    local_law_144 : DataFrame
+        Selection rates and impact ratios as New York City's Local Law 144 defines them.
+    counts, stage_counts, amount_sums : DataFrame
+        The counts and sums from which the figures are computed.
+    reliability : DataFrame
+        The simulated rate of false alarms, and the power, at these group sizes.
+    premises : DataFrame
+        The checks behind a pass that failed, and for whom.
+    overrides : DataFrame
+        How often the final decision overturned the score, by group.
+    like_for_like, drivers : DataFrame
+        The gaps among people with the same controls, and what each control explains.
+    pairs : DataFrame
+        Refused people to review, each beside comparable people who were approved.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"sex": ["F", "M"] * 500, "hired": ["yes"] * 700 + ["no"] * 300})
+    >>> decision = {"name": "hired", "favourable": ["yes"]}
+    >>> result = audit(frame, {"decision": decision, "protected": ["sex"]})
+    >>> result.verdict, result.problems
+    ('cleared', [])
+    """
 
     verdict: str
     headline: list[str]
+    problems: list[dict[str, Any]]
+    possible_problems: list[dict[str, Any]]
+    details: list[str]
     notes: list[str]
-    """What the reader left out, merged or doubted."""
     findings: pd.DataFrame
     groups: pd.DataFrame
     gaps: pd.DataFrame
@@ -36,10 +86,9 @@ class Audit:
     like_for_like: pd.DataFrame
     drivers: pd.DataFrame
     pairs: pd.DataFrame
-    """The files to review, which are personal data."""
 
     def __repr__(self) -> str:
-        return "\n".join([*self.headline, *self.notes])
+        return "\n".join([*self.headline, "", *self.details, *self.notes]).strip()
 
 
 def audit(
@@ -50,7 +99,49 @@ def audit(
     ingest: Mapping[str, Any] | None = None,
     local_law_144: Mapping[str, Any] | None = None,
 ) -> Audit:
-    """Audit the outcomes in `frame`. The arguments are those sections of params.yaml."""
+    """Test one table for disparities between groups, without a project.
+
+    It runs the statistical tests of a full audit. It keeps no history, trains no fairer model,
+    and writes no file.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        One row for each person or application.
+    columns : mapping
+        The role of each column, as under `columns` in params.yaml. It needs `protected`, and at
+        least one of `decision`, `label`, `stages` and `amounts`.
+    policy : mapping, optional
+        The thresholds, as under `policy` in params.yaml. The default is the four-fifths rule.
+    ingest : mapping, optional
+        Which rows to keep and which values are missing, as under `ingest` in params.yaml.
+    local_law_144 : mapping, optional
+        The options of New York City's tables, as under `local_law_144` in params.yaml.
+
+    Returns
+    -------
+    Audit
+        The verdict, the problems and the tables behind them.
+
+    Raises
+    ------
+    InputError
+        If a setting or the table cannot be used. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> hired = ["yes"] * 200 + ["no"] * 300 + ["yes"] * 350 + ["no"] * 150
+    >>> frame = pd.DataFrame({"sex": ["F"] * 500 + ["M"] * 500, "hired": hired})
+    >>> columns = {
+    ...     "decision": {"name": "hired", "favourable": ["yes"], "words": "hired"},
+    ...     "protected": {"sex": {"reference": "M", "words": {"F": "women", "M": "men"}}},
+    ... }
+    >>> result = audit(frame, columns)
+    >>> result.verdict
+    'action'
+    >>> result.problems[0]["title"]
+    'Women were less likely than men to be hired'
+    """
     sections = {"columns": columns, "policy": policy or {}, "ingest": ingest or {}}
     sections["local_law_144"] = local_law_144 or {}
     params = parse_params(sections, source="audit()").at(None)
@@ -62,14 +153,21 @@ def audit(
 def audit_alone(name: str, measured: Measured, params: Params, *, notes: list[str]) -> Audit:
     # Imported here because `reaudit check --format csv` has no use for scipy.stats, which is slow.
     from reaudit.monitoring.month import audit_month
+    from reaudit.report.brief import Brief
     from reaudit.report.context import Context
-    from reaudit.report.headline import headline
+    from reaudit.report.facts import Facts
+    from reaudit.report.files.summary import problems
 
     month = audit_month(name, measured, params)
+    facts = Facts.of(Context(name, params), month, measured)
+    brief = Brief.of(facts)
     return Audit(
-        month.review.verdict,
-        headline(month, measured, Context(name, params), tells_change=False).sentences,
-        notes,
+        verdict=brief.status,
+        headline=brief.headline,
+        problems=problems(brief, facts, are_open=True),
+        possible_problems=problems(brief, facts, are_open=False),
+        details=brief.details,
+        notes=notes,
         findings=month.findings,
         reliability=month.reliability,
         premises=month.premises,

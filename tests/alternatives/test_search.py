@@ -16,9 +16,9 @@ from reaudit.learning.classifiers.scoring import decide, score
 from reaudit.learning.dataset import Dataset, prepare
 from reaudit.learning.fitted import Fitted
 from reaudit.reading.snapshot import SnapshotReader
-from reaudit.report.alternatives import section
 from reaudit.report.context import Context
-from reaudit.report.search_words import search_notes, search_sentence
+from reaudit.report.sections.alternatives import section
+from reaudit.report.sentences.alternatives import search_details, search_result
 from reaudit.settings.classify import Kde, MeasureSettings
 from reaudit.settings.loading import load_params
 from reaudit.settings.params import Params
@@ -58,7 +58,11 @@ def page_of(found):
 
 
 def said(found, metrics=("impact_ratio",)):
-    return search_sentence(found, Policy(metrics=metrics), is_cleared=True)
+    return search_result(
+        found,
+        Context("m", Params(columns=COLUMNS, policy=Policy(metrics=metrics))),
+        is_cleared=True,
+    )
 
 
 def test_the_recommended_model_meets_the_goal_and_its_figures_are_its_own(found, fits, dataset):
@@ -158,15 +162,15 @@ def test_the_best_improvement_is_the_headline_with_the_goal_that_it_misses(fits,
         "A fairer model was found, but it did not meet the goal of an impact ratio of at least 0.8."
     )
     assert f"AUC from {before['auc']:.3f} to {best['auc']:.3f}" in said(found)
-    assert "On validation rows, the goal would cost 0.0" in said(found)
+    assert "Reaching the goal would cost 0.0" in said(found)
 
 
 def test_a_baseline_that_meets_the_goal_needs_no_alternative(fits, dataset):
     found = compared(fits, dataset, max_gap=0.6)
     assert (found.verdict, found.chosen) == ("already_met", None)
-    assert said(found).startswith("No fairer model is called for")
+    assert said(found).startswith("No model is proposed: on")
     other = said(found, ["impact_ratio", "adverse_ratio"])
-    assert "called for" not in other and other.endswith("no limit on your policy's adverse ratio.")
+    assert other.endswith("no limit on your policy's adverse ratio.")
 
 
 @pytest.mark.slow
@@ -187,7 +191,9 @@ def test_the_deployed_decision_is_the_baseline_on_the_rows_that_have_one(fits, d
     baseline, test = comparison.baseline, frame.query("split == 'test'").dropna()
     assert (baseline["model"], baseline["n"]) == ("deployed", len(test))
     assert baseline["accuracy"] == pytest.approx((test["decision"] == test["label"]).mean())
-    assert "no deployed decision" in search_notes(comparison)[0]
+    assert "no deployed decision" in next(
+        search_details(comparison, Context("m", Params(columns=COLUMNS)))
+    )
     assert ">Deployed<" in page_of(comparison) and ">Recommended<" in page_of(comparison)
 
 
@@ -211,8 +217,8 @@ def test_levelling_down_is_said_with_both_shares():
     found = compared([plain, harsh], dataset, accuracy_to_spare=0.3)
     assert found.effects.only_by_approving_fewer and found.effects.gain == 0
     before, after = (decide(fit, dataset.test).mean() for fit in (plain, harsh))
-    shares = f"It favours {after:.1%} of people, against {before:.1%}"
-    assert f"{shares}, and no group of sex clearly gains." in said(found)
+    shares = f"the favourable decision from {before:.1%} to {after:.1%}"
+    assert shares in said(found) and "no group gains significantly" in said(found)
 
 
 def marked_young_women(rows):

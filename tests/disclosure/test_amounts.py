@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from months import Months, figure
+from months import Months, figure, said
 from published_values import planted_in
 
 from reaudit.base.published import TABLES
@@ -114,7 +114,7 @@ def test_rounded_figures_stay_close_and_bear_out_their_statuses(scale):
     for name in ("value", "low", "high"):
         assert (new[name] < new["limit"]).equals(old[name] < old["limit"])
         assert (new[name] < 0).equals(old[name] < 0)
-    assert "The means are rounded" in months.headline.answers["Amounts"]
+    assert "The figures for salary are rounded" in said(months)
 
     later = publish(staff(1), months=months)[0]["history"].query("snapshot == 'm1'")
     for metric in ("mean_gap", "like_for_like_gap"):
@@ -179,8 +179,9 @@ def test_a_breach_in_the_rows_of_a_few_people_is_reported_without_a_figure():
     shown, _ = publish(pd.concat([rows[8:], *[few] * 5]), months=months)
     finding = figure(shown["findings"], group="other")
     assert finding["status"] == "breach" and finding[["value", "rate", "low"]].isna().all()
-    said = " ".join(months.headline.sentences)
-    assert said.startswith("Action needed") and "other" in said and "–" not in said
+    text = said(months)
+    assert text.startswith("Action needed") and "–" not in text
+    assert "lower for people whose sex is other than" in text and "figures are withheld" in text
 
 
 def test_on_a_pay_scale_the_rounding_does_not_shrink_with_the_spread():
@@ -199,9 +200,7 @@ def test_the_report_says_when_a_window_lacks_a_month_of_a_small_group():
         rows = staff(seed)
         rows.loc[: people - 1, "sex"] = "other"
         publish(rows, months=months)
-    assert (
-        "In m1, the amounts of some groups were withheld" in months.headline.answers["What changed"]
-    )
+    assert "In m1, the amounts of some small groups were withheld" in said(months)
 
 
 @pytest.mark.parametrize("person", ["person", None])

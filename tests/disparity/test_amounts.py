@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from months import Months, figure
+from months import Months, figure, said
 from scipy import stats
 from statsmodels.stats.weightstats import DescrStatsW
 
@@ -102,7 +102,7 @@ def test_equal_amounts_are_cleared_and_many_of_unknown_group_withhold_the_pass()
     result = audit(rows, roles())
     withholding = result.premises.query("withholds == 'pass'")["premise"].tolist()
     assert (result.verdict, withholding) == ("inconclusive", ["left_out"])
-    assert "no known group" in " ".join(result.headline)
+    assert "have no known sex. A pass on an amount allows at most 5%" in said(result)
 
 
 def test_months_pool_by_their_gaps_and_a_finding_opens_moves_and_closes():
@@ -119,9 +119,7 @@ def test_months_pool_by_their_gaps_and_a_finding_opens_moves_and_closes():
     for seed in (4, 5, 6):
         review, tables = months.audit(paid(0, 4000, seed))
         if seed == 4:
-            assert (
-                "The gap for F (sex, pay) moved from −" in months.headline.answers["What changed"]
-            )
+            assert "the average pay has improved significantly: the gap went from −" in said(months)
     assert review.verdict == "cleared"
     assert figure(tables["changes"], against="trend")["after"] > -0.05
     assert len(tables["history"].query("window == ''")) == 7

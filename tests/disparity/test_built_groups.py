@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from months import DECIDED, Months, figure, people
+from months import DECIDED, Months, figure, people, said
 
 from reaudit import InputError, audit
 from reaudit.base.answers import is_non_answer
@@ -32,7 +32,7 @@ def test_a_non_answer_is_shown_and_is_neither_reference_nor_judged(value):
     assert value not in {*result.findings["group"], *result.local_law_144["group"]}
     shown = figure(result.groups, group=value)
     assert (shown["metric"], shown["value"], shown["n"]) == ("favourable_rate", 0.95, 100)
-    assert f"95% of the 100 whose group is “{value}”" in " ".join(result.headline)
+    assert f"95% of the 100 whose group is “{value}”" in said(result)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_non_answers_can_overturn_a_pass_as_blanks_can():
     result, blank = (audit(r, DECIDED) for r in (rows, rows.replace("Unknown", None)))
     pd.testing.assert_frame_equal(result.findings, blank.findings)
     assert result.verdict == "inconclusive"
-    assert "Fill in the blanks" not in " ".join(result.headline)
+    assert "Fill in the blanks" not in said(result)
     assert audit(rows, DECIDED, policy={"assumed": ["left_out"]}).verdict == "cleared"
 
 

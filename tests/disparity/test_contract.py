@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 import pytest
-from months import Months, figure
+from months import Months, figure, said
 
 from benchmarks.books import KINDS, MESSES, Book
 from benchmarks.first_screen import outside_limits
 from reaudit.disparity.evidence.base import Evidence
 from reaudit.disparity.evidence.means import Means
+from reaudit.report.sentences import checks
 from reaudit.settings.responses import Response
 
 AMOUNTS = ["prices", "pay", "pay like for like"]
@@ -77,11 +78,11 @@ def test_every_mess_has_an_expected_result():
 @pytest.mark.parametrize("mess", MESSES)
 def test_a_real_gap_is_a_breach_or_withholds_the_pass_or_is_reported_as_untested(kind, mess):
     result = audited(kind, mess, is_unfair=True)
-    findings, headline = result.findings, result.months.headline
+    findings, brief = result.findings, result.months.brief
     assert result.verdict != "cleared"
     if reason := UNTESTED.get((kind, mess)):
         assert set(findings["status"]) == {"not_assessable"}
-        assert "Not tested by sex: " in headline.verdict and reason in headline.verdict
+        assert "Not tested by sex: " in brief.verdict and reason in brief.verdict
     elif mess in BREACHES or (mess == "women are the reference" and "like for like" in kind):
         key = BREACHES.get(mess, {"group": "female"})
         own = findings[(findings[list(key)] == list(key.values())).all(axis=1)]
@@ -89,7 +90,7 @@ def test_a_real_gap_is_a_breach_or_withholds_the_pass_or_is_reported_as_untested
     else:
         own = findings[findings["withheld_by"] == WITHHELD[mess]]
         assert len(own) and own["premises"].str.contains(f"{WITHHELD[mess]}=failed").all()
-        assert headline.answers["Why no pass"]
+        assert list(checks.failed(result.months.facts))
 
 
 @pytest.mark.slow
@@ -175,4 +176,4 @@ def test_a_kind_that_lacks_a_safeguard_gets_no_pass(monkeypatch, question, premi
     finding = figure(result.findings, group="female")
     assert (result.verdict, finding["withheld_by"]) == ("inconclusive", premise)
     assert f"{premise}=untestable" in finding["premises"]
-    assert "was not tested: " in result.months.headline.answers["Why no pass"]
+    assert "was not tested: " in said(result.months)

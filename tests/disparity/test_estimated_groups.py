@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from months import DECIDED, Months, figure, people
+from months import DECIDED, Months, figure, people, said
 
 from reaudit import InputError, audit
 from reaudit.stats.sums import cell_sums
@@ -77,9 +77,9 @@ def test_the_interval_covers_the_truth_and_no_breach_is_cleared(ratio, rate):
 def test_the_page_says_that_it_is_an_estimate_and_does_not_clear_on_the_weighted_ratio():
     result = audit(mixed(20_000, 0.65, 0), LIKELY)
     assert figure(result.groups, group="B", metric="weighted_impact_ratio")["low"] > 0.8
-    screen = " ".join(result.headline)
+    screen = said(result)
     assert result.verdict == "action" and result.local_law_144.empty
-    assert "B (group): an estimated 4" in screen and "given as probabilities" in screen
+    assert "decision: an estimated 4" in screen and "estimated from your probabilities" in screen
 
 
 def test_equal_groups_are_cleared():
@@ -102,7 +102,7 @@ def test_a_large_group_that_cannot_be_assessed_withholds_the_pass():
     result = audit(rows, LIKELY)
     assert figure(result.findings, group="B")["status"] == "cleared"
     assert result.verdict == "inconclusive"
-    assert "too weak to assess Other groups" in " ".join(result.headline)
+    assert "too weak to assess Other groups" in said(result)
     assert audit(rows, LIKELY, policy={"assumed": ["told_apart"]}).verdict == "cleared"
 
 

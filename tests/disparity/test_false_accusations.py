@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from blind_rules import COLUMNS, applicants, hard_limits, interactions
-from months import DECIDED, Months, figure, people
+from months import DECIDED, Months, figure, people, said
 
 from reaudit import InputError, audit
 
@@ -83,10 +83,10 @@ def test_a_number_that_looks_like_a_code_is_used_as_one_and_draws_a_question(job
     rows, columns = in_jobs(jobs, 4000), PAID | {"controls": ["position", "site", "years"]}
     result = audit(rows, columns)
     assert abs(result.like_for_like["value"].item()) < 0.01
-    assert re.findall(r"Is (\w+) a code\?", " ".join(result.headline)) == ["position"]
+    assert re.findall(r"numbers in (\w+) look like codes", said(result)) == ["position"]
     for kind in ("category", "number"):
         settled = audit(rows, columns, ingest={"types": {"position": kind}})
-        assert "a code?" not in " ".join(settled.headline)
+        assert "like codes" not in said(settled)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -192,7 +192,7 @@ def test_one_groups_repeats_widen_that_group():
     repeated = rows.loc[rows.index.repeat(np.where(rows["group"] == "B", 3, 1))]
     once, thrice = (audit(r, DECIDED | {"id": "id"}) for r in (rows, repeated))
     assert thrice.findings["high"].item() == pytest.approx(once.findings["high"].item())
-    assert "Ids repeat" in " ".join(thrice.headline)
+    assert "Ids repeat" in said(thrice)
 
 
 @pytest.mark.parametrize("seed", range(12))

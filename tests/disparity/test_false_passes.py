@@ -1,9 +1,11 @@
 """Pay, prices and gaps like for like that must not be cleared, each with its relatives."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from months import Months, figure
+from months import Months, figure, said
 
 from reaudit import InputError, audit
 
@@ -27,10 +29,6 @@ def paid(reference="male", **more):
     return {"amounts": SALARY, "protected": {"sex": {"reference": reference}}} | more
 
 
-def said(result):
-    return " ".join(result.headline)
-
-
 @pytest.mark.parametrize("reference", [None, "male", "female"])
 def test_women_paid_less_in_every_grade_are_in_breach_whoever_is_the_reference(reference):
     rows = staff(
@@ -45,8 +43,11 @@ def test_women_paid_less_in_every_grade_are_in_breach_whoever_is_the_reference(r
 
 def test_a_named_reference_that_is_behind_gets_no_pass_and_is_named():
     result = audit(staff(("female", "a", 200, 50_000), ("male", "a", 200, 40_000)), paid())
-    assert result.verdict == "warning" and "male (sex, salary) has a gap of −20" in said(result)
-    assert "within the tolerance" not in said(result)
+    assert result.verdict == "warning" and result.headline[1].startswith(
+        "Possible problem. The average salary was lower for people whose sex is male than for "
+        "those whose sex is female: 20."
+    )
+    assert "within your policy" not in said(result)
 
 
 CANCELLING = [("female", "sales", 150, 44_000), ("male", "sales", 150, 50_000)]
@@ -56,7 +57,7 @@ CANCELLING += [("female", "admin", 150, 56_000), ("male", "admin", 150, 50_000)]
 def test_gaps_that_cancel_between_jobs_withhold_the_pass_or_are_a_breach_there():
     rows, columns = staff(*CANCELLING), paid(strata=["job"])
     result = audit(rows, columns)
-    assert result.verdict == "warning" and "within job=sales" in said(result)
+    assert result.verdict == "warning" and "where job is sales" in said(result)
     findings = audit(rows, columns, policy={"within_strata": True}).findings
     assert findings.query("status == 'breach'")["stratum"].tolist() == ["job=sales"]
 
@@ -75,7 +76,7 @@ def test_one_branch_in_twenty_that_overcharges_is_named(controls):
     rows["rate"] = 6 - 0.1 * rows["score"] + 0.37 * is_wronged + random.normal(0, 0.2, size)
     columns = {"amounts": RATE, "protected": {"race": {"reference": "White"}}}
     result = audit(rows, columns | {"strata": ["branch"], "controls": controls})
-    assert result.verdict == "warning" and "within branch=b7" in said(result)
+    assert result.verdict == "warning" and "where branch is b7" in said(result)
     assert set(result.findings["withheld_by"]) == {"strata"}
 
 
@@ -99,7 +100,7 @@ def test_a_group_that_mostly_has_no_comparator_gets_no_pass(reference):
     result = audit(rows, paid(reference, controls=["job"]))
     assert result.verdict == "inconclusive"
     assert figure(result.findings, metric=GAP, group="female")["withheld_by"] == "comparable"
-    assert "900 of the 1,200 people in the group female" in said(result)
+    assert "900 of the 1,200 people whose sex is female have nobody" in said(result)
 
 
 def bonuses(blank):
@@ -114,7 +115,9 @@ def test_blank_amounts_are_counted_by_group_and_withhold_the_pass(blank, scale):
     result = audit(rows, paid(amounts={"salary": {"better": "higher", "scale": scale}}))
     assert result.verdict == "inconclusive"
     assert figure(result.groups, group="female", metric="unknown_rows")["n"] == blank
-    assert f"have no known salary, {blank} of them female" in said(result)
+    assert f"have no known salary, and {blank} of them are people whose sex is female" in said(
+        result
+    )
 
 
 def test_a_few_blanks_at_random_cost_no_pass():
@@ -183,7 +186,7 @@ def test_small_groups_that_are_all_underpaid_withhold_the_pass(groups, size, con
     small = [(f"g{n}", "a", size, 35_000) for n in range(groups)]
     rows = staff(("male", "a", 400, 50_000), ("female", "a", 200, 50_000), *small)
     result = audit(rows, paid(controls=controls))
-    assert result.verdict == "inconclusive" and "too small to assess. Together" in said(result)
+    assert result.verdict == "inconclusive" and "too small to assess. Combined" in said(result)
     withheld = result.findings.query("withheld_by == 'small_groups'")
     assert withheld["metric"].nunique() == 1 + len(controls)
 
@@ -197,7 +200,9 @@ def test_refused_women_who_decline_to_give_their_sex_withhold_the_pass_like_for_
     rows.loc[declines, "sex"] = "Decline to state"
     result = audit(rows, paid(amounts={}, decision=APPROVED, controls=["x"]))
     assert figure(result.findings, metric=GAP, group="female")["withheld_by"] == "left_out"
-    assert f"{declines.sum()} of 12,000 people (4%) have no known sex" in said(result)
+    assert re.search(
+        rf"{declines.sum()} of the 12,000 people .*\(4%\) have no known sex", said(result)
+    )
 
 
 @pytest.mark.parametrize("women", [50_000, 40_000])
@@ -206,8 +211,8 @@ def test_unanswered_rows_with_an_amount_are_counted_aloud(women):
         ("female", "a", 185, women), ("male", "a", 185, 50_000), ("Unanswered", "a", 630, 50_000)
     )
     result = audit(rows, paid())
-    assert result.verdict != "cleared" and "630 of 1,000 people (63%) have no known sex" in said(
-        result
+    assert result.verdict != "cleared" and re.search(
+        r"630 of the 1,000 people .*\(63%\) have no known sex", said(result)
     )
 
 
@@ -218,7 +223,10 @@ def test_an_outcome_that_was_not_tested_by_one_column_says_so_in_the_verdict():
     columns = PRICED | {"decision": APPROVED, "protected": {"race": race, "age": {}}}
     result = audit(rows.assign(w=1 - black, b=black), columns)
     assert result.verdict == "inconclusive"
-    assert "Not tested by race: rate (it needs groups that are recorded" in result.headline[0]
+    assert (
+        "Not tested by race: the average rate (it needs groups that are recorded"
+        in result.headline[0]
+    )
     assert len(result.findings.groupby(["subject", "attribute"])) == 4
 
 
@@ -286,14 +294,14 @@ def test_a_stratum_too_small_to_assess_can_withhold_the_pass(within_strata):
     assert audit(staff(*fair), columns, policy=policy).verdict == "cleared"
     rows = staff(*fair, ("female", "c", 25, 36_000), ("male", "c", 21, 60_000))
     result = audit(rows, columns, policy=policy)
-    assert result.verdict == "inconclusive" and "within job=c" in said(result)
+    assert result.verdict == "inconclusive" and "−40.0% where job is c" in said(result)
 
 
 def test_where_any_gap_is_a_breach_a_reference_that_is_behind_gets_no_pass():
     rows = staff(("female", "a", 600, 51_500), ("male", "a", 600, 50_000))
     assert audit(rows, paid()).verdict == "cleared"
     result = audit(rows, paid(), policy={"breach": "significant"})
-    assert result.verdict == "warning" and "behind another group" in result.headline[0]
+    assert result.verdict == "warning" and "judges only gaps to the reference" in result.headline[1]
 
 
 def test_a_fee_that_is_blank_for_many_of_the_reference_may_have_been_waived():
@@ -308,7 +316,10 @@ def test_a_group_that_only_the_sample_makes_small_is_not_tested(monkeypatch):
     monkeypatch.setattr("reaudit.disparity.held_rows.MAX_CONTROLLED_ROWS", 800)
     result = audit(rows, paid(controls=["job"]))
     assert result.verdict == "inconclusive"
-    assert "Not tested for x: salary like for like" in result.headline[0]
+    assert (
+        "Not tested for people whose sex is x: the average salary, like for like"
+        in result.headline[0]
+    )
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from months import DECIDED, figure, people
+from months import DECIDED, figure, people, said
 from scipy.stats import fisher_exact
 from statsmodels.stats.multitest import multipletests
 
@@ -43,8 +43,8 @@ def test_more_comparisons_need_more_evidence():
 def test_a_small_group_stays_out_of_the_headline():
     result = audit(people(A=(700, 1000), B=(690, 1000), Tiny=(0, 12)), DECIDED)
     assert result.verdict == "cleared"
-    assert "Tiny" not in " ".join(result.headline)
-    assert "1 group could not be assessed." in result.headline
+    assert "Tiny" not in said(result)
+    assert result.headline[-1].startswith("1 group could not be assessed.")
 
 
 def test_an_attribute_that_cannot_be_assessed_keeps_the_audit_from_clearing():

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from months import Months, figure
+from months import Months, figure, said
 
-from examples.lender import Lender
+from examples.lender import WORDS, Lender
 from reaudit import audit
 
 BOOK = Lender(ratio=0.6, approved_only=True)
@@ -27,7 +27,7 @@ def loan_book(kind):
 def test_only_what_can_be_known_is_given(kind):
     rows = loan_book(kind)
     result = audit(rows, COLUMNS)
-    groups, screen = result.groups, " ".join(result.headline)
+    groups, screen = result.groups, said(result)
     of_label = (groups["subject"] == "label") & (groups["metric"] != "unknown_rows")
     unknown = groups[groups["metric"].str.fullmatch(NEED_EVERYONE) | of_label]
     assert len(unknown) > 20 and unknown["value"].isna().all()
@@ -37,7 +37,7 @@ def test_only_what_can_be_known_is_given(kind):
     approved = rows[rows["score"] >= 0.3]
     for sex, rate in (approved["repaid"] == "no").groupby(approved["sex"]).mean().items():
         assert figure(groups, metric="bad_rate", group=sex)["value"] == pytest.approx(rate)
-        assert f"{rate:.1%} for {sex}" in screen
+        assert f"{rate:.1%} for {WORDS[sex]}" in screen
     assert result.calibration["n"].sum() == len(approved)
     assert result.verdict == "action" and " yet" not in screen
     assert ("look filled in" in screen) == (kind in ("yes", "no"))
@@ -47,7 +47,7 @@ def test_only_what_can_be_known_is_given(kind):
 def test_nobody_is_cleared_on_an_error_rate(kind):
     result = audit(loan_book(kind), COLUMNS, policy=ERROR_POLICY)
     assert result.verdict == "not_assessable"
-    assert "Nobody can be cleared on the true positive rate ratio" in " ".join(result.headline)
+    assert "no group can be cleared on the true positive rate ratio" in said(result)
 
 
 def test_precision_needs_no_refused_persons_outcome():
@@ -84,5 +84,7 @@ def test_a_month_that_awaits_labels_promises_no_error_rates():
     months = Months(COLUMNS)
     months.audit(BOOK.snapshot(1))
     months.audit(BOOK.snapshot(2).assign(repaid=None))
-    assert "Of those approved in m1" in months.headline.answers["Known outcomes"]
-    assert "bad rates await outcomes" in months.headline.answers["Keep in mind"]
+    assert "Of those approved in m1" in said(months)
+    assert "m2 has no usable true outcomes (awaiting labels), so it has no bad rates" in said(
+        months
+    )

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.formula.api as smf
 import yaml
 from blind_rules import COLUMNS, applicants, linear
-from months import Months, figure
+from months import Months, figure, said
 
 from reaudit import audit
 
@@ -99,8 +99,8 @@ def test_a_blind_rule_fools_the_regression_only_and_its_raw_finding_stays_open()
     assert figure(result.groups, metric="regression_gap")["high"] < 0
     assert figure(result.findings, metric=GAP)["status"] == "cleared"
     assert figure(result.findings, metric="impact_ratio")["open_since"]
-    screen = " ".join(result.headline)
-    assert "The two disagree" in screen and "does not close the finding" in screen
+    screen = said(result)
+    assert "They disagree" in screen and "does not close the problem" in screen
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +146,7 @@ def test_files_met_the_rule_and_their_comparators_were_approved_and_no_better(wr
 
 def told(rows, *controls):
     result = audit(rows, DECIDED | {"controls": [*COLUMNS["controls"], *controls]})
-    return result, " ".join([*result.headline, *result.groups["note"]])
+    return result, " ".join([said(result), *result.groups["note"]])
 
 
 def test_blank_collinear_and_separating_controls_get_plain_words_and_drop_nobody():
@@ -168,7 +168,9 @@ def test_a_proxy_is_named_and_people_with_no_comparator_are_counted():
     result, words = told(
         rows.assign(branch=np.where(is_b & (rows.index % 4 > 0), "south", "north")), "branch"
     )
-    assert "branch (AUC 0.8" in words and "nobody comparable, most often by branch" in words
+    assert (
+        "closely linked to branch" in words and "nobody comparable, most often in branch" in words
+    )
     assert result.like_for_like["unmatched"].item() >= (is_b & (rows.index % 4 > 0)).sum()
     result, words = told(rows.assign(branch=rows["group"]), "branch")
     assert figure(result.findings, metric=GAP)["status"] == "not_assessable"
@@ -179,7 +181,7 @@ def test_a_sample_is_named_and_does_not_depend_on_the_parts(monkeypatch):
     monkeypatch.setattr("reaudit.disparity.held_rows.MAX_CONTROLLED_ROWS", 1000)
     rows = applicants(3000, 0, linear)
     whole, words = told(rows)
-    assert "on a sample of its 3,000 rows" in words and "from a sample of 1,000 of 3,000" in words
+    assert "from a sample of the 3,000 rows" in words and "from a sample of 1,000 of 3,000" in words
     monkeypatch.setattr("reaudit.reading.table.BATCH_ROWS", 700)
     pd.testing.assert_frame_equal(told(rows)[0].like_for_like, whole.like_for_like)
 
@@ -203,10 +205,7 @@ def test_months_pool_from_their_estimates_until_the_controls_change():
     months.set(DECIDED | {"controls": ["debt"]})
     findings = months.audit(applicants(900, 3, gap=0.1))[1]["findings"]
     assert findings.query(f"metric == '{GAP}'")["window"].tolist() == [""]
-    assert (
-        "the controls went from [debt, ltv, score] to [debt]"
-        in months.headline.answers["What changed"]
-    )
+    assert "the controls went from [debt, ltv, score] to [debt]" in said(months)
 
 
 def test_estimated_groups_get_no_gap_no_file_and_no_pass():
@@ -216,7 +215,7 @@ def test_estimated_groups_get_no_gap_no_file_and_no_pass():
     result = audit(
         rows.drop(columns="group").assign(a=1 - b, b=b), COLUMNS | {"protected": protected}
     )
-    assert result.pairs.empty and "recorded and not estimated" in " ".join(result.headline)
+    assert result.pairs.empty and "recorded and not estimated" in said(result)
     assert set(result.findings.query("metric != 'impact_ratio'")["status"]) == {"not_assessable"}
 
 

@@ -3,18 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from months import DECIDED, Months, figure, people
+from months import DECIDED, Months, figure, people, said
 from scipy.stats import fisher_exact
 
 from reaudit import InputError, audit
+from reaudit.report.sections import method
 
 UNNAMED = {**DECIDED, "protected": {"group": {}}}
 BY_JOB = {**DECIDED, "strata": ["job"]}
 FAIR = people(A=(700, 1000), B=(700, 1000))
-
-
-def said(result):
-    return " ".join(result.headline)
 
 
 def joined(*frames):
@@ -33,13 +30,14 @@ def test_a_sound_file_is_cleared_without_a_word_of_premises():
     rows = joined(FAIR, people(C=(420, 600), D=(8, 12)), blank(28, 40), undecided(A=10, B=10))
     result = audit(rows.assign(job=rows.index % 3), BY_JOB)
     assert (result.verdict, len(result.premises)) == ("cleared", 0)
-    assert result.headline[-1] == "1 group could not be assessed."
+    assert result.headline[-1].startswith("1 group could not be assessed.")
+    assert len(result.headline) <= 3
 
 
 def test_a_blank_group_on_nine_rows_in_ten_withholds_the_pass():
     result = audit(joined(FAIR, blank(12_600, 18_000)), DECIDED)
     assert result.verdict == "inconclusive"
-    assert "18,000 of 20,000 people (90%) have no known group" in said(result)
+    assert "18,000 of the 20,000 people (90%) have no known group" in said(result)
     failure = figure(result.premises, premise="left_out", group="B")
     # All 5,400 refused blanks are B's, and all 12,600 approved ones are A's.
     assert failure["value"] == pytest.approx((700 / 6400) / (13_300 / 13_600))
@@ -53,29 +51,29 @@ def test_blank_decisions_of_one_group_withhold_the_pass(columns, group):
     rows = joined(people(**{group: (630, 900), other: (7000, 10_000)}), undecided(**{group: 9100}))
     result = audit(rows, columns)
     assert result.verdict == "inconclusive"
-    assert "9,100 of 20,000 people (46%) have no known decision" in said(result)
+    assert "9,100 of the 20,000 people (46%) have no known decision" in said(result)
 
 
 def test_people_who_lack_both_group_and_decision_are_not_taken_for_footnotes():
     voids = pd.DataFrame({"group": None, "decided": np.nan, "income": range(5000)})
     assert audit(joined(FAIR, voids[:3]), DECIDED).verdict == "cleared"
     result = audit(joined(FAIR, voids), DECIDED)
-    assert result.verdict == "inconclusive" and "5,000 of 7,000 people" in said(result)
+    assert result.verdict == "inconclusive" and "5,000 of the 7,000 people" in said(result)
 
 
 def test_a_group_that_only_blanks_keep_small_withholds_the_pass():
     rows = joined(people(A=(7000, 10_000), B=(7000, 10_000), C=(7, 10)), undecided(C=190))
     result = audit(rows, DECIDED)
     assert result.verdict == "inconclusive"
-    assert "at worst, C (group) would have a ratio of 0.05" in said(result)
+    assert "whose group is C would be 0.05 times as likely" in said(result)
 
 
 def test_blanks_that_overturn_nothing_are_still_counted_aloud():
     result = audit(joined(FAIR, blank(112, 160)), DECIDED)
     assert result.verdict == "cleared"
-    assert "160 of 2,160 people (7%) have no known group, and are left out" in said(result)
+    assert "160 of the 2,160 people (7%) have no known group, so they are left out" in said(result)
     breach = audit(joined(people(A=(700, 1000), B=(400, 1000)), blank(12_600, 18_000)), DECIDED)
-    assert breach.verdict == "action" and "18,000 of 20,000 people" in said(breach)
+    assert breach.verdict == "action" and "18,000 of the 20,000 people" in said(breach)
 
 
 @pytest.mark.parametrize("metric", ["impact_ratio", "adverse_ratio"])
@@ -102,7 +100,7 @@ def test_small_groups_are_judged_together():
     small = {f"G{index}": (0, 29) for index in range(20)}
     result = audit(joined(FAIR, people(**small)), DECIDED)
     assert result.verdict == "inconclusive"
-    assert "580 people are in groups of group too small to assess" in said(result)
+    assert "580 people are in groups of group that are too small to assess" in said(result)
     masking = {f"H{index}": (29, 29) for index in range(50)}
     assert audit(joined(FAIR, people(**small, **masking)), DECIDED).verdict == "inconclusive"
     alike = dict.fromkeys(small, (20, 29))
@@ -114,9 +112,12 @@ def test_small_groups_are_judged_together():
     [
         (
             {"A": (500, 1000), "C": (650, 1000), "B": (450, 1000)},
-            "B (group) has a ratio of 0.69 to C",
+            "B were 0.69 times as likely as those whose group is C",
         ),
-        ({"A": (250, 1000), "B": (750, 1000)}, "A (group) has a ratio of 0.33 to B"),
+        (
+            {"A": (250, 1000), "B": (750, 1000)},
+            "A were 0.33 times as likely as those whose group is B",
+        ),
     ],
 )
 def test_a_reference_that_is_not_the_best_off_hides_no_gap(groups, words):
@@ -133,7 +134,7 @@ def test_a_lucky_small_group_does_not_put_the_reference_in_doubt():
 def test_a_reference_must_itself_be_shown_to_be_within_the_limit():
     months, rows = Months(), people(A=(37, 60), B=(168, 240))
     assert months.audit(rows)[0].verdict == "inconclusive"
-    assert "The reference, A (group), is not itself shown" in months.headline.answers["Why no pass"]
+    assert "The reference group may itself be too far behind" in said(months)
     months.audit(rows)
     months.audit(people(A=(48, 60), B=(168, 240)))
     review, tables = months.audit(rows)
@@ -144,7 +145,9 @@ def test_a_premise_taken_on_trust_is_named_on_the_first_screen():
     rows = joined(FAIR, blank(12_600, 18_000))
     result = audit(rows, DECIDED, policy={"assumed": ["left_out"]})
     assert result.verdict == "cleared"
-    assert "Your policy assumes, untested: people with no known group" in said(result)
+    assert "assumes the following, untested. People whose group or outcome is unknown" in said(
+        result
+    )
     with pytest.raises(InputError, match="Did you mean 'left_out'"):
         audit(rows, DECIDED, policy={"assumed": ["leftout"]})
 
@@ -158,22 +161,22 @@ def test_a_gap_that_the_total_hides_withholds_the_pass(columns):
     rows = in_jobs(x={"A": (180, 200), "B": (480, 800)}, y={"A": (240, 800), "B": (30, 200)})
     result = audit(rows, columns)
     assert result.verdict == "warning"
-    assert "B (group) has a ratio of 1.21 to A overall" in said(result)
-    assert "0.50 within job=y and 0.67 within job=x" in said(result)
+    assert "B were 1.21 times as likely as those whose group is A" in said(result)
+    assert "0.50 where job is y and 0.67 where job is x" in said(result)
 
 
 def test_gaps_that_cancel_between_strata_withhold_the_pass():
     rows = in_jobs(x={"A": (400, 500), "B": (200, 500)}, y={"A": (200, 500), "B": (400, 500)})
     result = audit(rows, BY_JOB)
-    assert result.verdict == "warning" and "0.50 within job=" in said(result)
+    assert result.verdict == "warning" and "0.50 where job is " in said(result)
 
 
 def test_a_gap_that_vanishes_within_strata_is_said_to_and_stays_open():
     rows = in_jobs(x={"A": (640, 800), "B": (160, 200)}, y={"A": (40, 200), "B": (160, 800)})
     result = audit(rows, BY_JOB)
     assert result.verdict == "action"
-    assert "vanishes among people with the same job: the ratio there is 1.00" in said(result)
-    assert "against 0.47 overall" in said(result)
+    assert "vanishes among people with the same job, where the impact ratio is 1.00" in said(result)
+    assert "The ratio of the two rates is 0.47" in said(result)
 
 
 def test_an_adjusted_ratio_counts_only_the_people_who_have_a_match():
@@ -188,8 +191,8 @@ def test_a_real_gap_is_never_put_down_to_too_few_people():
     assert fisher_exact([[115, 35], [364, 36]], "less").pvalue < 1e-4
     finding = figure(result.findings, group="B")
     assert (finding["status"], finding["real_gap"]) == ("inconclusive", True)
-    assert result.headline[0].startswith("A real gap: 1 group is behind")
-    assert "23% were refused in this table, against 9% for A, or 2.6 times as often" in said(result)
+    assert result.headline[0].startswith("Inconclusive: the audit has found 1 possible problem")
+    assert "the share who were refused was 2.6 times as high (23.3% against 9.0%)" in said(result)
 
 
 def test_a_real_gap_above_the_floor_is_told_beside_the_pass():
@@ -206,7 +209,7 @@ def test_a_policy_can_judge_on_significance_alone(group, verdict):
     result = audit(people(A=(4500, 5000), B=group), DECIDED, policy={"breach": "significant"})
     assert result.verdict == verdict
     assert (result.findings["high"].item() < 1) == (verdict == "action")
-    assert ("wholly under 1:" in said(result)) == (verdict == "action")
+    assert ("significant, which breaches your policy" in said(result)) == (verdict == "action")
     alarms = figure(result.reliability, figure="false_breach")["value"]
     assert alarms == pytest.approx(0.05, abs=0.03)
 
@@ -219,6 +222,7 @@ def test_a_small_group_with_the_best_rate_hides_no_breach_between_large_ones(luc
 
 
 def test_the_false_alarm_rate_says_whom_it_holds_for():
-    sure = audit(people(A=(700, 1000), B=(400, 1000)), DECIDED).headline[3]
-    assert "if all groups had equal rates, this test would show a breach in under 0.5%" in sure
-    assert "a group exactly on the floor would draw one in up to about 5%" in sure
+    (months := Months(monitor={})).audit(people(A=(700, 1000), B=(400, 1000)))
+    sure = method.section(months.facts)
+    assert "If all groups had equal rates, a ratio would be in breach in under 0.5%" in sure
+    assert "For a group exactly at the limit, that could be up to about 5%" in sure

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from months import DECIDED, Months, figure, people
+from months import DECIDED, Months, figure, people, said
 
 from examples.lender import Lender
 from reaudit import InputError, audit
-from reaudit.report import local_law_144
 from reaudit.report.context import Context
+from reaudit.report.pages import local_law_144
 from reaudit.settings.loading import parse_params
 
 STAGES = [{"name": name, "favourable": ["yes"]} for name in ("test", "promoted")]
@@ -40,8 +40,9 @@ def test_connecticut_v_teal_is_reported_though_the_last_step_favours_the_group(u
         ratio = figure(result.groups, subject=subject, group="Black", metric="impact_ratio")
         assert ratio["value"] == pytest.approx(own / theirs)
     assert result.verdict == figure(result.findings, subject="test")["status"] == "warning"
-    screen = " ".join(result.headline)
-    assert "54% against 80% at test (0.68)" in screen and "from end to end (1.70)" in screen
+    screen = said(result)
+    assert "at the “test” stage: 54% against 80%" in screen and "rates is 0.68" in screen
+    assert "taken through every stage was 23% against 14%" in screen
 
 
 def test_a_stages_finding_pools_stays_open_moves_and_closes():
@@ -88,12 +89,12 @@ def test_a_stage_that_nobody_reaches_or_that_is_called_decision_does_no_harm():
     columns = FUNNEL | {"stages": [STAGES[0] | {"name": "decision"}, STAGES[1]]}
     result = audit(rows, columns)
     assert set(result.findings["subject"]) == {"decision", "decision (stage)", "promoted"}
-    assert "by race: promoted (fewer than two groups have this outcome)" in result.headline[0]
+    assert "at the “promoted” stage (fewer than two groups have this outcome)" in result.headline[0]
     assert result.verdict == "not_assessable"
 
 
 def test_overrides_are_counted_in_each_direction():
-    lender = Lender(examined=True)
+    lender = Lender(ratio=0.6, examined=True)
     rows = lender.snapshot(1)
     result = audit(rows, lender.params()["columns"])
     women = rows.query("sex == 'female' and offered != ''")
@@ -104,7 +105,7 @@ def test_overrides_are_counted_in_each_direction():
     assert {"screened", "offered", "end_to_end", "rate", "decision"} == set(
         result.findings["subject"]
     )
-    assert "refused people whom the score passed" in " ".join(result.headline)
+    assert f"a failing score for {row['overridden']} of {row['n']} women" in said(result)
 
 
 def law_of(rows, columns, reason=None):

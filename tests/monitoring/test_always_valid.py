@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from months import DECIDED, Months, figure, people
+from months import DECIDED, Months, figure, people, said
 from scipy.stats import binom
 
 from benchmarks.always_valid import WORLDS, World, first_alarms, histories
@@ -67,7 +67,7 @@ def test_it_reaches_a_group_too_small_for_any_window_and_can_clear_it(columns):
     finding = figure(tables["findings"], group="B", window="all")
     assert finding[["status", "n", "period"]].tolist() == ["breach", 8 * count, f"m1 to m{count}"]
     assert count == 4 and finding["value"] == pytest.approx(0.125 / 0.7)
-    assert "The test over all months confirms a breach" in months.headline.answers["How sure"]
+    assert "The sequential test confirmed this problem" in said(months)
 
     mended = people(A=(560, 800), B=(8, 8))
     _, review, _ = until(months, mended, "cleared")
@@ -98,7 +98,7 @@ def test_as_the_only_opener_it_leaves_a_windows_breach_a_warning():
     assert Months().audit(rows)[0].verdict == "action"
     months = Months(policy=ONLY)
     assert months.audit(rows)[0].verdict == "warning"
-    assert "waits for the test over all months" in months.headline.answers["How sure"]
+    assert "waits for the sequential test" in said(months)
     assert until(months, rows, "action")[1].new_breaches
 
 

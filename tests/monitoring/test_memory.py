@@ -1,9 +1,8 @@
 import pandas as pd
 import pytest
-from months import COMPAS, DECIDED, Months, compas_months, figure, people
+from months import COMPAS, DECIDED, Months, compas_months, figure, people, said
 
 from reaudit import InputError
-from reaudit.report.label_words import label_cautions
 
 BREACH = people(A=(700, 1000), B=(400, 1000))
 UNCLEAR = people(A=(28, 40), B=(24, 40))
@@ -61,7 +60,7 @@ def test_a_file_delivered_twice_counts_once():
     months.audit(UNCLEAR, sha256="same")
     review, _ = months.audit(UNCLEAR, sha256="same")
     assert list(review.periods) == [""]
-    assert "m1 is the same file as m2" in months.headline.answers["What changed"]
+    assert "m1 is the same file as m2" in said(months)
 
 
 def test_a_changed_decision_rule_stops_pooling_but_closes_no_finding():
@@ -71,7 +70,7 @@ def test_a_changed_decision_rule_stops_pooling_but_closes_no_finding():
         {**DECIDED, "decision": {"name": "decided", "favourable": [0]}}, policy={"windows": [2]}
     )
     review, tables = months.audit(people(A=(20, 40), B=(20, 40)))
-    changed = months.headline.answers["What changed"]
+    changed = said(months)
     assert changed.startswith(
         "The decision rule changed, and the ratio for B (group) rose from 0.57"
     )
@@ -146,7 +145,7 @@ def test_two_years_of_compas(public_data):
         True,
     )
     assert figure(march["changes"], against="trend", **group)["changed"]
-    assert "selected on the outcome" in " ".join(label_cautions(audits["2014-04"][0]))
+    assert audits["2014-04"][0].label_doubts.jump
     for name, (review, tables) in audits.items():
         assert review.label_problem.startswith("unusable") == (name >= "2014-05")
         errors = tables["groups"][tables["groups"]["metric"].str.contains("positive_rate")]
@@ -160,7 +159,7 @@ def test_a_group_has_one_status_and_each_figure_its_period():
     review, tables = months.audit(people(A=(700, 1000), B=(650, 1000)))
     assert (status(tables), status(tables, "3")) == (("cleared", "m1"), ("warning", "m1"))
     assert (review.verdict, review.closed) == ("action", [])
-    assert "0.78 in m1 to m3. In m3 alone it is 0.93." in months.headline.answers["For whom"]
+    assert "0.78 in m1 to m3. In m3 alone it is 0.93." in said(months)
 
 
 def test_a_new_cut_off_is_compared_across_and_not_pooled_across():
@@ -176,7 +175,7 @@ def test_a_new_cut_off_is_compared_across_and_not_pooled_across():
     assert (
         "The cut-off rose from 0.80 to 0.87, and the ratio for B (group) fell from 0.84 (2026-02) "
         "to 0.48 (2026-03), by more than noise."
-    ) in months.headline.answers["What changed"]
+    ) in said(months)
     assert set(tables["findings"]["window"]) == set(tables["history"]["window"]) == {""}
     for name in ("2026-04", "2026-05"):
         review, tables = months.audit(scored((500, 250), (240, 390)), name)
@@ -189,7 +188,7 @@ def test_a_lowered_floor_is_told_with_what_it_was():
     months.audit(BREACH)
     months.set(policy={"floor": 0.4})
     months.audit(BREACH)
-    assert months.headline.answers["What changed"].startswith(
+    assert said(months).startswith(
         "The policy has changed since the last audit: the floor went from 0.80 to 0.40. "
         "Closed under the new policy: B (group)."
     )
@@ -211,7 +210,7 @@ def test_merge_maps_old_names_too():
     months, renamed = Months(policy={"windows": [2]}), FAIR.replace({"group": {"B": "F"}})
     months.audit(people(A=(70, 100), B=(30, 100)))
     assert months.audit(renamed)[0].verdict == "action"
-    assert "give its old name under merge, in params" in months.headline.answers["Keep in mind"]
+    assert "give its old name under merge, in params" in said(months)
     months.history.months.pop()
     merged = {**DECIDED, "protected": {"group": {"reference": "A", "merge": {"F": ["b"]}}}}
     months.set(merged, policy={"windows": [2]})
@@ -244,7 +243,7 @@ def test_a_month_that_never_came_is_named():
     months = Months()
     for name in ("2026-04", "2026-05", "2026-07"):
         months.audit(FAIR, name)
-    assert "2026-06 has no audit" in months.headline.answers["What changed"]
+    assert "2026-06 has no audit" in said(months)
 
 
 def test_a_group_that_is_large_only_when_pooled_hides_no_change():

@@ -5,10 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from months import Months
+from months import Months, said
 
 from benchmarks.first_screen import contradictions, outside_limits
 from reaudit.base.metrics import METRICS
+from reaudit.report.sentences import checks
 
 
 def random_params(random):
@@ -73,13 +74,14 @@ def test_every_audit_is_consistent(seed):
     months, before = Months(columns, policy=policy), set()
     for month in range(4):
         review, tables = months.audit(random_month(random, month))
-        screen, findings = months.headline, tables["findings"]
-        assert contradictions(screen) + outside_limits(tables) == []
-        assert not re.search(r"\bnan\b|–| \.|\.\.", " ".join(screen.sentences))
+        findings = tables["findings"]
+        assert contradictions([said(months)]) + outside_limits(tables) == []
+        assert not re.search(r"\bnan\b|–| \.|\.\.", said(months))
+        assert len(" ".join(months.brief.headline).split()) <= 150
         assert not findings.duplicated(["attribute", "group", "metric", "stratum", "window"]).any()
         now = {entry.finding.key for entry in review.open_findings}
         assert before - now == {finding.key for finding in review.closed}
         assert (review.verdict == "action") == bool(now)
-        if "in a comparison given below" in screen.verdict:
-            assert "Why no pass" in screen.answers
+        if "your policy judges only" in said(months):
+            assert list(checks.failed(months.facts))
         before = now

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from months import DECIDED, Months, figure, people
+from months import DECIDED, Months, figure, people, said
 
 from reaudit import audit
 from reaudit.disparity.people import IdTally, People, overlapping
@@ -29,7 +29,7 @@ def test_the_same_people_each_month_are_not_pooled():
         review, tables = months.audit(with_ids(WARNING))
     assert (review.verdict, set(tables["findings"]["window"])) == ("warning", {""})
     assert tables["history"]["n"].max() == 150
-    assert "People count once" in months.headline.answers["What changed"]
+    assert "appear again later, so those snapshots are not pooled" in said(months)
     assert "person-" not in json.dumps(months.history.model_dump())
 
 
@@ -47,9 +47,7 @@ def test_a_corrected_file_takes_the_place_of_the_first(columns):
     months.audit(with_ids(WARNING), "2026-01")
     review, _ = months.audit(with_ids(WARNING), "2026-01_corrected")
     assert (review.verdict, list(review.periods)) == ("warning", [""])
-    assert "2026-01_corrected is of the same period as 2026-01" in " ".join(
-        months.headline.sentences
-    )
+    assert "2026-01_corrected covers the same period as 2026-01" in said(months)
     review, _ = months.audit(with_ids(WARNING, 1000), "2026-02")
     assert review.periods["2"] == ["2026-01_corrected", "2026-02"]
 
@@ -68,7 +66,7 @@ def test_repeating_every_row_adds_no_certainty():
         rates = first["metric"] != "shortfall"
         np.testing.assert_allclose(first.loc[rates, "low"], second.loc[rates, "low"])
     assert thrice.verdict == "warning"
-    assert "900 rows stand for about 300 people" in " ".join(thrice.headline)
+    assert "900 rows stand for about 300 people" in said(thrice)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_positive_rate
-from months import COMPAS, DECIDED, Months, figure, people
+from months import COMPAS, DECIDED, Months, figure, people, said
 from statsmodels.stats.proportion import test_proportions_2indep as two_proportions
 
 from reaudit import InputError, audit
@@ -30,22 +30,18 @@ def test_change_is_tracked_for_what_the_policy_judges():
     change = figure(tables["changes"], subject="decision", metric="true_positive_rate_ratio")
     assert change[["before", "after", "changed"]].tolist() == [1, pytest.approx(5 / 9), True]
     assert tables["history"]["value"].tolist() == pytest.approx([1, 5 / 9])
-    assert months.headline.answers["What changed"] == (
-        "Newly open: B (group). The true positive rate ratio for B (group) moved from 1.00 (m1) "
-        "to 0.56 (m2), by more than noise."
-    )
+    assert "50% against 90% in m2" in said(months) and "it is new" in said(months)
+    assert "worsened significantly: the ratio went from 1.00 (m1) to 0.56 (m2)" in said(months)
 
 
 def test_no_change_is_claimed_only_for_a_metric_that_could_be_compared():
     months = Months(LABELLED, policy={"metrics": ["impact_ratio", "true_positive_rate_ratio"]})
     months.audit(applicants(900, 100))
     months.audit(applicants(900, 100).assign(truth=None))
-    said = months.headline.answers
-    assert said["What changed"].startswith("Since m1, no impact ratio has changed detectably")
-    assert said["What changed"].endswith(
-        "true positive rate ratio, there is too little to compare."
-    )
-    assert said["Keep in mind"].startswith("1 group could be assessed on some ratios only.")
+    text = said(months)
+    assert "No gap that could be compared has changed significantly since m1." in text
+    assert "Not tested by group: the share who were approved among those who were good" in text
+    assert "1 group could be assessed on some measures only." in text
 
 
 def test_a_new_metric_is_one_entry(monkeypatch):
@@ -60,14 +56,14 @@ def test_a_new_metric_is_one_entry(monkeypatch):
     assert figure(tables["groups"], metric=name, group="B")["value"] == 3
     assert figure(tables["changes"], metric=name)[["before", "after"]].tolist() == [0.7, 3]
     assert len(tables["reliability"].query("metric == @name")) == 2
-    said = months.headline.answers
-    assert said["For whom"] == (
-        "B (group): 30% of those good payers were not approved, against 10% for A, "
-        "a false negative rate ratio of 3.00 in m2."
+    text = said(months)
+    assert months.brief.headline[1].startswith(
+        "Of those who were good payers, people whose group is B were more likely than those whose "
+        "group is A not to be approved: 30% against 10% in m2; with no gap, about 200 more of the "
+        "1,000 people in the first group would have been approved."
     )
-    assert said["How many people"].startswith("About 200 more of those 1,000 people")
-    assert "wholly over the ceiling of 1.25" in said["How sure"]
-    assert "The false negative rate ratio for B (group) moved from 0.70" in said["What changed"]
+    assert "the highest that your policy allows is 1.25" in text
+    assert "It has worsened significantly: the ratio went from 0.70 (m1) to 3.00 (m2)" in text
     assert len(months.audit(applicants(930, 100))[0].closed) == 1
 
 
@@ -87,26 +83,26 @@ def test_boston_denials(public_data):
 
 
 @pytest.mark.parametrize(
-    ("reference", "group", "status", "opening"),
+    ("reference", "group", "status", "words"),
     [
         ((950, 1000), (880, 1000), "breach", "Action needed"),
-        ((900, 1000), (865, 1000), "warning", "Look closer: 1 group is over the ceiling of 1.25"),
+        ((900, 1000), (865, 1000), "warning", "the highest that your policy allows is 1.25"),
         (
             (36, 40),
             (35, 40),
             "inconclusive",
-            "shown to be below the ceiling of 1.25 on the adverse",
+            "could be chance. Your policy's limit is 1.25.",
         ),
-        ((700, 1000), (700, 1000), "cleared", "is below the ceiling of 1.25 on the adverse ratio."),
+        ((700, 1000), (700, 1000), "cleared", "Cleared"),
         ((700, 1000), (40, 40), "cleared", "Look closer"),
         ((500, 500), (400, 500), "breach", "Action needed"),
         ((500, 500), (500, 500), "not_assessable", "Not assessable"),
     ],
 )
-def test_higher_is_worse(reference, group, status, opening):
+def test_higher_is_worse(reference, group, status, words):
     result = audit(people(A=reference, B=group), APPROVED, policy=ADVERSE)
     assert figure(result.findings, group="B")["status"] == status
-    assert opening in result.headline[0]
+    assert words in said(result)
 
 
 def test_a_reference_that_nobody_is_refused_in_hides_no_breach():
@@ -114,7 +110,8 @@ def test_a_reference_that_nobody_is_refused_in_hides_no_breach():
     finding = figure(result.findings, group="B")
     assert np.isinf(finding[["value", "high"]].tolist()).all() and "infinite" in finding["note"]
     assert 10 < finding["low"] < 100 and finding["people_short"] == 100
-    assert "20% were not approved, against 0% for A, an adverse ratio of infinity" in str(result)
+    assert "not to be approved: 20.0% against 0.0%" in str(result)
+    assert "The ratio of the two rates is infinite" in str(result)
 
 
 def test_the_ceiling_is_its_own_limit():
@@ -170,4 +167,5 @@ def test_the_false_positive_rate_ratio_agrees_with_fairlearn(public_data):
     ).by_group
     finding = figure(result.findings, group="African-American")
     assert finding["value"] == pytest.approx(rates["African-American"] / rates["Caucasian"])
-    assert "28% of those charged again were rated low risk, against 48% for" in result.headline[1]
+    assert result.headline[1].startswith("Of those who were charged again")
+    assert "to be rated low risk: 28% against 48%" in result.headline[1]

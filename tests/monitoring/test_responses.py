@@ -1,7 +1,9 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
-from months import DECIDED, Months, people
+from months import DECIDED, Months, people, said
 
 from reaudit import InputError
 from reaudit.base.periods import is_past
@@ -33,11 +35,11 @@ def test_an_acceptance_holds_through_its_last_snapshot_and_a_remedy_never_excuse
     months.responses = [response(until="m2", group=" b ")]
     assert states(months, 0.7, 0.7) == [("accepted", "accepted")] * 2
     assert (
-        months.headline.verdict
-        == "No action needed: 1 finding is open, and accepted. This is not a pass."
+        months.brief.verdict
+        == "No action needed: the committee has accepted 1 confirmed problem. This is not a pass."
     )
     assert states(months, 0.7) == [("action", "lapsed")]
-    assert "acceptance lapsed after m2. Owner: Risk" in months.headline.answers["Responses"]
+    assert "its acceptance ended after m2, so the committee must decide again" in said(months)
     months.responses.append(response(until="m4", response="remediating"))
     assert states(months, 0.7, 0.7) == [("action", "remediating"), ("action", "overdue")]
 
@@ -66,12 +68,14 @@ def test_other_groups_still_ask_for_action_or_a_closer_look(months):
     months.responses = [response()]
     months.audit(month(0.7, C=(38, 100)))
     assert (
-        months.headline.verdict
-        == "Look closer: 1 group has a warning. 1 finding is open, and accepted."
+        months.brief.verdict
+        == "Look closer: the audit has found 1 possible problem, besides 1 confirmed problem that "
+        "the committee has accepted. This is not a pass."
     )
     months.audit(month(0.7, C=(200, 1000)))
-    assert (
-        months.headline.verdict == "Action needed: 1 finding is open, on group. 1 more is accepted."
+    assert months.brief.verdict == (
+        "Action needed: 1 problem is confirmed. The audit also lists 1 confirmed problem that the "
+        "committee has accepted."
     )
 
 
@@ -100,7 +104,7 @@ def test_an_intersection_is_answered_with_its_group_until_it_alone_gets_worse():
             people(A=(10 * a, 20_000), B=(2 * b, 2000)).assign(sex=s) for s, (a, b) in parts.items()
         ]
         review, _ = months.audit(pd.concat(rows))
-        return {e.finding.group: (e.is_accepted, len(within)) for e, within in review.problems}
+        return {e.finding.group: (e.is_accepted, len(within)) for e, within in review.outermost}
 
     assert audit(350) == {"B": (False, 2)}
     months.responses = [response(down_to=0.5)]
@@ -189,7 +193,9 @@ def test_an_acceptance_does_not_cover_a_later_finding(is_recorded_first):
     months.responses = [response()]
     review, _ = months.audit(priced(0.6, 2, seed=1))
     assert (review.verdict, answers(review)) == ("action", {"decision": "accepted", "rate": None})
-    assert "No response covers B (group, rate)" in months.headline.answers["Responses"]
+    assert re.match(
+        "The average rate .* earlier response does not cover it", months.brief.headline[1]
+    )
     months.responses.append(response(subject="rate"))
     assert months.audit(priced(0.6, 2, seed=2))[0].verdict == "accepted"
 
@@ -205,7 +211,7 @@ def test_an_acceptance_ends_for_good_when_the_gap_gets_significantly_worse():
         review, _ = months.audit(rows.assign(pay=level * (1 - gap * (rows["group"] == "B"))))
         found.append(answers(review)["pay"])
     assert found == ["accepted"] * 4 + ["worsened"] * 2
-    assert "significantly worse than in m1" in months.headline.answers["Responses"]
+    assert "then became significantly worse than it was in m1" in said(months)
 
 
 def test_the_committees_own_bound_replaces_the_accepted_range(months):
@@ -237,7 +243,7 @@ def test_it_does_not_follow_a_group_that_is_merged_with_another(months, name, jo
     months.set(merging(**{name: [joined]}), policy={"windows": []})
     review, _ = months.audit(month(0.7, C=(1400, 4000)))
     assert (review.verdict, answers(review)) == ("action", {"decision": None})
-    assert f"No response covers {name}" in months.headline.answers["Responses"]
+    assert re.search(f"group is {name} were .* earlier response does not cover it", said(months))
 
 
 def test_it_outlives_the_withdrawal_of_the_month_that_it_answered(months):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from months import Months
+from months import Months, said
 from scipy.stats import norm
 
 from benchmarks.sequential_gaps import WORLDS, World, first_alarms
@@ -61,7 +61,7 @@ def test_a_bound_on_a_log_scale_is_a_share_with_its_sign(metric):
     months = Months(PAID)
     months.responses = [Response(**answer, down_to=-0.3)]
     months.audit(paying(-0.29, 0), features=False)
-    assert "accepted until m9, unless surely past −30.0%" in months.headline.answers["Responses"]
+    assert "until m9, unless it gets significantly worse than −30.0%" in said(months)
     months.responses = [Response(**answer, down_to=0.3)]
     with pytest.raises(InputError, match=r"with its sign: -0\.3"):
         months.audit(paying(-0.29, 1), features=False)

@@ -110,7 +110,7 @@ def test_reproduce_writes_its_page(public_data, tmp_path):
 
 def test_compas_curves_trade_accuracy_for_a_smaller_gap(public_data):
     from reaudit.papers.reproduction import run
-    from reaudit.report.reproduction import Finished, page
+    from reaudit.report.pages.reproduction import Finished, page
 
     plan = ReproductionPlan.packaged()
     quick = plan.experiments["compas"].model_dump() | {"repeats": 1}

@@ -12,9 +12,9 @@ from reaudit.base.project import Project
 from reaudit.base.workers import Workers
 from reaudit.papers.experiments import Experiments
 from reaudit.proxies.dropping import Probed
-from reaudit.report import proxies, representations
 from reaudit.report.context import Context
 from reaudit.report.inputs import Skipped
+from reaudit.report.sections import proxies, research
 from reaudit.settings.params import Params
 from reaudit.settings.represent import Represent
 from reaudit.tasks import probe, represent, study
@@ -53,7 +53,7 @@ def audit(folder, dataset, *, wanted=None, off=()):
         read_unless_skipped(normalize, "study", Experiments),
     ]
     context = Context("month", params)
-    page = proxies.section(results[0], context) + representations.section(*results, context)
+    page = proxies.section(results[0], context) + research.section(*results, context)
     assert not re.search(r"\b(nan|None|inf)\b|&lt;NA&gt;", re.sub("<[^>]*>", " ", page))
     values = [value for found in results for value in vars(found).values()]
     for table in (value for value in values if isinstance(value, pd.DataFrame)):

@@ -26,6 +26,7 @@ from reaudit.base.published import TABLES
 from reaudit.records.archive import Archive
 from reaudit.records.history import History
 from reaudit.records.publishing import publish
+from reaudit.report.pages.revisions import notice
 from reaudit.scaffold.project import packaged_graph
 
 IDS = ["person-1-", "person-2-"]
@@ -133,7 +134,7 @@ def test_a_file_that_is_not_declared_is_not_published(project):
     shutil.copyfile(project.snapshots / "2026-02.csv", finished / "pairs.csv")
     before = contents(project.reports)
     with pytest.raises(InputError, match=r"pairs\.csv is not a file that an audit may publish"):
-        publish(Archive(project), finished, History())
+        publish(Archive(project), finished, History(), notice)
     assert contents(project.reports) == before
 
 

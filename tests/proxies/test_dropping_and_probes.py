@@ -9,7 +9,7 @@ from reaudit.learning.representations.registry import ORIGINAL_P, fit
 from reaudit.proxies.dropping import assess_dropping, parity_interval
 from reaudit.proxies.features import find_proxies
 from reaudit.proxies.representations import probe_representation
-from reaudit.report.proxies import dropping_sentence
+from reaudit.report.sections.proxies import dropping_sentence
 from reaudit.settings.represent import Nrl, Probe, Sealed
 
 QUICK = Probe(max_rows=600, transport_rows=80)

@@ -16,6 +16,7 @@ from reaudit.records.plan import Plan
 from reaudit.records.publishing import publish, recover
 from reaudit.records.record import Record
 from reaudit.records.selection import Delivery, Selection, SourceFile
+from reaudit.report.pages.revisions import notice
 
 
 def finished_audit(folder, text):
@@ -43,7 +44,7 @@ def publish_but_die(archive, finished, step):
 
         sys.addaudithook(die_in_turn)
         try:
-            publish(archive, finished, History())
+            publish(archive, finished, History(), notice)
         finally:
             os._exit(0)
     return os.waitpid(child, 0)[1] != 0
@@ -55,14 +56,14 @@ def test_a_kill_before_any_file_operation_loses_nothing(tmp_path):
     survivors = set()
     for step in count():
         archive = Archive(Project(tmp_path / str(step)))
-        publish(archive, old, History())
+        publish(archive, old, History(), notice)
         was_killed = publish_but_die(archive, new, step)
 
         recover(archive)
         found = contents(archive.folder / "march")
         survivors.add(survivor := found["counts.csv"].decode())
         assert contents(tmp_path / survivor).items() <= found.items()
-        assert publish(archive, new, History()) == (survivor == "old")
+        assert publish(archive, new, History(), notice) == (survivor == "old")
         assert contents(old).items() <= contents(archive.folder / "march/revisions/1").items()
         assert [path.name for path in archive.folder.glob("*/")] == ["march"]
         assert archive.ledger.published == {"march": 0}
@@ -75,7 +76,7 @@ def test_a_kill_before_any_file_operation_loses_nothing(tmp_path):
 def test_revisions_are_numbered_and_never_nested(tmp_path):
     archive = Archive(Project(tmp_path))
     for text in ("first", "second", "third"):
-        publish(archive, finished_audit(tmp_path / text, text), History())
+        publish(archive, finished_audit(tmp_path / text, text), History(), notice)
     assert contents(archive.folder / "march", "**/counts.csv") == {
         "revisions/1/counts.csv": b"first",
         "revisions/2/counts.csv": b"second",

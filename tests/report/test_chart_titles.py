@@ -8,10 +8,9 @@ import pandas as pd
 import pytest
 from months import Months, people
 
-from reaudit.report import experiments
-from reaudit.report.change_words import change_title
-from reaudit.report.context import Context
-from reaudit.report.reproduction import _curve_chart
+from reaudit.report.charts import experiments
+from reaudit.report.charts.gaps import trend_chart
+from reaudit.report.pages.reproduction import _curve_chart
 
 pytestmark = pytest.mark.xdist_group("reports")
 N = r"([+−]?[\d.,]+(?:%| points)?)"
@@ -156,9 +155,9 @@ def test_every_title_in_a_report(folder):
 def test_a_trends_figures_and_verdict_come_from_one_test():
     months = Months(policy={"windows": [3]})
     for ratio in (0.69, 0.72, 0.72, 1.0, 0.4):
-        _, tables = months.audit(people(A=(500, 1000), B=(round(500 * ratio), 1000)))
-    title = change_title(tables["changes"].to_dict("records"), Context("m5", months.params))
-    assert title == "The ratio for B (group) moved from 1.00 (m4) to 0.40 (m5), by more than noise"
+        months.audit(people(A=(500, 1000), B=(round(500 * ratio), 1000)))
+    (title,) = titles(trend_chart(months.facts.problems[0].lead, months.facts))
+    assert title.endswith("has worsened significantly: the ratio went from 1.00 (m4) to 0.40 (m5)")
 
 
 def test_the_titles_of_the_papers_experiments():

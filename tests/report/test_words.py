@@ -2,8 +2,7 @@ import pytest
 from months import DECIDED
 
 from reaudit.report.context import Context
-from reaudit.report.page import number, percent
-from reaudit.report.words import chance, listed, who
+from reaudit.report.sentences.text import chance, listed, number, percent
 from reaudit.settings.loading import parse_params
 
 
@@ -29,8 +28,3 @@ def test_rounding_never_makes_some_into_none_or_all():
 
 def test_lists():
     assert [listed("abcde"[:n]) for n in (1, 3, 5)] == ["a", "a, b and c", "a, b, c and 2 more"]
-
-
-def test_a_bare_code_is_named_with_its_attribute():
-    assert who({"attribute": "SEX", "group": "2"}) == "SEX 2"
-    assert who({"attribute": "sex", "group": "F", "stratum": "job=a"}) == "F (sex, within job=a)"

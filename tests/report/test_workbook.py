@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from months import Months
 
-from reaudit.report import workbook
 from reaudit.report.context import Context
+from reaudit.report.files import workbook
 
 pytestmark = pytest.mark.xdist_group("reports")
 CONTEXT = Context("2026-01", Months().params)

@@ -14,8 +14,8 @@ from reaudit.learning.summary import Normalized
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History, Month
 from reaudit.records.selection import Delivery, Selection, SourceFile
-from reaudit.report import data_quality
 from reaudit.report.context import Context
+from reaudit.report.sections import data_quality
 from reaudit.settings.loading import parse_params
 from reaudit.tasks import ingest, normalize, validate
 from reaudit.tasks.report import read_unless_skipped

@@ -14,17 +14,19 @@ class Premise:
 
 
 LEFT_OUT = Premise(
-    "left_out", "People with no known group or outcome are too few to overturn a pass.", "pass"
+    "left_out", "People whose group or outcome is unknown could not change the result.", "pass"
 )
 SMALL_GROUPS = Premise(
-    "small_groups", "Groups too small to assess are not behind when taken together.", "pass"
+    "small_groups", "Groups that are too small to assess are not behind when combined.", "pass"
 )
 REFERENCE = Premise(
-    "reference", "No group, the reference included, is far behind some other group.", "pass"
+    "reference", "No group, including the reference group, is far behind any other.", "pass"
 )
-STRATA = Premise("strata", "Comparisons within strata agree with the overall one.", "pass")
+STRATA = Premise(
+    "strata", "Comparisons within each stratum agree with the overall comparison.", "pass"
+)
 TOLD_APART = Premise(
-    "told_apart", "Each estimated group with enough people is known well enough to assess.", "pass"
+    "told_apart", "Each large estimated group is identified well enough to assess.", "pass"
 )
 COMPARABLE = Premise(
     "comparable", "Most of each group has comparable people in the reference group.", "pass"
@@ -32,9 +34,13 @@ COMPARABLE = Premise(
 OWN_AMOUNTS = Premise(
     "own_amounts", "Each amount is one person's own, and not an average of several.", "figures"
 )
-LABELS = Premise("labels", "Whether an outcome is known does not follow the decision.", "figures")
+LABELS = Premise(
+    "labels", "True outcomes are known for people whichever decision they got.", "figures"
+)
 ONE_ROW_EACH = Premise("one_row_each", "Each person has one row in a snapshot.", "precision")
-NEW_PEOPLE = Premise("new_people", "Each snapshot holds other people than the last.", "pooling")
+NEW_PEOPLE = Premise(
+    "new_people", "Each snapshot holds different people from the one before.", "pooling"
+)
 SAME_RULE = Premise("same_rule", "Pooled snapshots were decided under one rule.", "pooling")
 
 PREMISES = {

@@ -112,6 +112,8 @@ PREMISES = _table(
     ("str", "blank note subject"),
     ("float", "limit"),
     ("Int64", "in_group"),
+    ("float", "tipping_share"),
+    ("Int64", "tipping_of"),
 )
 RELIABILITY = _table(
     "reliability",

@@ -64,3 +64,5 @@ def check(
         )
     )
     print("", *audit.headline, sep="\n")
+    if audit.details:
+        print("", "In detail:", *(f"- {sentence}" for sentence in audit.details), sep="\n")

@@ -27,7 +27,7 @@ def reproduce(
     from reaudit.papers.claims import judge_claims
     from reaudit.papers.plan import ReproductionPlan
     from reaudit.papers.reproduction import beside_published, run
-    from reaudit.report import reproduction as report
+    from reaudit.report.pages import reproduction as report
 
     plan = ReproductionPlan.packaged()
     chosen = plan.choose(only or [])

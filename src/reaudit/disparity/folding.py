@@ -1,4 +1,4 @@
-"""One problem is one finding: an intersection or a stratum folds under its whole group."""
+"""Which findings are part of another, as an intersection or a stratum is of its whole group."""
 
 from collections.abc import Iterable
 
@@ -8,8 +8,10 @@ from reaudit.disparity.findings import Finding, FindingName
 
 def parents_of(finding: FindingName, among: Iterable[FindingName]) -> list[FindingName]:
     """Those on the same outcome and metric whose people include all of this one's."""
-    own = _people(finding)
-    return [other for other in among if other.key[:2] == finding.key[:2] and _people(other) < own]
+    own = conditions_of(finding)
+    return [
+        other for other in among if other.key[:2] == finding.key[:2] and conditions_of(other) < own
+    ]
 
 
 def folded(findings: list[FindingName]) -> dict[FindingName, list[FindingName]]:
@@ -29,8 +31,8 @@ def warned_apart(findings: list[Finding]) -> list[FindingName]:
     return [f.name for f in behind if not (f.open_since or parents_of(f.name, names))]
 
 
-def _people(finding: FindingName) -> set[tuple[str, ...]]:
-    """The conditions that its people meet."""
+def conditions_of(finding: FindingName) -> set[tuple[str, ...]]:
+    """The conditions that a finding's people meet: their groups, and any stratum."""
     *_, attribute, group, stratum = finding.key
     columns = attribute.split(JOINT)
     parts = zip(columns, group.split(JOINT, len(columns) - 1), strict=False)

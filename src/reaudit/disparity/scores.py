@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from reaudit.base import published
 from reaudit.base import rows as schema
@@ -60,10 +60,23 @@ def score_figures(
     return groups, published.CALIBRATION.of(calibration)
 
 
-def bands_apart(calibration: pd.DataFrame) -> tuple[int, int]:
-    """In how many bands two groups' intervals are disjoint, of the bands that hold two groups."""
-    bands = calibration[calibration.duplicated("score_from", keep=False)].groupby("score_from")
-    return int((bands["low"].max() > bands["high"].min()).sum()), bands.ngroups
+def calibration_gaps(calibration: pd.DataFrame, rival: str, level: float) -> dict[str, float]:
+    """The groups whose outcomes differ significantly from the rival's at the same score.
+
+    Each value is the group's share of favourable labels less the rival's, averaged over the bands
+    of the score with Mantel-Haenszel weights. `calibration` holds one attribute's rows of
+    calibration.csv. The test is corrected for the number of groups (Bonferroni).
+    """
+    variance = ((calibration["high"] - calibration["low"]) / (2 * ndtri(0.5 + level / 2))) ** 2
+    bands = calibration.assign(variance=variance).dropna(subset="value").set_index("score_from")
+    theirs, others = bands[bands["group"] == rival], bands[bands["group"] != rival].groupby("group")
+    critical, found = -ndtri((1 - level) / 2 / max(others.ngroups, 1)), {}
+    for group, own in others:
+        weight = (own["n"] * theirs["n"] / (own["n"] + theirs["n"])).dropna()
+        total = (weight * (own["value"] - theirs["value"])).sum()
+        if total**2 > critical**2 * (weight**2 * (own["variance"] + theirs["variance"])).sum():
+            found[str(group)] = float(total / weight.sum())
+    return found
 
 
 def _median_and_band_edges(tally: Tally) -> tuple[float, np.ndarray]:

@@ -55,8 +55,11 @@ class Review(BaseModel):
     memory: Memory
 
     @property
-    def problems(self) -> list[tuple[OpenFinding, list[FindingName]]]:
-        """The open findings, each with those that fold under it. An accepted one hides no other."""
+    def outermost(self) -> list[tuple[OpenFinding, list[FindingName]]]:
+        """Each open finding that is not part of another, with the findings that are part of it.
+
+        A finding that asks for action is never counted as part of an accepted one.
+        """
         every = folded([entry.finding for entry in self.open_findings])
         accepted = {entry.finding for entry in self.open_findings if entry.is_accepted}
         urgent = folded([e.finding for e in self.open_findings if e.finding not in accepted])

@@ -87,5 +87,18 @@ def weight_correlation(weights: pd.DataFrame) -> float:
     return float(weights[["distance", "encoder_weight"]].corr("spearman").iloc[0, 1])
 
 
+def weight_trend(weights: pd.DataFrame) -> int:
+    """1 or −1 if the encoder's weights rise or fall with the features' distances, and otherwise 0.
+
+    The rank correlation must be significant at 5%, and must hold for the two features that differ
+    most between the groups, since those matter most.
+    """
+    correlation, furthest = weight_correlation(weights), weights.nlargest(2, "distance").index
+    if not abs(correlation) * np.sqrt(len(weights) - 1) > 1.96:
+        return 0
+    sign, weight = int(np.sign(correlation)), weights["encoder_weight"]
+    return sign if (sign * (weight[furthest] - weight.drop(furthest).mean()) > 0).all() else 0
+
+
 def _sides(rows: Rows, group: int) -> dict[str, np.ndarray]:
     return {"group": rows.group == group, "rest": (rows.group >= 0) & (rows.group != group)}

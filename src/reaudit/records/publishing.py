@@ -11,19 +11,22 @@ from pathlib import Path
 from reaudit.base.errors import InputError
 from reaudit.base.periods import time_order
 from reaudit.base.places import PUBLISHED_FILES
-from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, REVISIONS, Archive
+from reaudit.records.archive import HISTORY_USED, PUBLICATION, RECORD, REVISIONS, SUMMARY, Archive
 from reaudit.records.hashing import sha256_of
 from reaudit.records.history import History
 from reaudit.records.ledger import Ledger
 from reaudit.records.record import Record
-from reaudit.records.stamping import stamped
+from reaudit.records.stamping import Succession, stamped, with_notice
 from reaudit.records.storage import flush_to_disk
 
 STAGING = ".partial"
 
 
-def publish(archive: Archive, finished: Path, history: History) -> bool:
-    """Return whether anything was written: content equal to the published audit's is not."""
+def publish(archive: Archive, finished: Path, history: History, notice: Callable[..., str]) -> bool:
+    """Return whether anything was written. An audit that equals the published one is not.
+
+    `notice(succession, is_replaced=...)` gives the notice for the replaced or the new pages.
+    """
     record = Record.model_validate_json((finished / RECORD).read_bytes())
     if undeclared := sorted({path.name for path in finished.iterdir()} - PUBLISHED_FILES):
         raise InputError(
@@ -40,10 +43,17 @@ def publish(archive: Archive, finished: Path, history: History) -> bool:
         shutil.copytree(finished, draft)
         (draft / HISTORY_USED).write_bytes(packed(history))
         earlier, revision = archive.record(name), _carry_over(target, draft / REVISIONS) + 1
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        succession = Succession(revision, now[:10], _verdict(target), _verdict(finished))
+        replaces = notice(succession, is_replaced=False) if revision > 1 else ""
         for page in finished.glob("*.html"):
-            (draft / page.name).write_bytes(stamped(page, revision))
+            (draft / page.name).write_bytes(with_notice(stamped(page, revision), replaces))
+        if revision > 1:
+            _mark_replaced(
+                draft / REVISIONS / str(revision - 1), notice(succession, is_replaced=True)
+            )
         publication = {
-            "published_at": datetime.now(UTC).isoformat(timespec="seconds"),
+            "published_at": now,
             "revision": revision,
             "changed": record.differences(earlier) if earlier else [],
             "files": {
@@ -55,6 +65,33 @@ def publish(archive: Archive, finished: Path, history: History) -> bool:
     replace_folder(archive, name, fill)
     _enter(archive, name)
     return True
+
+
+def _verdict(folder: Path) -> str:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return str(json.loads((folder / SUMMARY).read_bytes())["verdict"])
+    return ""
+
+
+def _mark_replaced(folder: Path, notice: str) -> None:
+    """Adds the notice to a revision's pages, and records their hashes before and after.
+
+    A page that was edited keeps its old hash, so that verification still finds the edit.
+    """
+    before = {
+        page.name: sha256_of(page)
+        for page in sorted(folder.glob("*.html"))
+        if page.name in PUBLISHED_FILES
+    }
+    for page in map(folder.joinpath, before):
+        page.write_bytes(with_notice(page.read_bytes(), notice))
+    # A damaged audit also becomes a revision when it is made again.
+    with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+        publication = json.loads((folder / PUBLICATION).read_bytes())
+        intact = dict(item for item in before.items() if item in publication["files"].items())
+        publication["files"] |= {name: sha256_of(folder / name) for name in intact}
+        publication["before_notice"] = intact
+        (folder / PUBLICATION).write_text(json.dumps(publication, indent=1), encoding="utf-8")
 
 
 def packed(history: History) -> bytes:

@@ -1,20 +1,21 @@
-"""What every section of the report knows about the audit."""
+"""The snapshot and params of an audit, and the user's own words and units for its figures."""
 
 import math
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 from reaudit.base import rows as schema
-from reaudit.base.metrics import GAPS, IMPACT_RATIO, MEAN_GAP, METRICS
+from reaudit.base.metrics import GAPS, LIKE_FOR_LIKE_GAP, METRICS
 from reaudit.base.outcomes import DECISION, LABEL, Outcome
-from reaudit.base.premises import ONE_ROW_EACH
 from reaudit.disparity.measures import Measure, measures_of
-from reaudit.report.page import is_defined, number, significant
+from reaudit.report.sentences.text import is_defined, number, significant, trimmed
 from reaudit.settings.params import Params
 
-_OF_AVERAGES = (MEAN_GAP, "median_gap")
+Figures = Mapping[str, Any]
+"""A row of any published table that has the columns `subject` and `metric`."""
 _FAVOURED = "given the favourable decision"
 
 
@@ -23,40 +24,37 @@ class Context:
     snapshot: str
     params: Params
     stage: str = ""
-    """Its words stand in for the decision's."""
+    """The stage whose words are used in place of the decision's."""
     unit: str = "people"
-    """What the counts are of: rows, where ids repeat."""
-
-    def counting(self, failed_premises: Iterable[str]) -> Self:
-        return replace(self, unit="rows" if ONE_ROW_EACH.name in set(failed_premises) else "people")
+    """What is counted: people, or rows if ids repeat."""
 
     def about(self, subject: str) -> Self:
         return replace(self, stage=subject if subject in self.params.columns.funnel else "")
 
-    def measure(self, row: Mapping[str, Any]) -> Measure:
-        """That of a row of this audit's findings, premises or changes."""
+    def measure(self, row: Figures) -> Measure:
         return self._measures[row["subject"], row["metric"]]
 
     @cached_property
     def _measures(self) -> dict[tuple[str, str], Measure]:
-        return {
-            (m.subject, m.metric): m for m in measures_of(self.params.columns, self.params.policy)
-        }
+        measures = measures_of(self.params.columns, self.params.policy)
+        return {(measure.subject, measure.metric): measure for measure in measures}
+
+    def is_whole(self, row: Figures) -> bool:
+        """Whether a row is about a whole group, and not an intersection or a stratum."""
+        return row["attribute"] in self.params.columns.protected and not row["stratum"]
 
     @property
     def favoured(self) -> str:
-        """Follows "people were": the user's words for a favourable decision."""
+        """The words for a favourable decision. These and the next four follow "people were"."""
         if self.stage:
-            last = self.params.columns.funnel[self.stage][-1]
-            return last.words or f"advanced at {last.name}"
+            return self.params.columns.funnel[self.stage][-1].words or "advanced"
         decision = self.params.columns.deployed
         return (decision and decision.words) or _FAVOURED
 
     @property
     def deserving(self) -> str:
-        """Follows "people were": the user's words for a favourable label."""
         label = self.params.columns.label
-        return (label and label.words) or "labelled favourable"
+        return (label and label.words) or "recorded with a favourable outcome"
 
     @property
     def refused(self) -> str:
@@ -68,11 +66,9 @@ class Context:
 
     @property
     def audited(self) -> str:
-        """Follows "people were": the favourable outcome that findings are about."""
         return self.favoured if self.params.columns.deployed else self.deserving
 
     def happened(self, outcome: Outcome) -> str:
-        """Follows "people were": the user's words for an outcome, whoever is eligible."""
         is_label = outcome.on(self.params.columns.subject).column == schema.LABEL
         words = self.deserving if is_label else self.favoured
         if outcome.favourable:
@@ -81,65 +77,70 @@ class Context:
             return "refused"
         return words.removeprefix("not ") if words.startswith("not ") else f"not {words}"
 
-    def ratio_name(self, metric: str) -> str:
-        """Plain "ratio", where the policy judges only the usual one."""
-        if metric in GAPS:
-            return "gap" if metric == MEAN_GAP else "unexplained gap"
-        return "ratio" if self.judges_impact_only else metric.replace("_", " ")
-
-    @property
-    def judges_impact_only(self) -> bool:
-        return self.params.policy.judged == [IMPACT_RATIO]
-
     def ratio(self, value: float) -> str:
-        """Two decimals, or as many as it takes to show on which side of a limit it lies."""
+        """Two decimals, or as many as it takes to show on which side of a threshold it lies."""
         if not is_defined(value):
-            return "infinity" if value == math.inf else number(value)
+            return "infinite" if value == math.inf else number(value)
         policy = self.params.policy
         limits = {policy.floor, *map(policy.limit, policy.judged)}
 
         def sides(shown: float) -> list[tuple[bool, bool]]:
             return [(shown < limit, shown > limit) for limit in limits]
 
-        return number(
-            value, next((d for d in range(2, 6) if sides(round(value, d)) == sides(value)), 6)
-        )
+        digits = next((d for d in range(2, 6) if sides(round(value, d)) == sides(value)), 6)
+        return number(value, digits)
 
-    def figure(self, row: Mapping[str, Any], value: float) -> str:
-        """A value of the row's metric: a ratio, or a gap in points, percent or units."""
-        if row["metric"] in METRICS:
-            return self.ratio(value)
-        return self.gap(row["subject"], value, is_ratio_less_1=row["metric"] in _OF_AVERAGES)
+    def level(self, row: Figures, value: float) -> str:
+        """An amount with its unit, such as "$1,200" or "5.62%"."""
+        return self._with_unit(row, significant(value), "%")
 
-    def gap(self, subject: str, value: float, *, is_ratio_less_1: bool = False) -> str:
-        amount = self.params.columns.measured_amounts.get(subject)
-        if not is_defined(value):
-            return number(value)
-        sign = "+" if value > 0 else ""
+    def size(self, row: Figures, value: float, points: str = " percentage points") -> str:
+        """The size of a gap, without its sign: in points, in percent, or in the amount's unit."""
+        amount = self.params.columns.measured_amounts.get(row["subject"])
         if amount is None:
-            return f"{sign}{number(100 * value, 1)} points"
-        if amount.scale == "log":
-            return f"{sign}{number(100 * (value if is_ratio_less_1 else math.expm1(value)), 1)}%"
-        text = significant(value)
-        return sign + (text.rstrip("0").rstrip(".") if "." in text else text)
+            return _hundredths(value) + points
+        if amount.scale == "linear":
+            return self._with_unit(row, trimmed(abs(value)), points)
+        share = math.expm1(value) if row["metric"] == LIKE_FOR_LIKE_GAP else value
+        return f"{_hundredths(share)}%"
+
+    def gap(self, row: Figures, value: float) -> str:
+        """A gap for a sentence, such as "6.0% lower"."""
+        return f"{self.size(row, value)} {'lower' if value < 0 else 'higher'}"
+
+    def figure(self, row: Figures, value: float) -> str:
+        """A ratio, or a gap with its sign, such as "−6.0%"."""
+        if row["metric"] in METRICS or not is_defined(value):
+            return self.ratio(value)
+        return ("−" if value < 0 else "+" if value else "") + self.size(row, value, " points")
+
+    def _with_unit(self, row: Figures, digits: str, for_percent: str) -> str:
+        unit = self.params.columns.measured_amounts[row["subject"]].unit
+        if unit and unicodedata.category(unit[-1]) == "Sc":
+            return "−" * digits.startswith("−") + unit + digits.lstrip("−")
+        return digits + for_percent if unit == "%" else f"{digits} {unit}".strip()
 
     @property
     def footer(self) -> str:
-        """Names the audit on every printed page."""
         title = self.params.report.title
         return f"{title if len(title) <= 40 else title[:39] + '…'}: {self.snapshot}"
 
     def in_order(self, attribute: str, groups: Iterable[str]) -> list[str]:
-        """Bands rise. Other groups stay as they are given."""
+        """Sorts bins, such as bands of age, from low to high. Other groups keep their order."""
         protected = self.params.columns.protected.get(attribute)
         bands = protected.bin_names if protected else []
         return sorted(groups, key=lambda name: bands.index(name) if name in bands else len(bands))
 
-    def shows_finding(self, row: Mapping[str, Any]) -> bool:
-        """The figure of an amount is also withheld where many rows are of only a few people."""
-        is_withheld = row["metric"] in GAPS and not is_defined(row["value"])
-        return not is_withheld and self.shows(min(row["n"], row["reference_n"]))
-
     def shows(self, people: float) -> bool:
-        """Whether a figure on this many people may stand in the page."""
+        """Whether a figure about this many people may be shown."""
         return bool(people >= self.params.report.suppress_below)
+
+    def shows_finding(self, row: Figures) -> bool:
+        """Whether a finding has figures that may be shown. Those that were withheld are NaN."""
+        is_withheld = row["metric"] in GAPS and not is_defined(row["value"])
+        is_large = self.shows(min(row["n"], row["reference_n"]))
+        return is_large and not is_withheld and row["status"] != "not_assessable"
+
+
+def _hundredths(share: float) -> str:
+    return number(100 * abs(share), 1 if abs(share) >= 0.00095 else 2)

@@ -2,8 +2,8 @@
 columns:
   label: {name: income, favourable: [">50K"], words: paid over $50K}
   protected:
-    sex: {reference: Male}
-    race: {reference: White}
+    sex: {reference: Male, words: {Female: women, Male: men}}
+    race: {reference: White, words: {Black: Black people, White: White people}}
   intersections: [[race, sex]]
   ignore: [fnlwgt]
 ingest:

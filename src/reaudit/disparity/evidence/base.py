@@ -84,6 +84,14 @@ class Evidence(ABC):
         """The contrast if the people who are left out all told against the group."""
         raise UntestableError("the effect of the people who are left out has no bound")
 
+    def tipping_point(self, group: int, rival: int) -> tuple[float, int] | None:
+        """How many left-out people it would take to move the group's figure past the limit.
+
+        Returns the share of them that it would take, and the number who could count against the
+        group. It is None where no such share exists, or this kind of evidence cannot tell.
+        """
+        return None
+
     def together(self, members: np.ndarray, rival: int) -> Contrast:
         """Several groups, as if they were one, against the rival."""
         raise UntestableError("its groups cannot be taken together")

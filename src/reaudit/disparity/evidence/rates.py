@@ -115,6 +115,14 @@ class Rates(Evidence):
         (group, rival), (worst, best) = np.broadcast_arrays(group, rival), self._bounds
         return self._ratio(worst[group], (best if rival_at_best else self.sizes)[rival])
 
+    def tipping_point(self, group: int, rival: int) -> tuple[float, int] | None:
+        known, worst = self.sizes[group], self._bounds[0][group]
+        rate_at_limit = self.measure.limit * self.sizes.rate[rival]
+        margin, least = (side.hits - rate_at_limit * side.total for side in (known, worst))
+        if self.is_estimated or not self.measure.sign * margin > 0 > self.measure.sign * least:
+            return None
+        return float(margin / (margin - least)), int(worst.rows - known.rows)
+
     def together(self, members: np.ndarray, rival: int) -> Ratio:
         share = self.cells.only(members).share_of_groups(self.outcome)
         return self._ratio(share, self.sizes[rival])

@@ -38,6 +38,8 @@ class Failure:
     """What the people who are left out lack."""
     in_group: int | None = None
     """How many of them are known to be in the group."""
+    tipping_point: tuple[float, int] | None = None
+    """As `Evidence.tipping_point` gives it."""
 
     def as_row(self, comparison: Comparison) -> Row:
         """Of premises.csv."""
@@ -58,6 +60,7 @@ class Failure:
             "overall": measure.published(overall.value) if is_large else None,
             "limit": measure.published(overall.limit),
             **{name: getattr(self, name) for name in ("n", "out_of", "blank", "in_group", "note")},
+            **dict(zip(("tipping_share", "tipping_of"), self.tipping_point or (), strict=False)),
         }
 
 

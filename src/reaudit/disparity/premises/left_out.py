@@ -53,6 +53,7 @@ def left_out(case: Case) -> Iterator[Failure]:
                 (float(worst.value[at]), np.nan, np.nan),
                 note="people with no known group or outcome could overturn it",
                 in_group=int(in_groups[index]),
+                tipping_point=evidence.tipping_point(index, rivals[at]),
             )
         elif is_too_many and finding and finding.status == "cleared":
             yield failure([index], case.reference, NO_ESTIMATE, note=TOO_MANY)

@@ -1,0 +1,87 @@
+"""What the sentences about an audit are made from, and the form that they take."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import pandas as pd
+
+from reaudit.base.matching import JOINT
+from reaudit.base.premises import ONE_ROW_EACH
+from reaudit.base.tables import Row
+from reaudit.disparity.snapshot import Measured
+from reaudit.monitoring.month import MonthAudit
+from reaudit.report.context import Context
+from reaudit.report.problems import Problem, problems_of
+
+if TYPE_CHECKING:
+    from reaudit.report.inputs import AuditResults
+
+TRACK = "subject metric attribute group"
+"""The columns that identify one group's figure in every month."""
+
+
+class Rank(IntEnum):
+    """How far forward a note is shown."""
+
+    TERMINAL = 0
+    SUMMARY = 1
+    EVIDENCE = 2
+
+
+class Note(NamedTuple):
+    text: str
+    rank: Rank = Rank.SUMMARY
+    remedy: str = ""
+    """What the data team can do about it. It names settings, so the summary leaves it out."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    context: Context
+    month: MonthAudit
+    measured: Measured
+    results: "AuditResults | None" = None
+    """The other stages' results. An audit of one table, such as `reaudit check`, has none."""
+
+    @classmethod
+    def of(
+        cls,
+        context: Context,
+        month: MonthAudit,
+        measured: Measured,
+        results: "AuditResults | None" = None,
+    ) -> Self:
+        has_repeats = (month.premises["premise"] == ONE_ROW_EACH.name).any()
+        return cls(
+            replace(context, unit="rows") if has_repeats else context, month, measured, results
+        )
+
+    @cached_property
+    def statuses(self) -> list[Row]:
+        """One finding for each group and measure, most serious first."""
+        return list(self.month.statuses.to_dict("records"))
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        return problems_of(self.month, self.context)
+
+    def beside(self, row: Row, **different: Any) -> Row | None:
+        """The finding that differs from this one only as given, if its figures may be shown."""
+        key = f"{TRACK} stratum reference window"
+        rows = matching(self.month.findings, row | different, key).to_dict("records")
+        return next(filter(self.context.shows_finding, rows), None)
+
+    def is_estimated(self, row: Row) -> bool:
+        return bool(self.month.estimates["attribute"].isin(row["attribute"].split(JOINT)).any())
+
+
+def matching(table: pd.DataFrame, row: Row, columns: str) -> pd.DataFrame:
+    """The table's rows that agree with `row` in these columns. Only strata match a stratum."""
+    if row.get("stratum") and "stratum" not in table:
+        return table[:0]
+    is_match = pd.Series(True, table.index).to_numpy()
+    for name in columns.split():
+        is_match = is_match & (table[name].to_numpy() == row[name])
+    return table[is_match]

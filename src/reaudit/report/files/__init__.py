@@ -1,0 +1,1 @@
+"""The published files that are not pages."""

@@ -1,0 +1,57 @@
+"""report.html: the summary, the evidence for each problem, and then the rest, folded away."""
+
+from reaudit.records.history import History
+from reaudit.records.record import Record
+from reaudit.report.brief import Brief
+from reaudit.report.facts import Facts
+from reaudit.report.pages import local_law_144
+from reaudit.report.pages.rendering import document, render
+from reaudit.report.sections import (
+    alternatives,
+    amounts,
+    data_quality,
+    findings,
+    history,
+    method,
+    outcomes,
+    proxies,
+    research,
+    summary,
+)
+
+
+def render_audit(brief: Brief, facts: Facts, record: Record, earlier: History) -> str:
+    """A section that does not apply is empty, and is left out."""
+    context, results = facts.context, facts.results
+    assert results is not None
+    opening, told = summary.section(brief, facts)
+    notes = [n for notes in brief.notes.values() for n in notes if n.remedy or n not in told]
+    found, law = results.alternatives, facts.measured.local_law_144
+    sections = {
+        "Evidence for each problem": findings.of_problems(brief, facts),
+        "Further cautions": render("notes", notes=notes),
+        "Method": method.section(facts),
+        "Record": render("record", record=record),
+    }
+    folded = {
+        "All comparisons": findings.section(facts),
+        "Rates by group": outcomes.section(facts),
+        "Amounts by group": amounts.section(facts),
+        "Local Law 144": local_law_144.section(law, context),
+        "History": history.section(facts, earlier),
+        "Fairer models": alternatives.section(found, context, is_cleared=brief.status == "cleared"),
+        "Proxies": proxies.section(results.probed, context),
+        "Data quality": data_quality.section(results.validated, results.normalized, context),
+        "Research methods": alternatives.every_model(found, context)
+        + research.section(results.probed, results.experiments, context),
+    }
+    body = render(
+        "audit",
+        summary=opening,
+        sections={name: body for name, body in sections.items() if body.strip()},
+        folded={name: body for name, body in folded.items() if body.strip()},
+        law=local_law_144.SUMMARY if len(law) else "",
+    )
+    return document(
+        f"{context.params.report.title}: {context.snapshot}", body, footer=context.footer
+    )

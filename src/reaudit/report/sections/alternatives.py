@@ -1,0 +1,82 @@
+"""The report's section on fairer models."""
+
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from reaudit.alternatives.comparison import Alternatives
+from reaudit.alternatives.effects import UNCLEAR
+from reaudit.alternatives.goal import GAP_NAMES, Goal
+from reaudit.report.charts.frontier import MEANINGS, frontier_chart, ranking_chart, title_of
+from reaudit.report.context import Context
+from reaudit.report.pages.rendering import render
+from reaudit.report.sentences import alternatives as words
+
+
+def section(found: Alternatives, context: Context, *, is_cleared: bool = False) -> Markup:
+    if not (context.params.columns.label or found.champion or len(found.challengers)):
+        return Markup()
+    goal, models = found.goal, _models(found)
+    if goal.min_impact_ratio is None:
+        chart = frontier_chart(models, goal.criterion, goal.max_gap)
+    else:
+        chart = ranking_chart(models, goal)
+    effects = found.model_effects.to_dict("records")
+    return render(
+        "alternatives",
+        found=found,
+        words=words,
+        headline=words.search_result(found, context, is_cleared=is_cleared),
+        challengers=found.challengers.to_dict("records"),
+        context=context,
+        title_of=title_of,
+        gap_name=GAP_NAMES[goal.gap],
+        meanings=MEANINGS,
+        chart=chart or "",
+        groups=[
+            row
+            for row in effects
+            if context.shows(row["n"])
+            and (
+                row["attribute"] in context.params.columns.protected
+                or row["effect"] != UNCLEAR
+                or row["widened"]
+            )
+        ],
+        methods=_one_per_method(models, goal),
+    )
+
+
+def every_model(found: Alternatives, context: Context) -> Markup:
+    """Every candidate, by the papers' measures."""
+    goal, models = found.goal, _models(found)
+    if found.baseline is None or found.held_out.labelled != "all":
+        return Markup()
+    charts = [
+        frontier_chart(models, criterion, goal.max_gap if criterion == goal.criterion else None)
+        for criterion in dict.fromkeys([goal.criterion, "demographic_parity", "equalised_odds"])
+        if criterion != goal.criterion or goal.min_impact_ratio is not None
+    ]
+    return render(
+        "every_model",
+        found=found,
+        charts=list(filter(None, charts)),
+        title_of=title_of,
+        meanings=MEANINGS,
+        methods=_one_per_method(models, goal),
+    )
+
+
+def _models(found: Alternatives) -> pd.DataFrame:
+    return found.models.assign(chosen=False) if found.chosen is None else found.models
+
+
+def _one_per_method(models: pd.DataFrame, goal: Goal) -> list[dict[str, Any]]:
+    """The chosen or baseline setting, else the usable one that is fairest on validation rows."""
+    ranked = models.assign(
+        passed_over=~(models["chosen"] | models["baseline"]),
+        unusable=models["flaw"] != "",
+        other_aim=models["criterion"] != goal.criterion,
+    ).sort_values(["passed_over", "unusable", "other_aim", "validation_gap"])
+    return ranked.drop_duplicates("model").sort_index().to_dict("records")

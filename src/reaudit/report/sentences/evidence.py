@@ -1,0 +1,150 @@
+"""What else a reader should know about one problem."""
+
+from collections.abc import Iterator
+
+from reaudit.base.matching import counted
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP, METRICS
+from reaudit.disparity.findings import ALL_MONTHS
+from reaudit.disparity.measures import DEFAULT_TOLERANCE
+from reaudit.disparity.regression_figures import ODDS_RATIO, REGRESSION_GAP
+from reaudit.report.facts import Facts, matching
+from reaudit.report.problems import Problem
+from reaudit.report.sentences import names
+from reaudit.report.sentences.statement import also_like_for_like, figures, means
+from reaudit.report.sentences.text import (
+    capital,
+    count,
+    during,
+    is_defined,
+    listed,
+    number,
+    percent,
+    trimmed,
+)
+from reaudit.report.sentences.verdict import refusals
+
+GROUP = "subject attribute group"
+_OVERRIDES = {"down": "overturned a passing score", "up": "overturned a failing score"}
+
+
+def limit(problem: Problem, facts: Facts) -> Iterator[str]:
+    row, context = problem.lead, facts.context
+    measure = context.measure(row)
+    if measure.is_ratio and context.shows_finding(row):
+        ratio = f"The ratio of the two rates is {context.ratio(row['value'])}"
+        if row["period"] != context.snapshot and (now := facts.beside(row, window="")):
+            ratio += f" ({context.ratio(now['value'])} in {context.snapshot} alone)"
+        bound = f"{'lowest' if measure.sign > 0 else 'highest'} that your policy allows"
+        bound = f", and the {bound} is {context.ratio(row['limit'])}"
+        yield f"{ratio}{bound * (not measure.any_gap_breaches)}."
+        if text := refusals(row, facts):
+            yield text
+    elif measure.amount and not measure.any_gap_breaches:
+        size = f"{percent(DEFAULT_TOLERANCE)} of the reference group's average"
+        if measure.limit is not None:
+            size = context.size(row, measure.published(measure.limit))
+        yield f"Your policy tolerates a gap of up to {size}."
+
+
+def other_side(problem: Problem, facts: Facts) -> Iterator[str]:
+    """The like-for-like gap where a raw gap leads, and the raw gap where that one leads."""
+    lead, context = problem.lead, facts.context
+    if lead["metric"] == LIKE_FOR_LIKE_GAP:
+        raws = (facts.beside(lead, metric=metric) for metric in (MEAN_GAP, *METRICS))
+        if raw := next(filter(None, raws), None):
+            name, levels = names.measure_name(raw, context), means(raw, context)
+            yield f"Comparing everyone, alike or not, {name} was {figures(raw, context)}{levels}."
+    elif also_like_for_like(problem, facts):
+        yield "The second gap is what remains after allowing for those factors."
+    elif row := facts.beside(lead, metric=LIKE_FOR_LIKE_GAP):
+        raw = abs(
+            lead["rate"] - lead["reference_rate"] if lead["metric"] in METRICS else lead["value"]
+        )
+        how_much = "the whole" if abs(row["value"]) < 0.9 * raw else "the"
+        meaning = f"so those factors do not explain {how_much} gap"
+        if row["status"] == "cleared" and row["real_gap"]:
+            meaning = "which is statistically significant but within your policy's limit"
+        elif not row["real_gap"]:
+            meaning = "so those factors may explain the gap"
+            meaning += ", though that does not close the problem" * problem.is_open
+        name = names.measure_name(row, context)
+        opening = capital(names.alike(row, context))
+        yield f"{opening}, {name} was {figures(row, context)}, {meaning}."
+
+
+def stages(problem: Problem, facts: Facts) -> Iterator[str]:
+    """The other stages at which the group is behind, and the result of all stages together."""
+    lead, context = problem.lead, facts.context
+    columns = context.params.columns
+    steps = [columns.subject_of(stage.name) for stage in columns.stages]
+    if context.measure(lead).amount or len(steps) + bool(columns.decision) < 2:
+        return
+    metric = lead["metric"] if lead["metric"] in METRICS else context.params.policy.metrics[0]
+    rows = (facts.beside(lead, subject=s, metric=metric) for s in steps if s != lead["subject"])
+    behind = [row for row in rows if row and row["real_gap"]]
+    if where := [
+        f"{names.at_stage(r['subject'], context)[1:]} ({figures(r, context)})" for r in behind
+    ]:
+        also = "also " * (lead["subject"] in steps)
+        yield f"Stage by stage, the gap {also}shows {listed(where)}."
+    whole = facts.beside(lead, subject=columns.subject, metric=metric)
+    if whole and lead["subject"] in columns.funnel:
+        name = names.measure_name(whole, context)
+        yield f"{capital(name)} was {figures(whole, context)}, but each stage is judged on its own."
+
+
+def sequential_test(problem: Problem, facts: Facts) -> Iterator[str]:
+    level = facts.context.params.policy.level
+    if problem.lead["window"] == ALL_MONTHS:
+        yield (
+            "The sequential test confirmed this problem by adding up the evidence "
+            f"{during(problem.lead['period'])}. However long that test runs, the chance that it "
+            f"ever confirms one falsely is at most {trimmed(100 - 100 * level)}%."
+        )
+
+
+def regression(problem: Problem, facts: Facts) -> Iterator[str]:
+    """What the regression that examiners usually run says, and whether it agrees."""
+    context, row = facts.context, problem.lead | {"metric": LIKE_FOR_LIKE_GAP}
+    own = matching(facts.measured.groups, row, f"{GROUP} stratum reference")
+    found = {figure["metric"]: figure for figure in own.to_dict("records")}
+    usual, ours = found.get(REGRESSION_GAP), found.get(LIKE_FOR_LIKE_GAP)
+    if not (usual and ours and is_defined(ours["value"]) and context.shows(ours["n"])):
+        return
+    opening = f"In {context.snapshot}, an ordinary regression on the controls gives"
+    if not is_defined(usual["value"]):
+        yield f"{opening} no figure ({usual['note']})."
+        return
+    odds = (
+        f" (an odds ratio of {number(found[ODDS_RATIO]['value'])})" if ODDS_RATIO in found else ""
+    )
+    theirs, flexible = (context.figure(row, figure["value"]) for figure in (usual, ours))
+    yield f"{opening} a gap of {theirs}{odds}, and the like-for-like gap is {flexible}."
+    pairs = ((ours, usual), (usual, ours))
+    if theirs != flexible and not any(a["low"] <= b["value"] <= a["high"] for a, b in pairs):
+        yield "They disagree. No status rests on the regression, which misreads hard cut-offs."
+
+
+def overrides(problem: Problem, facts: Facts) -> Iterator[str]:
+    lead, context = problem.lead, facts.context
+    table = matching(facts.measured.overrides, lead, "attribute").set_index(["direction", "group"])
+    for direction, what in _OVERRIDES.items() if not context.measure(lead).amount else ():
+        rows = table.reindex([(direction, lead["group"]), (direction, lead["reference"])])
+        if rows["n"].notna().all() and context.shows(rows["n"].min()):
+            own, theirs = (f"{count(r.overridden)} of {count(r.n)}" for r in rows.itertuples())
+            yield (
+                f"In {context.snapshot}, the final decision {what} for {own} "
+                f"{names.people(lead, context)}, and for {theirs} "
+                f"{names.rivals(lead, context, 'people')}."
+            )
+
+
+def to_review(problem: Problem, facts: Facts) -> Iterator[str]:
+    lead, context = problem.lead, facts.context
+    files = matching(facts.measured.pairs, lead, "attribute group")["row"].nunique()
+    if files and not context.measure(lead).amount:
+        yield (
+            f"A full audit lists {counted(files, 'case')} from this group for review in "
+            "data/work/count/pairs.csv. Each had an unfavourable result, unlike comparable people "
+            "in the reference group. The list is personal data, and it proves nothing on its own."
+        )
