@@ -1,4 +1,4 @@
-# The format of this file.
+# The version of this file's format.
 version: 1
 
 # The role of each column.
@@ -52,36 +52,35 @@ columns:
   # Columns to leave unread.
   ignore: [fnlwgt]
 
-# Seeds every split, sample and fit.
+# The random seed for every split, sample and model.
 seed: 0
 
 # A database or a bucket from which `reaudit pull` and the schedule fetch each period.
 source:
-  # The first period to pull. 2026-01 pulls months, and 2026-Q1, 2026-W05 or 2026 their kind.
+  # The first period to pull, whose form sets the unit: 2026-01, 2026-Q1, 2026-W05 or 2026.
   first: null
   # Periods never to pull, such as one in which nobody applied.
   skip: []
   # Where snapshots come from. Default: you put them in data/snapshots.
   rows: null
-  # Where late labels come from, by id. A query uses the database of `rows` unless told.
+  # Where late labels come from. By default, a query uses the database of `rows`.
   labels: null
 
 # How snapshots are read.
 ingest:
-  # Texts that mean "no value", such as "?". Blank always does; a group NA only if listed.
+  # Values to treat as missing in every column, such as "?". Blanks are always missing.
   missing: ['?']
-  # The same for single columns, such as {days_since_call: [999]}.
+  # Values to treat as missing in one column, such as {days_since_call: [999]}.
   missing_in: {}
-  # Numbers that look like codes for "no value" and are not, such as {score: [999]}.
-  # Also a cut that seems to be on another scale than its column, and is not.
+  # Values or cut-offs that reaudit questions but that are correct, such as {score: [999]}.
   genuine: {}
   # Features and controls to read as number, category or date, such as {postcode: category}.
   types: {}
-  # A row filter, such as {age: {at_least: 18}}. Also at_most, one_of and none_of.
+  # The rows to audit, such as {age: {at_least: 18}}. Also takes at_most, one_of and none_of.
   keep: {}
   # Column names, in order, for a file with no header.
   names: null
-  # The character between fields. Default: the one that gives the columns you named.
+  # The character between fields. Default: detected from the header.
   separator: null
   # The decimal mark, "." or ",". Needed only where numbers could mean both, as 1,234 could.
   decimal: null
@@ -89,181 +88,181 @@ ingest:
   date_format: null
   # The encoding of text files, such as cp1252 or utf-16.
   encoding: utf-8
-  # Lines to pass over at the top. A title above a header needs none.
+  # The number of lines to skip at the top. A title above the header is skipped anyway.
   skip_lines: 0
   # A workbook's sheet. Default: the one that holds the columns you named.
   sheet: null
 
-# What stops a run, and what only warns.
+# Which faults in the data stop a run, and which only give a warning.
 validation:
   # A snapshot with fewer audited rows stops the run.
   min_rows: 1
-  # A feature or stratum has no values at all: stop or warn.
+  # Whether to stop or warn if a feature or stratum is entirely blank.
   blank_column: warn
-  # An id occurs on several rows: stop or warn.
+  # Whether to stop or warn if an id occurs in several rows.
   repeated_id: warn
-  # One feature alone gives the label away: stop or warn.
+  # Whether to stop or warn if a single feature reveals the label.
   label_leak: warn
-  # A column of the last snapshot is absent: stop or warn.
+  # Whether to stop or warn if a column of the previous snapshot is absent.
   column_gone: warn
-  # A column that had values last time has none: stop or warn.
+  # Whether to stop or warn if a column that had values is now blank.
   gone_blank: warn
-  # A column of numbers now holds categories, or the reverse: stop or warn.
+  # Whether to stop or warn if a column changes between numbers and categories.
   type_changed: warn
-  # A group or category appears that earlier snapshots lacked: stop or warn.
+  # Whether to stop or warn if a new group, category or unfavourable value appears.
   new_category: warn
-  # The row count changed by more than row_count_factor: stop or warn.
+  # Whether to stop or warn if the row count changes by more than row_count_factor.
   row_count_jump: warn
-  # How many times more, or fewer, rows than last time make a jump.
+  # The factor by which the row count may rise or fall between snapshots.
   row_count_factor: 2.0
-  # The same file came before under another name, and would count twice: stop or warn.
+  # Whether to stop or warn if the same file was already audited under another name.
   repeated_file: stop
   # Your own Great Expectations checks, each {expectation: ..., arguments: {...}}.
   checks: []
 
-# The rule for findings. Fix it before you look at the data.
+# What counts as a breach. Decide this before you look at the results.
 policy:
-  # Ratios to judge: impact_ratio, adverse_ratio, true_positive_rate_ratio,
+  # The ratios to test: impact_ratio, adverse_ratio, true_positive_rate_ratio,
   # false_positive_rate_ratio, precision_ratio.
   metrics: [impact_ratio]
-  # The lowest acceptable ratio of a group's rate to the reference's, where lower is worse.
+  # The lowest acceptable ratio of a group's rate to the reference group's rate.
   floor: 0.8
-  # The highest acceptable ratio where higher is worse, as it is for adverse_ratio.
+  # The highest acceptable ratio for metrics where higher is worse, such as adverse_ratio.
   ceiling: 1.25
-  # With controls, a rate is cleared like for like once its gap is surely under this.
+  # A like-for-like gap in a rate is cleared if it is significantly smaller than this.
   unexplained_tolerance: 0.05
-  # A breach is a ratio surely past_limit, or any gap that is significant.
+  # A breach is significantly beyond the threshold (past_limit) or parity (significant).
   breach: past_limit
-  # Confidence of the tests and of the groups' intervals.
+  # The confidence level of the tests and intervals.
   level: 0.95
-  # Smaller groups are shown but not assessed.
+  # Groups with fewer people are shown but not assessed.
   min_group_size: 30
-  # Besides each snapshot alone, pool this many trailing ones. Use [] if people recur.
+  # The numbers of recent snapshots to pool. Use [] if the same people are in every snapshot.
   windows: [3]
-  # Also judge every ratio and gap within each stratum, so that one can open a finding.
+  # Also test every ratio and gap within each stratum, so that a stratum can have a breach.
   within_strata: false
-  # The test over all snapshots: beside the windows, the only one to open a finding, or never.
+  # Use the sequential test with the windows (beside), instead of them (only), or never.
   always_valid: beside
-  # Premises to take on trust, which the page says: left_out, small_groups, reference, strata,
+  # Checks to skip, which every report discloses: left_out, small_groups, reference, strata,
   # told_apart, comparable, own_amounts, labels, one_row_each, new_people, same_rule.
   assumed: []
-  # The policy from a snapshot on, as in {2026-03: {floor: 0.9}}.
+  # Changes to the policy, by their first snapshot, as in {2026-03: {floor: 0.9}}.
   changes: {}
 
-# New York City's tables for hiring tools.
+# The tables that New York City requires for automated hiring tools.
 local_law_144:
-  # Show its tables in the report too. They always get a page of their own.
+  # Show these tables in the report, as well as on their own page.
   in_report: false
-  # Your reason for giving no ratio to categories under 2% of people. Default: all get one.
+  # Your reason for omitting the ratios of categories under 2% of people. Default: omit none.
   exclude_under_2_percent: null
 
-# Change over time.
+# How change over time is measured.
 monitor:
   # The snapshot that change is measured from. Default: the first.
   baseline: null
-  # How many trailing snapshots a trend covers.
+  # The number of recent snapshots that a trend covers.
   trend_months: 24
   # A feature has drifted only if at least this share of rows moved between its values.
   min_drift: 0.05
-  # Simulated audits behind the stated false-alarm rate and power.
+  # The number of simulated audits used to estimate the false-alarm rate and power.
   simulations: 2000
 
-# The rows that models see.
+# How rows are sampled, split and encoded for models.
 normalize:
-  # The protected column that fairer models treat. Default: the first.
+  # The protected column whose gap fairer models should close. Default: the first.
   mitigate: null
-  # Models learn from this many trailing snapshots, the audited one included.
+  # Models learn from this many recent snapshots, including the audited one.
   window: 1
   # The share of rows on which models are chosen.
   validation: 0.2
-  # The share of rows on which models are reported.
+  # The share of rows on which models are evaluated.
   test: 0.2
   # How categories become numbers: one_hot or integer.
   categories: one_hot
-  # A feature keeps this many of its commonest categories; the rest share one.
+  # A feature keeps this many of its most common categories, and the rest share one code.
   max_categories: 50
   # With fewer rows than this, no model is trained.
   min_rows: 200
-  # Smaller groups stay out of the models' fairness terms and gaps.
+  # Groups with fewer rows are left out of the models' fairness penalties and gaps.
   min_group_rows: 50
-  # Trees and networks are trained only if two groups have this many test rows to judge them.
+  # Trees and networks are trained only if two groups each have this many test rows.
   min_test_rows: 50
-  # Models see a seeded sample of about this size, which keeps small groups.
+  # Models use a sample of at most about this many rows, in which small groups are kept whole.
   max_rows: 100000
 
 # Representations that try to hide the protected column.
 represent:
   # Plain autoencoders, with the protected columns (ae) and without (ae_p).
   ae:
-    # Switched off, the method writes an empty result.
+    # Whether to run this method.
     enabled: true
     # The representation has at most this many columns.
     dimensions: 20
-    # Layers of the encoder. One is linear; more have ReLU between them.
+    # The number of encoder layers. A single layer is linear.
     layers: 1
-    # Training steps, where there is no closed form.
+    # The number of training steps, if there is no closed-form solution.
     steps: 2000
   # Learning fair representations (Zemel et al., 2013). Needs labels.
   lfr:
-    # Switched off, the method writes an empty result.
+    # Whether to run this method.
     enabled: true
     # How many prototypes each person is described by.
     prototypes: 10
-    # Ax: weight of the mean squared error, where the labels' cross-entropy weighs 1.
+    # The weight of the reconstruction error, relative to the prediction loss (the paper's Ax).
     reconstruction_weight: 0.01
-    # Az: weight of the gap between the groups' mean memberships.
+    # The weight of the fairness term (the paper's Az).
     fairness_weight: 0.5
     # Training steps.
     steps: 250
-    # blind, or aware to give it the protected columns.
+    # Whether the protected columns are inputs (aware) or not (blind).
     access: blind
   # An autoencoder trained against a linear critic (Feng et al., 2019).
   nrl:
-    # Switched off, the method writes an empty result.
+    # Whether to run this method.
     enabled: true
     # The representation has at most this many columns.
     dimensions: 20
-    # Layers of the encoder. One is linear; more have ReLU between them.
+    # The number of encoder layers. A single layer is linear.
     layers: 1
-    # Training steps, where there is no closed form.
+    # The number of training steps, if there is no closed-form solution.
     steps: 2000
-    # Weight of the critic's value against the reconstruction error.
+    # The weight of the fairness term, relative to the reconstruction error.
     alpha: 10.0
     # closed_form (fast, one layer only) or adversarial (the paper's Algorithm 1).
     solver: closed_form
-    # blind, or aware to give the encoder the protected columns as the paper does.
+    # Whether the protected columns are inputs (aware), as in the paper, or not (blind).
     access: blind
-  # The least change that defeats every linear probe (Belrose et al., 2023).
+  # Linear erasure, which gives all groups the same mean (Belrose et al., 2023).
   leace:
-    # Switched off, the method writes an empty result.
+    # Whether to run this method.
     enabled: true
-    # blind, or aware to give it the protected columns.
+    # Whether the protected columns are inputs (aware) or not (blind).
     access: blind
-  # A few cells, with a certified bound on the gap of any model that uses them.
+  # Assigns people to a few cells, with a certified bound on the gap of any model using them.
   sealed:
-    # Switched off, the method writes an empty result.
+    # Whether to run this method.
     enabled: true
-    # How many cells people are sorted into. More keep more detail, and loosen the certificate.
+    # The number of cells. More cells keep more detail, but loosen the certified bound.
     cells: 4
-    # Weight of the distance between the groups, where accuracy weighs 1.
+    # The weight of the fairness term, relative to the prediction loss.
     fairness_weight: 0.6
     # Training steps.
     steps: 600
 
-# What features and representations give away.
+# Tests of how well features and representations predict the group.
 probe:
   # A probe learns from a seeded sample of at most this many rows.
   max_rows: 8000
-  # W1 compares seeded samples of at most this many rows a side.
+  # The Wasserstein distance uses samples of at most this many rows from each side.
   transport_rows: 500
-  # Dropping the protected columns counts as enough up to this score parity.
+  # Dropping the protected columns is enough if the ratio of mean scores is at most this.
   enough_parity: 1.1
 
-# The papers' experiments, on your data.
+# The experiments of Feng et al. (2019), run on your data.
 study:
   # Length of the list of people to review, in data/work/study/review.csv. 0 writes none.
   review_rows: 200
-  # Turn some favourable labels unfavourable, and see which scores find them.
+  # Flip some favourable labels, and measure how well each score detects them.
   flipping: false
   # Vary NRL's dimensions and alpha, and the classifier's c.
   sweeps: false
@@ -281,65 +280,65 @@ classify:
 train_fair:
   # The KDE classifier of Cho, Hwang and Suh (2020).
   kde:
-    # Switched off, the method writes an empty result.
+    # Whether to run this method.
     enabled: true
     # Weights of the fairness penalty, from 0 (none) to 1. Each gives one model.
     lambdas: [0.0, 0.5, 0.8, 0.9, 0.95, 0.98]
-    # Gaps to close, one curve each: demographic_parity, equal_opportunity, equalised_odds.
+    # The criteria to train for: demographic_parity, equal_opportunity or equalised_odds.
     criteria: [demographic_parity, equalised_odds]
-    # ReLU units in the hidden layer, one network each. 0 is a linear model.
+    # The sizes of hidden layer to try. 0 gives a linear model.
     hidden: [0, 16]
-    # Steps of Adam.
+    # The number of training steps.
     steps: 500
-    # Rows in each step.
+    # The number of rows in each training batch.
     batch: 1024
-    # Adam's first step size. It falls to 0 along a cosine.
+    # Adam's initial learning rate, which decays to 0 on a cosine schedule.
     learning_rate: 0.03
-    # Width of the kernel on the score, or auto for the width of least squared error.
+    # The kernel's bandwidth on the score, or auto for Silverman's rule.
     bandwidth: auto
     # The Huber penalty is quadratic in gaps up to this size, and linear beyond.
     delta: 1.0
-  # Its baseline: a classifier trained against a discriminator of the group.
+  # A classifier trained against a discriminator that predicts the group.
   mutual_information:
-    # Switched off, the method writes an empty result.
+    # Whether to run this method.
     enabled: false
     # Weights of the fairness penalty, from 0 (none) to 1. Each gives one model.
     lambdas: [0.3, 0.5, 0.7, 0.8, 0.9]
-    # Gaps to close, one curve each: demographic_parity, equal_opportunity, equalised_odds.
+    # The criteria to train for: demographic_parity, equal_opportunity or equalised_odds.
     criteria: [demographic_parity, equalised_odds]
-    # ReLU units in the hidden layer, one network each. 0 is a linear model.
+    # The sizes of hidden layer to try. 0 gives a linear model.
     hidden: [16]
-    # Steps of Adam.
+    # The number of training steps.
     steps: 500
-    # Rows in each step.
+    # The number of rows in each training batch.
     batch: 1024
-    # Adam's first step size. Larger steps outrun the discriminator.
+    # Adam's initial learning rate. If it is too high, the discriminator cannot keep up.
     learning_rate: 0.01
-  # Boosted trees, and the fair rules built on them.
+  # Gradient-boosted trees, and the fairer models derived from them.
   boosted:
-    # Switched off, the method writes an empty result.
+    # Whether to run this method.
     enabled: true
-    # Rounds of boosting.
+    # The number of boosting rounds.
     trees: 100
-    # Blind trees, boosted further under the KDE penalty.
+    # Trees that do not use the protected column, trained further with the KDE penalty.
     kde_trees:
-      # Switched off, the method writes an empty result.
+      # Whether to run this method.
       enabled: true
-      # Gaps to close, one curve each. Default: measure.criterion.
+      # The criteria to train for. Default: measure.criterion.
       criteria: []
-      # The other protected columns' gaps: hold them where they are, or close them too.
+      # Whether to hold the other protected columns' gaps constant or close them: hold or close.
       others: hold
-      # Models on each curve, from nearly unconstrained to the fairest.
+      # The number of candidates for each criterion, from nearly unconstrained to the fairest.
       points: 16
-      # Rounds of boosting under the penalty, after those of the plain trees.
+      # The number of additional boosting rounds with the fairness penalty.
       rounds: 160
-      # Width of the kernel, in log-odds. Only people about this near the cut are moved.
+      # The kernel's bandwidth, in log-odds. Only scores about this close to the cut-off move.
       bandwidth: 0.75
-    # Points on each curve of the plug-in rule. Group thresholds get half as many.
+    # The number of plug_in candidates for each criterion. group_thresholds gets half as many.
     points: 10
     # Also refit without the strongest proxy, the two strongest, and so on up to this many.
     drop_proxies: 2
-    # Folds that let training rows help to set the rules. With 0, validation rows alone do.
+    # Cross-validation folds for tuning the fair rules. With 0, only validation rows are used.
     folds: 3
     # Also train KDE classifiers on the trees' out-of-fold scores. Needs folds.
     kde_head: true
@@ -348,28 +347,28 @@ train_fair:
 measure:
   # The gap to close: demographic_parity, equal_opportunity or equalised_odds.
   criterion: demographic_parity
-  # The goal: that gap (DDP, its like among favourable labels, or DEO) is at most this.
+  # The largest gap on that criterion that a fairer model should have.
   max_gap: null
-  # The goal: lowest group rate over highest is at least this. With no goal, policy.floor.
+  # The goal for the lowest group's rate over the highest. With no goal, policy.floor applies.
   min_impact_ratio: null
   # How much accuracy a fairer model may give up against the baseline.
   accuracy_to_spare: 0.03
-  # How much AUC it may give up, where the baseline has a score. Default: no limit.
+  # How much AUC a fairer model may give up, if the baseline has a score. Default: no limit.
   auc_to_spare: null
-  # Features that may count one way only, with the good way, as in {debt: lower}.
+  # Monotonic constraints, each giving a feature's favourable direction, as in {debt: lower}.
   monotone: {}
   # Kinds of model that may be recommended: blind, inferred, aware. `init` writes [blind].
   access: [blind]
-  # The share that every model favours. Default: the deployed decision's, else a cut at 0.5.
+  # The share that each model approves. Default: the decision's share, or a cut-off of 0.5.
   approval_rate: null
   # The folder of an exported model, inside the project, to score on each snapshot.
   champion: null
 
-# The page.
+# What the report shows.
 report:
   # The report's heading.
   title: Income audit of the Adult example
-  # No amount, score or category of fewer people is published, and the page hides their rates.
+  # Amounts, scores and categories of fewer people than this are not published.
   suppress_below: 10
 
 # Where the work runs.
@@ -379,7 +378,7 @@ compute:
   # A Dask scheduler's address, such as tcp://127.0.0.1:8786. Default: no cluster.
   scheduler: null
 
-# When it runs.
+# When scheduled audits run.
 schedule:
   # When `reaudit serve` looks for snapshots. Daily is best: an idle run is cheap.
   cron: 0 6 * * *

@@ -18,9 +18,9 @@ class Condition(Section):
     none_of: Values = []
     """Leave these values out."""
     at_least: float | None = None
-    """Keep numbers from this one up."""
+    """Keep numbers greater than or equal to this."""
     at_most: float | None = None
-    """Keep numbers up to and including this one."""
+    """Keep numbers less than or equal to this."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -31,22 +31,19 @@ class Condition(Section):
 
 class Ingest(Section):
     missing: Values = []
-    """Texts that mean "no value", such as "?". Blank always does; a group NA only if listed."""
+    """Values to treat as missing in every column, such as "?". Blanks are always missing."""
     missing_in: dict[Name, Values] = {}
-    """The same for single columns, such as {days_since_call: [999]}."""
+    """Values to treat as missing in one column, such as {days_since_call: [999]}."""
     genuine: dict[Name, Numbers] = {}
-    """Numbers that look like codes for "no value" and are not, such as {score: [999]}.
-
-    Also a cut that seems to be on another scale than its column, and is not.
-    """
+    """Values or cut-offs that reaudit questions but that are correct, such as {score: [999]}."""
     types: dict[Name, ColumnType] = {}
     """Features and controls to read as number, category or date, such as {postcode: category}."""
     keep: dict[Name, Condition] = {}
-    """A row filter, such as {age: {at_least: 18}}. Also at_most, one_of and none_of."""
+    """The rows to audit, such as {age: {at_least: 18}}. Also takes at_most, one_of and none_of."""
     names: Names | None = None
     """Column names, in order, for a file with no header."""
     separator: str | None = Field(None, min_length=1, max_length=1)
-    """The character between fields. Default: the one that gives the columns you named."""
+    """The character between fields. Default: detected from the header."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, "." or ",". Needed only where numbers could mean both, as 1,234 could."""
     date_format: str | None = None
@@ -54,7 +51,7 @@ class Ingest(Section):
     encoding: str = "utf-8"
     """The encoding of text files, such as cp1252 or utf-16."""
     skip_lines: int = Field(0, ge=0, le=10_000)
-    """Lines to pass over at the top. A title above a header needs none."""
+    """The number of lines to skip at the top. A title above the header is skipped anyway."""
     sheet: str | None = None
     """A workbook's sheet. Default: the one that holds the columns you named."""
 
@@ -90,31 +87,31 @@ class Check(Section):
     arguments: dict[str, Any] = {}
     """Its arguments, such as {column: age, min_value: 18}."""
     action: Action = "stop"
-    """What a failure does: stop or warn."""
+    """Whether to stop or warn if the expectation fails."""
 
 
 class Validation(Section):
     min_rows: int = Field(1, ge=1)
     """A snapshot with fewer audited rows stops the run."""
     blank_column: Action = "warn"
-    """A feature or stratum has no values at all: stop or warn."""
+    """Whether to stop or warn if a feature or stratum is entirely blank."""
     repeated_id: Action = "warn"
-    """An id occurs on several rows: stop or warn."""
+    """Whether to stop or warn if an id occurs in several rows."""
     label_leak: Action = "warn"
-    """One feature alone gives the label away: stop or warn."""
+    """Whether to stop or warn if a single feature reveals the label."""
     column_gone: Action = "warn"
-    """A column of the last snapshot is absent: stop or warn."""
+    """Whether to stop or warn if a column of the previous snapshot is absent."""
     gone_blank: Action = "warn"
-    """A column that had values last time has none: stop or warn."""
+    """Whether to stop or warn if a column that had values is now blank."""
     type_changed: Action = "warn"
-    """A column of numbers now holds categories, or the reverse: stop or warn."""
+    """Whether to stop or warn if a column changes between numbers and categories."""
     new_category: Action = "warn"
-    """A group or category appears that earlier snapshots lacked: stop or warn."""
+    """Whether to stop or warn if a new group, category or unfavourable value appears."""
     row_count_jump: Action = "warn"
-    """The row count changed by more than row_count_factor: stop or warn."""
+    """Whether to stop or warn if the row count changes by more than row_count_factor."""
     row_count_factor: float = Field(2.0, gt=1)
-    """How many times more, or fewer, rows than last time make a jump."""
+    """The factor by which the row count may rise or fall between snapshots."""
     repeated_file: Action = "stop"
-    """The same file came before under another name, and would count twice: stop or warn."""
+    """Whether to stop or warn if the same file was already audited under another name."""
     checks: list[Check] = []
     """Your own Great Expectations checks, each {expectation: ..., arguments: {...}}."""

@@ -9,25 +9,25 @@ from reaudit.settings.section import Section, Share
 
 class Normalize(Section):
     mitigate: str | None = None
-    """The protected column that fairer models treat. Default: the first."""
+    """The protected column whose gap fairer models should close. Default: the first."""
     window: int = Field(1, ge=1, le=120)
-    """Models learn from this many trailing snapshots, the audited one included."""
+    """Models learn from this many recent snapshots, including the audited one."""
     validation: Share = 0.2
     """The share of rows on which models are chosen."""
     test: Share = 0.2
-    """The share of rows on which models are reported."""
+    """The share of rows on which models are evaluated."""
     categories: Literal["one_hot", "integer"] = "one_hot"
     """How categories become numbers: one_hot or integer."""
     max_categories: int = Field(50, ge=2)
-    """A feature keeps this many of its commonest categories; the rest share one."""
+    """A feature keeps this many of its most common categories, and the rest share one code."""
     min_rows: int = Field(200, ge=20)
     """With fewer rows than this, no model is trained."""
     min_group_rows: int = Field(50, ge=5)
-    """Smaller groups stay out of the models' fairness terms and gaps."""
+    """Groups with fewer rows are left out of the models' fairness penalties and gaps."""
     min_test_rows: int = Field(50, ge=0)
-    """Trees and networks are trained only if two groups have this many test rows to judge them."""
+    """Trees and networks are trained only if two groups each have this many test rows."""
     max_rows: int = Field(100_000, ge=100)
-    """Models see a seeded sample of about this size, which keeps small groups."""
+    """Models use a sample of at most about this many rows, in which small groups are kept whole."""
 
     @model_validator(mode="after")
     def _leaves_training_rows(self) -> Self:

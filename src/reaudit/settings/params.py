@@ -21,31 +21,31 @@ MEANING_OF_VALUES = ("keep", "missing", "missing_in", "genuine", "types")
 
 class Params(Section):
     version: int = Field(1, ge=1, le=1)
-    """The format of this file."""
+    """The version of this file's format."""
     columns: Columns
     """The role of each column."""
     seed: int = Field(0, ge=0, lt=2**31)
-    """Seeds every split, sample and fit."""
+    """The random seed for every split, sample and model."""
     source: Source = Source()
     """A database or a bucket from which `reaudit pull` and the schedule fetch each period."""
     ingest: Ingest = Ingest()
     """How snapshots are read."""
     validation: Validation = Validation()
-    """What stops a run, and what only warns."""
+    """Which faults in the data stop a run, and which only give a warning."""
     policy: Policy = Policy()
-    """The rule for findings. Fix it before you look at the data."""
+    """What counts as a breach. Decide this before you look at the results."""
     local_law_144: LocalLaw144 = LocalLaw144()
-    """New York City's tables for hiring tools."""
+    """The tables that New York City requires for automated hiring tools."""
     monitor: Monitor = Monitor()
-    """Change over time."""
+    """How change over time is measured."""
     normalize: Normalize = Normalize()
-    """The rows that models see."""
+    """How rows are sampled, split and encoded for models."""
     represent: Represent = Represent()
     """Representations that try to hide the protected column."""
     probe: Probe = Probe()
-    """What features and representations give away."""
+    """Tests of how well features and representations predict the group."""
     study: Study = Study()
-    """The papers' experiments, on your data."""
+    """The experiments of Feng et al. (2019), run on your data."""
     classify: Classify = Classify()
     """Ridge logistic regression on each representation."""
     train_fair: TrainFair = TrainFair()
@@ -53,11 +53,11 @@ class Params(Section):
     measure: MeasureSettings = MeasureSettings()
     """The search for a fairer model."""
     report: Report = Report()
-    """The page."""
+    """What the report shows."""
     compute: Compute = Compute()
     """Where the work runs."""
     schedule: Schedule = Schedule()
-    """When it runs."""
+    """When scheduled audits run."""
 
     def at(self, snapshot: str | None) -> Self:
         """With each rule as it holds for a snapshot, or after all its `changes`."""

@@ -13,31 +13,31 @@ from reaudit.settings.section import Section
 
 class Policy(Dated):
     metrics: list[str] = Field(
-        [IMPACT_RATIO.name], min_length=1, description=f"Ratios to judge: {', '.join(METRICS)}."
+        [IMPACT_RATIO.name], min_length=1, description=f"The ratios to test: {', '.join(METRICS)}."
     )
     floor: float = Field(0.8, gt=0, le=1)
-    """The lowest acceptable ratio of a group's rate to the reference's, where lower is worse."""
+    """The lowest acceptable ratio of a group's rate to the reference group's rate."""
     ceiling: float = Field(1.25, ge=1, le=100)
-    """The highest acceptable ratio where higher is worse, as it is for adverse_ratio."""
+    """The highest acceptable ratio for metrics where higher is worse, such as adverse_ratio."""
     unexplained_tolerance: float = Field(0.05, gt=0, lt=1)
-    """With controls, a rate is cleared like for like once its gap is surely under this."""
+    """A like-for-like gap in a rate is cleared if it is significantly smaller than this."""
     breach: Literal["past_limit", "significant"] = "past_limit"
-    """A breach is a ratio surely past_limit, or any gap that is significant."""
+    """A breach is significantly beyond the threshold (past_limit) or parity (significant)."""
     level: float = Field(0.95, ge=0.8, lt=1)
-    """Confidence of the tests and of the groups' intervals."""
+    """The confidence level of the tests and intervals."""
     min_group_size: PositiveInt = 30
-    """Smaller groups are shown but not assessed."""
+    """Groups with fewer people are shown but not assessed."""
     windows: list[PositiveInt] = [3]
-    """Besides each snapshot alone, pool this many trailing ones. Use [] if people recur."""
+    """The numbers of recent snapshots to pool. Use [] if the same people are in every snapshot."""
     within_strata: bool = False
-    """Also judge every ratio and gap within each stratum, so that one can open a finding."""
+    """Also test every ratio and gap within each stratum, so that a stratum can have a breach."""
     always_valid: Literal["beside", "only", "never"] = "beside"
-    """The test over all snapshots: beside the windows, the only one to open a finding, or never."""
+    """Use the sequential test with the windows (beside), instead of them (only), or never."""
     assumed: list[str] = Field(
-        [], description=f"Premises to take on trust, which the page says: {', '.join(PREMISES)}."
+        [], description=f"Checks to skip, which every report discloses: {', '.join(PREMISES)}."
     )
     changes: Changes = {}
-    """The policy from a snapshot on, as in {2026-03: {floor: 0.9}}."""
+    """Changes to the policy, by their first snapshot, as in {2026-03: {floor: 0.9}}."""
 
     @field_validator("metrics", "assumed")
     @classmethod
@@ -62,24 +62,24 @@ class Policy(Dated):
 
 class LocalLaw144(Section):
     in_report: bool = False
-    """Show its tables in the report too. They always get a page of their own."""
+    """Show these tables in the report, as well as on their own page."""
     exclude_under_2_percent: str | None = Field(None, min_length=1)
-    """Your reason for giving no ratio to categories under 2% of people. Default: all get one."""
+    """Your reason for omitting the ratios of categories under 2% of people. Default: omit none."""
 
 
 class Monitor(Section):
     baseline: str | None = None
     """The snapshot that change is measured from. Default: the first."""
     trend_months: int = Field(24, ge=3)
-    """How many trailing snapshots a trend covers."""
+    """The number of recent snapshots that a trend covers."""
     min_drift: float = Field(0.05, ge=0, lt=1)
     """A feature has drifted only if at least this share of rows moved between its values."""
     simulations: int = Field(2000, ge=100)
-    """Simulated audits behind the stated false-alarm rate and power."""
+    """The number of simulated audits used to estimate the false-alarm rate and power."""
 
 
 class Report(Section):
     title: str = "Fairness audit"
     """The report's heading."""
     suppress_below: PositiveInt = 10
-    """No amount, score or category of fewer people is published, and the page hides their rates."""
+    """Amounts, scores and categories of fewer people than this are not published."""

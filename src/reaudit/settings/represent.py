@@ -11,18 +11,18 @@ class Autoencoder(Method):
     dimensions: PositiveInt = 20
     """The representation has at most this many columns."""
     layers: int = Field(1, ge=1, le=5)
-    """Layers of the encoder. One is linear; more have ReLU between them."""
+    """The number of encoder layers. A single layer is linear."""
     steps: PositiveInt = 2000
-    """Training steps, where there is no closed form."""
+    """The number of training steps, if there is no closed-form solution."""
 
 
 class Nrl(Autoencoder):
     alpha: float = Field(10.0, ge=0)
-    """Weight of the critic's value against the reconstruction error."""
+    """The weight of the fairness term, relative to the reconstruction error."""
     solver: Literal["closed_form", "adversarial"] = "closed_form"
     """closed_form (fast, one layer only) or adversarial (the paper's Algorithm 1)."""
     access: Literal["blind", "aware"] = "blind"
-    """blind, or aware to give the encoder the protected columns as the paper does."""
+    """Whether the protected columns are inputs (aware), as in the paper, or not (blind)."""
 
     @model_validator(mode="after")
     def _has_a_solver(self) -> Self:
@@ -35,25 +35,25 @@ class Lfr(Method):
     prototypes: int = Field(10, ge=2, le=200)
     """How many prototypes each person is described by."""
     reconstruction_weight: float = Field(0.01, ge=0)
-    """Ax: weight of the mean squared error, where the labels' cross-entropy weighs 1."""
+    """The weight of the reconstruction error, relative to the prediction loss (the paper's Ax)."""
     fairness_weight: float = Field(0.5, ge=0)
-    """Az: weight of the gap between the groups' mean memberships."""
+    """The weight of the fairness term (the paper's Az)."""
     steps: int = Field(250, ge=10)
     """Training steps."""
     access: Literal["blind", "aware"] = "blind"
-    """blind, or aware to give it the protected columns."""
+    """Whether the protected columns are inputs (aware) or not (blind)."""
 
 
 class Leace(Method):
     access: Literal["blind", "aware"] = "blind"
-    """blind, or aware to give it the protected columns."""
+    """Whether the protected columns are inputs (aware) or not (blind)."""
 
 
 class Sealed(Method):
     cells: int = Field(4, ge=2, le=64)
-    """How many cells people are sorted into. More keep more detail, and loosen the certificate."""
+    """The number of cells. More cells keep more detail, but loosen the certified bound."""
     fairness_weight: float = Field(0.6, ge=0)
-    """Weight of the distance between the groups, where accuracy weighs 1."""
+    """The weight of the fairness term, relative to the prediction loss."""
     steps: int = Field(600, ge=10)
     """Training steps."""
 
@@ -66,25 +66,25 @@ class Represent(Section):
     nrl: Nrl = Nrl()
     """An autoencoder trained against a linear critic (Feng et al., 2019)."""
     leace: Leace = Leace()
-    """The least change that defeats every linear probe (Belrose et al., 2023)."""
+    """Linear erasure, which gives all groups the same mean (Belrose et al., 2023)."""
     sealed: Sealed = Sealed()
-    """A few cells, with a certified bound on the gap of any model that uses them."""
+    """Assigns people to a few cells, with a certified bound on the gap of any model using them."""
 
 
 class Probe(Section):
     max_rows: int = Field(8000, ge=100)
     """A probe learns from a seeded sample of at most this many rows."""
     transport_rows: int = Field(500, ge=20, le=5000)
-    """W1 compares seeded samples of at most this many rows a side."""
+    """The Wasserstein distance uses samples of at most this many rows from each side."""
     enough_parity: float = Field(1.1, ge=1)
-    """Dropping the protected columns counts as enough up to this score parity."""
+    """Dropping the protected columns is enough if the ratio of mean scores is at most this."""
 
 
 class Study(Section):
     review_rows: int = Field(200, ge=0)
     """Length of the list of people to review, in data/work/study/review.csv. 0 writes none."""
     flipping: bool = False
-    """Turn some favourable labels unfavourable, and see which scores find them."""
+    """Flip some favourable labels, and measure how well each score detects them."""
     sweeps: bool = False
     """Vary NRL's dimensions and alpha, and the classifier's c."""
     paper_protocol: bool = False

@@ -71,4 +71,4 @@ class Section(BaseModel):
 
 class Method(Section):
     enabled: bool = True
-    """Switched off, the method writes an empty result."""
+    """Whether to run this method."""

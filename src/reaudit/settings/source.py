@@ -28,7 +28,7 @@ class Feed(Section):
     endpoint: str | None = None
     """The address of an S3-compatible server other than Amazon's."""
     wait_days: int = Field(1, ge=0, le=36_500)
-    """Whole days to let pass after a period ends, so that its rows are all there."""
+    """The number of days to wait after a period ends, so that its rows are complete."""
 
     @field_validator("database", "files", "endpoint")
     @classmethod
@@ -85,13 +85,13 @@ class Feed(Section):
 
 class Source(Section):
     first: str | None = None
-    """The first period to pull. 2026-01 pulls months, and 2026-Q1, 2026-W05 or 2026 their kind."""
+    """The first period to pull, whose form sets the unit: 2026-01, 2026-Q1, 2026-W05 or 2026."""
     skip: list[str] = []
     """Periods never to pull, such as one in which nobody applied."""
     rows: Feed | None = None
     """Where snapshots come from. Default: you put them in data/snapshots."""
     labels: Feed | None = None
-    """Where late labels come from, by id. A query uses the database of `rows` unless told."""
+    """Where late labels come from. By default, a query uses the database of `rows`."""
 
     @field_validator("first")
     @classmethod
