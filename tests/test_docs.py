@@ -6,6 +6,7 @@ import runpy
 import shlex
 import shutil
 import sys
+from itertools import pairwise, product
 from pathlib import Path
 
 import pytest
@@ -18,12 +19,16 @@ from reaudit.settings.loading import parse_params
 from reaudit.settings.responses import load_responses
 
 CHECKOUT = Path(__file__).resolve().parents[1]
+MANUAL = sorted(CHECKOUT.glob("docs/**/*.md"))
 PAGES = [
     CHECKOUT / "README.md",
     CHECKOUT / "CHANGELOG.md",
-    *sorted(CHECKOUT.glob("docs/**/*.md")),
+    *MANUAL,
     CHECKOUT / "examples/README.md",
 ]
+WORD_LIMITS = {CHECKOUT / "README.md": 900} | {
+    page: 800 for page in MANUAL if page.parent.name == "guides"
+}
 
 WALK_THROUGHS = ("lending", "hiring", "pay")
 """report/conftest.py runs these, for their reports."""
@@ -31,11 +36,12 @@ WALK_THROUGHS = ("lending", "hiring", "pay")
 pytestmark = pytest.mark.xdist_group("docs")
 
 
+def each_of(pages):
+    return pytest.mark.parametrize("page", list(pages), ids=lambda p: str(p.relative_to(CHECKOUT)))
+
+
 def pages_with(language, but=()):
-    pages = [page for page in PAGES if blocks(page, language) and page.stem not in but]
-    return pytest.mark.parametrize(
-        "page", pages, ids=lambda page: f"{page.parent.name}/{page.name}"
-    )
+    return each_of(page for page in PAGES if blocks(page, language) and page.stem not in but)
 
 
 @pytest.fixture(scope="module")
@@ -91,10 +97,52 @@ def test_console_blocks_name_real_commands_and_flags(page):
                 assert flags <= set(re.findall(r'"(--[\w-]+)"', source)), line
 
 
-def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page.name, target)
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+
+
+def links(page):
+    """The file and the anchor of each link within the repository."""
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    """The anchors that GitHub gives to the page's headings."""
+    headings = re.findall(r"^#+ (.+)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_of(PAGES)
+def test_links_lead_to_files_and_headings(page):
+    broken = [
+        (target.name, anchor)
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert not broken
+
+
+def test_the_index_links_to_every_page():
+    index = CHECKOUT / "docs/README.md"
+    assert set(MANUAL) - {index} <= {target for target, _ in links(index)}
+
+
+def test_the_diagram_agrees_with_the_pipeline():
+    stages = yaml.safe_load((CHECKOUT / "dvc.yaml").read_text())["stages"]
+    (diagram,) = blocks(CHECKOUT / "docs/README.md", "mermaid")
+    assert set(re.findall(r'(\w+)\["', diagram)) == set(stages)
+    for line in re.sub(r"\[.*?\]", "", diagram).splitlines():
+        for sources, targets in pairwise(line.split("-->")):
+            for source, target in product(sources.split("&"), targets.split("&")):
+                if {source.strip(), target.strip()} <= set(stages):
+                    stage = stages[target.strip()]
+                    assert f"data/work/{source.strip()}" in str(stage.get("do", stage)["deps"])
+
+
+@each_of(WORD_LIMITS)
+def test_pages_for_newcomers_are_short(page):
+    assert len(page.read_text().split()) <= WORD_LIMITS[page]
 
 
 def test_generated_files_are_current():
