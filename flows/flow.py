@@ -32,6 +32,7 @@ TASK_THREADS = 64
 """A task that waits for its inputs holds a thread. The workers bound the real work."""
 
 
+# The docstring is in Google style, the only one from which Prefect reads parameter descriptions.
 # Prints and results can hold cell values, so a team's defaults must not send them to the server.
 @flow(
     name="reaudit",
@@ -42,13 +43,30 @@ TASK_THREADS = 64
 def audit_flow(
     root: str = ".", snapshot: str | None = None, name: str | None = None, pull: bool = True
 ) -> State[Any]:
-    """Pull the periods that are due, audit every waiting snapshot, and announce new breaches.
+    """Fetch the periods that are due, audit every waiting snapshot, and announce new breaches.
+
+    Reports are written to the project's `reports/` folder. A snapshot that fails does not stop
+    the others, but the flow run then ends as Failed. On a Prefect server that outlives the run,
+    each new breach is sent once as a `reaudit.breach.opened` event. A breach does not fail the run.
 
     Args:
-        root: The project's folder.
-        snapshot: Audit only this one, and pull nothing.
-        name: The project's name in events and artifacts. Default: made from the folder's path.
-        pull: Whether to fetch from the source that params name.
+        root: The project's folder, which contains `params.yaml`.
+        snapshot: The name of one snapshot to audit, such as "2026-03". Nothing is fetched in that
+            case. By default, all waiting snapshots are audited, oldest first.
+        name: The project's name in events and artifacts. By default it is derived from the
+            folder's path.
+        pull: Whether to fetch new periods first, if `params.yaml` has a `source`.
+
+    Returns:
+        An internal summary of the run, which may change between releases. Programs should read
+        `reports/<snapshot>/summary.json` instead.
+
+    Raises:
+        AuditFailed: If the settings are invalid, or if fetching, an audit or the delivery of an
+            event failed.
+
+    Example:
+        `audit_flow(root="/srv/audits/lending", snapshot="2026-03")`
     """
     project = Project(Path(root).resolve())
     name, outcome = name or project.label, RunResult(last="")

@@ -99,17 +99,34 @@ class FairClassifier(ClassifierMixin, Learner):
     def fit(
         self, X: Any, y: Any, *, sensitive_features: Any = None, sample_weight: Any = None
     ) -> Self:
-        """Learn from X and y, closing the gap between the groups in `sensitive_features`.
+        """Fit the classifier, reducing the gap between the groups in `sensitive_features`.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            Dense numbers, with no gaps.
+            The training features: dense, numeric and without missing values.
         y : array-like of shape (n_samples,)
-            Two classes, of which one is `favourable`.
+            Binary labels, one class of which is `favourable`.
         sensitive_features : array-like of shape (n_samples,) or (n_samples, n_attributes)
-            Each row's group. Several columns give their intersections. A gap is no group.
+            Each row's group; required. With several columns, each combination of values is a group.
+            A row with a missing value belongs to no group. There must be at least two groups.
         sample_weight : array-like of shape (n_samples,), default=None
+            Non-negative weights of the rows. By default all rows count equally.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+
+        Raises
+        ------
+        InputError
+            If the data or one of the estimator's parameters is invalid.
+
+        Warns
+        -----
+        ConvergenceWarning
+            If the fitted model should not be used. `flaw_` then holds the reason.
         """
         if y is None:
             raise InputError("fit requires y to be passed, but the target y is None.")
@@ -118,11 +135,36 @@ class FairClassifier(ClassifierMixin, Learner):
         return self._keep(model, flaw_of(scoring.decide(model, rows), rows, None) or model.flaw)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Predict the class of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in `fit`. The group is not needed.
+
+        Returns
+        -------
+        y_pred : ndarray of shape (n_samples,)
+            `favourable` where its score is at least 0.5, and the other class elsewhere.
+        """
         favoured = scoring.decide(rows=self._new_rows(X), fit=self.model_)
         return self.classes_[(favoured == (self.classes_[1] == self.favourable)).astype(int)]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Scores in the order of `classes_`. Fairness moves them, so they are not calibrated."""
+        """Return each row's score for both classes.
+
+        The fairness adjustment changes the scores, so they are not calibrated probabilities.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The same features as in `fit`. The group is not needed.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples, 2)
+            Scores from 0 to 1, in the order of `classes_`. Each row sums to 1.
+        """
         score = scoring.score(rows=self._new_rows(X), fit=self.model_)[:, None]
         return np.where(self.classes_ == self.favourable, score, 1 - score)
 
