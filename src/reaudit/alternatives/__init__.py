@@ -1,1 +1,1 @@
-"""The search for a fairer model, its price, and its hand-over."""
+"""Searches for a fairer model, estimates what it would cost in accuracy, and exports it."""

@@ -26,9 +26,10 @@ def apply_to(
     unfamiliar: Counter[str] | None = None,
     reasons: int = 0,
 ) -> Iterator[pd.DataFrame]:
-    """Each row's position and id, then its score and decision, or its coordinates z1, z2, ...
+    """Yield each row's position and id, with its score and decision or its coordinates z1, z2, …
 
-    `unfamiliar` gathers the counts of `Exported.unfamiliar`. A refusal gets up to `reasons`.
+    The counts of `Exported.unfamiliar` are added to `unfamiliar`. Each refusal gets up to `reasons`
+    reasons.
     """
     manifest = exported.manifest
     if reasons and PASSING not in exported.fit.weights:
@@ -70,7 +71,10 @@ def _reasons(exported: Exported, refused: pd.DataFrame, count: int) -> pd.DataFr
 
 
 def _reading_of(exported: Exported, data: Data) -> Ingest:
-    """Values are read as in training. So is the layout, unless a header names every input."""
+    """The settings for reading a new file: those of training, unless its layout is plain.
+
+    The layout counts as plain if the file has a header that names every input.
+    """
     trained = exported.manifest.ingest
     headed = trained.model_copy(update=_PLAIN_LAYOUT)
     if headed == trained:

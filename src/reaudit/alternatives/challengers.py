@@ -1,4 +1,4 @@
-"""The user's own models, from their columns of scores, against the baseline: challengers.csv."""
+"""Compares the user's own models, given as score columns, with the baseline: challengers.csv."""
 
 from collections.abc import Iterable
 
@@ -27,7 +27,7 @@ READS = (
 )
 """The ingested columns that a comparison needs start with one of these."""
 SETTING = "challenger"
-"""Tells a challenger from a model of ours with the same name."""
+"""The `setting` that distinguishes a challenger from a built-in model of the same name."""
 _OF_BOTH = ("approval_rate", "goal_ratio", "auc", "ks", "bad_rate", "accuracy")
 
 
@@ -40,7 +40,10 @@ def deployed_on_snapshot(
     mitigate: str | None,
     seed: int,
 ) -> Contender | None:
-    """Nothing is fitted, so no rows need be held out. Past MAX_ROWS they are a seeded sample."""
+    """The deployed decision on the whole snapshot, or on a seeded sample of about MAX_ROWS.
+
+    Nothing is fitted, so no rows need to be held out.
+    """
     rng = np.random.default_rng(seed)
     sampled = [batch.filter(rng.random(len(batch)) < MAX_ROWS / rows) for batch in batches]
     frame = with_answers_only(pa.Table.from_batches(sampled).to_pandas(), columns)
@@ -60,9 +63,9 @@ def deployed_on_snapshot(
 def compare_challengers(
     baseline: Contender, name: str, goal: Goal, columns: Columns, policy: Policy, seed: int
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[Row]]:
-    """challengers.csv, and rows for models.csv and groups.csv.
+    """Return challengers.csv, and the challengers' rows for models.csv and groups.csv.
 
-    Each is cut to favour the baseline's share.
+    Each challenger's threshold is set to match the baseline's approval rate.
     """
     table: list[Row] = []
     rates: list[Row] = []

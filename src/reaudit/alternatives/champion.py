@@ -1,4 +1,4 @@
-"""Scores an exported model on a later snapshot, so that its decay shows."""
+"""Scores an exported model on a later snapshot, to show whether it has degraded."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -27,7 +27,7 @@ NEED_LABELS = ("accuracy", "f1", "deo", "opportunity_gap")
 
 
 class Champion(BaseModel, extra="allow"):
-    """Once scored, it also has the figures of `disparity.performance`, such as ddp and ddp_low."""
+    """An exported model under monitoring. Scoring adds the figures of `disparity.performance`."""
 
     name: str
     """Its folder in the project."""
@@ -51,7 +51,7 @@ def score_champion(
     policy: Policy,
     seed: int,
 ) -> tuple[Champion, list[pd.DataFrame]]:
-    """Its figures, and its rates by group. Past MAX_ROWS they come from a seeded sample."""
+    """The champion's figures and its rates by group, on a seeded sample above MAX_ROWS."""
     assert selection.champion is not None
     trained_on, snapshot = exported.manifest.trained_on, selection.snapshot
     attribute = exported.manifest.preparation.attribute
@@ -109,7 +109,7 @@ def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:
 def _figures(
     counts: Counts, attribute: str, policy: Policy, problem: str
 ) -> tuple[dict[str, Any], list[str]]:
-    """Gaps are over the groups large enough to assess, as they are for the deployed decision."""
+    """The figures and their notes. Gaps cover only the groups large enough to assess."""
     cells = counts.overall[attribute]
     cells = cells.only(assessable(cells.share(DECISION).rows, policy.min_group_size))
     figures = performance(cells, policy.level, policy.min_group_size)

@@ -36,7 +36,7 @@ class HeldOutRows(BaseModel):
     total: int = 0
     validation: int = 0
     undecided: int = 0
-    """Those with no deployed decision, where params name one."""
+    """Rows with no deployed decision, if params name one."""
     weighted: bool = False
     labelled: Labelled = "all"
     unlabelled: int = 0
@@ -56,20 +56,20 @@ class Alternatives:
     attribute: str = ""
     held_out: HeldOutRows = field(default_factory=HeldOutRows)
     deployed: dict[str, float] | None = None
-    """The deployed decision's figures on all its rows, where it is the baseline."""
+    """The deployed decision's figures on all its rows, if it is the baseline."""
     cost_of_goal: tuple[str, float] | None = None
-    """Accuracy or AUC lost on validation rows, where all that meet the goal lose too much."""
+    """The accuracy or AUC lost on validation rows, if meeting the goal always costs too much."""
     passed_over: list[str] = field(default_factory=list)
-    """As in `Choice`."""
+    """The attributes whose gaps ruled out a fairer choice, as in `Choice`."""
     effects: Effects | None = None
     champion: Champion | None = None
     models: pd.DataFrame = field(default_factory=published.MODELS.of)
     model_effects: pd.DataFrame = field(default_factory=published.MODEL_EFFECTS.of)
     challengers: pd.DataFrame = field(default_factory=published.CHALLENGERS.of)
     challenger_models: pd.DataFrame = field(default_factory=published.MODELS.of)
-    """Rows of models.csv. They are no candidates, and so are kept apart until then."""
+    """The challengers' rows for models.csv, kept apart because they are not candidates."""
     model_groups: pd.DataFrame = field(default_factory=published.GROUPS.of)
-    """Rows of groups.csv."""
+    """The models' rows for groups.csv."""
 
     @property
     def verdict(self) -> str:
@@ -77,17 +77,17 @@ class Alternatives:
 
     @property
     def baseline(self) -> Row | None:
-        """Its row of models.csv, as are the next two."""
+        """The baseline's row of models.csv."""
         return _marked(self.models, "baseline")
 
     @property
     def chosen(self) -> Row | None:
-        """Chosen on validation rows. None too where the baseline already meets the goal."""
+        """The row of the model chosen on validation rows. None if the baseline meets the goal."""
         return None if self.verdict == "already_met" else _marked(self.models, "chosen")
 
     @property
     def recommended(self) -> Row | None:
-        """The chosen model, if the test rows confirm that it is fairer."""
+        """The chosen model's row, if the test rows confirm that it is fairer."""
         return _marked(self.models, "recommended")
 
     def with_challengers(
@@ -111,7 +111,10 @@ def compare_models(
     *,
     too_few: str = "",
 ) -> Alternatives:
-    """`too_few` says why the test rows cannot judge a choice. None is then made."""
+    """Choose a model on the validation rows, and evaluate every candidate on the test rows.
+
+    If `too_few` is given, it says why the test rows cannot confirm a choice, and none is made.
+    """
     validation, test = (Applicants.of(dataset, part, columns) for part in ("validation", "test"))
     if not (validation.rows.weight.any() and test.rows.weight.any()):
         return Alternatives(goal, obstacle="no rows are left to choose or to test on")

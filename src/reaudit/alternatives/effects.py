@@ -18,13 +18,13 @@ class Effects(BaseModel):
     """Test rows that the chosen model favours and the baseline does not."""
     lose: int
     only_by_approving_fewer: bool
-    """Fewer are favoured in all, and no group of the mitigated attribute detectably gains."""
+    """Whether fewer people are favoured overall, and no mitigated group gains significantly."""
     widened: list[tuple[str, str]]
-    """(attribute, group), where its gap to its reference clearly grows."""
+    """The (attribute, group) pairs whose gap to their reference widens significantly."""
 
 
 def effects_of(chosen: np.ndarray, judge: Judge) -> tuple[Effects, pd.DataFrame]:
-    """A group's effect is called only if it holds after Bonferroni within its attribute."""
+    """Each group's gain or loss under the chosen model, Bonferroni-tested within its attribute."""
     applicants, baseline, weight = judge.applicants, judge.baseline.decision, judge.rows.weight
     parts, widened = [], judge.guard.widened(chosen)
     for attribute, grouping in applicants.groupings.items():

@@ -28,7 +28,7 @@ FORMAT = 2
 """Format 1 had no LightGBM trees, and is read in the same way."""
 MANIFEST = "model.json"
 BATCH_ROWS = 16_384
-"""Rows to apply it to at once: encoded, they can be thousands of columns wide."""
+"""The rows to score at once. Encoded rows can be thousands of columns wide."""
 CARD = "README.md"
 FITTED_FILES = ("fitted.json", "weights.safetensors")
 
@@ -41,16 +41,16 @@ class Manifest(BaseModel):
     """Each snapshot's name and SHA-256."""
     preparation: Preparation
     ingest: Ingest
-    """How the training file was read, and so how new files are."""
+    """The settings used to read the training file, and by default new files."""
     id: str | None
     grouping: Protected
     """How the mitigated column is cut into groups."""
     protected: dict[str, Protected] = {}
-    """The same for the other protected columns that an aware model reads."""
+    """How the other protected columns are grouped, for a model that reads them."""
     dates: list[str] = []
     """The features that were dates."""
     files: dict[str, str] = {}
-    """The SHA-256 of each file but the card."""
+    """The SHA-256 of each file except the model card."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Exported:
 
     @property
     def stands_alone(self) -> bool:
-        """Whether it is blind trees and nothing more, which LightGBM can run by itself."""
+        """Whether it is plain LightGBM trees with no protected input, which run without reaudit."""
         return self.fit.form == "lightgbm"
 
     @property
@@ -113,7 +113,7 @@ class Exported:
 
     @property
     def types(self) -> dict[str, str]:
-        """The encoded columns it needs, each with number or category."""
+        """The ingested columns that it needs, each mapped to "number" or "category"."""
         preparation = self.manifest.preparation
         return preparation.features.types | (
             preparation.protected.types if self.reads_protected else {}
@@ -136,7 +136,7 @@ class Exported:
         return source_columns([*self.types, *groups], self.protected)
 
     def unfamiliar(self, frame: pd.DataFrame) -> Counter[str]:
-        """By column, the rows with a gap or a category of a kind that training never saw."""
+        """Count, by column, the rows with a missing value or category never seen in training."""
         found: Counter[str] = Counter()
         for part in self.manifest.preparation.features.parts:
             values, name = frame[part.column], schema.source_name(part.column)

@@ -1,4 +1,4 @@
-"""The paired comparison with a baseline, for our candidates and the user's challengers alike."""
+"""Paired comparison of a candidate model or a user's challenger with the baseline."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +25,7 @@ CHANGES = [f"{name}_change" for name in ("accuracy", "gap", "ratio", "worst", "a
 
 @dataclass(frozen=True)
 class Contender:
-    """What one model gave some applicants."""
+    """One model's decisions and scores for a set of applicants."""
 
     applicants: Applicants
     decision: np.ndarray
@@ -42,7 +42,7 @@ class Contender:
 
     @cached_property
     def ranking(self) -> Ranking:
-        """Among those who have an outcome."""
+        """The score's AUC and KS statistic, among applicants whose outcome is known."""
         if self.score is None:
             return Ranking()
         return Ranking.of(self.score, self.applicants.outcome, self.applicants.rows.weight)
@@ -54,7 +54,7 @@ class Contender:
 
 
 class Judge:
-    """Its figures are columns of models.csv."""
+    """Compares models with a baseline on the same rows, giving the columns of models.csv."""
 
     def __init__(self, baseline: Contender, goal: Goal, seed: int) -> None:
         self.baseline, self.goal, self.seed = baseline, goal, seed
@@ -109,7 +109,7 @@ class Judge:
 
 
 def decision_figures(cells: GroupCounts, goal: Goal) -> dict[str, float]:
-    """All that needs neither a score nor a baseline."""
+    """The figures that need only a model's decisions, and no score or baseline."""
     rates = cells.share(DECISION)
     large = assessable(rates.rows * (rates.total > 0), goal.min_group_size)
     bad, good = cells.total[0, 1], cells.total[1, 1]
@@ -120,7 +120,7 @@ def decision_figures(cells: GroupCounts, goal: Goal) -> dict[str, float]:
 
 
 def threshold_for(score: np.ndarray, weight: np.ndarray, approval_rate: float) -> float:
-    """The cut that comes nearest to the rate. It lies midway between two scores, never on one."""
+    """The threshold that best matches the approval rate, midway between two adjacent scores."""
     values, position = np.unique(score, return_inverse=True)
     above = 1 - np.cumsum(np.bincount(position, weight))[:-1] / weight.sum()
     if not len(above):

@@ -28,7 +28,7 @@ _RATES = {
 def rates_by_group(
     subject: str, setting: str, contender: Contender, columns: Columns, policy: Policy
 ) -> Iterator[Row]:
-    """The main rates only: there are dozens of models, and the table is kept for good."""
+    """Yield a model's main rates by group. Others are omitted to keep the stored table small."""
     rows, decision = contender.applicants.rows, contender.decision
     for attribute, grouping in contender.applicants.groupings.items():
         cells = decision_counts(decision, rows.label, grouping.group, rows.weight, grouping.names)

@@ -28,7 +28,7 @@ _WHY_UNDEFINED = {
 
 
 def measure_models(choice: Choice, contenders: list[Contender], judge: Judge) -> pd.DataFrame:
-    """`contenders` has one entry for each trial."""
+    """Build models.csv. `contenders` holds each trial's results on the test rows."""
     rows, table = judge.rows, []
     neighbours = quality.nearest_neighbours(rows.features, seed=judge.seed)
     for trial, contender in zip(choice.trials, contenders, strict=True):

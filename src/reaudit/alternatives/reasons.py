@@ -1,7 +1,7 @@
-"""The main reasons for a refusal: where its features fall furthest behind those who just pass.
+"""The main reasons for a refusal: the features furthest behind those of people who just pass.
 
-A feature's part in the log-odds is its TreeSHAP value (Lundberg and others, 2020). Set against
-people at the cut, a refusal's parts add up to less than 0, so it always has a reason.
+A feature's contribution to the log-odds is its TreeSHAP value (Lundberg et al., 2020). Relative to
+people at the threshold, a refusal's contributions sum to less than 0, so it always has a reason.
 """
 
 from dataclasses import replace
@@ -14,13 +14,13 @@ from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
 
 PASSING = "passing"
-"""The key in `Fitted.weights` of the mean parts of those who just pass."""
+"""The key in `Fitted.weights` for the mean contributions of people who just pass."""
 JUST_PASSING, FEWEST, MOST = 0.1, 30, 1000
-"""They are this share of the favoured, but no fewer or more than these."""
+"""Those who just pass are this share of the favoured, within these bounds on their number."""
 
 
 def with_passing(fit: Fitted, rows: Rows) -> Fitted:
-    """Where no one passes, the highest scores stand in."""
+    """Store the mean contributions of those who just pass, or of the top scorers if none does."""
     scores = score(fit, rows)
     order = np.argsort(scores, kind="stable")
     favoured = order[scores[order] >= fit.threshold]
@@ -31,7 +31,7 @@ def with_passing(fit: Fitted, rows: Rows) -> Fitted:
 
 
 def main_reasons(fit: Fitted, columns: np.ndarray, names: list[str], count: int) -> np.ndarray:
-    """(rows, count) names, the weightiest first. Empty where no more features count against."""
+    """Each row's `count` most harmful features, worst first, padded with empty strings."""
     found = np.full((len(columns), count), "", object)
     if len(columns):
         behind = _parts(fit, columns) - fit.weights[PASSING]

@@ -20,11 +20,11 @@ from reaudit.stats.proportions import divide
 from reaudit.stats.sums import cell_sums
 
 LIKELY = 0.9
-"""A candidate is safe when it has this chance of meeting the whole goal on new rows."""
+"""A candidate counts as safe if it has this probability of meeting the goal on new rows."""
 NEARLY_BEST = 0.9
-"""Where none meets the goal, those with this share of the best improvement compete on AUC."""
+"""If no model meets the goal, those with this share of the best improvement compete on AUC."""
 NEAR_TIE = 0.002
-"""Within this much AUC blind trees win, since they alone can be run without reaudit."""
+"""Within this much AUC, boosted trees with no protected input win: they run without reaudit."""
 DEPLOYED = Fitted("deployed", "", "blind", {})
 
 
@@ -54,13 +54,13 @@ class Trial:
 @dataclass(frozen=True)
 class Choice:
     trials: list[Trial]
-    """The deployed decision first, if there is one."""
+    """Every candidate, starting with the deployed decision if there is one."""
     baseline: Trial
     chosen: Trial | None
     cost_of_goal: tuple[str, float] | None
-    """Accuracy or AUC, and how much of it is lost, where all that meet the goal lose too much."""
+    """The metric (accuracy or AUC) and its loss, if meeting the goal always costs too much."""
     passed_over: list[str]
-    """Where the choice would otherwise be nearer the goal: the attributes that would pay."""
+    """The attributes whose gaps would widen under a rejected model that is nearer the goal."""
     goal_is_measurable: bool
     """Whether a model with no disparity at all would be seen to meet the goal."""
 
@@ -108,7 +108,10 @@ def search(
 
 
 def _best(trials: list[Trial], baseline: Trial, judge: Judge, noise: float) -> Trial | None:
-    """`trials` are in order of merit."""
+    """The trial likeliest to meet the goal, or else the best of those that improve most.
+
+    `trials` must be sorted by merit, best first.
+    """
     goal = judge.goal
     if meeting := [trial for trial in trials if _meets(trial, goal)]:
         return max(meeting, key=lambda trial: min(_chance(trial, baseline, judge, noise), LIKELY))
@@ -126,7 +129,7 @@ def _meets(trial: Trial, goal: Goal) -> bool:
 
 
 def _keeps_order(fit: Fitted, goal: Goal) -> bool:
-    """Only blind trees can promise that a feature counts one way."""
+    """Whether the model respects the goal's monotone constraints, as only boosted trees can."""
     return not goal.monotone or is_blind_trees(fit)
 
 
@@ -138,7 +141,7 @@ def _overspent(trial: Trial, baseline: Trial, judge: Judge) -> tuple[str, float]
 
 
 def _chance(trial: Trial, baseline: Trial, judge: Judge, noise: float) -> float:
-    """Of meeting the goal on the test rows, at a price that is allowed."""
+    """The probability of meeting the goal on test rows, within the allowed losses."""
     goal, rows = judge.goal, judge.rows
     chance = _chance_of_meeting(trial, goal, noise, judge.seed)
     if not judge.has_labels:
@@ -201,6 +204,6 @@ def _chance_of_meeting(trial: Trial, goal: Goal, noise: float, seed: int) -> flo
 
 
 def _without_disparity(sums: np.ndarray) -> np.ndarray:
-    """The same groups, each decided like the whole."""
+    """The table that the same groups would have if each were decided like the whole population."""
     sizes = sums.sum(axis=(1, 2), keepdims=True)
     return sizes * sums[..., 1:2].sum(axis=0) / sums[..., 1].sum()

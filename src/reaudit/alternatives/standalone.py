@@ -1,4 +1,4 @@
-"""What lets LightGBM and pandas alone run an export of blind trees: inputs.json, and a snippet."""
+"""The inputs.json file and code snippet that run exported trees with only LightGBM and pandas."""
 
 import re
 from collections.abc import Collection
@@ -44,7 +44,7 @@ def decide(folder, table):
 def inputs_of(
     features: Encoder, ingest: Ingest, dates: Collection[str], threshold: float
 ) -> dict[str, Any]:
-    """The columns are in the trees' order."""
+    """Build inputs.json, listing the columns in the order that the trees expect."""
     own_markers = {name_key(name): markers for name, markers in ingest.missing_in.items()}
     columns = []
     for part in features.parts:
@@ -65,5 +65,5 @@ def inputs_of(
 
 
 def _keys(text: str) -> list[str]:
-    """As the snippet spells it, and as reaudit does."""
+    """A value's lookup keys, as normalised by the snippet and by reaudit."""
     return [re.sub(r"\.0*$", "", name_key(text)), match_key(text)]

@@ -1,4 +1,4 @@
-"""What the test rows say of the search's choice."""
+"""Draws the search's conclusion from the chosen model's results on the test rows."""
 
 from math import isnan
 from typing import Literal
@@ -37,17 +37,17 @@ VERDICTS: dict[Conclusion, str] = {
     "choice_misses_price": "missed",
     "choice_meets_goal": "found",
 }
-"""As `fairer_model` in summary.json gives each conclusion."""
+"""The value of `fairer_model` in summary.json for each conclusion."""
 RECOMMENDED = ("found", "missed")
 
 
 def conclude(
     choice: Choice, baseline: Row, chosen: Row | None, goal: Goal, deployed: Row | None
 ) -> Conclusion:
-    """The test rows can withhold a recommendation, but never move it to another model.
+    """Conclude the search. Test rows can withhold a recommendation, but never change the choice.
 
-    `baseline` and `chosen` are rows of models.csv. `deployed` is the deployed decision on all
-    rows, since it needs none held out.
+    `baseline` and `chosen` are rows of models.csv. `deployed` holds the deployed decision's figures
+    on all rows, since it needs no held-out set.
     """
     standing = deployed or baseline
     if goal.is_confirmed(standing):

@@ -1,4 +1,4 @@
-"""Whose gap to their reference a model would clearly widen, in any protected attribute."""
+"""Finds the groups, in any protected attribute, whose gap a model would significantly widen."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +12,7 @@ from reaudit.stats.paired import PairedRatios
 from reaudit.stats.sums import cell_sums
 
 NEGLIGIBLE = 0.01
-"""In a large file any change is beyond noise. A ratio must also move this far from 1."""
+"""The smallest widening of a ratio that counts. In a large file, any change is significant."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,14 @@ class Guard:
     baseline: np.ndarray
     weight: np.ndarray
     level: float
-    """After Bonferroni's correction for all the groups watched."""
+    """The confidence level, after Bonferroni's correction for all the groups watched."""
 
     @classmethod
     def of(cls, applicants: Applicants, baseline: np.ndarray, goal: Goal) -> Self:
-        """Equal error rates can need unequal rates, so such a goal frees its own attribute."""
+        """Watch every attribute, except the mitigated one if the goal is on error rates.
+
+        Equal error rates can require unequal selection rates.
+        """
         weight, watched = applicants.rows.weight, {}
         for attribute, grouping in applicants.groupings.items():
             is_free = attribute == applicants.attribute and goal.criterion != "demographic_parity"
@@ -46,7 +49,7 @@ class Guard:
         return cls(watched, baseline, weight, 1 - (1 - goal.level) / max(count, 1))
 
     def widened(self, decision: np.ndarray) -> list[tuple[str, str]]:
-        """(attribute, group) of each. A gap widens whichever of the two groups is behind."""
+        """The (attribute, group) pairs whose gap widens significantly, whichever side is behind."""
         found = []
         for attribute, part in self.watched.items():
             group, names = part.grouping.group, part.grouping.names

@@ -29,12 +29,12 @@ SQUARED_SUMS = ["weight_squared", "total_by_weight", "squares_by_weight"]
 class Amounts(NamedTuple):
     sums: pd.DataFrame
     figures: list[Row]
-    """Of groups.csv."""
+    """The rows for groups.csv."""
     exposure: list[Row]
 
 
 def measure_amounts(rows: pd.DataFrame, params: Params) -> Amounts:
-    """Over all people, and within each stratum."""
+    """Compute each amount's sums and figures by group, overall and within each stratum."""
     columns, policy, cells, found = params.columns, params.policy, list[Row](), list[Row]()
     measures, exposure = gap_measures(columns, policy, MEAN_GAP), list[Row]()
     for outcome in amount_rows(rows, columns, params.ingest) if columns.amounts else ():
@@ -102,7 +102,7 @@ def _sums(people: pd.DataFrame) -> Iterator[Row]:
 
 
 def _absent(sums: list[Row]) -> Iterator[Row]:
-    """Each group's rows that are in no mean, with the reason."""
+    """Count each group's rows that are excluded from the means, and say why."""
     for cell in sums:
         counted = [
             ("unknown_rows", cell["blank"], f"the {cell['subject']} is blank"),
@@ -123,7 +123,7 @@ def _absent(sums: list[Row]) -> Iterator[Row]:
 def _figures(
     people: pd.DataFrame, means: Means, reference: int | None, policy: Policy
 ) -> Iterator[Row]:
-    """`people` are in order of their amounts."""
+    """Yield each group's mean, median, gaps and quartile shares. Sort `people` by amount first."""
     each = [Mean(*(part[0, index] for part in means.means)) for index in range(len(means.groups))]
     levels = [mean.interval(policy.level) for mean in each]
     rows = _with_gaps(("mean", MEAN_GAP), levels, each, means, reference, policy)
@@ -170,7 +170,7 @@ def _limits(estimate: Estimate) -> Row:
 
 
 def _quartile_figures(people: pd.DataFrame, means: Means, policy: Policy) -> Iterator[Row]:
-    """Each group's share of each quarter of the people with a known group, lowest amounts first."""
+    """Each group's share of each quartile, lowest first, among people whose group is known."""
     people = people[people["group"].isin(means.groups)]
     weight = people[schema.WEIGHT].to_numpy()
     if not weight.sum():

@@ -15,13 +15,13 @@ def attributes_of(columns: Columns) -> dict[str, list[str]]:
 
 
 def named_reference(attribute: str, columns: Columns) -> str | None:
-    """An intersection has a named reference when each of its parts has."""
+    """The reference group named in params, or None. An intersection needs one for every part."""
     names = [columns.protected[part].reference for part in attributes_of(columns)[attribute]]
     return None if None in names else JOINT.join(map(str, names))
 
 
 class Sizes(Protocol):
-    """Of each group, as in `Proportion`. Only the order of the `rate`s matters."""
+    """Each group's size and rate, as in `Proportion`. Only the order of the rates matters."""
 
     @property
     def rate(self) -> np.ndarray: ...
@@ -45,10 +45,11 @@ class Grouping(Protocol):
 def reference_of(
     cells: Grouping, share: Sizes, columns: Columns, min_size: int, sign: int = 1
 ) -> int | None:
-    """The named group, else the best off among those large enough to assess.
+    """The index of the reference: the named group, or else the best-off group of sufficient size.
 
-    Best is the highest rate or mean, or with a `sign` of −1 the lowest. Where no group is large
-    enough, all compete. None: the named group has no rows here.
+    Best off means the highest rate or mean, or the lowest if `sign` is −1. If no group is large
+    enough to assess, all are considered. Returns None if the named group, or every group, has no
+    rows here.
     """
     named = named_reference(cells.attribute, columns)
     if named is not None:

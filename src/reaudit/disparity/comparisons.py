@@ -16,7 +16,7 @@ from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 
 MAX_RIVALS = 10
-"""Where a group is set against all others, against only this many of the largest."""
+"""A group that is compared with all others is compared with at most this many, the largest."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Comparison:
 
     @cached_property
     def large(self) -> np.ndarray:
-        """Which groups have `policy.min_group_size` rows."""
+        """A mask of the groups that reach `policy.min_group_size`."""
         sizes = self.evidence.sizes
         return np.asarray((sizes.support >= self.min_size) & (sizes.total > 0))
 
@@ -65,17 +65,17 @@ class Comparison:
 
     @property
     def bonferroni_factor(self) -> int:
-        """Multiplies p-values, since an unnamed reference is the best of this many groups."""
+        """The factor on p-values that allows for picking an unnamed reference as the best group."""
         return 1 if self.reference_is_named else int(self.large.sum())
 
     @property
     def largest(self) -> list[int]:
-        """Up to MAX_RIVALS large groups."""
+        """The indices of up to MAX_RIVALS large groups, largest first."""
         by_size = np.argsort(-self.evidence.sizes.rows, kind="stable")
         return [int(index) for index in by_size if self.large[index]][:MAX_RIVALS]
 
     def rivals(self, index: int) -> list[int]:
-        """The groups against all of which this one must be cleared."""
+        """The groups that this one is compared with. It must be cleared against every one."""
         if self.reference_is_named and index != self.reference:
             return [] if self.reference is None else [self.reference]
         others = np.flatnonzero(self.large & (self.everyone != index))
@@ -93,7 +93,7 @@ class Comparison:
 
 
 def comparisons(period: Period, columns: Columns, policy: Policy) -> Iterator[Comparison]:
-    """All that are judged within one window."""
+    """Yield every comparison that the policy judges in one window."""
     measures = measures_of(columns, policy)
     for _, alike in groupby(measures, lambda measure: (measure.subject, measure.is_ratio)):
         found = [period.evidence(measure, columns) for measure in alike]
@@ -103,6 +103,6 @@ def comparisons(period: Period, columns: Columns, policy: Policy) -> Iterator[Co
 
 
 def is_judged(stratum: str, columns: Columns, policy: Policy) -> bool:
-    """All rows together, whose stratum is empty, always are."""
+    """Whether the policy judges this stratum. The empty stratum, all rows, is always judged."""
     strata = tuple(f"{name}=" for name in columns.strata if policy.within_strata)
     return not stratum or stratum.startswith(strata)

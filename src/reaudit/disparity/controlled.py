@@ -28,7 +28,7 @@ _CODE_WORDS = {"code", "cd", "id", "zip", "zipcode", "postcode"}
 
 @dataclass(frozen=True)
 class Controlled:
-    """The people who have one outcome, in the groups of one attribute."""
+    """The people for whom one outcome is known, with their groups in one attribute."""
 
     measure: Measure
     attribute: str
@@ -36,14 +36,14 @@ class Controlled:
     outcome: np.ndarray
     """1 or 0; or the amount, in logs if that is its scale."""
     columns: list[str]
-    """Those of `people` that are controlled for."""
+    """The columns of `people` that are controlled for."""
     codes: list[str]
-    """Those of them that hold numbers, and are taken as categories."""
+    """The numeric controls that are treated as categories."""
     groups: list[str]
-    """The empty name, of people with no known group, is among them if there are any."""
+    """The group names, including "" if some people have no known group."""
     group: np.ndarray
     blanks: pd.DataFrame
-    """The rows that should have this outcome and do not, with their position in `groups`."""
+    """The rows whose outcome is missing, each with its group's index in `groups`."""
 
     @property
     def names(self) -> list[str]:
@@ -59,7 +59,7 @@ class Controlled:
 
     @cached_property
     def fold(self) -> np.ndarray:
-        """A person's rows share one, lest they predict each other."""
+        """Each row's cross-fitting fold. A person's rows share a fold, to prevent leakage."""
         draws = self.people[DRAW]
         if self.persons is not None:
             draws = draws.groupby(self.persons).transform("first")
@@ -77,11 +77,11 @@ class Controlled:
 
     @cached_property
     def matched_on(self) -> Controls:
-        """The controls, with any pair that acts together taken as one."""
+        """The controls, with each interacting pair combined into one category."""
         return self.controls.with_interactions(self.outcome, self.group, _first_rows(self.people))
 
     def within(self, stratum_column: str) -> Self:
-        """Comparisons within strata must also be of people in the same stratum."""
+        """Add the stratum column as a control, so that people are compared within their stratum."""
         same = [
             c for c in self.columns if name_key(schema.source_name(c)) == name_key(stratum_column)
         ]
@@ -123,7 +123,11 @@ def controlled(sample: pd.DataFrame, params: Params) -> Iterator[Controlled]:
 
 
 def _is_code(people: pd.DataFrame, name: str, signals: tuple[np.ndarray, ...]) -> bool:
-    """Whether numbers are named like codes, or the outcome or the group zigzags on them."""
+    """Whether a numeric control holds category codes rather than a quantity.
+
+    It does if it is named like a code, or if the outcome or the group jumps between its
+    neighbouring values.
+    """
     values = people[schema.CONTROL + name]
     if not pd.api.types.is_numeric_dtype(values):
         return False
@@ -135,12 +139,12 @@ def _is_code(people: pd.DataFrame, name: str, signals: tuple[np.ndarray, ...]) -
 
 
 def _first_rows(people: pd.DataFrame) -> np.ndarray:
-    """One row of each person."""
+    """A mask of each person's first row."""
     has_ids = PERSON_CODE in people
     return ~people[PERSON_CODE].duplicated().to_numpy() if has_ids else np.ones(len(people), bool)
 
 
 def _codes(values: pd.Series) -> np.ndarray:
-    """Commonest first, and then by name, so that the file's order does not matter."""
+    """Category codes ordered by frequency and then name, independent of the file's order."""
     codes = pd.factorize(values.astype("str").fillna(""), sort=True)[0]
     return np.asarray(np.argsort(np.argsort(-np.bincount(codes), kind="stable"))[codes], float)

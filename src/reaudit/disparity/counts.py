@@ -16,36 +16,39 @@ from reaudit.base.outcomes import Outcome
 from reaudit.stats.proportions import Proportion
 
 COUNTS_FORMAT, ESTIMATED_FORMAT = 1, 2
-"""A row of counts.csv has the second where its groups are estimated, and Σw may be negative."""
+"""The formats of counts.csv.
+
+The second marks rows of estimated groups, whose Σw may be negative.
+"""
 AXES = (schema.LABEL, schema.DECISION)
 """The outcome columns. Each has an axis in the sums."""
 STATES = ["0", "1", ""]
-"""Along each of those axes, as counts.csv spells them: unfavourable, favourable, unknown."""
+"""The values along each outcome axis, as spelt in counts.csv: unfavourable, favourable, unknown."""
 SUMS = ["n", "weight", "weight_squared"]
 Labelled = Literal["all", "favoured", "refused"]
-"""Whose outcomes get known: anyone's, or only of those whom the decision went for, or against."""
+"""Whose true outcome is observed: everyone's, or only the favoured or the refused people's."""
 _SHAPE = (*[len(STATES)] * len(AXES), len(SUMS))
 
 
 def one_hot(group: np.ndarray, groups: int) -> coo_array:
-    """The membership matrix of rows whose group is known for sure. A group of −1 is none."""
+    """The membership matrix for recorded groups. A row with group −1 belongs to none."""
     known = np.flatnonzero(group >= 0)
     return coo_array((np.ones(len(known)), (known, group[known])), (len(group), groups))
 
 
 @dataclass(frozen=True)
 class GroupCounts:
-    """One attribute's groups, over all rows or within one stratum."""
+    """The counts of one attribute's groups, over all rows or within one stratum."""
 
     attribute: str
     stratum: str
     groups: list[str]
     sums: np.ndarray
-    """[group, *AXES, SUMS]."""
+    """Each group's sums by label and decision, as [group, *AXES, SUMS]."""
     ungrouped: np.ndarray
     """[*AXES, SUMS] of the people who are in none of `groups`."""
     is_estimated: bool = False
-    """The sums are those of `stats.unmixing`."""
+    """Whether group membership is estimated, so that the sums come from `stats.unmixing`."""
 
     @classmethod
     def of(
@@ -58,7 +61,7 @@ class GroupCounts:
         attribute: str = "",
         stratum: str = "",
     ) -> Self:
-        """`membership` is [row, group]: the share of each row that counts toward each group.
+        """Sum rows by group. `membership` [row, group] is each row's share in each group.
 
         `states` has each row's position in STATES for each of AXES. `sums` is [row, SUMS].
         """
@@ -84,7 +87,7 @@ class GroupCounts:
         return self._share(*_sides(self.sums, outcome))
 
     def share_of_others(self, outcome: Outcome) -> Proportion:
-        """For each group, the same rate among all the other groups."""
+        """For each group, the outcome's rate among all the other groups."""
         return self._share(*(side.sum(0) - side for side in _sides(self.sums, outcome)))
 
     def share_of_groups(self, outcome: Outcome) -> Proportion:
@@ -99,15 +102,17 @@ class GroupCounts:
         return _summed(self.sums, {column: STATES.index("")})[:, 0]
 
     def blank_rows(self, outcome: Outcome) -> np.ndarray:
-        """People whom a blank may be keeping out of the rate: in each group, and then in none."""
+        """The rows excluded from the rate by a missing value: per group, then for the ungrouped."""
         eligible = outcome.among.conditions if outcome.among else {}
         possible = _possible(np.concatenate([self.sums, self.ungrouped[None]]), eligible)
         return np.asarray(possible[:, 0] - np.append(self.share(outcome).rows, 0))
 
     def lowest_share(self, outcome: Outcome, others: np.ndarray | None = None) -> Proportion:
-        """Each group's rate if all who might lack the outcome did, and were in that group.
+        """Each group's worst-case rate, given the people whose group or outcome is unknown.
 
-        `others`, laid out like `sums`, might be in each group. Default: all who are in none.
+        Everyone who might lack the outcome is assumed to lack it, and to be in the group. `others`,
+        shaped like `sums`, holds the people who might be in each group. By default these are all
+        the ungrouped people.
         """
         everyone = self.sums + (self.ungrouped if others is None else others)
         misses = _possible(everyone, outcome.opposite.conditions)
@@ -117,7 +122,7 @@ class GroupCounts:
         return Proportion.of_sums(hits, misses, is_estimated=self.is_estimated)
 
     def only(self, kept: np.ndarray) -> Self:
-        """The people of the other groups count as ungrouped."""
+        """Keep the selected groups, and count everyone else as ungrouped."""
         groups = [group for group, keep in zip(self.groups, kept, strict=True) if keep]
         ungrouped = self.ungrouped + self.sums[~kept].sum(axis=0)
         return replace(self, groups=groups, sums=self.sums[kept], ungrouped=ungrouped)
@@ -127,7 +132,7 @@ class GroupCounts:
         return replace(self, sums=self.sums[..., rows], ungrouped=self.ungrouped[..., rows])
 
     def over(self, groups: list[str]) -> Self:
-        """Laid out for another list that holds all its groups, with zeros for the rest."""
+        """Reindex to a superset of the groups, with zeros for the added ones."""
         sums, position = np.zeros((len(groups), *_SHAPE)), {g: i for i, g in enumerate(groups)}
         np.add.at(sums, np.array([position[group] for group in self.groups], int), self.sums)
         return replace(self, groups=groups, sums=sums)
@@ -150,7 +155,7 @@ def _sides(sums: np.ndarray, outcome: Outcome) -> list[np.ndarray]:
 
 
 def _possible(sums: np.ndarray, conditions: dict[str, bool]) -> np.ndarray:
-    """[group, SUMS] of the people who meet the conditions, or would but for a blank."""
+    """[group, SUMS] of the people who meet the conditions, or might if no value were missing."""
     states = product(*([int(value), STATES.index("")] for value in conditions.values()))
     return np.sum([_summed(sums, dict(zip(conditions, s, strict=True))) for s in states], axis=0)
 
@@ -162,15 +167,15 @@ def _summed(sums: np.ndarray, states: dict[str, Any]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Counts:
-    """All that findings and change need to know of a snapshot, or of several pooled."""
+    """The counts of one snapshot or several pooled, from which findings are computed."""
 
     parts: list[GroupCounts]
-    """For each attribute in turn: over all rows, then within each stratum."""
+    """For each attribute in turn, its counts over all rows and then within each stratum."""
     labelled: Labelled = "all"
 
     @classmethod
     def from_table(cls, table: pd.DataFrame) -> Self:
-        """From the rows of counts.csv. Raises ValueError for a state that is not in STATES."""
+        """Build counts from counts.csv. Raises ValueError for a state that is not in STATES."""
         states = np.array(
             [[STATES.index(state) for state in table[axis].tolist()] for axis in AXES]
         )
@@ -189,7 +194,7 @@ class Counts:
 
     @classmethod
     def pooled(cls, months: Sequence["Counts"]) -> Self:
-        """Their sum, on the attributes that all of them have."""
+        """Sum several months, keeping only the attributes that all of them have."""
         shared = [name for name in months[-1].overall if all(name in m.overall for m in months)]
         total = cls.added(part for month in months for part in month.only(shared))
         total = cls._in_order(total.parts, shared)
@@ -200,7 +205,7 @@ class Counts:
 
     @classmethod
     def added(cls, parts: Iterable[GroupCounts]) -> Self:
-        """With those of one attribute and stratum summed."""
+        """Combine parts, summing those with the same attribute and stratum."""
         alike: dict[tuple[str, str], list[GroupCounts]] = defaultdict(list)
         for part in parts:
             alike[part.attribute, part.stratum].append(part)
@@ -217,21 +222,21 @@ class Counts:
 
     @cached_property
     def overall(self) -> dict[str, GroupCounts]:
-        """Each attribute over all rows."""
+        """Each attribute's counts over all rows."""
         return {part.attribute: part for part in self if not part.stratum}
 
     @cached_property
     def by_cell(self) -> dict[tuple[str, str], GroupCounts]:
-        """By attribute and stratum."""
+        """The parts, keyed by attribute and stratum."""
         return {(part.attribute, part.stratum): part for part in self}
 
     def strata(self, attribute: str, column: str) -> list[GroupCounts]:
-        """The attribute within each value of a stratum column."""
+        """The attribute's counts within each value of a stratum column."""
         return [p for p in self if p.attribute == attribute and p.stratum.startswith(f"{column}=")]
 
     @property
     def rows(self) -> np.ndarray:
-        """[label, decision]: how many have each pair of STATES."""
+        """The number of rows with each pair of STATES, as [label, decision]."""
         return (self.parts[0].total if self.parts else np.zeros(_SHAPE))[..., 0].astype(int)
 
     @property
@@ -250,7 +255,7 @@ class Counts:
         return ""
 
     def can_never_show(self, outcome: Outcome) -> bool:
-        """Whether its rate needs the labels of people who do not get one."""
+        """Whether the outcome's rate needs labels that are never observed."""
         seen = Outcome(schema.DECISION, favourable=self.labelled == "favoured")
         return (
             self.labelled != "all" and schema.LABEL in outcome.conditions and outcome.among != seen
@@ -267,7 +272,7 @@ class Counts:
         return replace(self, parts=[part for part in self if part.attribute in attributes])
 
     def without_labels(self, decisions: Sequence[int] = range(len(STATES))) -> Self:
-        """As if no label were known of people with these states of the decision."""
+        """Treat the labels as unknown for people whose decision is in one of these states."""
 
         def forget(sums: np.ndarray) -> np.ndarray:
             sums = sums.copy()
@@ -280,7 +285,10 @@ class Counts:
         return replace(self, parts=parts)
 
     def with_labels_of(self, labelled: Labelled) -> Self:
-        """The few labels of other people are exceptions, or were filled in, and are set aside."""
+        """Keep only the labels of the `labelled` people.
+
+        The few labels of other people are exceptions, or were filled in.
+        """
         if labelled == "all":
             return self
         others = [state for state in range(len(STATES)) if state != (labelled == "favoured")]

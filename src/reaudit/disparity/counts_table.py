@@ -15,17 +15,18 @@ from reaudit.settings.columns import Columns
 from reaudit.stats.unmixing import unmixed
 
 Estimator = Callable[[np.ndarray], np.ndarray]
-"""One of those in `stats.unmixing`."""
+"""An estimator of groups' sums from `stats.unmixing`."""
 _WIDENED = "ids repeat, so weight_squared is multiplied by {:g}"
 
 
 def counts_table(
     tally: Tally, columns: Columns, estimator: Estimator = unmixed, *, counts_repeats: bool = False
 ) -> pd.DataFrame:
-    """An empty group, label or decision is unknown; an empty stratum is all rows.
+    """Build counts.csv. An empty group, label or decision is unknown; an empty stratum is all rows.
 
-    Every interval on a rate, in this month and in later windows, comes from `weight_squared`. With
-    `counts_repeats`, it is widened in each group and stratum in which people have several rows.
+    Every confidence interval on a rate, in this month and in later windows, depends on
+    `weight_squared`. With `counts_repeats`, that column is inflated in each group and stratum in
+    which people have several rows.
     """
     cells = tally.cells
     outcomes = cells.reindex(columns=[*AXES, *SUMS], fill_value="")
@@ -57,7 +58,7 @@ def counts_table(
 def _estimated(
     table: pd.DataFrame, tally: Tally, parts: list[str], columns: Columns, estimator: Estimator
 ) -> Iterator[dict[str, object]]:
-    """The groups are told apart within each stratum, and each group of the other parts."""
+    """Yield the counts of estimated groups, unmixed within each stratum and recorded group."""
     (attribute,) = tally.mixtures.keys() & parts
     groups, moments = tally.mixtures[attribute]
     others = [part for part in parts if part != attribute]

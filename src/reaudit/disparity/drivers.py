@@ -16,7 +16,7 @@ _PROXY_BINS, _MIN_PROXY_ROWS = 12, 30
 def drivers(
     case: Controlled, gap: Row, rule: CrossFit, group: np.ndarray, reference: np.ndarray
 ) -> Iterator[Row]:
-    """The raw gap, as the sum of the controls' parts, a remainder and the unexplained gap."""
+    """Decompose the raw gap into each control's part, a remainder and the unexplained gap."""
     key = {name: gap[name] for name in ("subject", "attribute", "group", "reference")} | {
         "blank": 0
     }
@@ -39,7 +39,7 @@ def drivers(
 
 
 def _proxy_auc(values: np.ndarray, is_member: np.ndarray, is_category: bool) -> float:
-    """How well the control alone tells the two groups apart, each half scored by the other."""
+    """The two-fold cross-validated AUC of the control as a predictor of the group."""
     if min(is_member.sum(), (~is_member).sum()) < _MIN_PROXY_ROWS:
         return np.nan
     if not is_category and not np.isnan(values).all():

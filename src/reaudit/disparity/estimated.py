@@ -21,7 +21,7 @@ _UNDERSTATES = "weighted by probability, which understates a gap; no status rest
 def estimate_figures(
     tally: Tally, counts: Counts, columns: Columns, policy: Policy
 ) -> Iterator[Row]:
-    """How many people of known group would tell as much, and the ratio by the usual weighting."""
+    """Yield each estimated group's effective size, and its probability-weighted impact ratio."""
     outcome = Outcome(columns.subject)
     if not tally.mixtures or counts.can_never_show(outcome):
         return

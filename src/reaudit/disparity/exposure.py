@@ -1,6 +1,7 @@
-"""What only the rows can tell about the people behind each figure of an amount.
+"""How many people each figure of an amount is based on, for disclosure control.
 
-`reaudit.disclosure` decides from this table what may be published. The table itself never is.
+`reaudit.disclosure` uses this table to decide what may be published. The table itself is never
+published.
 """
 
 import numpy as np
@@ -16,10 +17,10 @@ EXPOSURE = Table(
     dict.fromkeys(("subject", "attribute", "stratum", "group", "metric"), "str")
     | dict.fromkeys(("people", "recipients", "value", "low", "high"), "float"),
 )
-"""For a cell's gaps, how many people they are of, and how many of those have an amount other than
-0. For its median, the figures to publish.
+"""The number of people behind each cell's figures, and the medians that are safe to publish.
 
-A row with no attribute gives the fewest people who can be singled out by subtracting figures.
+For a cell's gaps, `people` counts the people and `recipients` those with a non-zero amount. A row
+with no attribute gives the fewest people who can be singled out by subtracting figures.
 """
 
 
@@ -28,13 +29,13 @@ def distinct(rows: int, persons: np.ndarray | None) -> int:
 
 
 def people_behind(has_amount: np.ndarray, persons: np.ndarray | None) -> int:
-    """How many different people a sum is of. Those with an amount of 0 hide nobody."""
+    """The number of distinct people in a sum. Zero amounts count only if all are zero."""
     rows = np.flatnonzero(has_amount | ~has_amount.any())
     return distinct(len(rows), None if persons is None else persons[rows])
 
 
 def fewest_alike(rows: pd.DataFrame, values: np.ndarray) -> int:
-    """The fewest people with an amount who share all their groups and strata.
+    """The size of the smallest set of people with an amount who share all groups and strata.
 
     Every cell is made of such sets, so no subtraction of cells can single out fewer.
     """
@@ -45,7 +46,7 @@ def fewest_alike(rows: pd.DataFrame, values: np.ndarray) -> int:
 
 
 def fewest_in_a_cell(cells: np.ndarray, values: np.ndarray, persons: np.ndarray | None) -> int:
-    """The lowest `people_behind` of any cell. `cells` has each row's, and NaN is no amount."""
+    """The lowest `people_behind` of any cell. `cells` gives each row's cell; NaN is no amount."""
     known = np.flatnonzero(~np.isnan(values))
     members = (known[at] for at in pd.Series(known).groupby(cells[known]).indices.values())
     sizes = (
@@ -57,7 +58,7 @@ def fewest_in_a_cell(cells: np.ndarray, values: np.ndarray, persons: np.ndarray 
 def impersonal_median(
     median: Row, own: pd.DataFrame, everyones: np.ndarray, min_people: int
 ) -> Row:
-    """A median and its limits are people's own amounts, unless enough of the cell share them."""
+    """Shift a median and its bounds off any actual amount that too few people share."""
 
     def impersonal(amount: float) -> float:
         same = own[own["value"] == amount]

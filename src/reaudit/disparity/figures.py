@@ -1,4 +1,4 @@
-"""A published figure: a value, its interval and its count, or the reason it has none."""
+"""A published figure: a value, its confidence interval and its count, or why it is undefined."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -16,7 +16,7 @@ from reaudit.stats.proportions import Estimate
 def figures(
     cells: GroupCounts, metric: str, estimate: Estimate, rows: np.ndarray, undefined: Any
 ) -> Iterator[Row]:
-    """One figure for each group. `undefined` is the note of those without a value."""
+    """Yield a row for each group. `undefined` is the note for groups without a value."""
     notes = np.where(np.isnan(estimate.value), undefined, "").tolist()
     for group, value, low, high, n, note in zip(cells.groups, *estimate, rows, notes, strict=True):
         yield {
@@ -40,7 +40,7 @@ def against_reference(
     rows: np.ndarray,
     undefined: Any,
 ) -> Iterator[Row]:
-    """Figures that compare each group with the reference, whose own has no uncertainty."""
+    """Yield each group's comparison with the reference. The reference's own is exact."""
     if reference is None:
         nothing = Estimate(*np.full((3, len(cells.groups)), np.nan))
         yield from figures(cells, metric, nothing, rows, "the reference group has no such rows")
@@ -59,7 +59,7 @@ def too_few(policy: Policy, *, is_estimated: bool) -> str:
 
 
 def figure_table(rows: list[Row], policy: Policy) -> pd.DataFrame:
-    """Rows of groups.csv, with a note on those of too few people."""
+    """Build groups.csv, with a note on the figures of groups that are too small to assess."""
     table = published.GROUPS.of(rows)
     small = (table["n"] < policy.min_group_size) & (table["note"] == "")
     table.loc[small, "note"] = f"too small to assess: under {policy.min_group_size} rows"

@@ -22,7 +22,7 @@ Key = tuple[str, ...]
 
 
 class FindingName(BaseModel):
-    """What a finding is about. memory.json and summary.json hold these."""
+    """Identifies a finding, in memory.json and summary.json among other places."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -34,12 +34,12 @@ class FindingName(BaseModel):
 
     @classmethod
     def of(cls, row: Mapping[str, Any]) -> Self:
-        """From a row of a published table."""
+        """Read the name from a row of a published table."""
         return cls(**{name: row[name] for name in cls.model_fields})
 
     @property
     def key(self) -> Key:
-        """The same in every month, however the file spells the names."""
+        """A key that is the same in every month, however the file spells the names."""
         names = name_key(self.attribute), group_key(self.group), stratum_key(self.stratum)
         return (self.subject, self.metric, *names)
 
@@ -71,14 +71,14 @@ class Finding:
     withheld_by: str = ""
     premise_ratio: float = math.nan
     premises: Mapping[str, PremiseResult] = field(default_factory=dict)
-    """The result of each premise of a pass that applies."""
+    """The result of checking each assumption that a pass depends on."""
     is_ratio: bool = False
     cleared_level: float | None = None
-    """The level at which it was, or failed to be, cleared. None if it had no test of its own."""
+    """The adjusted significance level of the test to clear it, or None if it was not tested."""
 
     @classmethod
     def on(cls, measure: Measure, attribute: str, group: str = "", stratum: str = "") -> Self:
-        """With no figure or status yet."""
+        """Start a finding on a measure, with no figures or status yet."""
         about = {"subject": measure.subject, "metric": measure.metric}
         name = FindingName(attribute=attribute, group=group, stratum=stratum, **about)
         limit = measure.published(measure.limit_at(math.nan))
@@ -86,7 +86,7 @@ class Finding:
 
     @classmethod
     def of(cls, comparison: Comparison, index: int) -> Self:
-        """With the group's own size, and no status yet."""
+        """Start a finding for one group, with its size and rate but no status yet."""
         evidence, sizes = comparison.evidence, comparison.evidence.sizes
         rows, support = sizes.rows[index], sizes.support[index]
         # Each person of an estimated group tells only a fraction of what a known one would.
@@ -102,7 +102,7 @@ class Finding:
         )
 
     def against(self, reference: str, contrast: Contrast, measure: Measure) -> Self:
-        """With the figures that set the group against another."""
+        """Add the figures from comparing the group with `reference`."""
         return replace(
             self,
             reference=reference,

@@ -27,11 +27,11 @@ from reaudit.stats.proportions import (
 
 Contrast = Callable[[Proportion, Proportion, float], Estimate]
 BAD_RATE = "bad_rate"
-"""Unfavourable labels among favoured people. It is given where only they have a label."""
+"""The rate of unfavourable labels among favoured people, reported if only they have labels."""
 
 
 def group_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFrame:
-    """Every figure for the label and the decision, as far as `columns` names them."""
+    """Compute every group's figures for the label and the decision, where params name them."""
     rows: list[Row] = []
     for subject in columns.outcomes:
         found: list[Row] = []
@@ -56,7 +56,7 @@ def group_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFr
 
 
 def stage_figures(stages: Mapping[str, Counts], columns: Columns, policy: Policy) -> pd.DataFrame:
-    """Those of a decision with no label, for each stage."""
+    """Compute each stage's group figures, treating it as a decision with no label."""
     unlabelled = columns.model_copy(update={"label": None})
     tables = [group_figures(c, unlabelled, policy).assign(subject=s) for s, c in stages.items()]
     return pd.concat([published.GROUPS.of(), *tables], ignore_index=True)
@@ -68,7 +68,7 @@ def _withheld(rows: Iterable[Row], reason: str) -> Iterator[Row]:
 
 
 def rests_on_labels(figures: pd.DataFrame) -> pd.Series:
-    """Which rows of `group_figures` need a person's label."""
+    """A mask of the rows of `group_figures` that depend on labels."""
     names = [*ERROR_RATES, BAD_RATE, *(name for name, m in METRICS.items() if m.is_error_rate)]
     return (figures["subject"] == schema.LABEL) | figures["metric"].str.startswith(tuple(names))
 
@@ -153,7 +153,7 @@ def _compared(
 
 
 def _without_noise(rows: Iterable[Row], share: Proportion, policy: Policy) -> Iterator[Row]:
-    """An estimated group can have many people, and still a rate that could be anything."""
+    """Withhold the rates of estimated groups whose effective size is below the minimum."""
     is_noise = share.is_estimated & (share.support < policy.min_group_size)
     for row, withheld in zip(rows, is_noise, strict=True):
         yield from _withheld([row], too_few(policy, is_estimated=True) if withheld else "")
@@ -168,7 +168,7 @@ def _nobody_eligible(outcome: Outcome) -> str:
 
 
 def _unknowns(cells: GroupCounts, subject: str) -> Iterator[Row]:
-    """Rows that no rate counts: those of no known group, and those with no known outcome."""
+    """Count the rows that no rate includes, because their group or their outcome is unknown."""
     unknown = {"": (int(cells.ungrouped[..., 0].sum()), "the group is not known")} | {
         group: (int(rows), f"the {subject} is not known")
         for group, rows in zip(cells.groups, cells.unknown_rows(subject), strict=True)

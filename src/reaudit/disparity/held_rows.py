@@ -1,4 +1,4 @@
-"""The rows that amounts and controls need at once, gathered as the parts go by."""
+"""Collects, part by part, the rows that amounts and controls need in memory all at once."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -16,7 +16,7 @@ DRAW = "draw"
 """A column of the sample: a fixed pseudo-random number for each position in the snapshot."""
 
 PERSON_CODE = "person code"
-"""Where repeats are to be allowed for: a number that is the same in each of a person's rows."""
+"""A column that identifies each person by a number, added when repeated rows are allowed for."""
 
 _OF_AMOUNTS = (
     *AXES,
@@ -53,7 +53,7 @@ class HeldRows:
             yield given
 
     def _coded(self, part: pa.Table) -> pa.Table:
-        """A row with no id is a person of its own."""
+        """Add the PERSON_CODE column, if needed. A row with no id counts as a separate person."""
         if not (self.counts_repeats and (person := schema.person_column(part.column_names))):
             return part
         codes = pd.util.hash_array(part[person].fill_null("").to_numpy(), categorize=False)
@@ -62,7 +62,7 @@ class HeldRows:
         return part.append_column(PERSON_CODE, pa.array(np.where(is_blank, positions, codes)))
 
     def _draw(self, part: pa.Table) -> None:
-        """The rows with the smallest draws are kept, so the parts' sizes do not matter."""
+        """Update the sample, keeping the smallest draws so that part sizes do not affect it."""
         draws = pd.util.hash_array(np.arange(self.rows, self.rows + len(part)))
         held = pa.concat_tables([*self._sample, part.append_column(DRAW, pa.array(draws))])
         if len(held) > MAX_CONTROLLED_ROWS:
@@ -73,11 +73,11 @@ class HeldRows:
         self._sample = [held]
 
     def amounts(self) -> pd.DataFrame:
-        """Of every row."""
+        """The amounts, groups and outcomes of every row."""
         return _frame(self._amounts)
 
     def sample(self) -> pd.DataFrame:
-        """In the file's order."""
+        """The sample of rows for like-for-like comparisons, in the file's order."""
         return _frame(self._sample)
 
 

@@ -1,4 +1,4 @@
-"""Every group's finding in one window: its test, and then the premises of a pass."""
+"""Assigns every group's status in one window, then checks the assumptions behind each pass."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -24,7 +24,7 @@ NO_GROUP = "no row has a known group"
 class Judged(NamedTuple):
     findings: list[Finding]
     premises: list[Row]
-    """Of premises.csv."""
+    """The rows for premises.csv."""
 
 
 def judge(
@@ -34,7 +34,7 @@ def judge(
     *,
     still_open: Collection[Key] = (),
 ) -> Judged:
-    """A status for every group but the reference, less any pass whose premises do not hold.
+    """Test every group against its reference, and withhold any pass whose assumptions fail.
 
     `still_open` holds the keys of findings that earlier months left open. The ratios are one
     family of tests, and the gaps are another.
@@ -55,7 +55,7 @@ def judge(
 
 
 def untested(period: Period, columns: Columns, policy: Policy) -> Iterator[Finding]:
-    """A finding that says why, for each measure and attribute on which there is no evidence."""
+    """Yield a finding, with the reason, for each measure and attribute that has no evidence."""
     for measure in measures_of(columns, policy):
         cells = period.evidence(measure, columns)
         for attribute in attributes_of(columns):
@@ -69,7 +69,7 @@ def untested(period: Period, columns: Columns, policy: Policy) -> Iterator[Findi
 
 
 def _tests(case: Case, still_open: Collection[Key]) -> Iterator[GroupTest]:
-    """Groups that cannot be tested get their findings at once."""
+    """Yield a test for each testable group, and record the others' findings in `case`."""
     comparison, evidence = case.comparison, case.comparison.evidence
     if not evidence.groups:
         nobody = Finding.on(comparison.measure, evidence.attribute, stratum=evidence.stratum)

@@ -1,4 +1,4 @@
-"""Whose outcomes get known. In a loan book, only those of people who got the loan."""
+"""Detects selective labels. In a loan book, for example, only approved people have an outcome."""
 
 from collections.abc import Iterable
 
@@ -13,21 +13,21 @@ from reaudit.disparity.counts import AXES, STATES, Counts, Labelled
 from reaudit.settings.policy import Policy
 
 MIN_COVERAGE = 0.8
-"""One side of the decision must have labels at least this often, as a share of the other's."""
+"""Labels may be selective if one decision's label coverage is below this share of the other's."""
 MIN_FILLED = 100
-"""So many refused people with one and the same label are taken to have had it filled in."""
+"""If this many refused people all have the same label, it is assumed to have been filled in."""
 _MIN_ROWS = 10
 _CHANCE = 0.001
 
 
 def checked_counts(table: pd.DataFrame, policy: Policy) -> Counts:
-    """The rows of counts.csv, with only the labels that can be believed."""
+    """Load counts.csv, dropping labels that are exceptions or appear to be filled in."""
     counts = Counts.from_table(table)
     return counts.with_labels_of(who_is_labelled(counts.rows, policy))
 
 
 def who_is_labelled(rows: np.ndarray, policy: Policy) -> Labelled:
-    """`rows` is as in `Counts.rows`."""
+    """Infer whose true outcomes are observed, from `Counts.rows`."""
     if not policy.tests(LABELS):
         return "all"
     labelled, decided = rows[:2, :2].sum(axis=0), rows[:, :2].sum(axis=0)
@@ -43,13 +43,13 @@ def who_is_labelled(rows: np.ndarray, policy: Policy) -> Labelled:
 
 
 def looks_filled_in(rows: np.ndarray) -> bool:
-    """Exports often give everyone refused "no default", or "not repaid"."""
+    """Whether all refused people have one label, as when an export fills in "no default"."""
     refused, favoured = rows[:2, 0], rows[:2, 1]
     return bool(refused.min() == 0 and refused.max() >= MIN_FILLED and favoured.min() >= _MIN_ROWS)
 
 
 def label_and_decision_rows(parts: Iterable[pa.Table | pa.RecordBatch]) -> np.ndarray:
-    """`Counts.rows`, straight from ingested rows."""
+    """Compute `Counts.rows` directly from ingested rows."""
     size = len(STATES)
     rows = np.zeros((size, size), int)
     for part in parts:

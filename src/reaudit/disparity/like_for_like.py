@@ -28,13 +28,13 @@ class LikeForLike(NamedTuple):
     gaps: pd.DataFrame
     drivers: pd.DataFrame
     figures: list[Row]
-    """Of groups.csv."""
+    """The rows for groups.csv."""
     pairs: pd.DataFrame
     exposure: list[Row]
 
 
 def like_for_like(sample: pd.DataFrame, rows: int, params: Params) -> LikeForLike:
-    """`sample` is of `rows` rows."""
+    """Estimate the gaps adjusted for controls, on a `sample` drawn from `rows` rows."""
     columns, policy, overlaps = params.columns, params.policy, Overlaps()
     gaps, parts, figures, pairs = list[Row](), list[Row](), list[Row](), []
     exposure = list[Row]()
@@ -79,7 +79,10 @@ def like_for_like(sample: pd.DataFrame, rows: int, params: Params) -> LikeForLik
 
 
 def _exposure(case: Controlled, gaps: list[Row]) -> Iterator[Row]:
-    """A gap among people of the same category, less the raw gap, can single out a rare one."""
+    """Count the people behind each gap and in each control's rarest category.
+
+    Subtracting the raw gap from the adjusted gap could reveal a rare category's amounts.
+    """
     yield from (row | {"metric": LIKE_FOR_LIKE_GAP, "people": row["persons"]} for row in gaps)
     for categories in case.controls.values.T[case.controls.is_category]:
         people = fewest_in_a_cell(categories, case.outcome, case.persons)
@@ -87,7 +90,11 @@ def _exposure(case: Controlled, gaps: list[Row]) -> Iterator[Row]:
 
 
 def _base(case: Controlled, params: Params) -> int | None:
-    """Whose rule is learnt: the named group; or the largest, unless another is clearly ahead."""
+    """The group on which the outcome model is fitted.
+
+    It is the named reference if there is one. Otherwise it is the largest group, unless another is
+    significantly better off.
+    """
     keys, named = list(map(group_key, case.groups)), named_reference(case.attribute, params.columns)
     if named is not None:
         return keys.index(group_key(named)) if group_key(named) in keys else None

@@ -21,7 +21,7 @@ MIN_SHARE = 0.02
 def local_law_144(
     subjects: Mapping[str, Counts], groups: pd.DataFrame, params: Params
 ) -> pd.DataFrame:
-    """For the decision and each stage, over all people and then within each stratum."""
+    """Build the table for the decision and each stage, overall and within each stratum."""
     scoring = groups[groups["metric"] == "scoring_rate"]
     rows: list[Row] = []
     for subject, counts in subjects.items():

@@ -1,4 +1,4 @@
-"""Each group's gap to the base group among people who are alike, from one fit of its rule."""
+"""Each group's gap to the base group among comparable people, from one outcome model."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,16 +19,19 @@ from reaudit.stats.cross_fitting import CrossFit
 from reaudit.stats.doubly_robust import Overlap, Residuals
 
 MIN_ROWS, MIN_REFERENCE_ROWS = 5, 20
-"""For a group's odds, and for the rule, to be fitted. What is assessed is for the policy."""
+"""The fewest rows for a propensity model and for the outcome model.
+
+The policy has its own minimum.
+"""
 MAX_GROUPS = 30
-"""The odds of only this many of the largest are fitted."""
+"""Propensity models are fitted only for this many groups, the largest."""
 Overlaps = dict[tuple[object, ...], tuple[Overlap, Overlap]]
-"""Outcomes of the same people share these fits."""
+"""A cache of propensity fits, shared between outcomes that concern the same people."""
 
 
 @dataclass(frozen=True)
 class MatchedFit:
-    """One rule, learnt from the base group, and each other group's odds against that group."""
+    """An outcome model fitted on the base group, and each other group's propensity odds."""
 
     case: Controlled
     base: int | None
@@ -41,9 +44,9 @@ class MatchedFit:
 
     @cached_property
     def _teaches(self) -> np.ndarray:
-        """The base group, less the few in a category that nobody else is in.
+        """The outcome model's training rows: the base group, less rare categories of its own.
 
-        A chief executive is compared with nobody, and would only distort the rule for the rest.
+        A chief executive, for example, has no comparator and would only distort the model.
         """
         controls, kept = self.case.matched_on, self.is_base.copy()
         for codes in controls.values.T[controls.is_category & ~controls.is_wide].astype(int):
@@ -90,7 +93,7 @@ class MatchedFit:
         return self.overlaps[key]
 
     def rows(self, stratum: str, positions: np.ndarray, blanks: pd.DataFrame) -> Iterator[Row]:
-        """One for each group but the base that has people at these positions, or among `blanks`."""
+        """Yield a row for each non-base group with people at `positions` or in `blanks`."""
         case, inside = self.case, np.zeros(len(self.case.group), bool)
         inside[positions] = True
         sizes, blank = (

@@ -22,7 +22,10 @@ class Measure:
     sign: int
     """1 where a lower figure is worse for the group, and −1 where a higher one is."""
     limit: float | None
-    """The worst acceptable figure, as estimated. None: DEFAULT_TOLERANCE of the rival's mean."""
+    """The worst acceptable figure, on the test's scale.
+
+    None: DEFAULT_TOLERANCE of the rival's mean.
+    """
     any_gap_breaches: bool
     """Whether a significant gap is a breach even within the limit."""
     outcome: Outcome | None = None
@@ -31,7 +34,7 @@ class Measure:
     obstacle: str = ""
     """Why it cannot be tested under these params."""
     is_cut: bool = False
-    """Whether the decision is made by cutting a number, and so was not itself recorded."""
+    """Whether the decision is derived from a threshold on a number, rather than recorded."""
 
     @property
     def is_ratio(self) -> bool:
@@ -47,7 +50,7 @@ class Measure:
 
     @property
     def parity(self) -> int:
-        """The figure of two groups that fare alike."""
+        """The value when two groups fare equally: 1 for a ratio, and 0 for a gap."""
         return int(self.is_ratio)
 
     @property
@@ -60,13 +63,13 @@ class Measure:
         )
 
     def published(self, value: Any) -> float:
-        """As the tables give it: the log of a ratio of means becomes the ratio minus 1."""
+        """Convert to the published unit: a log ratio of means becomes the ratio minus 1."""
         is_share = self.in_logs and self.metric == MEAN_GAP
         return math.expm1(min(value, _LARGEST_LOG)) if is_share else float(value)
 
 
 def measures_of(columns: Columns, policy: Policy) -> list[Measure]:
-    """The ratios, then the gaps in means, then the gaps like for like."""
+    """List the measures to judge: ratios, then gaps in means, then like-for-like gaps."""
     is_strict = policy.breach == "significant"
     rates = {columns.subject: policy.judged} if columns.outcomes else {}
     rates |= dict.fromkeys(columns.funnel, stage_metrics(policy))
@@ -97,13 +100,16 @@ def measures_of(columns: Columns, policy: Policy) -> list[Measure]:
 
 
 def gap_measures(columns: Columns, policy: Policy, metric: str) -> dict[str, Measure]:
-    """By subject, for measuring alone. A new limit must not make the count stage run again."""
+    """The measures of one gap metric by subject, with the default limits.
+
+    They are for measuring only, so that changing a limit does not rerun the count stage.
+    """
     measures = measures_of(columns, Policy(assumed=policy.assumed))
     return {measure.subject: measure for measure in measures if measure.metric == metric}
 
 
 def stage_metrics(policy: Policy) -> list[Metric]:
-    """A stage has no label, and so no error rates."""
+    """The policy's metrics that apply to a stage, which has no label and so no error rates."""
     return [metric for metric in policy.judged if not metric.is_error_rate] or [IMPACT_RATIO]
 
 

@@ -17,7 +17,7 @@ NOT_JUDGED = "a non-answer: not judged as a group"
 
 
 def is_group(attribute: str, group: str, columns: Columns) -> bool:
-    """A group of an intersection is none if any of its parts is a non-answer."""
+    """Whether this is a real group, meaning that no part of its name is a non-answer."""
     protected = {name_key(name): given for name, given in columns.protected.items()}
     names = attribute.split(JOINT)
     values = group.split(JOINT) if len(names) > 1 else [group]
@@ -26,7 +26,7 @@ def is_group(attribute: str, group: str, columns: Columns) -> bool:
 
 
 def without_non_answers(counts: Counts, columns: Columns) -> Counts:
-    """They join the people of no known group, whose worst case a pass must survive."""
+    """Count non-answers as people of unknown group, whose worst case a pass must survive."""
     return replace(counts, parts=[cells.only(_answers(cells, columns)) for cells in counts])
 
 

@@ -1,4 +1,4 @@
-"""Each audited outcome row by row: who has it, who should have it, and who is outside it."""
+"""Each audited outcome row by row: its value, and whether the person is eligible for it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +14,11 @@ from reaudit.settings.columns import Amount, Columns
 from reaudit.settings.ingest import Ingest
 
 _NEARLY_ALL, _TIMES = 0.9, 5
-"""An amount is of favoured people if nearly all others lack it, and they have it far more often."""
+"""Thresholds for detecting an amount that only favoured people have, such as a loan's price.
+
+At least the first share of other people must lack it, and favoured people must have it the second
+number of times as often.
+"""
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,7 @@ class OutcomeRows:
     subject: str
     column: str
     amount: Amount | None
-    """None for a yes-or-no outcome, whose column is empty."""
+    """The amount's settings, or None for a binary outcome, whose `column` is empty."""
     values: np.ndarray
     """1 or 0, or the amount. NaN where there is none."""
     is_eligible: np.ndarray
@@ -44,7 +48,7 @@ def rate_rows(rows: pd.DataFrame, columns: Columns) -> Iterator[OutcomeRows]:
 
 
 def amount_rows(rows: pd.DataFrame, columns: Columns, ingest: Ingest) -> Iterator[OutcomeRows]:
-    """Exports give refused people a blank price, or one of 0. Neither is a price."""
+    """Yield each amount's rows, ignoring the blank or zero that exports give refused people."""
     gates = [rows[columns.subject].eq(1).fillna(False).to_numpy(bool)] if columns.outcomes else []
     gates += [end_to_end(_results(rows, columns)) == 1] if columns.stages else []
     for name, amount in columns.amounts.items():
@@ -80,7 +84,7 @@ def groups_of(rows: pd.DataFrame, parts: list[str]) -> pd.Series | None:
 
 
 def strata_of(rows: pd.DataFrame, column: str) -> dict[str, np.ndarray]:
-    """The positions of each stratum's rows. Those with a blank are a stratum too."""
+    """The row positions of each stratum. Rows with a missing value form a stratum too."""
     codes, names = pd.factorize(rows[schema.STRATUM + column], use_na_sentinel=False)
     found = pd.Series(codes).groupby(codes).indices
     named = {f"{column}={'' if pd.isna(names[c]) else names[c]}": at for c, at in found.items()}

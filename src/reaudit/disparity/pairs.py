@@ -1,4 +1,4 @@
-"""Files to review: refused people, each beside approved reference people who were no better."""
+"""Files to review: refused people, paired with approved reference people no better qualified."""
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,11 @@ _PRIOR_ROWS = 5
 def pairs_of(
     case: Controlled, group: np.ndarray, reference: np.ndarray, chance: np.ndarray
 ) -> pd.DataFrame:
-    """`group` holds positions. `chance` is each person's under the reference group's rule."""
+    """Pair a group's refused people with comparable approved people in the reference group.
+
+    `group` holds row positions. `chance` is each person's probability of approval under the model
+    fitted on the reference group.
+    """
     refused = group[(case.outcome[group] == 0) & (chance[group] >= 0.5)]
     refused = refused[np.argsort(-chance[refused], kind="stable")][:_MAX_CANDIDATES]
     approved = np.flatnonzero(reference & (case.outcome == 1))
@@ -55,7 +59,7 @@ def pairs_of(
 
 
 def ranked_pairs(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    """Best case first: the likeliest to have been approved."""
+    """Merge the pairs and keep the MAX_FILES people most likely to have been approved."""
     table = (
         pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=[*LEADING, "row"])
     )
@@ -65,9 +69,9 @@ def ranked_pairs(tables: list[pd.DataFrame]) -> pd.DataFrame:
 
 
 def _merit(case: Controlled, reference: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """[row, control], turned so that more is better among the reference; and which ones tell.
+    """The controls oriented so that higher is better, and a mask of those that predict approval.
 
-    A category's merit is its approval rate there.
+    Both are determined on the reference group. A category is scored by its approval rate there.
     """
     outcome, merits, is_telling = case.outcome[reference], [], []
     for values, is_category in zip(case.controls.values.T, case.controls.is_category, strict=True):

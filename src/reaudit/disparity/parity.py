@@ -13,7 +13,7 @@ from reaudit.stats.proportions import divide, gap_interval
 
 
 def gap_figures(counts: Counts, columns: Columns, policy: Policy) -> pd.DataFrame:
-    """Over the groups large enough to assess, or over all if fewer than two are."""
+    """Build gaps.csv, from the groups large enough to assess (all, if fewer than two are)."""
     audited = Outcome(columns.subject)
     gaps = {"ddp": [audited]}
     if columns.label and columns.deployed:
@@ -44,7 +44,7 @@ def assessable(rows: np.ndarray, min_size: int) -> np.ndarray:
 def summed_gaps(
     cells: GroupCounts, outcomes: list[Outcome], level: float
 ) -> tuple[float, float, float]:
-    """Σ over outcomes and groups of |group's rate − overall rate|, with its limits.
+    """Σ over outcomes and groups of |group's rate − overall rate|, with a confidence interval.
 
     Each term gets a Bonferroni interval and the limits are summed, so that the interval holds
     its level when there is no disparity, which a bootstrap of the sum does not.

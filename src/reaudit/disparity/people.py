@@ -1,4 +1,4 @@
-"""Whether people count once, told from their ids without keeping any."""
+"""Detects people who appear in several rows or months, without storing their ids."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,23 +14,23 @@ TOLERATED = 0.1
 """This share of people may come twice, as some applicants do, before anything is withheld."""
 _NEGLIGIBLE = 1 + 2 * TOLERATED
 _MIN_SAMPLED = 5
-"""A set of cells with fewer sampled rows takes the whole snapshot's design effect."""
+"""Cells with fewer sampled rows than this use the whole snapshot's design effect."""
 _MIN_COUNTERS, _MAX_COUNTERS = 8, 1024
 _PEOPLE_PER_COUNTER = 2
-"""At least, on average, so that no counter speaks for one person."""
+"""The minimum average, so that no counter reveals one person."""
 _FALSE_OVERLAP = 1e-4
 _MAX_KEPT_IDS, _SAMPLED = 2**17, 16
 
 
 @dataclass(frozen=True)
 class IdTally:
-    """Of one part of a snapshot, or of several merged."""
+    """A summary of the ids in one part of a snapshot, or in several merged parts."""
 
     rows: int
     counters: np.ndarray
     """A count sketch (Charikar et al., 2002): each id adds 1 to one counter, or takes 1 from it."""
     hashes: np.ndarray
-    """Of one id in `one_in`. Never stored."""
+    """The hashes of a sample of one in every `one_in` ids. They are never stored."""
     cells: np.ndarray
     """The cell of the tally in which each of those rows is counted."""
     one_in: int
@@ -76,7 +76,7 @@ def _is_sampled(hashes: np.ndarray, step: int) -> np.ndarray:
 
 
 def design_effect(persons: np.ndarray | None) -> float:
-    """How many times a variance grows if each person's k rows are alike: Σk² / Σk, or 1 if near."""
+    """The variance inflation Σk² / Σk if each person's k rows are identical; 1 if negligible."""
     if persons is None or not len(persons):
         return 1
     repeats = np.unique(persons, return_counts=True)[1]
@@ -88,13 +88,13 @@ class People(BaseModel):
     """What memory.json holds of a snapshot's ids."""
 
     rows: int
-    """Those with an id."""
+    """The number of rows with an id."""
     distinct: int
-    """An estimate, in a large snapshot."""
+    """The number of distinct ids, which is an estimate in a large snapshot."""
     design_effect: float
-    """Of all its rows together."""
+    """The design effect of the whole snapshot."""
     sketch: str
-    """The counters, between spaces."""
+    """The count sketch's counters, separated by spaces."""
 
     @classmethod
     def of(cls, ids: IdTally) -> Self | None:
@@ -117,9 +117,10 @@ class People(BaseModel):
 
 
 def overlapping(months: Sequence[People | None]) -> set[tuple[int, int]]:
-    """The pairs of positions, earlier one first, that surely share over TOLERATED of their people.
+    """The (earlier, later) pairs of months that share over TOLERATED of their people.
 
-    Two sketches' cosine estimates the people in common over the geometric mean of their sizes.
+    The cosine of two sketches estimates the number of shared people divided by the geometric mean
+    of the months' sizes. The overlap must also be statistically significant.
     """
     sketches = {i: np.array(p.sketch.split(), float) for i, p in enumerate(months) if p}
     pairs = set()

@@ -32,7 +32,7 @@ def decision_counts(
     weight: np.ndarray,
     groups: list[str],
 ) -> GroupCounts:
-    """`group` is each row's position in `groups`. A label or group of −1 is unknown."""
+    """Count decisions by group. `group` indexes `groups`; a label or group of −1 is unknown."""
     sums = np.vander(weight, 3, increasing=True)
     return GroupCounts.of(groups, one_hot(group, len(groups)), (label, decision), sums)
 
@@ -68,7 +68,7 @@ def with_limits(**estimates: Iterable[Any]) -> dict[str, float]:
 def lowest_ratio(
     rates: Proportion, level: float, is_reference: np.ndarray | None = None
 ) -> tuple[float, float, float]:
-    """The lowest ratio of `compared_pairs`, with limits that hold when all rates are equal.
+    """The lowest ratio among `compared_pairs`, with an interval valid even if all rates are equal.
 
     The true lowest ratio is one pair's, so the lowest of the pairs' lower limits needs no
     correction. The upper limit could come from any pair, so it is Bonferroni-corrected.

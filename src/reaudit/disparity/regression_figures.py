@@ -1,4 +1,4 @@
-"""The rows of groups.csv that the customary regression gives. No finding rests on them."""
+"""The conventional regression's rows of groups.csv. No finding depends on them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,20 +15,20 @@ from reaudit.stats.regression import Regression, independent_columns
 
 REGRESSION_GAP, ODDS_RATIO = "regression_gap", "regression_odds_ratio"
 _MAX_GROUPS = 30
-"""Smaller ones share a term, and get no figure."""
+"""Only this many of the largest groups get a figure. The rest share one term."""
 _MAX_EFFECTS, _MAX_CELLS = 200, 2e7
-"""Of a logit's terms for wide controls, and of those terms times its rows."""
+"""The most terms that a logit may have for wide controls, and the most terms times rows."""
 _ABSORBED = 1e-14
 _DIVERGED = 30
-"""A logit's coefficient with an error this large has no finite estimate."""
+"""A logit coefficient with a standard error this large has no finite estimate."""
 
 
 @dataclass(frozen=True)
 class CustomaryFit:
-    """The regression of an outcome on the controls and the groups, against one of them."""
+    """A regression of an outcome on the controls and the groups, relative to one group."""
 
     figures: dict[int, dict[str, Mean]]
-    """By a group's position and the metric."""
+    """The estimates, keyed by group index and then by metric."""
     notes: dict[int, str]
 
 

@@ -1,4 +1,4 @@
-"""How often the rule cries wolf, and how often it catches a disparity, at these group sizes."""
+"""The audit's false alarm rate and power, simulated at the actual group sizes."""
 
 from collections.abc import Iterator
 from itertools import compress
@@ -15,7 +15,7 @@ from reaudit.stats.proportions import Proportion
 from reaudit.stats.ratio_tests import Limit, breach_p, surest_best, warning_p
 
 PLANTED_FACTORS = (0.8, 0.875)
-"""Power is given at true ratios of these times a floor, or of a ceiling over these."""
+"""Power is simulated at true ratios of a floor times each factor, or a ceiling divided by it."""
 
 
 def reliability(
@@ -56,7 +56,7 @@ def reliability(
 def _power(
     comparison: Comparison, alpha: float, draws: int, random: np.random.Generator
 ) -> Iterator[Row]:
-    """No row where the reference's rate rules the planted ratio out, as 90 % rules out 1.5."""
+    """Yield each group's power, skipping planted ratios that would need a rate above 1."""
     (share, limit, breach_limit), evidence = _tested(comparison), comparison.evidence
     rate = float(share.rate[comparison.reference])
     fair = _drawn(share, rate, draws, random)[:, [comparison.reference]]
@@ -91,7 +91,10 @@ def _drawn(share: Proportion, rate: float, draws: int, random: np.random.Generat
 
 
 def _against_reference(comparison: Comparison, drawn: Proportion) -> list[Proportion]:
-    """The large groups, then their two rivals, which are picked anew in each draw unless named."""
+    """The simulated groups, their best-off rival, and their best rival allowing for error.
+
+    Unless the reference is named, the rivals are picked again in each draw.
+    """
     if comparison.reference_is_named:
         others = comparison.large & (np.arange(len(comparison.large)) != comparison.reference)
         return [drawn[:, others], *[drawn[:, [comparison.reference]]] * 2]

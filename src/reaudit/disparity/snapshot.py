@@ -1,4 +1,4 @@
-"""All that is measured of the outcomes in one snapshot."""
+"""Measures the outcomes of one snapshot."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ from reaudit.settings.params import Params
 
 @dataclass(frozen=True)
 class Measured:
-    """The tables of these names, with nothing withheld, and who is in the snapshot."""
+    """One snapshot's tables before disclosure control, and a summary of its ids."""
 
     counts: pd.DataFrame
     groups: pd.DataFrame
@@ -62,7 +62,7 @@ class Measured:
 def measure_snapshot(
     parts: Iterable[pa.Table], params: Params, workers: Workers | None = None
 ) -> Measured:
-    """`parts` are the ingested rows, in pieces of any size."""
+    """Compute a snapshot's counts and figures from its ingested rows, in parts of any size."""
     columns, policy = params.columns, params.policy
     counts_repeats = policy.tests(ONE_ROW_EACH)
     held, count = (

@@ -20,9 +20,9 @@ from reaudit.settings.columns import END_TO_END, Columns
 from reaudit.stats.proportions import rate_interval
 
 OVERRIDES = ""
-"""Among a part's tallies, that of the score as the label and the final decision as the decision."""
+"""The key of the tally that uses the score as the label and the final decision as the decision."""
 SKIPPED = " "
-"""Likewise, that of the people who skipped a stage."""
+"""The key of the tally of people who skipped a stage."""
 DIRECTIONS = {"down": TRUE_POSITIVE.opposite, "up": FALSE_POSITIVE}
 _SHARED = (schema.GROUP, schema.PROBABILITY, schema.STRATUM, schema.WEIGHT)
 
@@ -30,7 +30,7 @@ _SHARED = (schema.GROUP, schema.PROBABILITY, schema.STRATUM, schema.WEIGHT)
 def stage_outcomes(
     results: list[np.ndarray], columns: Columns
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """By subject, who reached the stage and how they fared: 1, 0, or −1 for not known."""
+    """For each stage, a mask of who reached it, and their results: 1, 0, or −1 if unknown."""
     outcomes = {}
     for subject, steps in columns.funnel.items():
         if subject == END_TO_END:
@@ -76,14 +76,14 @@ def tally_stages(part: pa.Table, columns: Columns) -> dict[str, Tally]:
 
 
 def counts_by_stage(table: pd.DataFrame) -> dict[str, Counts]:
-    """From the rows of stage_counts.csv."""
+    """Load each stage's counts from the rows of stage_counts.csv."""
     return {
         str(name): Counts.from_table(rows) for name, rows in table.groupby("subject", sort=False)
     }
 
 
 def skipped_figures(counts: Counts, columns: Columns) -> Iterator[Row]:
-    """Rows of groups.csv: each group's people who are in no later stage's rate for that reason."""
+    """Yield rows of groups.csv that count each group's people who skipped a stage."""
     note = "they skipped a stage, and are judged from end to end only"
     for attribute, cells in counts.overall.items():
         for group, sums in zip(cells.groups, cells.sums, strict=True):
@@ -98,7 +98,7 @@ def skipped_figures(counts: Counts, columns: Columns) -> Iterator[Row]:
 
 
 def overrides_table(counts: Counts, columns: Columns, level: float) -> pd.DataFrame:
-    """Down: the score passed them and the final decision did not. Up: the reverse."""
+    """Build overrides.csv. "down" is a passing score that was refused, and "up" the reverse."""
 
     def rows() -> Iterator[dict[str, object]]:
         for cells in counts.only(columns.protected).overall.values():

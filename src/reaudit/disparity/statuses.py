@@ -1,4 +1,4 @@
-"""The tests that give a family of groups their statuses, corrected by Holm."""
+"""Assigns statuses to a family of group tests, with Holm's correction."""
 
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -12,13 +12,16 @@ from reaudit.stats.holm import holm
 
 
 class GroupTest(NamedTuple):
-    """One group, with the positions of the groups that it is set against."""
+    """One group's test, with the indices of the rivals that it is compared with."""
 
     comparison: Comparison
     group: int
     best: int
     surest: int
-    """A small group may be the best off by luck, and must not hide a gap between large ones."""
+    """The best-off rival after allowing for sampling error.
+
+    A small group may be `best` by chance, and must not hide a gap between large groups.
+    """
     hardest: int
     """The rival against which the group is hardest to clear."""
 
@@ -37,10 +40,10 @@ class GroupTest(NamedTuple):
 
 
 def decide(tests: list[GroupTest], alpha: float) -> list[Finding]:
-    """A finding for each test, against the rival on which its status rests.
+    """Return a finding for each test, against the rival that determines its status.
 
-    `low` and `high` are the one-sided limits at the corrected levels, so they agree with the
-    status. A gap is called significant only if that interval excludes parity.
+    `low` and `high` are one-sided confidence bounds at the adjusted levels, so they agree with the
+    status. A gap is called statistically significant only if that interval excludes parity.
     """
     if not tests:
         return []
@@ -92,6 +95,10 @@ def decide(tests: list[GroupTest], alpha: float) -> list[Finding]:
 
 
 def _against_either(p: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Holm on the smaller of [rival, test]: rejected, the level, and 1 if it needs the second."""
+    """Apply Holm's method to the smaller of each test's two p-values, given as [rival, test].
+
+    Returns the rejections, the adjusted levels, and 1 where the first rival alone is not
+    significant.
+    """
     rejected, level = holm(np.fmin(*p), alpha)
     return rejected, level, (~(p[0] < level)).astype(int)

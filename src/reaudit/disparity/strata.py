@@ -22,7 +22,7 @@ def adjusted_figures(
     columns: Columns,
     policy: Policy,
 ) -> Iterator[Row]:
-    """`adjusted_impact_ratio`, once for each stratum column, whose name is its `stratum`."""
+    """Yield `adjusted_impact_ratio` for each stratum column, with its name as `stratum`."""
     share = whole.share(outcome)
     reference = reference_of(whole, share, columns, policy.min_group_size)
     for name in columns.strata:
@@ -43,7 +43,7 @@ def adjusted_figures(
 
 
 def shares_within(strata: list[GroupCounts], groups: list[str], outcome: Outcome) -> Proportion:
-    """[stratum, group]."""
+    """The outcome's rates, as [stratum, group]."""
     return Proportion.stack([cells.over(groups).share(outcome) for cells in strata])
 
 
@@ -56,7 +56,7 @@ def matched_rows(within: Proportion, reference: int, whole: Proportion) -> np.nd
 
 
 def mantel_haenszel(share: Proportion, reference: int, *, level: float) -> Estimate:
-    """Σ w·p / Σ w·p_ref over strata (rows), with w = n·n_ref / (n + n_ref).
+    """The Mantel-Haenszel ratio Σ w·p / Σ w·p_ref over strata, with w = n·n_ref / (n + n_ref).
 
     The interval is Fieller's, on Agresti-Coull variances, so that it keeps its width where a
     group has no favourable outcome. An unbounded upper limit is NaN.

@@ -1,4 +1,4 @@
-"""From ingested rows to cell counts, one part at a time."""
+"""Counts ingested rows by cell, one part at a time."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -22,7 +22,7 @@ _MAX_DENSE_CELLS = 1 << 20
 class Mixture(NamedTuple):
     groups: list[str]
     moments: np.ndarray
-    """As in `moments_by_index`, for each cell. An added last group is of those with no clue."""
+    """Each cell's `moments_by_index`. An extra last group holds people with no probabilities."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Tally:
     cells: pd.DataFrame
     """SUMS for each combination of groups, strata, label and decision. Empty text is unknown."""
     scores: list[Scores]
-    """One for each part. `cell` is a row of `cells`."""
+    """The scores of each part. Their `cell` indexes the rows of `cells`."""
     ids: IdTally | None = None
     mixtures: dict[str, Mixture] = field(default_factory=dict)
-    """For each attribute whose groups are probabilities."""
+    """The moments of each attribute whose group membership is given as probabilities."""
 
 
 def is_counted(column: str) -> bool:
@@ -126,14 +126,14 @@ def merge(parts: Iterable[Tally]) -> Tally:
 
 
 def group_of_cells(cells: pd.DataFrame, parts: list[str]) -> pd.Series:
-    """An intersection's group is unknown where any of its parts is."""
+    """Each cell's group name. An intersection's is empty (unknown) if any of its parts is."""
     names = [cells[schema.GROUP + part] for part in parts]
     joint = names[0].str.cat(names[1:], sep=JOINT) if len(names) > 1 else names[0]
     return joint.where(np.all([name != "" for name in names], axis=0), "")
 
 
 def coded(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's position in a list of names, whose last is the empty one for unknown."""
+    """Each row's code, and the names that the codes index. The last name, "", means unknown."""
     if pa.types.is_dictionary(column.type):
         codes, names = column.indices, column.dictionary.to_pylist()
     else:

@@ -1,4 +1,4 @@
-"""From the windows' statuses to one for each group, and one word for the audit."""
+"""Combines the windows' statuses into one status for each group, and one verdict for the audit."""
 
 import math
 from collections.abc import Iterable
@@ -17,10 +17,11 @@ _DOUBTFUL = 2
 
 
 def without_settled_doubts(windows: list[Judged]) -> Judged:
-    """The windows' findings together, shortest window first.
+    """Merge the windows' findings, shortest first, dropping doubts that the longest resolves.
 
-    A reference has a finding only while it is in doubt, so none of the longest window can speak for
-    it. Where that window has none, a doubt that stopped short of the limit is dropped instead.
+    A reference group has a finding only while it is in doubt, so the longest window cannot clear it
+    with a finding. If that window has none for it, a shorter window's doubt is dropped, unless its
+    estimate is past the limit.
     """
     *shorter, longest = windows
     judged = {_family(finding) for finding in longest.findings}
@@ -49,11 +50,11 @@ def without_settled_doubts(windows: list[Judged]) -> Judged:
 
 
 def one_each(findings: Iterable[Finding]) -> list[Finding]:
-    """Each group's finding on each measure from its most telling window, most serious first.
+    """One finding per group and measure, from its most informative window, most serious first.
 
-    A cleared window says more than an inconclusive one, unless that one is past the limit, by its
-    own figure or by a failed premise's, or has no ratio because nobody in the reference group was
-    favoured. The sequential test has a say only once it has decided.
+    A cleared window outranks an inconclusive one, unless the inconclusive one is past the limit (by
+    its own figure or a failed check's), or has no ratio because nobody in the reference group was
+    favoured. The sequential test counts only once it has reached a breach or a pass.
     """
     decided = (f for f in findings if f.window != ALL_MONTHS or f.status in ("breach", "cleared"))
     telling: dict[Key, Finding] = {}
@@ -63,10 +64,10 @@ def one_each(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def not_tested(findings: list[Finding]) -> list[Finding]:
-    """What keeps an audit from a pass because it could not be tested, each with its reason.
+    """The findings that block a pass because they could not be tested, each with its reason.
 
-    That is each measure and attribute on which no group was assessed, with an empty group, and
-    then each large group that was not assessed. Open findings speak for themselves.
+    First comes each measure and attribute on which no group was assessed, with an empty group name.
+    Then comes each large group that was not assessed. Open findings are left out.
     """
     covered = {_family(f)[:-1] for f in findings if f.status != "not_assessable"}
     missed = [f for f in findings if f.status == "not_assessable" and not f.open_since]
@@ -124,7 +125,7 @@ def _how_serious(finding: Finding) -> tuple[object, ...]:
 
 
 def verdict_of(findings: list[Finding], *, awaits_labels: bool) -> Verdict:
-    """Silence is no pass: every measure, attribute and large group must be assessed and cleared.
+    """The overall verdict. "cleared" needs every measure, attribute and large group to be cleared.
 
     `findings` are those of `one_each`. `awaits_labels` means that the policy judges something that
     this month's labels cannot show.

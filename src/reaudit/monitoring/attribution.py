@@ -1,8 +1,9 @@
-"""Did a gap move because the people changed, or because like people are decided otherwise?
+"""Attributes a change in a gap to a change in the population or in how people are decided.
 
-An Oaxaca-Blinder split. A linear model of this month's outcome on the binned features predicts
-each group's rate from its mix of bins, then and now. What the change of mix explains is the
-population's part. The rest is the decisions' part, which also holds whatever the features omit.
+This is an Oaxaca-Blinder decomposition. A linear model of this month's outcome on the binned
+features predicts each group's rate from its distribution over the bins, then and now. What the
+change in distribution explains is the population's part. The rest is the decisions' part, which
+also includes whatever the features omit.
 """
 
 from collections.abc import Mapping
@@ -101,7 +102,7 @@ def _rates(evidence: Evidence) -> Proportion:
 def _fit_model(
     sample: pd.DataFrame, track: Track, then: Spreads, now: Spreads
 ) -> _LinearModel | None:
-    """Ridge least squares on the most telling features, with a term for each group."""
+    """Fit a ridge regression on the most predictive features, with a term for each group."""
     outcome = sample[track.whole.measure.subject].to_numpy(float)
     features = [n.removeprefix(schema.FEATURE) for n in sample if n.startswith(schema.FEATURE)]
     features = [feature for feature in features if (feature, "", "") in then]

@@ -1,4 +1,4 @@
-"""Whether each ratio and gap has moved, told apart from noise."""
+"""Tests whether each ratio and gap has changed significantly over time."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -31,18 +31,18 @@ class Track:
 
     series: Series
     whole: Evidence
-    """Of all months together."""
+    """The evidence pooled over all months."""
     reference: int
 
     def contrasts(self, start: int, end: int) -> Contrast:
-        """Of each group, over the months from `start` up to, but not including, `end`."""
+        """Each group against the reference, pooled over months `start` to `end` (exclusive)."""
         evidence = self.series.over(start, end)
         if not all(self.series.is_measured[start:end]):
             evidence = evidence.emptied()
         return evidence.contrast(np.arange(len(evidence.groups)), self.reference)
 
     def others(self, kept: np.ndarray) -> Iterator[tuple[int, Row]]:
-        """Each kept group but the reference: its position, and the columns that name it."""
+        """Yield the index and the identifying columns of each kept group except the reference."""
         key = {
             "subject": self.whole.measure.subject,
             "metric": self.whole.measure.metric,
@@ -57,7 +57,10 @@ class Track:
 def tracks(
     timeline: Timeline, measures: Iterable[Measure], columns: Columns, policy: Policy
 ) -> list[Track]:
-    """An unnamed reference is picked on all months pooled, so that it is the same in each."""
+    """Build a track for each measure and attribute.
+
+    An unnamed reference is picked on all months pooled, so that it is the same in every month.
+    """
     found = []
     for measure in measures:
         for series in series_of(timeline.months, measure, columns, with_strata=False):
@@ -75,7 +78,7 @@ def tracks(
 def history_table(
     timeline: Timeline, found: list[Track], policy: Policy, monitor: Monitor
 ) -> pd.DataFrame:
-    """Each figure in each trailing month and window."""
+    """Build history.csv: each figure in each recent month and window."""
     rows, last = [], len(timeline.months)
     for track in found:
         measure = track.whole.measure
@@ -112,11 +115,12 @@ def history_table(
 def changes_table(
     timeline: Timeline, found: list[Track], policy: Policy, monitor: Monitor
 ) -> pd.DataFrame:
-    """Tests against last month, the baseline and a trend. Holm over the ratios, and over the gaps.
+    """Test for a change since last month, a change since the baseline, and a trend.
 
-    For a ratio, `factor` is after over before, with its limits. A gap has no factor, and its limits
-    are of the change itself, in logs under `scale: log`. `smallest_detectable` is the rise that
-    would be called four times in five.
+    Holm's correction is applied to the ratios and to the gaps separately. For a ratio, `factor` is
+    after divided by before, with its confidence interval. A gap has no factor, and its interval is
+    for the change itself, in logs under `scale: log`. `smallest_detectable` is the rise that would
+    be detected with 80 % power.
     """
     names, tables = [month.name for month in timeline.months], [published.CHANGES.of()]
     for is_ratio in (True, False):
@@ -152,7 +156,10 @@ def baseline_position(names: list[str], monitor: Monitor) -> int | None:
 def compared_spans(
     timeline: Timeline, policy: Policy, monitor: Monitor
 ) -> Iterator[tuple[str, tuple[int, int], tuple[int, int]]]:
-    """The baseline is compared in the longest window that leaves the two periods apart."""
+    """Yield the spans of months to compare, for the previous month and for the baseline.
+
+    The baseline comparison uses the longest window for which the two spans do not overlap.
+    """
     names = [month.name for month in timeline.months]
     last, start = len(names), baseline_position(names, monitor)
     if last >= 2:
@@ -168,7 +175,7 @@ def compared_spans(
 
 
 def _for_change(contrasts: Contrast, policy: Policy) -> tuple[np.ndarray, np.ndarray]:
-    """NaN where a side is too small."""
+    """The value and variance for testing change. The value is NaN if a group is too small."""
     value, variance = contrasts.for_change()
     return np.where(contrasts.support < policy.min_group_size, np.nan, value), variance
 
@@ -191,9 +198,9 @@ def _between(
 
 
 def _trends(track: Track, timeline: Timeline, policy: Policy, monitor: Monitor) -> Iterator[Row]:
-    """A weighted straight line through the months' gaps or log ratios, from before to after.
+    """Fit a weighted linear trend to each group's monthly gaps or log ratios.
 
-    A new rule is a step and no trend, so the line starts there.
+    The fit starts at the latest change of rule, because that is a step rather than a trend.
     """
     names, measure = [month.name for month in timeline.months], track.whole.measure
     months = np.arange(len(names))[-min(monitor.trend_months, len(timeline.under_this_rule)) :]
@@ -219,9 +226,9 @@ def _trends(track: Track, timeline: Timeline, policy: Policy, monitor: Monitor) 
 
 
 def fitted_line(x: np.ndarray, y: np.ndarray, variance: np.ndarray) -> tuple[float, float, float]:
-    """Its two ends, and the error of their difference.
+    """A weighted line's fitted first and last values, and the standard error of their difference.
 
-    Where months scatter more than their sizes explain, the error grows to match.
+    The error is inflated if the points scatter more than their variances explain.
     """
     line, covariance = np.polyfit(x, y, 1, w=np.sqrt(1 / variance), cov="unscaled")
     scatter = (y - np.polyval(line, x)) ** 2 @ (1 / variance) / (len(x) - 2)

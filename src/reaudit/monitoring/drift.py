@@ -1,4 +1,4 @@
-"""Which features have another distribution than in an earlier month."""
+"""Tests which features are distributed differently than in an earlier month."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from reaudit.stats.holm import holm
 _MIN_EXPECTED_ROWS = 5
 
 Spreads = dict[tuple[str, str, str], Counter[str]]
-"""By feature, attribute and group key: how much lies in each bin."""
+"""The rows or weight in each bin, keyed by feature, attribute and group key."""
 
 
 def drift_table(
@@ -54,7 +54,7 @@ def spreads(features: pd.DataFrame, amount: str) -> Spreads:
 
 
 def shared_bins(then: Mapping[str, float], now: Mapping[str, float]) -> list[str]:
-    """Bins whose rows are known in both months. One that is unnamed may hide in a month's OTHER."""
+    """The bins whose counts are known in both months. An absent bin may be hidden in OTHER."""
     return sorted(
         name
         for name in {*then, *now} - {OTHER}

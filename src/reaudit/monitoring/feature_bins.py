@@ -1,4 +1,4 @@
-"""features.csv: how each feature is spread, in bins that stay the same from month to month."""
+"""features.csv: each feature's distribution, in bins that stay the same from month to month."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -40,7 +40,7 @@ def bin_features(
     min_group: int,
     seed: int,
 ) -> Binned:
-    """Numbers keep the earlier month's edges, or start with round deciles of the first part.
+    """Bin the features, reusing the earlier month's edges or else the first part's deciles.
 
     A category is named only if `min_named` people hold it. Identifier-like columns are left out.
     """
@@ -119,9 +119,9 @@ def _bins(
 
 
 def _round_deciles(values: np.ndarray, min_named: int) -> np.ndarray:
-    """Where many rows share the minimum, such as a count of 0, they get a bin of their own.
+    """Bin edges at rounded deciles, with a separate bin for a common minimum such as 0.
 
-    An edge is near someone's value, so none is put among the few highest or lowest.
+    An edge is close to someone's value, so none is placed among the few highest or lowest.
     """
     cuts = np.quantile(values, np.arange(1, 10) / 10, method="lower")
     above = values[values > values.min()]

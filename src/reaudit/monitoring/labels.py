@@ -1,4 +1,4 @@
-"""Whether this month's labels can be believed."""
+"""Checks whether this month's labels are reliable."""
 
 import numpy as np
 from pydantic import BaseModel
@@ -11,13 +11,13 @@ _SUSPECT_JUMP = 0.15
 
 
 class LabelDoubts(BaseModel):
-    """Bad outcomes often arrive first, so young labels can be a biased part of the month."""
+    """Signs that recent labels are a biased subset, since bad outcomes often arrive first."""
 
     rows: int
-    """Of the people whose outcomes get known."""
+    """The number of people whose outcome can be observed."""
     unlabelled: int
     jump: tuple[float, float] | None = None
-    """The favourable share before and now, where it has surely moved by over 15 points."""
+    """The favourable share before and now, if it has moved significantly by over 15 points."""
 
 
 def last_matured(timeline: Timeline) -> Period | None:

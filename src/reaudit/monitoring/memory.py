@@ -14,7 +14,7 @@ from reaudit.settings.ingest import Ingest
 
 
 class Definitions(BaseModel):
-    """What the counts mean. Months are pooled only where this agrees."""
+    """The definitions behind a month's counts. Months are pooled only where these agree."""
 
     label: dict[str, Any] | None
     decision: dict[str, Any] | None
@@ -26,13 +26,13 @@ class Definitions(BaseModel):
     merged: dict[str, dict[str, str]] = {}
     """Each `Protected.merged` that is not empty, by its column's `name_key`."""
     split: dict[str, tuple[str, str]] = {}
-    """Likewise, each `Protected.split_at` and its `several`."""
+    """Each `Protected.split_at` with its `several`, by its column's `name_key`."""
     inferred: list[str] = []
     """The `name_key` of each attribute under `infer`."""
     stages: dict[str, list[dict[str, Any]]] = {}
     """By subject, the `OutcomeRule.meaning` of a stage and of those before it."""
     amounts: dict[str, str] = {}
-    """By subject, the scale."""
+    """Each amount's scale, by subject."""
     controls: list[str] = []
     counts_skippers: bool = False
     """Whether a refusal after a skipped stage counted. Before 0.3.0 it was taken as pending."""
@@ -64,7 +64,7 @@ class Definitions(BaseModel):
         )
 
     def differences(self, earlier: "Definitions") -> list[str]:
-        """What makes the audited outcome another thing than it was."""
+        """The names of the definitions of the audited outcome that have changed since `earlier`."""
         same = {
             "the decision rule": is_same_rule(self.decision, earlier.decision),
             "the label rule": self.decision is not None or is_same_rule(self.label, earlier.label),
@@ -74,12 +74,12 @@ class Definitions(BaseModel):
         return [name for name, is_same in same.items() if not is_same]
 
     def shares_subject(self, subject: str, earlier: "Definitions") -> bool:
-        """Whether a stage or an amount is what it was. Of other subjects, `differences` tells."""
+        """Whether a stage or amount is defined as before. For other subjects, see `differences`."""
         ours, theirs = ((d.stages.get(subject), d.amounts.get(subject)) for d in (self, earlier))
         return ours == theirs
 
     def shared_attributes(self, earlier: "Definitions") -> dict[str, str]:
-        """From the earlier name to this one, for those that are cut, or inferred, alike."""
+        """Map earlier attribute names to current ones, where they are binned and inferred alike."""
         ours = {name_key(name): name for name in self.attributes}
         unlike = set(self.inferred) ^ set(earlier.inferred)
         return {
@@ -116,9 +116,9 @@ class Memory(BaseModel):
     definitions: Definitions
     breached: list[FindingName]
     cleared: list[FindingName]
-    """Those whose one status in this audit, over all its windows, was cleared."""
+    """The findings whose overall status in this audit, across all windows, was cleared."""
     champion: dict[str, Any] | None = None
     challengers: list[dict[str, Any]] = []
     ended_acceptances: list[str] = []
-    """A hash of each response that a ratio got too bad for, with its finding. They stay ended."""
+    """Hashes of the acceptances that ended because their finding worsened. They never resume."""
     people: People | None = None

@@ -35,9 +35,9 @@ class MonthAudit:
     review: Review
     findings: pd.DataFrame
     statuses: pd.DataFrame
-    """One of those rows for each group and measure, from its most telling window, in order."""
+    """Each group's finding on each measure from its most informative window, most serious first."""
     not_tested: pd.DataFrame
-    """Likewise, one for each outcome or large group that could not be tested."""
+    """One finding for each outcome or large group that could not be tested."""
     premises: pd.DataFrame
     reliability: pd.DataFrame
     history: pd.DataFrame
@@ -50,7 +50,7 @@ class MonthAudit:
     matured_groups: pd.DataFrame
     """The figures of `review.matured`, for the page only."""
     bad_rates: pd.DataFrame
-    """Those rows of groups.csv, of `review.matured` or else of this month."""
+    """The bad-rate rows of groups.csv, from `review.matured` or else from this month."""
     non_answers: pd.DataFrame
     estimates: pd.DataFrame
     """This month's rows of groups.csv on non-answers, and on how well groups are estimated."""
@@ -65,7 +65,10 @@ def audit_month(
     sha256: str = "",
     rows: IngestedRows | None = None,
 ) -> MonthAudit:
-    """`sha256` is of the snapshot's file. Without `rows`, its features are not looked at."""
+    """Turn a snapshot's measurements and history into findings and changes.
+
+    `sha256` is the hash of the snapshot's file. Without `rows`, feature drift is not analysed.
+    """
     columns, policy, history = params.columns, params.policy, history or History()
     memory = Memory(
         definitions=Definitions.of(columns, params.ingest),
@@ -132,7 +135,11 @@ def audit_month(
 
 
 def _periods(timeline: Timeline, params: Params) -> dict[str, Period]:
-    """By window. One with nothing from this month would pass off earlier months as today's."""
+    """The pooled period of each window, keyed by its length ("" for this month alone).
+
+    If this month has no usable outcome, longer windows are left out, since they would present
+    earlier months' results as current.
+    """
     is_unknown = timeline.months[-1].counts.label_problem and list(params.columns.outcomes) == [
         "label"
     ]

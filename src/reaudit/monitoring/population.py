@@ -21,7 +21,7 @@ from reaudit.settings.params import Params
 
 class IngestedRows(NamedTuple):
     parts: Iterable[pa.Table]
-    """Read once."""
+    """The rows in parts, which can be iterated only once."""
     size: int
 
 
@@ -57,7 +57,10 @@ def population_tables(
 def _compared_features(
     history: History, baseline: str | None
 ) -> dict[tuple[str, str], pd.DataFrame]:
-    """By role and snapshot. A baseline binned at other edges is left out for that feature."""
+    """The binned features of the previous and baseline months, keyed by role and snapshot.
+
+    A baseline feature is left out if its bin edges differ from the previous month's.
+    """
     if not history.months:
         return {}
     last = history.months[-1]

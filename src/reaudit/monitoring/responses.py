@@ -19,13 +19,16 @@ from reaudit.settings.responses import Response
 
 _MAX_NAMED = 8
 _NOISE = 1e-6
-"""On a pay scale an interval can have no width, and its last digits must not decide."""
+"""A relative tolerance, since a fixed pay scale can give a confidence interval of zero width."""
 
 
 def matched(
     responses: list[Response], month: MonthAudit, history: History, *, must_match: bool
 ) -> list[Response]:
-    """Those that name a finding that is open or once was. Closing one must not stop the audit."""
+    """The responses that match a finding that is open or once was.
+
+    Closed findings count, so that closing one does not make its response an error.
+    """
     still_open = [entry.finding for entry in month.review.open_findings]
     ever = [
         *still_open,
@@ -52,7 +55,7 @@ def matched(
 
 
 def scopes_of(responses: list[Response], known: Scopes, month: MonthAudit, snapshot: str) -> Scopes:
-    """A response that no published audit has a finding for covers what is open in this one."""
+    """The findings that each response covers. A new response covers those open in this audit."""
     rows, scales = month.findings.to_dict("records"), month.review.memory.definitions.amounts
     return {
         key: known.get(key)
@@ -65,7 +68,10 @@ def scopes_of(responses: list[Response], known: Scopes, month: MonthAudit, snaps
 def with_responses(
     month: MonthAudit, responses: list[Response], scopes: Scopes, snapshot: str, history: History
 ) -> MonthAudit:
-    """An audit whose open findings are all accepted asks for no action. It is no pass."""
+    """Attach the committee's responses to the open findings, and update the verdict.
+
+    If every open finding is accepted, the audit needs no action, but it is not a pass.
+    """
     review, rows = month.review, month.findings.to_dict("records")
     findings = [entry.finding for entry in review.open_findings]
     memories = _memories(history)
@@ -115,12 +121,12 @@ def with_responses(
 
 
 def _memories(history: History) -> dict[str, Memory]:
-    """By snapshot."""
+    """The earlier months' memories, keyed by snapshot."""
     return {m.snapshot: Memory.model_validate_json(m.files["memory.json"]) for m in history.months}
 
 
 def _covered(entry: OpenFinding, scope: Scope, definitions: Definitions) -> Covered | None:
-    """The scope's finding that this one continues, perhaps under the name that `merge` gives it."""
+    """The covered finding that this open one continues, allowing for renaming by `merge`."""
     same = (c for c in scope.findings if definitions.renamed(_name(c)).key == entry.finding.key)
     return next(same, None)
 
@@ -128,7 +134,7 @@ def _covered(entry: OpenFinding, scope: Scope, definitions: Definitions) -> Cove
 def _is_as_answered(
     covered: Covered, scope: Scope, definitions: Definitions, memories: dict[str, Memory]
 ) -> bool:
-    """Not if it has closed since, is on another scale, or has been merged with another group."""
+    """Whether the finding is still the one answered: not since closed, rescaled or merged."""
     name, answered = _name(covered), time_order(scope.snapshot)
     now = definitions.renamed(name)
     later = (memory for snapshot, memory in memories.items() if time_order(snapshot) > answered)
@@ -176,7 +182,7 @@ def _is_worse(rows: list[Row], response: Response, covered: Covered) -> bool:
 
 
 def _check_bound(response: Response, rows: list[Row]) -> None:
-    """A gap's bound on the favourable side of 0 would end the acceptance at once."""
+    """Reject a gap's `down_to` on the favourable side of 0, which would end acceptance at once."""
     if not (bound := response.down_to):
         return
     for row in rows:

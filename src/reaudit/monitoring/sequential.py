@@ -24,14 +24,14 @@ Positions = Mapping[Key, int]
 
 @dataclass(frozen=True)
 class Bets:
-    """One comparison, month by month."""
+    """One comparison's monthly contrasts, for the sequential test."""
 
     series: Series
     whole: Comparison
     pairs: np.ndarray
-    """[2, pair]: each group, and a rival of it."""
+    """The indices [2, pair] of each group and one of its rivals."""
     contrasts: Contrast
-    """[month, pair]."""
+    """The contrasts, indexed [month, pair]."""
 
 
 def sequential_findings(
@@ -42,11 +42,12 @@ def sequential_findings(
     opened: Positions,
     closed: Positions,
 ) -> list[Finding]:
-    """`months` are by their position, and hold different people under one rule.
+    """Run the sequential test on `months`, which must hold different people under one rule.
 
-    Evidence of a breach counts from after the finding was last closed. Evidence that clears an open
-    finding counts from after it opened. All pairs of groups, on every measure, share one allowance
-    a month, so the level holds over all of them together.
+    `months` is keyed by position in the timeline. Evidence of a breach counts from after the
+    finding was last closed. Evidence that clears an open finding counts from after it opened. All
+    pairs of groups, on every measure, share one allowance a month, which controls the family-wise
+    error rate.
     """
     periods, positions = list(months.values()), np.array(list(months))
     family = list(_bets(periods, columns, policy))
@@ -118,7 +119,7 @@ def _bets(periods: list[Period], columns: Columns, policy: Policy) -> Iterator[B
 
 
 def _clearing(bets: Bets, own: np.ndarray, start: int, policy: Policy) -> np.ndarray:
-    """The log evidence from each month on that a group is within the limit of its hardest rival."""
+    """The log evidence, by starting month, that a group is cleared against its hardest rival."""
     if not (months := bets.series.months[start:]):
         return np.array([-np.inf])
     contrasts = bets.contrasts[start:, own]

@@ -12,14 +12,14 @@ from reaudit.settings.columns import Columns
 @dataclass(frozen=True)
 class Series:
     months: list[Evidence]
-    """Laid out for the same groups. A month that cannot tell has nobody in it."""
+    """Each month's evidence, on the same groups. It is empty for a month that cannot be pooled."""
     is_measured: list[bool]
     """False for a month that did not measure it, or did so by a method since corrected."""
     informative: int
-    """How many months can tell."""
+    """The number of months with usable evidence."""
 
     def over(self, start: int = 0, end: int | None = None) -> Evidence:
-        """The months from `start` up to, but not including, `end`, pooled."""
+        """Pool the evidence of months `start` to `end` (exclusive)."""
         first, *later = self.months[start:end]
         return first.pooled(later)
 
@@ -27,7 +27,7 @@ class Series:
 def series_of(
     periods: Sequence[Period], measure: Measure, columns: Columns, *, with_strata: bool
 ) -> Iterator[Series]:
-    """For each attribute that the latest month has: over all rows, and within each stratum."""
+    """Yield a series for each of the latest month's attributes, and optionally each stratum."""
     months = [period.evidence(measure, columns) for period in periods]
     attributes = [attribute for attribute, stratum in months[-1] if not stratum]
     cells = {cell for month in months for cell in month if cell[0] in attributes}

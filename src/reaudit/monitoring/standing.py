@@ -1,4 +1,4 @@
-"""Which findings a run of months leaves open."""
+"""Tracks which findings remain open after a sequence of months."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from reaudit.settings.responses import Response
 class Answer(BaseModel):
     response: Response
     state: str
-    """accepted, lapsed or worsened; or remediating or overdue."""
+    """An acceptance is accepted, lapsed or worsened. A remediation is remediating or overdue."""
     scope: str
     """The snapshot whose audit it answered."""
 
@@ -37,7 +37,7 @@ class OpenFinding(BaseModel):
         return self.answer is not None and self.answer.state == "accepted"
 
     def as_published(self) -> dict[str, str]:
-        """In summary.json."""
+        """The finding as it appears in summary.json."""
         dates = {"open_since": self.since, "last_breach": self.last_breach}
         if self.answer:
             dates |= self.answer.response.model_dump(include={"reason", "owner", "until"})
@@ -46,7 +46,7 @@ class OpenFinding(BaseModel):
 
 
 OpenFindings = dict[Key, OpenFinding]
-"""By `FindingName.key`."""
+"""Open findings, keyed by `FindingName.key`."""
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ class Standing:
     closed: dict[FindingName, str] = field(default_factory=dict)
     """The snapshot that closed each finding, latest last."""
     lapsed: list[OpenFinding] = field(default_factory=list)
-    """Never cleared, but no longer judged, so that no month could close them."""
+    """Findings that were never cleared, but that the policy no longer judges."""
 
     @classmethod
     def of(cls, memories: Iterable[tuple[str, Memory]], params: Params) -> Self:
-        """After these months, under the names and the policy of `params`."""
+        """The open and closed findings after these months, under the current names and policy."""
         standing, definitions = cls(), {}
         for snapshot, memory in memories:
             standing, definitions[snapshot] = standing.after(snapshot, memory), memory.definitions
@@ -74,7 +74,7 @@ class Standing:
         return cls(judged, standing.closed, lapsed)
 
     def after(self, snapshot: str, memory: Memory) -> Self:
-        """A breach opens a finding. Whatever later months say, it stays open until cleared."""
+        """Apply one more month. A breach opens a finding, which stays open until it is cleared."""
         standing = self._renamed(memory.definitions)
         for finding in memory.cleared:
             if standing.open.pop(finding.key, None):
@@ -88,7 +88,7 @@ class Standing:
         return standing
 
     def _renamed(self, definitions: Definitions) -> Self:
-        """Findings of groups that are now one become one, open since the first of them."""
+        """Apply group merges. Merged findings become one, open since the earliest of them."""
         still_open: OpenFindings = {}
         for entry in self.open.values():
             finding = definitions.renamed(entry.finding)
@@ -100,7 +100,7 @@ class Standing:
 
 
 def open_after(archive: Archive) -> list[OpenFinding]:
-    """By every month as it is published now, which the latest audit may not have seen."""
+    """The open findings according to all published months, including any restated since."""
     names = archive.names()
     record = archive.record(names[-1])
     assert record is not None

@@ -1,4 +1,4 @@
-"""Reads an earlier month's published sums, in every format, less what is no longer trusted."""
+"""Reads an earlier month's published sums in any format, dropping those from superseded methods."""
 
 from typing import NamedTuple
 
@@ -24,9 +24,9 @@ class Corrected(NamedTuple):
     """What the month stored by a method that has since been corrected."""
 
     gaps: bool
-    """Estimates like for like, or sums that may hold refused people's zeros. They are dropped."""
+    """Whether like-for-like estimates or sums that may include placeholder zeros were dropped."""
     skippers: bool
-    """Counts in which people who skipped a stage may have been taken as pending."""
+    """Whether people who skipped a stage may have been counted as pending."""
 
 
 class StoredMonth(NamedTuple):
@@ -77,7 +77,7 @@ def read_month(month: Month, params: Params) -> StoredMonth:
 
 
 def _without_refused(sums: pd.DataFrame, outcomes: list[Counts]) -> pd.DataFrame:
-    """Less the amounts that more people had than were favoured, since some may be placeholders."""
+    """Drop amounts recorded for more people than were favoured, as some may be placeholders."""
     shares = [c.parts[0].share_of_everyone(Outcome(axis)) for c in outcomes for axis in AXES[::-1]]
     favoured = [share.rate * share.rows for share in shares if share.rows]
     people = sums.groupby(["subject", "attribute"])["n"].transform("sum")

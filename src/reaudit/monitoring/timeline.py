@@ -31,43 +31,43 @@ class RuleChange(BaseModel):
 
 
 class LeftOut(BaseModel):
-    """What history lacks, or holds and cannot pool with this month."""
+    """The earlier months that are missing from history, or cannot be pooled with this one."""
 
     repeated_files: dict[str, str] = {}
-    """Each snapshot whose file came again, with the name that it came under."""
+    """Each snapshot whose file was delivered again, mapped to the later snapshot's name."""
     replaced: dict[str, str] = {}
-    """Likewise, each whose month came again in another file."""
+    """Each snapshot whose period was delivered again in another file, mapped to the later name."""
     recurring: list[str] = []
     """Earlier snapshots under this rule that hold many of the same people as a later one."""
     lacks_ids: bool = False
-    """Of some month under this rule, it cannot be told whether its people recur."""
+    """Whether some month under this rule lacks the ids needed to detect recurring people."""
     new_attributes: list[str] = []
-    """New since the month before, or binned anew."""
+    """The attributes that are new since the previous month, or binned differently."""
     corrected: list[str] = []
     """Earlier snapshots whose gaps came from a method that has since been corrected."""
     withheld: list[str] = []
     """Earlier snapshots that withheld the amounts of a group which is not small now."""
     rule_change: RuleChange | None = None
-    """The latest."""
+    """The most recent change of rule, if any."""
     missing: list[str] = []
     """Earlier months with no audit."""
     withdrawn: dict[str, int] = {}
-    """As in `History`."""
+    """The withdrawn snapshots, as in `History`."""
 
 
 @dataclass(frozen=True)
 class Timeline:
     months: list[Period]
-    """Oldest first, ending with the audited one. Names are spelt as in the latest to have them."""
+    """The months, oldest first, ending with the audited one. Names use their latest spelling."""
     memories: list[tuple[str, Memory]] = field(default_factory=list)
-    """Of every earlier month, also those that a later file replaced."""
+    """Every earlier month's memory, including months that a later file replaced."""
     left_out: LeftOut = field(default_factory=LeftOut)
     overlaps: set[tuple[int, int]] = field(default_factory=set)
     """Positions of months that hold many of the same people, earlier one first."""
 
     @classmethod
     def of(cls, month: Period, sha256: str, now: Memory, history: History, params: Params) -> Self:
-        """`now` is the audited month's memory, as yet without findings."""
+        """Build the timeline. `now` is the audited month's memory, still without findings."""
         policy = params.policy
         stored = [read_month(earlier, params) for earlier in history.months]
         months, memories, seen = [month], [now], {sha256: month.name}
@@ -131,7 +131,7 @@ class Timeline:
         return [month for month in self.months if not month.rules_ago]
 
     def can_pool(self, start: int, end: int) -> bool:
-        """The months from `start` up to, but not including, `end`."""
+        """Whether months `start` to `end` (exclusive) share one rule and hold different people."""
         return (
             start >= 0
             and self.months[start].rules_ago == self.months[end - 1].rules_ago
@@ -139,13 +139,13 @@ class Timeline:
         )
 
     def pooled(self, length: int) -> Period | None:
-        """The last `length` months, on the attributes that all of them have."""
+        """Pool the last `length` months, or return None if they cannot be pooled."""
         if not self.can_pool(len(self.months) - length, len(self.months)):
             return None
         return Period.pooled(self.months[-length:])
 
     def independent(self) -> dict[int, Period]:
-        """By position, the months under this rule that bring people whom none before them did."""
+        """The months under the current rule that repeat no earlier month's people, by position."""
         kept: dict[int, Period] = {}
         for position, month in enumerate(self.months):
             if not month.rules_ago and self.overlaps.isdisjoint((k, position) for k in kept):
@@ -162,7 +162,7 @@ class _Spelling:
         self._strata = {stratum_key(part.stratum): part.stratum for part in latest}
 
     def move_to(self, then: Definitions) -> None:
-        """Call it for the latest month first: each one's merges apply to those before it."""
+        """Step back to an earlier month. Call it latest first, as merges apply backwards."""
         if then.merged or then.split:
             self._later.insert(0, then)
 

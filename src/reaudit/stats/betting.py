@@ -1,8 +1,9 @@
-"""Evidence that a ratio or a gap is past a limit, which stays valid however often it is looked at.
+"""Sequential tests by betting, which stay valid however often the results are inspected.
 
-Each month is a bet against the hypothesis that the figure is within the limit. While that holds, a
-bet's factor has a mean of at most 1, whatever the base rates do. By Ville's inequality, the capital
-then ever reaches 1/α with a chance of at most α. Arrays are [month, pair].
+Each month is a bet against the hypothesis that a ratio or a gap is within its limit. Under that
+hypothesis, the factor by which a bet multiplies the capital has a mean of at most 1, whatever the
+base rates do. By Ville's inequality, the probability that the capital ever reaches 1/α is then at
+most α. Arrays are indexed [month, pair].
 """
 
 import numpy as np
@@ -12,25 +13,28 @@ from reaudit.stats.proportions import Proportion, divide
 from reaudit.stats.ratio_tests import Limit
 
 ALTERNATIVES = np.array([0.95, 0.875, 0.75, 0.55])
-"""A stake is sized for each of these times a floor, or a ceiling over it."""
+"""The true ratios that the bets are sized for: a floor times each, or a ceiling divided by each."""
 EFFECTS = np.array([0.3, 0.7, 1.5, 3])
 """For a gap, a stake is sized for each of these numbers of standard errors past the limit."""
 _MARGIN = 1.25
-"""On a gap's variance, since a few very large amounts make most samples understate it."""
+"""Inflates a gap's variance, which most samples understate when a few amounts are very large."""
 _MAX_LOSS = 0.75
-"""Of the capital, on one person."""
+"""The largest share of the capital that one person's outcome can lose."""
 
 
 def allowances(months: np.ndarray) -> np.ndarray:
-    """Fresh capital for the months at these positions, so that a late fall is caught too.
+    """The capital added in each of these months, so that a late deterioration is detected too.
 
-    They add up to 1 over all time.
+    The allowances sum to 1 over all time.
     """
     return np.asarray(5 / ((months + 5) * (months + 6)))
 
 
 def log_factors(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
-    """[stake, month, pair]. A month that lacks one of the two sides is no bet."""
+    """The log of the factor by which each bet on a ratio multiplies the capital.
+
+    The result is [stake, month, pair]. No bet is made in a month that lacks one of the two groups.
+    """
     has_both = (group.total > 0) & (reference.total > 0)
     n1, n0 = (np.where(has_both, side.size, 1) for side in (group, reference))
     p1, p0 = (np.where(has_both, side.unbiased_rate, 0) for side in (group, reference))
@@ -60,7 +64,9 @@ def log_factors(group: Proportion, reference: Proportion, limit: Limit) -> np.nd
 def normal_log_factors(
     excess: np.ndarray, standard_error: np.ndarray, rows: np.ndarray, rival_rows: np.ndarray
 ) -> np.ndarray:
-    """[stake, month, pair], for an estimate that is about normal. `excess` is past the limit.
+    """The log betting factors [stake, month, pair] for an approximately normal estimate.
+
+    `excess` is how far the estimate lies past the limit.
 
     The factor is exp(λ·excess − λ²·variance / 2), whose mean is at most 1 for a normal estimate.
     On skewed amounts a month's standard error is small just when its mean is low. The stake λ is
@@ -78,14 +84,20 @@ def normal_log_factors(
 
 
 def log_capital(factors: np.ndarray, allowance: np.ndarray) -> np.ndarray:
-    """[month, pair]: what each month's allowance has grown to by the end. `logsumexp` totals it."""
+    """The log of what each month's allowance has grown to by the last month, as [month, pair].
+
+    `logsumexp` over the months gives the total capital.
+    """
     grown = np.cumsum(factors[:, ::-1], axis=1)[:, ::-1]
     with np.errstate(divide="ignore"):
         return np.asarray(logsumexp(grown, axis=0) + np.log(allowance / len(factors)))
 
 
 def _forecast(reference: Proportion) -> np.ndarray:
-    """Its rate from the three months before. A poor guess costs power, and never validity."""
+    """Forecast the reference's rate from the previous three months.
+
+    A poor forecast lowers the test's power, but does not affect its validity.
+    """
     hits, size = np.nan_to_num(reference.rate) * reference.size, reference.size
 
     def recent(values: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Groups set against rivals: the estimates, their tests, and their confidence limits.
+"""Comparisons of groups with rival groups: estimates, tests and confidence intervals.
 
 Ratios of rates and gaps in means answer the same questions here, so that the code which assigns
 statuses, checks premises and follows the months is written once. NaN means undefined.
@@ -18,12 +18,12 @@ from reaudit.stats.proportions import Estimate, Proportion, ratio_interval
 from reaudit.stats.ratio_tests import Limit
 
 _LEAST_ERROR = 1e-9
-"""Rounding must not pass for a gap where everyone has the same amount."""
+"""A floor on the standard error, so that rounding error in equal amounts is not taken for a gap."""
 
 
 @dataclass(frozen=True)
 class Contrast(ABC):
-    """Every field is an array of one shape, with an entry for each pair of groups."""
+    """Comparisons of pairs of groups. Every field is an array with one entry for each pair."""
 
     PARITY: ClassVar[float]
     """The value at which two groups fare alike."""
@@ -33,7 +33,7 @@ class Contrast(ABC):
     limit: np.ndarray
     """A group is cleared when it is significantly within this."""
     breach_limit: np.ndarray
-    """It is in breach when it is significantly past this."""
+    """A group is in breach when it is significantly past this."""
     value: np.ndarray
     level: np.ndarray
     rival_level: np.ndarray
@@ -41,7 +41,7 @@ class Contrast(ABC):
     rows: np.ndarray
     rival_rows: np.ndarray
     support: np.ndarray
-    """What the smaller side counts for against the least group size."""
+    """The size of the smaller group, as compared with the minimum group size."""
     people_short: np.ndarray
     has_sides: np.ndarray
     """Whether there are people to compare on both sides."""
@@ -52,7 +52,7 @@ class Contrast(ABC):
 
     @staticmethod
     def stack(contrasts: Sequence["Contrast"]) -> "Contrast":
-        """Along a new first axis. They must be of one kind."""
+        """Stack contrasts of the same kind along a new first axis."""
         parts = ([getattr(c, field.name) for c in contrasts] for field in fields(contrasts[0]))
         stacked: list[Any] = [
             Proportion.stack(part) if isinstance(part[0], Proportion) else np.stack(part)
@@ -74,24 +74,24 @@ class Contrast(ABC):
         """The one-sided p-value for a true value within the limit."""
 
     def p_behind(self) -> np.ndarray:
-        """The p-value for a group that is worse off at all, by an exact test if there is one."""
+        """The p-value for any disadvantage to the group, from an exact test if there is one."""
         return self.p_worse(self.PARITY)
 
     @abstractmethod
     def best_case(self, alpha: Any) -> np.ndarray:
-        """The confidence limit that is past a bound exactly when `p_worse` is under `alpha`."""
+        """The favourable confidence bound. It is past a bound exactly when `p_worse` < `alpha`."""
 
     @abstractmethod
     def worst_case(self, alpha: Any) -> np.ndarray:
-        """Likewise, the confidence limit that agrees with `p_within`."""
+        """The unfavourable confidence bound. It is within the limit when `p_within` < `alpha`."""
 
     @abstractmethod
     def interval(self, level: float) -> Estimate:
-        """Two-sided, for one figure at a time."""
+        """The two-sided confidence interval, not adjusted for multiple comparisons."""
 
     @abstractmethod
     def surest_rival(self) -> int:
-        """Of one group's rivals, the one that is best off after allowing for sampling error."""
+        """The index of the rival that is best off, after allowing for sampling error."""
 
     @abstractmethod
     def for_change(self) -> tuple[np.ndarray, np.ndarray]:
@@ -99,12 +99,15 @@ class Contrast(ABC):
 
     @abstractmethod
     def log_factors(self, *, to_clear: bool) -> np.ndarray:
-        """Of [month, pair], the sequential test's bets: on a breach, or on a pass."""
+        """The sequential test's log betting factors for a breach, or with `to_clear` for a pass.
+
+        The contrast must be indexed [month, pair].
+        """
 
 
 @dataclass(frozen=True)
 class Ratio(Contrast):
-    """Of two rates, with Koopman's score test."""
+    """A ratio of two rates, tested with Koopman's score test."""
 
     PARITY = 1.0
 
@@ -113,7 +116,7 @@ class Ratio(Contrast):
 
     @classmethod
     def of(cls, group: Proportion, rival: Proportion, limit: Limit, breach_limit: float) -> Self:
-        """The two sides must have one shape."""
+        """Compare `group` with `rival`, which must have the same shape."""
         shape = np.shape(group.rows)
         return cls(
             sign=np.full(shape, limit.sign),
@@ -155,7 +158,7 @@ class Ratio(Contrast):
         return int(ratio_tests.surest_best(self.rival, self.sign[0]))
 
     def for_change(self) -> tuple[np.ndarray, np.ndarray]:
-        """The log ratio, with half a row added to each side."""
+        """The log ratio and its variance, with a continuity correction of half a row."""
         logs, variances = [], []
         for share in (self.group, self.rival):
             hits, size = share.rate * share.size + 0.5, share.size + 1
@@ -172,7 +175,7 @@ class Ratio(Contrast):
 
 @dataclass(frozen=True)
 class Difference(Contrast):
-    """Of two means, of their logarithms, or like for like, with Welch's t-test."""
+    """A difference in means, log means or adjusted means, tested with Welch's t-test."""
 
     PARITY = 0.0
 
@@ -182,9 +185,9 @@ class Difference(Contrast):
     unmatched: np.ndarray
     """The group's rows that had nobody to be compared with."""
     strictness: np.ndarray
-    """A test for a breach is made at the policy's level divided by this."""
+    """A test for a breach divides the policy's significance level by this factor."""
     bias: np.ndarray
-    """How far the estimate may be off in a way that more months would not average out."""
+    """A bound on the estimate's systematic error, which more months would not average out."""
 
     @property
     def _error(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The controls of some rows, in the forms that trees and regressions take."""
+"""Control variables, encoded for gradient-boosted trees and for regressions."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,7 +19,7 @@ _WILD, _MAX_INTERACTING = 5, 6
 @dataclass(frozen=True)
 class Controls:
     values: np.ndarray
-    """[row, control]: numbers, NaN where blank; or categories' codes from 0, a blank among them."""
+    """[row, control]: numbers, NaN if missing; or category codes from 0, with one for missing."""
     is_category: np.ndarray
     is_wide: np.ndarray
 
@@ -36,10 +36,10 @@ class Controls:
         return type(self)(self.values[:, kept], self.is_category[kept], self.is_wide[kept])
 
     def with_interactions(self, outcome: np.ndarray, group: np.ndarray, among: np.ndarray) -> Self:
-        """Where the outcome depends on a pair, such as job and site, one of them takes its codes.
+        """Recode pairs of controls that interact, such as job and site, as their combinations.
 
-        Numbers with few values, such as a grade, can be one of a pair. `among` are rows of
-        different people.
+        One control of the pair takes the combined codes. A number with few values, such as a grade,
+        can be part of a pair. `among` must select rows of distinct people.
         """
         each = [np.unique(values, return_inverse=True)[1] for values in self.values.T]
         is_coded = self.is_category | np.array([c.max() < MAX_NARROW_VALUES for c in each])
@@ -61,7 +61,7 @@ class Controls:
     def encoded(
         self, outcome: np.ndarray, weight: np.ndarray, among: np.ndarray, ridge: float
     ) -> Self:
-        """With each wide control replaced by its value's effect on the outcome `among` rows."""
+        """Replace each wide control by its value's effect on the outcome, fitted on `among`."""
         if not self.is_wide.any():
             return self
         codes, values = self.values[:, self.is_wide].astype(int), self.values.copy()
@@ -76,9 +76,9 @@ class Controls:
 
     @cached_property
     def linear(self) -> tuple[np.ndarray, np.ndarray]:
-        """A design with a constant first, and the control behind each column (−1 for that).
+        """The design matrix, and the control behind each column (−1 for the leading constant).
 
-        Numbers are standardised. A blank counts as the mean, and has a column of its own.
+        Numbers are standardised. A missing value is set to the mean, and gets an indicator column.
         """
         columns, owners = [np.ones(len(self.values))], [-1]
         for control, values in enumerate(self.values.T):
@@ -94,10 +94,10 @@ class Controls:
         return np.column_stack(columns).astype(float, copy=False), np.array(owners)
 
     def curved(self, outcome: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`linear` with bends and products, and [column, control]: whose each column is.
+        """The `linear` design plus splines and interactions, and each column's share by control.
 
-        Trees are flat beyond their last split, where few reference people are, and this is not.
-        The products are of the controls that follow the outcome most closely `among` those rows.
+        Unlike trees, this design extrapolates to where the reference group has few people. The
+        interactions are between the controls that follow the outcome most closely in `among`.
         """
         design, owners = self.linear
         each = np.eye(len(self.is_category))
@@ -120,7 +120,7 @@ class Controls:
         return np.column_stack(columns), np.vstack(shares)
 
     def outside(self, reference: np.ndarray) -> np.ndarray:
-        """[row, control]: whether the value is past, or unlike, that of every reference row."""
+        """[row, control]: whether the value is outside the reference rows' range or categories."""
         beyond = np.zeros(self.values.shape, bool)
         for control, values in enumerate(self.values.T):
             theirs, blank = values[reference], np.isnan(values)

@@ -19,7 +19,7 @@ COLUMNS = {
     "equal_opportunity": "opportunity_gap",
     "equalised_odds": "deo",
 }
-"""Each criterion's gap in the published tables."""
+"""The column that holds each criterion's gap in the published tables."""
 
 
 def rate_gaps(favoured: np.ndarray, total: np.ndarray) -> np.ndarray:
@@ -47,18 +47,18 @@ def label_states(label: np.ndarray) -> int:
 
 
 def gaps_of(criterion: str, groups: int) -> np.ndarray:
-    """Which of the 3G gaps the criterion sums."""
+    """A mask of the gaps that the criterion sums, out of all 3G."""
     return np.repeat(BLOCKS[criterion], groups)
 
 
 def cell_members(label: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
-    """(n, 2G): 1 in each row's cell. A row of unknown group is in none."""
+    """An (n, 2G) indicator of each row's cell. A row of unknown group is in no cell."""
     cell = np.where(group >= 0, label * groups + group, -1)
     return (cell[:, None] == np.arange(2 * groups)).astype(np.float32)
 
 
 def gap_matrix(cell_weight: np.ndarray) -> np.ndarray:
-    """(2G, 3G): turns the weight favoured in each cell into the gaps. An empty group's gap is 0."""
+    """The (2G, 3G) matrix that maps each cell's favoured weight to the gaps (0 if empty)."""
     groups = len(cell_weight) // 2
     in_group = np.kron(LABELS_IN_BLOCK.T, np.eye(groups))
     total = (cell_weight @ in_group).reshape(3, groups)

@@ -1,4 +1,4 @@
-"""An outcome as the controls predict it, out of fold: boosted trees blended with regressions."""
+"""Out-of-fold prediction of an outcome from the controls, by boosted trees and regressions."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -13,7 +13,7 @@ FOLDS = 5
 _MAX_EXPLAINED_ROWS = 4_000
 _RIDGE = 1.0
 _EFFECT_RIDGE = {False: 0.01, True: 4.0}
-"""On the effects of a wide control's values. A few yes-or-no outcomes tell less than amounts."""
+"""The ridge penalty on a wide control's effects. It is stronger for binary outcomes."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class _Line:
 
     design: np.ndarray
     owners: np.ndarray
-    """[column, control]."""
+    """[column, control]: the share of each design column that belongs to each control."""
     betas: list[np.ndarray]
     is_logit: bool
 
@@ -31,7 +31,10 @@ class _Line:
         return np.asarray(expit(line) if self.is_logit else line)
 
     def parts(self, rows: np.ndarray, fold: int) -> np.ndarray:
-        """[row, control]. A logit's are scaled to the change in chance that they make together."""
+        """Each control's contribution to each row's prediction, as [row, control].
+
+        A logit's contributions are scaled to sum to the change in probability that they cause.
+        """
         beta = self.betas[fold]
         parts = (self.design[rows] * beta) @ self.owners
         if self.is_logit:
@@ -49,7 +52,7 @@ class _Trees:
         return np.asarray(self.boosters[fold].predict(self.values[rows], num_threads=1))
 
     def parts(self, rows: np.ndarray, fold: int) -> np.ndarray:
-        """Shapley values."""
+        """Each control's Shapley value for each row."""
         found = self.boosters[fold].predict(self.values[rows], pred_contrib=True, num_threads=1)
         return np.asarray(found[:, :-1])
 
@@ -58,11 +61,11 @@ class _Trees:
 class CrossFit:
     fold: np.ndarray
     models: list[_Trees | _Line]
-    """Trees, a curved regression and a straight one."""
+    """Boosted trees, a regression with splines and interactions, and a linear regression."""
     shares: np.ndarray
-    """In the blend: whatever predicts best. With few rows it is mostly the regressions."""
+    """The models' weights in the best-predicting blend. Small samples favour the regressions."""
     predicted: np.ndarray
-    """For every row, by models that saw none of its fold, save in a wide control's effects."""
+    """Each row's out-of-fold prediction. Only wide controls' effects are fitted on all folds."""
 
     @classmethod
     def of(
@@ -75,7 +78,7 @@ class CrossFit:
         among: np.ndarray,
         is_binary: bool,
     ) -> Self:
-        """It learns from the rows `among`."""
+        """Fit the models on the rows selected by `among`, and predict every row."""
         weight = weight / weight[among].mean()
         controls = controls.encoded(outcome, weight, among, _EFFECT_RIDGE[is_binary])
         training = [among & (fold != index) for index in range(FOLDS)]
@@ -106,7 +109,7 @@ class CrossFit:
         return cls(fold, models, shares, shares @ each)
 
     def parts(self, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        """Each control's mean part in these rows' predictions."""
+        """Each control's mean contribution to these rows' predictions."""
         picked, totals = np.flatnonzero(rows)[:: rows.sum() // _MAX_EXPLAINED_ROWS + 1], []
         for index in np.unique(self.fold[picked]).tolist():
             own = picked[self.fold[picked] == index]
@@ -118,7 +121,10 @@ class CrossFit:
 def _best_blend(
     each: np.ndarray, outcome: np.ndarray, weight: np.ndarray, *, is_binary: bool
 ) -> np.ndarray:
-    """In tenths. Chances are judged by log loss, which minds the extremes that the odds rest on."""
+    """The blend weights with the lowest loss, on a grid of tenths.
+
+    Probabilities are scored by log loss, because the odds are sensitive to values near 0 and 1.
+    """
 
     def loss(shares: np.ndarray) -> float:
         blend = shares @ each
@@ -131,7 +137,7 @@ def _best_blend(
 
 
 def _boosted(controls: Controls, outcome: np.ndarray, weight: np.ndarray) -> Any:
-    """On squared error, so that the controls' parts add up in the outcome's own units."""
+    """Fit trees on squared error, so that contributions add up in the outcome's own units."""
     import lightgbm
 
     rows = len(outcome)

@@ -1,4 +1,4 @@
-"""What one group's rule would have given another group's own people.
+"""A doubly robust estimate of the gap between two groups, adjusted for controls.
 
 With m the outcome fitted on reference rows, and e the chance of being in the group, the gap is the
 group's mean of y − m, less the reference's mean of y − m under the weights e / (1 − e). An error in
@@ -28,7 +28,7 @@ _MAX_IMBALANCE = 0.02
 
 
 class Residuals(NamedTuple):
-    """Every row's outcome beside what the reference's rule predicts for it."""
+    """Every row's outcome, with its prediction from the model fitted on the reference group."""
 
     controls: Controls
     outcome: np.ndarray
@@ -45,15 +45,15 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True)
 class Overlap:
-    """Where a group and its reference have people alike."""
+    """The common support: the rows of a group and its reference that have comparable controls."""
 
     group: np.ndarray
     reference: np.ndarray
-    """The positions of the rows of each that are compared."""
+    """The indices of the rows that are compared, in the group and in the reference."""
     odds: np.ndarray
-    """For every row."""
+    """Every row's propensity odds of belonging to the group."""
     is_reverse: bool = False
-    """Whether `group` is the one whose rule was learnt."""
+    """Whether the roles are swapped, so that the outcome model was fitted on `group`."""
 
     @classmethod
     def both_ways(
@@ -64,7 +64,10 @@ class Overlap:
         weight: np.ndarray,
         fold: np.ndarray | None,
     ) -> tuple[Self, Self]:
-        """For the group's people, and for the reference's. Without `fold`, no odds are fitted."""
+        """The overlap seen from the group, and from the reference.
+
+        Without `fold`, no propensity model is fitted and all rows have the same odds.
+        """
         outside = controls.outside(reference).any(axis=1)
         within = group & ~outside
         rows, share = within | reference, weight[within].sum() / weight[within | reference].sum()
@@ -101,7 +104,7 @@ class Overlap:
         weight: np.ndarray,
         size: float,
     ) -> Self:
-        """`size` is the whole group's weight, with those who lie outside the reference's values."""
+        """Drop rows with extreme odds. `size` is the group's weight before any row was dropped."""
         usual = max(size / max(weight[reference].sum(), 1e-300), 1)
         is_alike = odds <= MAX_ODDS * usual
         further = ~is_alike & (odds <= MAX_ODDS_OF_MANY * usual)
@@ -111,7 +114,7 @@ class Overlap:
         return cls(np.flatnonzero(group & is_alike), np.flatnonzero(reference & is_alike), odds)
 
     def among(self, rows: np.ndarray, controls: Controls) -> Self:
-        """Within some rows, less the people whose category nobody on the other side has there."""
+        """Restrict the overlap to `rows`, dropping people whose category the other side lacks."""
         group, reference = self.group[rows[self.group]], self.reference[rows[self.reference]]
         while True:
             sizes = len(group), len(reference)
@@ -123,7 +126,7 @@ class Overlap:
                 return replace(self, group=group, reference=reference)
 
     def gap(self, fit: Residuals, widening: tuple[float, float]) -> Gap:
-        """`widening` is each side's design effect."""
+        """Estimate the adjusted gap. `widening` holds each side's design effect."""
         if not (len(self.group) and len(self.reference)):
             return Gap(Mean(np.nan, np.nan, 0), np.nan)
         residual, shares = fit.outcome - fit.predicted, fit.weight[self.group]
@@ -154,7 +157,7 @@ class Overlap:
     def _balanced(
         self, fit: Residuals, residual: np.ndarray, odds: np.ndarray, widening: float
     ) -> tuple[Mean, Mean, float]:
-        """The two means, where the sides agree exactly on each wide control."""
+        """Both mean residuals and their spread, after exact balancing on each wide control."""
         rows, size = np.r_[self.group, self.reference], len(self.group)
         controls, weight, residual = fit.controls[rows], fit.weight[rows], residual[rows]
         cells = [

@@ -13,7 +13,7 @@ _ZIGZAG_Z, _ZIGZAG_BY_CHANCE, _MIN_ZIGZAGS, _MANY_VALUES = 2, 0.01, 0.05, 40
 
 
 def indicators(codes: np.ndarray) -> sparse.csr_array:
-    """From [row, control] of codes, a column for each value of each control."""
+    """One-hot encode a [row, control] array of codes, as a sparse matrix."""
     sizes = codes.max(axis=0, initial=0).astype(int) + 1
     columns = codes.astype(int) + np.cumsum(sizes) - sizes
     rows = np.repeat(np.arange(len(codes)), codes.shape[1])
@@ -25,7 +25,7 @@ def indicators(codes: np.ndarray) -> sparse.csr_array:
 def least_squares(
     design: sparse.csr_array, outcome: np.ndarray, weight: np.ndarray, ridge: float = 0
 ) -> np.ndarray:
-    """The coefficients, which need not be unique."""
+    """The weighted least-squares coefficients, which need not be unique."""
     root = np.sqrt(weight / weight.mean())
     weighted = sparse.vstack(
         [design * root[:, None], np.sqrt(ridge) * sparse.eye_array(design.shape[1])]
@@ -82,7 +82,7 @@ def combined(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 
 
 def zigzags(values: np.ndarray, signal: np.ndarray) -> bool:
-    """Whether the signal jumps up and down between neighbouring values, as it does over codes.
+    """Whether the signal jumps between neighbouring values, which suggests category codes.
 
     A quantity, such as age, has few values at which it is significantly above or below both
     neighbours. Where the signal also has a trend, as with years of school, it takes many more.

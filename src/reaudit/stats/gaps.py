@@ -20,7 +20,7 @@ def group_means(values: np.ndarray, group: np.ndarray, weight: np.ndarray) -> np
 def summed_gap(
     decision: np.ndarray, label: np.ndarray, group: np.ndarray, weight: np.ndarray, criterion: str
 ) -> float:
-    """Σ |gap| over the criterion's gaps. Undefined if a group lacks a label that it needs."""
+    """The sum of the criterion's absolute gaps. NaN if a group lacks a label that it needs."""
     table = cell_sums((group, label, decision), (group.max(initial=0) + 2, 2, 2), weight)[
         :-1, ..., 1
     ]
@@ -29,12 +29,15 @@ def summed_gap(
 
 
 def ddp(decision: np.ndarray, group: np.ndarray, weight: np.ndarray) -> float:
-    """Σ over groups |P(decision 1 | group) − P(decision 1)|."""
+    """The difference in demographic parity: Σ over groups |P(favoured | group) − P(favoured)|."""
     return summed_gap(decision, np.zeros(len(group)), group, weight, "demographic_parity")
 
 
 def deo(decision: np.ndarray, label: np.ndarray, group: np.ndarray, weight: np.ndarray) -> float:
-    """DDP within each true label, summed over both. Fairlearn's figure is a maximum instead."""
+    """The difference in equalised odds: DDP within each true label, summed over both.
+
+    Fairlearn reports a maximum instead.
+    """
     return summed_gap(decision, label, group, weight, "equalised_odds")
 
 

@@ -20,7 +20,7 @@ class Scores:
     cell: np.ndarray
     value: np.ndarray
     weight: np.ndarray | None = None
-    """Of each row, if rows are weighted."""
+    """Each row's weight, if rows are weighted."""
     merged: np.ndarray | None = None
     """(rows, Σw, Σw²) of each entry, if entries stand for several rows."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 
 def holm(p: np.ndarray, alpha: float) -> tuple[np.ndarray, np.ndarray]:
-    """Which hypotheses are rejected, along the last axis, and each one's corrected level.
+    """Which hypotheses are rejected, along the last axis, and their adjusted significance levels.
 
     That level is the one at which it was rejected or, if it was not, at which testing stopped.
     """

@@ -1,4 +1,4 @@
-"""Means, quantiles and their errors, of weighted rows. NaN means undefined."""
+"""Weighted means and quantiles, with their standard errors. NaN means undefined."""
 
 from typing import Any, NamedTuple, Self
 
@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 from reaudit.stats.proportions import Estimate, divide, normal_quantile
 
 FEW = 30
-"""Fewer rows than this do not show their own spread reliably."""
+"""With fewer rows than this, a sample's own standard deviation is unreliable."""
 
 
 class Mean(NamedTuple):
@@ -19,7 +19,7 @@ class Mean(NamedTuple):
 
     @classmethod
     def of_sums(cls, sums: np.ndarray) -> Self:
-        """From (Σw, Σw², Σwy, Σw²y, Σw²y²) along the last axis."""
+        """The mean and its standard error, from (Σw, Σw², Σwy, Σw²y, Σw²y²) on the last axis."""
         weight, squared, total, by_weight, squares = np.moveaxis(sums, -1, 0)
         mean, size = divide(total, weight), divide(weight**2, squared)
         spread = np.maximum(squares - 2 * mean * by_weight + mean**2 * squared, 0)
@@ -50,9 +50,9 @@ def spread_of_sums(sums: np.ndarray) -> np.ndarray:
 
 
 def averaged(parts: Mean, weight: np.ndarray) -> Mean:
-    """Independent estimates' weighted mean along the first axis, with Satterthwaite's freedom.
+    """The weighted mean of independent estimates, along the first axis.
 
-    Parts with no weight are left out.
+    The degrees of freedom are Satterthwaite's. Parts with no weight are left out.
     """
     share = divide(weight, weight.sum(axis=0))
 
@@ -73,7 +73,7 @@ def mean_sums(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 
 def median(values: np.ndarray, weight: np.ndarray, level: float) -> tuple[Estimate, Mean]:
-    """With limits from the order statistics (Woodruff), and the error that they imply.
+    """The weighted median, with Woodruff's confidence interval and the standard error it implies.
 
     `values` must be sorted.
     """
@@ -92,9 +92,9 @@ def median(values: np.ndarray, weight: np.ndarray, level: float) -> tuple[Estima
 
 
 def quartile_shares(values: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """[quartile, row]: how much of each row lies in each. Equal values share alike.
+    """The share of each row that lies in each quartile, as [quartile, row].
 
-    `values` must be sorted.
+    Tied values are split in the same proportions. `values` must be sorted.
     """
     cumulative = np.append(0, weight.cumsum()) / weight.sum() * 4
     start, end = (cumulative[np.searchsorted(values, values, side)] for side in ("left", "right"))

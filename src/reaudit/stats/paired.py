@@ -1,4 +1,4 @@
-"""Differences between two sets of decisions on the same rows, with their intervals."""
+"""Differences between two sets of decisions on the same rows, with confidence intervals."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from reaudit.stats.sums import cell_sums
 
 DRAWS = 2000
 CLEAR_SIGN = 3.0
-"""A gap this many standard errors from 0 is taken to have the sign that was seen."""
+"""The sign of a gap is treated as known when it is this many standard errors from 0."""
 
 
 def rate_change(sums: np.ndarray, level: float) -> Estimate:
@@ -27,9 +27,10 @@ def rate_change(sums: np.ndarray, level: float) -> Estimate:
 
 
 def bad_rate_change(sums: np.ndarray, level: float) -> tuple[float, float, float]:
-    """The change in the share of label 0 among the favoured, from [label, first, second, sum].
+    """The change in the share of label 0 among the favoured, such as the default rate.
 
-    The error is the delta method's, with half a row of each label on which the two disagree.
+    `sums` is [label, first, second, sum]. The confidence interval uses the delta method, with half
+    a row of each label added where the two decisions disagree.
     """
     weight, squares = sums[..., 1], sums[..., 2]
     favoured = np.array([weight[:, 1].sum(axis=-1), weight[:, :, 1].sum(axis=-1)])
@@ -45,10 +46,11 @@ def bad_rate_change(sums: np.ndarray, level: float) -> tuple[float, float, float
 
 
 class PairedRatios:
-    """Ratios over `compared_pairs` under two decisions, from [..., group, first, second, sum].
+    """The impact ratios of `compared_pairs` under two sets of decisions on the same rows.
 
-    Errors are the delta method's, with half a row in each cell. Limits have Bonferroni's
-    correction for the pairs, since the rows themselves pick which one is lowest.
+    `sums` is [..., group, first, second, sum]. Standard errors use the delta method, with half a
+    row added to each cell. Confidence intervals are Bonferroni-corrected for the number of pairs,
+    because the data determine which pair is lowest.
     """
 
     def __init__(self, sums: np.ndarray, is_reference: np.ndarray, level: float) -> None:
@@ -73,9 +75,10 @@ class PairedRatios:
         self._z = normal_quantile(1 - (1 - level) / (len(one) / 2))
 
     def lowest_change(self) -> Estimate:
-        """The first decisions' lowest ratio less the second's.
+        """The lowest ratio under the first decisions, minus the lowest under the second.
 
-        For each limit, one side may have its lowest at any pair. The other keeps the pair seen.
+        Each confidence bound lets one set of decisions have its lowest ratio at any pair, while the
+        other keeps the pair that was observed.
         """
         first, second = np.fmin.reduce(self._seen, axis=-1)
         change = first - second
@@ -83,9 +86,9 @@ class PairedRatios:
         return Estimate(change, np.minimum(low, change), np.maximum(high, change))
 
     def worst_change(self) -> tuple[float, float, float]:
-        """The change for the one pair that the second decisions most clearly hold apart.
+        """The change in ratio for the pair with the clearest disparity under the second decisions.
 
-        A small group could always be the lowest, and so would hide a large group's gain.
+        A small group could always have the lowest ratio, and so hide a large group's gain.
         """
         errors = np.sqrt((self._slopes[1] ** 2 * self._variance[1]).sum(axis=-1))
         pair = (self._ratios[1] + self._z * errors).argmin()
@@ -100,7 +103,10 @@ class PairedRatios:
         return np.asarray(limits.min(axis=-1) - self._ratios[held].min(axis=-1))
 
     def _half_width(self, free: int, held: int, fixed: np.ndarray) -> np.ndarray:
-        """Of each pair's ratio on one side, less that with the slopes `fixed` on the other."""
+        """The confidence interval's half-width for each `free` ratio minus one `held` ratio.
+
+        `fixed` is the gradient of that held ratio.
+        """
         slopes, variance = self._slopes[free], self._variance
         parts = slopes**2 * variance[free] + fixed**2 * variance[held]
         return self._z * np.sqrt((parts - 2 * slopes * fixed * self._covariance).sum(axis=-1))
@@ -109,7 +115,10 @@ class PairedRatios:
 def paired_sums(
     first: np.ndarray, second: np.ndarray, label: np.ndarray, group: np.ndarray, weight: np.ndarray
 ) -> np.ndarray:
-    """[group, label, first, second, sum], for the known groups that have rows."""
+    """Cross-tabulate two sets of decisions as [group, label, first, second, (rows, Σw, Σw²)].
+
+    Unknown and empty groups are left out.
+    """
     shape = (int(group.max()) + 2, label_states(label), 2, 2)
     sums = cell_sums((group, label, first, second), shape, weight)[:-1]
     return sums[sums[..., 1].sum(axis=(1, 2, 3)) > 0]
@@ -118,7 +127,7 @@ def paired_sums(
 def plausible_weights(
     sums: np.ndarray, rng: np.random.Generator, *, noise: float = 1.0
 ) -> np.ndarray:
-    """DRAWS tables like sums[..., 1]: a Bayesian bootstrap of the cells, not of the rows.
+    """Draw DRAWS tables shaped like sums[..., 1], by a Bayesian bootstrap of the cells.
 
     Each (group, label, decision) gets Jeffreys's half a row, so an empty cell is not certain.
     `noise` multiplies the variance.

@@ -17,16 +17,19 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Proportion:
-    """Arrays of one shape. Without sample weights, `total`, `size` and `rows` are equal."""
+    """Weighted rates, as arrays of one shape. Without weights, `total` = `size` = `rows`."""
 
     hits: np.ndarray
     total: np.ndarray
     size: np.ndarray
-    """The number of unweighted rows that would be as precise."""
+    """The effective sample size: the number of unweighted rows that would be as precise."""
     rows: np.ndarray
     least_variance: np.ndarray
-    """NaN unless the group is estimated. Other groups' outcomes then add noise to its rate, which
-    does not vanish at a rate of 0 or 1, and `hits` can lie below 0 or above `total`."""
+    """A lower bound on the rate's variance if group membership is estimated, and otherwise NaN.
+
+    Other groups' outcomes add noise to an estimated group's rate. That noise does not vanish at a
+    rate of 0 or 1, and `hits` can lie below 0 or above `total`.
+    """
 
     @classmethod
     def of_counts(cls, hits: Any, rows: Any) -> Self:
@@ -35,10 +38,10 @@ class Proportion:
 
     @classmethod
     def of_sums(cls, hits: np.ndarray, misses: np.ndarray, *, is_estimated: bool = False) -> Self:
-        """From (rows, Σw, Σw²) along the last axis.
+        """Build rates from the (rows, Σw, Σw²) of hits and of misses, along the last axis.
 
-        The size is Kish's (Σw)² / Σw², or less where the linearised variance says so: Kish's
-        alone is too hopeful when the heavy rows are the rare outcome.
+        The effective size is Kish's (Σw)² / Σw², or less where the linearised variance implies it.
+        Kish's alone overstates precision when the heavily weighted rows have the rare outcome.
         """
         rows, total, squares = np.moveaxis(hits + misses, -1, 0)
         rate = np.clip(divide(hits[..., 1], total), 0, 1)
@@ -73,7 +76,7 @@ class Proportion:
 
     @property
     def unbiased_rate(self) -> np.ndarray:
-        """For sums over strata or months. An estimated group's can lie outside 0 to 1."""
+        """The unclipped rate, for pooling. An estimated group's can lie outside 0 to 1."""
         return divide(self.hits, self.total)
 
     @property
@@ -82,7 +85,7 @@ class Proportion:
 
     @property
     def support(self) -> np.ndarray:
-        """What is held against a least group size. An estimated group counts for what it tells."""
+        """The size compared with the minimum: rows, or an estimated group's effective size."""
         return np.where(self.is_estimated, np.minimum(self.size, self.rows), self.rows)
 
     def excess_variance(self, usual: np.ndarray) -> np.ndarray:
@@ -91,7 +94,10 @@ class Proportion:
 
 
 def compared_pairs(is_reference: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each group with the reference, in both orders. With no reference, every pair."""
+    """The index pairs to compare: each group with the reference, in both orders.
+
+    With no reference, every pair is compared.
+    """
     involved = is_reference | is_reference[:, None] if is_reference.any() else True
     return np.nonzero(involved & ~np.eye(len(is_reference), dtype=bool))
 
@@ -102,12 +108,12 @@ def divide(top: Any, bottom: Any) -> np.ndarray:
 
 
 def normal_quantile(level: float) -> float:
-    """The z of a two-sided interval."""
+    """The critical value z of a two-sided confidence interval."""
     return float(ndtri(0.5 + level / 2))
 
 
 def rate_interval(share: Proportion, level: float) -> Estimate:
-    """Wilson (1927), which keeps its width at rates of 0 and 1."""
+    """Wilson's (1927) confidence interval, which keeps its width at rates of 0 and 1."""
     rate, pull = share.rate, divide(normal_quantile(level) ** 2, share.size)
     centre = (rate + pull / 2) / (1 + pull)
     half = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
@@ -129,7 +135,7 @@ def gap_interval(group: Proportion, reference: Proportion, level: float) -> Esti
 
 
 def ratio(group: Proportion, reference: Proportion) -> np.ndarray:
-    """One division of whole numbers, so that 60 % over 75 % is exactly 0.8."""
+    """The ratio of the rates, in a single division so that 60 % over 75 % is exactly 0.8."""
     top, bottom = (np.clip(side.hits, 0, side.total) for side in (group, reference))
     return divide(top * reference.total, bottom * group.total)
 
@@ -164,7 +170,10 @@ def ratio_interval(group: Proportion, reference: Proportion, level: float) -> Es
 
 
 def solve_falling(function: Callable[[Any], np.ndarray], low: Any, high: Any) -> np.ndarray:
-    """Bisection on many decreasing functions at once; scipy's costs more than a whole audit."""
+    """Find the roots of many decreasing functions at once, by bisection.
+
+    SciPy's root finder would take longer than a whole audit.
+    """
     for _ in range(42):
         middle = (low + high) / 2
         above = function(middle) > 0

@@ -1,4 +1,4 @@
-"""How well a model's scores rank people, and how alike it treats people who are alike."""
+"""Measures of how well scores rank people, and of how consistently similar people are scored."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,7 +13,7 @@ MAX_QUERIES = 4000
 
 
 def auc(score: np.ndarray, label: np.ndarray, weight: np.ndarray) -> float:
-    """The chance that a favourable row outscores an unfavourable one. Ties count half."""
+    """The AUC: the probability that a favourable row outscores an unfavourable one (ties: ½)."""
     scores = Scores(label, score, weight)
     high, low = (Ranked.of([(scores, label == value)]) for value in (1, 0))
     return high.chance_above(low)
@@ -21,17 +21,17 @@ def auc(score: np.ndarray, label: np.ndarray, weight: np.ndarray) -> float:
 
 @dataclass(frozen=True)
 class Ranking:
-    """How well one score ranks some rows, kept so that another can be paired with it."""
+    """A score's AUC and KS statistic, with the terms needed for a paired comparison."""
 
     auc: float = np.nan
     ks: float = np.nan
-    """The widest distance between the two labels' distributions of the score."""
+    """The Kolmogorov-Smirnov distance between the two labels' score distributions."""
     influence: np.ndarray | float = np.nan
-    """Each row's part in the AUC's error."""
+    """Each row's influence on the AUC, from which its standard error follows."""
 
     @classmethod
     def of(cls, score: np.ndarray, label: np.ndarray, weight: np.ndarray) -> Self:
-        """Rows with another label than 0 or 1 do not count."""
+        """Evaluate a score, ignoring rows whose label is neither 0 nor 1."""
         bad, good = (weight * (label == value) for value in (0, 1))
         if not (bad.any() and good.any()):
             return cls()
@@ -45,14 +45,14 @@ class Ranking:
         return cls(area, float(np.abs(below[0] - below[1]).max()), influence)
 
     def auc_change(self, before: Self, level: float) -> tuple[float, float, float]:
-        """With the paired interval of DeLong, DeLong and Clarke-Pearson (1988)."""
+        """The change in AUC, with DeLong, DeLong and Clarke-Pearson's (1988) paired interval."""
         change = self.auc - before.auc
         half = normal_quantile(level) * float(np.linalg.norm(self.influence - before.influence))
         return change, change - half, change + half
 
 
 def nearest_neighbours(features: np.ndarray, *, seed: int) -> np.ndarray:
-    """(2, k): rows, and each one's nearest other row. Past MAX_QUERIES, rows are a sample."""
+    """Row indices and their nearest neighbours, as (2, k), for at most MAX_QUERIES random rows."""
     # Imported here because scikit-learn is slow to import, and `reaudit check` does not need it.
     from sklearn.neighbors import NearestNeighbors
 

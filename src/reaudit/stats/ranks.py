@@ -16,13 +16,13 @@ _CHUNK = 1 << 16
 @dataclass(frozen=True)
 class Ranked:
     value: np.ndarray
-    """Rising."""
+    """The scores in ascending order."""
     each: np.ndarray | None
     """(rows, Σw, Σw²) of each value. None where each is one row of weight 1."""
 
     @classmethod
     def of(cls, picked: list[tuple[Scores, Any]]) -> Self:
-        """From parts, each with the entries to take."""
+        """Merge and sort the scores of (part, selected entries) pairs."""
         value = np.concatenate([part.value[entries] for part, entries in picked])
         each = None
         if not all(part.is_plain for part, _ in picked):
@@ -32,7 +32,7 @@ class Ranked:
 
     @classmethod
     def by_bucket(cls, parts: list[Scores], bucket: np.ndarray, count: int) -> Iterator[Self]:
-        """The scores of buckets 0 to count − 1, in turn. `bucket` gives each cell's."""
+        """Yield the scores of buckets 0 to count − 1. `bucket` maps each cell to its bucket."""
         bucket = bucket.astype(np.min_scalar_type(count))
         pieces = []
         for part in parts:
@@ -43,7 +43,7 @@ class Ranked:
             yield cls.of([(part, rows[index]) for part, rows in zip(parts, pieces, strict=True)])
 
     def sums(self, start: int = 0, end: int | None = None) -> np.ndarray:
-        """Rows, Σw and Σw²."""
+        """The rows, Σw and Σw² of the entries from `start` to `end`."""
         if self.each is None:
             return np.full(3, float(len(self.value[start:end])))
         return np.asarray(self.each[start:end].sum(axis=0))
@@ -58,7 +58,7 @@ class Ranked:
         return np.array([self.sums(0, first)[0], self.sums(after)[0]])
 
     def at(self, ranks: Any) -> np.ndarray:
-        """The scores of the rows at these places, from 0."""
+        """The scores at these zero-based ranks."""
         if self.each is not None:
             ranks = np.searchsorted(self.each[:, 0].cumsum(), ranks, "right")
         return np.asarray(self.value[ranks])

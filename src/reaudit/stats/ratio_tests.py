@@ -12,7 +12,7 @@ _SURE = 0.997
 
 
 class Limit(NamedTuple):
-    """Numbers, or arrays with one entry for each test."""
+    """A floor or a ceiling on a ratio. Fields are numbers, or arrays with one entry per test."""
 
     ratio: Any
     sign: Any
@@ -20,7 +20,7 @@ class Limit(NamedTuple):
 
     @property
     def parity(self) -> "Limit":
-        """The limit that any gap crosses."""
+        """The limit at a ratio of 1, which any disadvantage crosses."""
         return Limit(1.0, self.sign)
 
     def is_crossed_by(self, value: Any) -> Any:
@@ -34,17 +34,17 @@ def judged_ratio(group: Proportion, reference: Proportion, limit: Limit) -> np.n
 
 
 def breach_p(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
-    """Koopman's p-value for a ratio on the wrong side of the limit."""
+    """Koopman's one-sided p-value for the alternative that the ratio is past the limit."""
     return np.asarray(ndtr(limit.sign * ratio_z(group, reference, limit.ratio)))
 
 
 def cleared_p(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
-    """Koopman's p-value for a ratio on the right side of the limit."""
+    """Koopman's one-sided p-value for the alternative that the ratio is within the limit."""
     return np.asarray(ndtr(-limit.sign * ratio_z(group, reference, limit.ratio)))
 
 
 def gap_p(group: Proportion, reference: Proportion, sign: Any, where: Any = True) -> np.ndarray:
-    """Fisher's p-value for a group that is worse off; or 1, outside `where`."""
+    """The p-value of Fisher's exact test that the group is worse off; 1 outside `where`."""
     hits, size, other_hits, other_size, sign, where = np.broadcast_arrays(
         np.rint(group.rate * group.size),
         np.rint(group.size),
@@ -63,13 +63,13 @@ def gap_p(group: Proportion, reference: Proportion, sign: Any, where: Any = True
 
 
 def warning_p(group: Proportion, reference: Proportion, limit: Limit) -> np.ndarray:
-    """As `gap_p`; or 1, if the ratio is within the limit."""
+    """Fisher's p-value where the ratio is past the limit, and 1 elsewhere."""
     crossed = limit.is_crossed_by(judged_ratio(group, reference, limit))
     return gap_p(group, reference, limit.sign, crossed)
 
 
 def surest_best(share: Proportion, sign: int) -> np.ndarray:
-    """Along the last axis, the group that is best off even at the far end of its interval."""
+    """The index, on the last axis, of the group with the best worst-case confidence bound."""
     _, low, high = rate_interval(share, _SURE)
     return np.asarray(np.argmax(np.nan_to_num(low if sign > 0 else -high, nan=-1), axis=-1))
 
@@ -77,7 +77,7 @@ def surest_best(share: Proportion, sign: int) -> np.ndarray:
 def confidence_limit(
     group: Proportion, reference: Proportion, sign: Any, side: Any, alpha: Any
 ) -> np.ndarray:
-    """The ratio's one-sided limit at level `alpha`: the upper if `side` is 1, the lower if −1."""
+    """The ratio's one-sided confidence bound at `alpha`: upper if `side` is 1, lower if −1."""
     z = side * ndtri(alpha)
     # Koopman's statistic is symmetric, so a reference rate of 0 is handled upside down.
     with np.errstate(divide="ignore"):

@@ -1,4 +1,4 @@
-"""The customary regression of an outcome on the controls and the groups."""
+"""Conventional linear or logistic regression of an outcome on the controls and the groups."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,11 +11,11 @@ from reaudit.stats.means import Mean
 _COLLINEAR = 1e-9
 _MAX_STEPS, _CONVERGED = 40, 1e-8
 _CERTAIN = 1e-7
-"""A fitted chance this near 0 or 1 means that some columns separate the outcomes."""
+"""A fitted probability this close to 0 or 1 indicates perfect separation."""
 
 
 def independent_columns(design: np.ndarray) -> np.ndarray:
-    """Which columns add something to those before them."""
+    """A mask of the columns that are linearly independent of the columns before them."""
     gram, kept = design.T @ design, np.zeros(design.shape[1], bool)
     sizes = gram.diagonal().copy()
     for at in range(len(gram)):
@@ -33,7 +33,7 @@ def coefficients(
     ridge: float,
     start: np.ndarray | None = None,
 ) -> np.ndarray:
-    """By Newton's method, which is one step for least squares. The first column is the constant."""
+    """Fit a ridge-penalised regression by Newton's method. Column 0 is the constant."""
     penalty, beta = (
         np.diag(np.r_[1e-10, np.full(design.shape[1] - 1, ridge)]),
         np.zeros(design.shape[1]),
@@ -57,7 +57,7 @@ class Regression:
     is_logit: bool
     beta: np.ndarray
     covariance: np.ndarray
-    """Classical, or with unequal weights the sandwich."""
+    """The coefficients' classical covariance, or the sandwich estimate if weights are unequal."""
     separated: int
     """How many rows the logit predicts with certainty."""
 
@@ -71,7 +71,7 @@ class Regression:
         is_logit: bool,
         absorbed: int = 0,
     ) -> Self:
-        """`absorbed` is how many fixed effects were taken out of the design and the outcome."""
+        """Fit the regression. `absorbed` counts the fixed effects already removed from the data."""
         weight = weight / weight.mean()
         beta = coefficients(design, outcome, weight, is_logit=is_logit, ridge=1e-9)
         fitted = expit(design @ beta) if is_logit else design @ beta
@@ -93,7 +93,7 @@ class Regression:
         return Mean(self.beta[column], error, min(freedom + 1, 1e9))
 
     def marginal_effect(self, column: int, groups: list[int]) -> Mean:
-        """The change in the logit's mean chance, were every row in that group and not in none."""
+        """The average marginal effect on the probability of being in this group, not in none."""
         base = self.design @ self.beta - self.design[:, groups] @ self.beta[groups]
         inside, outside = expit(base + self.beta[column]), expit(base)
         share = self.weight / self.weight.sum()

@@ -1,4 +1,4 @@
-"""Rounding that hides one person's part in a figure, and never changes what the figure shows."""
+"""Rounding that hides one person's contribution to a figure without changing its conclusion."""
 
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -26,10 +26,10 @@ def rounded(
     lines: Iterable[float] = (),
     direction: Callable[[float], int] = round,
 ) -> float:
-    """To a multiple of `step`, or of a finer one if that would take the value to or across a line.
+    """Round to a multiple of `step`, or of a finer step if the value would reach or cross a line.
 
-    Lines are figures such as a tolerance, whose side decides a status. `direction`
-    is `math.floor` or `math.ceil` for a confidence limit, which must only ever move outwards.
+    Lines are thresholds that decide a status, such as a tolerance. For a confidence bound,
+    `direction` is `math.floor` or `math.ceil`, so that the interval can only widen.
     """
     if not (step and math.isfinite(value)):
         return value
@@ -46,7 +46,7 @@ def rounded(
 def rounded_estimate(
     estimate: Mapping[str, float], steps: tuple[float, float], lines: Collection[float] = ()
 ) -> dict[str, float]:
-    """A value by the first step, and its confidence limits outwards by the second."""
+    """Round a value by the first step, and its confidence interval outwards by the second."""
     value = rounded(estimate["value"], steps[0], lines)
     low = rounded(estimate["low"], steps[1], lines, math.floor)
     high = rounded(estimate["high"], steps[1], lines, math.ceil)
@@ -54,7 +54,7 @@ def rounded_estimate(
 
 
 def rounded_up(value: float, digits: int) -> float:
-    """To this many significant digits."""
+    """Round up to this many significant digits."""
     if not 1e-300 < value < math.inf:
         return value
     step = 10.0 ** (math.floor(math.log10(value)) + 1 - digits)
@@ -62,7 +62,7 @@ def rounded_up(value: float, digits: int) -> float:
 
 
 def coarse_spread(value: float) -> float:
-    """A standard deviation or error, raised to the next power of 1.15."""
+    """Round a standard deviation or standard error up to the next power of 1.15."""
     if not 0 < value < math.inf:
         return value
     return math.exp(math.ceil(round(math.log(value) / _SPREAD_STEP, 6)) * _SPREAD_STEP)

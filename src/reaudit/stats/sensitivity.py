@@ -9,25 +9,25 @@ from reaudit.stats.proportions import divide
 _SHARES = np.linspace(0.02, 1, 50) ** 2
 _UNEQUAL_Z, _FAR = 2, 3
 _MANY_FREE = 0.05
-"""Blank prices are taken as waived only from this difference in their shares on."""
+"""Missing prices count as waived only if the groups' missing shares differ by more than this."""
 
 
 class Side(NamedTuple):
-    """Some people's outcomes, on the scale of the gap."""
+    """A summary of one group's outcomes, on the scale of the gap."""
 
     rows: Any
     blank: Any
-    """Further rows, with no outcome."""
+    """The number of additional rows whose outcome is missing."""
     weight: Any
     mean: Any
     spread: Any
     """The standard deviation."""
     from_nothing: Any
-    """How far an outcome of nothing at all lies from the mean."""
+    """The distance from the mean to an outcome of zero."""
 
 
 def shift_by_ungrouped(side: Side, ungrouped: Side, direction: int) -> np.ndarray:
-    """The most that the mean could move that way, were any of the ungrouped people on this side.
+    """The furthest the mean could move in `direction` if people of unknown group belonged here.
 
     The mean of a share q of them lies within σ·√((1 − q) / q) of the mean of all (Cantelli).
     Where their outcomes are not stored, they are taken to vary twice as much as this side's.
@@ -40,10 +40,11 @@ def shift_by_ungrouped(side: Side, ungrouped: Side, direction: int) -> np.ndarra
 
 
 def shift_by_blanks(group: Side, rival: Side, sign: int) -> np.ndarray:
-    """The gap's change if blank outcomes lay a standard deviation out, against the group.
+    """How far the gap would move if missing outcomes were one standard deviation worse.
 
-    Where one side has significantly more blanks, those are not at random. They stand for nothing
-    received if that would tell against the group, and otherwise lie three deviations out.
+    "Worse" means to the group's disadvantage. If one side has significantly more missing outcomes,
+    the excess is not missing at random. It is taken as zero if that disadvantages the group, and
+    otherwise as three standard deviations from the mean.
     """
     sizes = [side.rows + side.blank for side in (group, rival)]
     own, theirs = divide(group.blank, sizes[0]), divide(rival.blank, sizes[1])

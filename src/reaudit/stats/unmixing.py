@@ -16,7 +16,7 @@ _SINGULAR = 1e-9
 def moments_by_index(
     index: np.ndarray, shares: list[np.ndarray], weight: np.ndarray | None, size: int
 ) -> np.ndarray:
-    """[index, power, group, group]: Σ wᵖ · p pᵀ, for the powers 0, 1 and 2."""
+    """The group probabilities' moments Σ wᵏ · p pᵀ for k = 0, 1, 2, as [index, k, group, group]."""
     moments, index = np.zeros((size, 3, len(shares), len(shares))), index.astype(np.intp)
     for one, other in combinations_with_replacement(range(len(shares)), 2):
         term = np.multiply(shares[one], shares[other], dtype=float)
@@ -27,7 +27,7 @@ def moments_by_index(
 
 
 def unmixed(moments: np.ndarray) -> np.ndarray:
-    """From each outcome's moments, [outcome, group, (rows, Σw, Σw²)].
+    """Estimate [outcome, group, (rows, Σw, Σw²)] from each outcome's moments, by least squares.
 
     An added last group holds those that the probabilities cannot tell apart.
     """
@@ -51,14 +51,14 @@ def unmixed(moments: np.ndarray) -> np.ndarray:
 
 
 def weighted_by_probability(moments: np.ndarray) -> np.ndarray:
-    """As `unmixed`, with each person shared out over the groups. It understates every gap."""
+    """The sums of `unmixed`, but with people split by probability, which understates gaps."""
     rows, weight = (moments[:, power].sum(axis=2) for power in (0, 1))
     sums = np.stack([_whole_people(rows), weight, moments[:, 2].diagonal(0, 1, 2)], axis=-1)
     return np.pad(sums, [(0, 0), (0, 1), (0, 0)])
 
 
 def _widening(covariance: np.ndarray) -> np.ndarray:
-    """A factor on each variance, after which any two groups may be treated as independent.
+    """A variance inflation factor for each group, so that groups can be treated as independent.
 
     Two groups' errors pull opposite ways. At a correlation of −ρ, the variance of a − r·b is at
     most 1 + ρ times what it would be without one.
@@ -68,7 +68,7 @@ def _widening(covariance: np.ndarray) -> np.ndarray:
 
 
 def _whole_people(expected: np.ndarray) -> np.ndarray:
-    """Rounded by the largest remainders, so that each outcome keeps its number of people."""
+    """Round counts by largest remainders, so that each outcome keeps its number of people."""
     whole = np.floor(expected)
     rank = np.argsort(np.argsort(whole - expected, axis=1, kind="stable"), axis=1)
     return np.asarray(whole + (rank < np.rint((expected - whole).sum(axis=1, keepdims=True))))

@@ -1,8 +1,8 @@
-"""Evidence on a gap like for like: the rows of like_for_like.csv.
+"""Evidence on a like-for-like gap, adjusted for controls: the rows of like_for_like.csv.
 
-A month's fit learns the rule of one group, its base. A row holds another group's gap to the base,
-and the base's gap to that group, which differs because it speaks for other people. Any other two
-groups are compared by the difference of their gaps to the base.
+Each month's outcome model is fitted on one group, the base. A row holds another group's gap to the
+base, and the base's gap to that group. The two differ because they are averaged over different
+people. Any other two groups are compared by the difference of their gaps to the base.
 """
 
 from collections.abc import Sequence
@@ -26,9 +26,9 @@ CLEARLY_AHEAD = 2
 UNMATCHED = "nobody in the reference group is like these people"
 _ESTIMATE = ["value", "error", "freedom", "rate", "people", "n"]
 _WELL_FITTED_ROWS, _STRICTNESS, _STRICTNESS_OF_FEW = 2_000, 2, 5
-"""Fitted models add an error of their own, and more so with fewer reference rows in a month."""
+"""Tests are made stricter to allow for model error, the more so with few reference rows."""
 _BIAS = 0.3
-"""That error, in standard errors. It repeats each month, so the sequential test allows for it."""
+"""The model error, in standard errors. It recurs monthly, so the sequential test allows for it."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Adjusted(Gaps):
 
     @classmethod
     def of(cls, table: pd.DataFrame, measure: Measure, columns: Columns) -> list[Self]:
-        """From one month's rows. Estimates for groups that have since been merged are not used."""
+        """Build the evidence from one month's rows, ignoring groups that have since been merged."""
         table, found = table[table["subject"] == measure.subject].assign(is_base=0), []
         of_base = table.assign(
             **{name: table[f"reference_{name}"] for name in ("n", "people", "blank", "spread")},
@@ -83,7 +83,7 @@ class Adjusted(Gaps):
         return divide(self.contrast(group, rivals).unmatched, self.sizes.rows[group])
 
     def _estimates(self, at: np.ndarray, prefix: str = "") -> list[np.ndarray]:
-        """A group that a month lacks has no estimate there."""
+        """These groups' estimates by month, with a value of NaN where a month lacks the group."""
         value, *others = (self._field(prefix + name)[:, at] for name in _ESTIMATE)
         return [np.where(others[-1] > 0, value, np.nan), *others]
 
@@ -118,7 +118,7 @@ class Adjusted(Gaps):
         return Side(rows, blank, np.nan_to_num(weight), mean, spread, level)
 
     def _merged(self, members: np.ndarray) -> np.ndarray:
-        """The groups' gaps share the error of the base's own mean."""
+        """Combine groups' gaps, allowing for their shared error in the base group's mean."""
         value, error, freedom, rate, people, rows = (e.T for e in self._estimates(members))
         weight = np.where(np.isfinite(value + error), people, 0)
         gap, sides = averaged(Mean(value, error, freedom + 1), weight), self._sides

@@ -1,4 +1,4 @@
-"""Evidence on a gap. Months pool by their gaps and not their rows, since prices move with time."""
+"""Evidence on a gap. Months are pooled by averaging their gaps, because prices change over time."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -15,14 +15,14 @@ from reaudit.stats.proportions import Estimate, divide
 from reaudit.stats.sensitivity import Side, shift_by_blanks, shift_by_ungrouped
 
 GAPS_FORMAT = 2
-"""Of amount_sums.csv and like_for_like.csv."""
+"""The format version of amount_sums.csv and like_for_like.csv."""
 UNGROUPED = -1
 """The position, after those of the groups, of the people with no known group."""
 
 
 class GroupSizes(NamedTuple):
     rate: np.ndarray
-    """Each group's gap to one and the same group."""
+    """Each group's gap to a common group."""
     total: np.ndarray
     rows: np.ndarray
     support: np.ndarray
@@ -34,7 +34,7 @@ class Pieces(NamedTuple):
     gap: Mean
     level: np.ndarray
     weight: np.ndarray
-    """Of the group's people who were compared. Each piece counts for this much."""
+    """The total weight of the group's people who were compared, which is the piece's weight."""
     rows: np.ndarray
     rival_rows: np.ndarray
     unmatched: np.ndarray
@@ -46,7 +46,7 @@ class Gaps(Evidence):
     FIELDS: ClassVar[list[str]]
 
     sums: np.ndarray
-    """[month, group and then UNGROUPED, FIELDS]."""
+    """The stored sums, as [month, group and then UNGROUPED, FIELDS]."""
 
     @abstractmethod
     def _pieces(self, group: np.ndarray, rival: np.ndarray) -> Pieces: ...
@@ -54,18 +54,18 @@ class Gaps(Evidence):
     @property
     @abstractmethod
     def _sides(self) -> Side:
-        """[month, group and then UNGROUPED]."""
+        """A summary of each group's outcomes, as [month, group and then UNGROUPED]."""
 
     @abstractmethod
     def _merged(self, members: np.ndarray) -> np.ndarray:
-        """[month, FIELDS] of these groups as one."""
+        """The sums [month, FIELDS] of these groups, merged into one."""
 
     @abstractmethod
     def _standing(self, rows: np.ndarray) -> np.ndarray:
         """The figure by which the best-off group is picked."""
 
     def _strictness(self, rival_rows: np.ndarray) -> np.ndarray:
-        """From the rival's rows in an average month."""
+        """The divisor of the significance level, given the rival's rows in an average month."""
         return np.ones(np.shape(rival_rows))
 
     def _field(self, name: str) -> np.ndarray:
@@ -132,7 +132,7 @@ class Gaps(Evidence):
         return bool(strata)
 
     def _difference(self, pieces: Pieces) -> Difference:
-        """Each month counts for the group's people in it."""
+        """Pool the monthly gaps, weighting each month by the group's size in it."""
         measure, has_gap = self.measure, np.isfinite(pieces.gap.value) & (pieces.weight > 0)
         is_usable = has_gap & np.isfinite(pieces.gap.error)
         is_testable = is_usable.any(axis=0)

@@ -21,11 +21,11 @@ SUMS = ["weight", "weight_squared", "total", "total_by_weight", "squares_by_weig
 @dataclass(frozen=True)
 class Means(Gaps):
     FIELDS = [*SUMS, "n", "blank", "hidden", "hidden_weight"]
-    """The last two are of people who are too few for their amounts to be stored."""
+    """The last two count the people in cells too small for their amounts to be stored."""
 
     @classmethod
     def of(cls, table: pd.DataFrame, measure: Measure, columns: Columns) -> list[Self]:
-        """From one month's rows."""
+        """Build the evidence for each attribute and stratum from one month's rows."""
         table = table[table["subject"] == measure.subject]
         given = table[[*SUMS, "n", "blank"]].to_numpy(float, na_value=np.nan)
         is_hidden = table["total"].isna().to_numpy()
@@ -43,7 +43,7 @@ class Means(Gaps):
 
     @cached_property
     def means(self) -> Mean:
-        """[month, group and then UNGROUPED]."""
+        """The mean amounts, as [month, group and then UNGROUPED]."""
         return Mean.of_sums(self.sums[..., : len(SUMS)])
 
     def why_untestable(self, group: int, rival: int) -> str:
@@ -82,6 +82,9 @@ class Means(Gaps):
 
 
 def _cautious(mean: Mean, other_spread: np.ndarray, measure: Measure) -> Mean:
-    """A few skewed amounts often show too little spread, so they get at least the other side's."""
+    """Raise a small group's standard error to what the other side's spread implies.
+
+    A small sample of skewed amounts often understates its own spread.
+    """
     least = divide(other_spread * (mean.value if measure.in_logs else 1), np.sqrt(mean.size))
     return mean._replace(error=np.where(mean.size < FEW, np.maximum(mean.error, least), mean.error))

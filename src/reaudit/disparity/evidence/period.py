@@ -15,7 +15,7 @@ from reaudit.disparity.measures import Measure
 from reaudit.settings.columns import Columns
 
 Cells = dict[tuple[str, str], Evidence]
-"""By attribute and stratum."""
+"""Evidence keyed by attribute and stratum."""
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,17 @@ class Period:
     snapshots: list[str]
     counts: Counts
     rules_ago: int = 0
-    """How many changes of rule have come since."""
+    """How many times the decision rule or another definition has changed since this period."""
     stages: dict[str, Counts] = field(default_factory=dict)
     amount_sums: pd.DataFrame = field(default_factory=published.AMOUNT_SUMS.of)
     like_for_like: pd.DataFrame = field(default_factory=published.LIKE_FOR_LIKE.of)
     months: Sequence["Period"] = ()
-    """Where several snapshots are pooled, these hold the two tables."""
+    """The single months of a pooled period, which hold its `amount_sums` and `like_for_like`."""
     _gaps: dict[tuple[str, str], Cells] = field(default_factory=dict, init=False)
 
     @classmethod
     def pooled(cls, months: Sequence["Period"]) -> "Period":
-        """On the attributes and stages that all of them have."""
+        """Pool months, keeping only the attributes and stages that all of them have."""
         if len(months) == 1:
             return months[0]
         stages = {
@@ -50,7 +50,7 @@ class Period:
 
     @property
     def usable_counts(self) -> Counts:
-        """A month whose labels are all alike lends its decisions but not its labels."""
+        """The counts to pool, without the labels if those are missing or all the same."""
         return self.counts.without_labels() if self.counts.label_problem else self.counts
 
     def evidence(self, measure: Measure, columns: Columns) -> Cells:
@@ -83,7 +83,7 @@ class Period:
 
 
 def aligned(months: Sequence[Evidence | None]) -> list[Evidence]:
-    """Laid out for the same groups. A month that has no evidence gets one with nobody in it."""
+    """Reindex the months to the same groups. A month with no evidence gets empty evidence."""
     groups = sorted({group for month in months if month for group in month.groups})
     nobody = next(filter(None, months)).over(groups).emptied()
     return [month.over(groups) if month else nobody for month in months]

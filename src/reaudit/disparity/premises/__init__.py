@@ -1,1 +1,1 @@
-"""The tests of what a pass rests on. Each takes one comparison, and yields where it fails."""
+"""Checks of the assumptions behind a pass. Each takes one comparison, and yields its failures."""

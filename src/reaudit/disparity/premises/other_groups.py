@@ -16,11 +16,15 @@ from reaudit.disparity.premises.case import (
 
 UNSHOWN = "the reference itself may be past the limit against another group"
 _SOLID = 50
-"""With fewer people, a group can look far ahead by luck alone."""
+"""The size below which a group can appear far ahead by chance alone."""
 
 
 def small_groups(case: Case) -> Iterator[Failure]:
-    """All of them together, and then those that are each behind, lest better ones mask them."""
+    """Check whether groups too small to assess are disadvantaged when combined.
+
+    First all are combined, and then only those that are each behind, so that better-off groups
+    cannot mask them.
+    """
     comparison, evidence, reference = case.comparison, case.comparison.evidence, case.reference
     small = ~comparison.large & (evidence.sizes.total > 0)
     if small.sum() < 2 or not comparison.large[reference]:
@@ -37,7 +41,10 @@ def small_groups(case: Case) -> Iterator[Failure]:
 
 
 def told_apart(case: Case) -> Iterator[Failure]:
-    """Were its people known, such a group would be judged, so silence about it is no pass."""
+    """Check for estimated groups that have enough people, but too small an effective size.
+
+    Such a group would be judged if membership were recorded, so leaving it out is not a pass.
+    """
     comparison, sizes = case.comparison, case.comparison.evidence.sizes
     for index in np.flatnonzero(~comparison.large & (sizes.rows >= case.policy.min_group_size)):
         if index in case.findings:
@@ -49,11 +56,13 @@ def told_apart(case: Case) -> Iterator[Failure]:
 
 
 def behind_another(case: Case) -> Iterator[Failure]:
-    """The four-fifths rule compares with the best-off group, which the reference may not be.
+    """Check whether a passing group, or the reference, is behind some other group.
 
-    The reference must be shown to be within the limit, like anyone. Only a small group, whose lead
-    may be luck, must be significantly ahead to count against it. Like for like, a reference that is
-    past the limit can be in breach: unequal treatment does not depend on who was named.
+    The four-fifths rule compares with the best-off group, which may not be the reference. The
+    reference must be shown to be within the limit, like any group. Only a small group, whose lead
+    may be due to chance, must be significantly ahead to count against it. In a like-for-like
+    comparison the reference can itself be in breach, because unequal treatment does not depend on
+    which group was named.
     """
     comparison, evidence, reference = case.comparison, case.comparison.evidence, case.reference
     everyone, sizes = comparison.everyone, evidence.sizes

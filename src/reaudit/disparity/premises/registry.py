@@ -1,4 +1,7 @@
-"""A pass has to be earned: each premise that applies must hold, or be assumed by the policy."""
+"""Runs the checks.
+
+A pass requires each applicable assumption to hold, or the policy to assume it.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -22,7 +25,7 @@ from reaudit.disparity.premises.other_groups import behind_another, small_groups
 from reaudit.disparity.premises.simpson import within_strata
 
 NOT_TESTED = "not tested: "
-"""Starts the note of a premise that the evidence cannot test."""
+"""The prefix of the note on an assumption that the evidence cannot test."""
 
 
 class Check(NamedTuple):
@@ -44,7 +47,7 @@ CHECKS = {
 
 
 def check_premises(case: Case) -> list[Row]:
-    """Withholds passes in `case.findings`, and gives the rows of premises.csv.
+    """Run the checks, withhold passes in `case.findings`, and return the rows of premises.csv.
 
     The tests run in turn, and each sees the statuses as those before it have left them.
     """
@@ -79,7 +82,10 @@ def _failures(premise: Premise, case: Case) -> Iterator[Failure]:
 
 
 def _withheld(case: Case, index: int, failure: Failure) -> Finding:
-    """Only a pass is withheld: a breach or a warning stands. The reference gains a finding."""
+    """The finding after a failed check: a pass is withheld, but a breach or a warning stands.
+
+    If the group had no finding, as is usual for the reference, one is created.
+    """
     measure, finding = case.comparison.measure, case.findings.get(index)
     if finding is None or failure.status == "breach":
         evidence = case.comparison.evidence

@@ -30,7 +30,7 @@ def within_strata(case: Case) -> Iterator[Failure]:
 
 
 def _hidden_gaps(case: Case, column: str, strata: list[Evidence]) -> Iterator[Failure]:
-    """Each passing group against the first rival that it is behind, over all strata or in one."""
+    """Check whether a passing group is behind a rival, in one stratum or adjusted for all."""
     comparison, evidence, policy = case.comparison, case.comparison.evidence, case.policy
     everyone, waiting, level = comparison.everyone, case.passing, case.level / len(strata)
     doubting_level = level * (1 - policy.level) / FALSE_FAILURE
