@@ -29,13 +29,16 @@ _FILLERS = ("exempt", "none", "pending", "tbd", "suppressed", "redacted", "error
 
 @cache
 def is_non_answer(value: str) -> bool:
-    """NA and None are not among them: they can be Native American, and no religion."""
+    """Whether the value means that no group was given, such as "Declined to state".
+
+    "NA" and "None" do not count: they can mean Native American, and no religion.
+    """
     key = match_key(value).replace("_", " ")
     return bool(_NON_ANSWER.fullmatch(key)) and not _NAMES_A_GROUP.search(key)
 
 
 def is_filler(value: str) -> bool:
-    """Whether a text among numbers is one of the usual ways to give none."""
+    """Whether text in a numeric column is a common placeholder for a missing value."""
     key = match_key(value)
     return key in _FILLERS or key.startswith("#") or (len(key) < 25 and is_non_answer(value))
 
@@ -47,7 +50,11 @@ def group_of(
     several: str,
     is_answer: Callable[[str], bool],
 ) -> str:
-    """Answers are merged first, so that Chinese;Filipino can be Asian, and not several."""
+    """The group that a value belongs to, after merging and splitting multiple answers.
+
+    Answers are merged first, so that "Chinese;Filipino" can become Asian rather than several
+    groups.
+    """
     if (key := match_key(value)) in merged or not split_at:
         return tidy(merged.get(key, value))
     parts = [tidy(merged.get(match_key(p), p)) for p in re.split(f"[{re.escape(split_at)}]", value)]

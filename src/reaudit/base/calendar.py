@@ -38,7 +38,7 @@ class Period:
 
     @property
     def end(self) -> date:
-        """The first day after it."""
+        """The first day after the period."""
         if self.unit == "week":
             return self.start + timedelta(weeks=1)
         years, month = divmod(self.start.month - 1 + _MONTHS_IN[self.unit], 12)
@@ -55,7 +55,7 @@ class Period:
         return self.start.strftime(spellings.get(self.unit, quarter))
 
     def is_named_by(self, snapshot: str) -> bool:
-        """As January is by loans_Jan-2026 and by 2026-01-31."""
+        """Whether the snapshot's name refers to this period, as loans_Jan-2026 does to January."""
         if self.unit == "year":
             return re.findall(r"\d+", snapshot) == [self.name]
         return _without_day(snapshot) == _without_day(self.name)

@@ -19,5 +19,5 @@ NO_TELEMETRY = {
 
 
 def collect_seldom() -> None:
-    """Imports make a million lasting objects, which frequent collections would walk in vain."""
+    """Run garbage collection less often, since imports create many long-lived objects."""
     gc.set_threshold(50_000)

@@ -21,14 +21,14 @@ def tidy(text: str) -> str:
 
 
 def name_key(text: str) -> str:
-    """Equal for column names that differ only in letter case, spaces or Unicode form."""
+    """A key that is equal for column names differing only in case, spacing or Unicode form."""
     return tidy(unicodedata.normalize("NFKC", text)).casefold()
 
 
 def match_key(text: str) -> str:
-    """Equal for values that mean the same, as in `name_key`, or 1 and 1.0, or "No" and "No.".
+    """A key that is equal for equivalent values, such as 1 and 1.0, or "No" and "no.".
 
-    A leading zero makes a code, so 01 and 1 differ.
+    It also ignores what `name_key` does. A leading zero marks a code, so 01 and 1 differ.
     """
     key = name_key(text)
     if _PLAIN_NUMBER.fullmatch(key):
@@ -38,14 +38,14 @@ def match_key(text: str) -> str:
 
 
 def nearest(name: str, options: Iterable[str], *, likeness: float = 0.6) -> str | None:
-    """The option that `name` is most likely a slip for."""
+    """The option that `name` is most likely a misspelling of, or None."""
     by_key = {name_key(option): option for option in options}
     close = difflib.get_close_matches(name_key(name), by_key, n=1, cutoff=likeness)
     return by_key[close[0]] if close else None
 
 
 def suggestion(name: str, options: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing."""
+    """A "Did you mean …?" sentence to append to a message, or "" if nothing is close."""
     close = nearest(name, options)
     return f" Did you mean {close!r}?" if close else ""
 
@@ -58,18 +58,18 @@ def listing(values: Iterable[str], limit: int = 12) -> str:
 
 
 def counted(number: int, one: str, many: str = "") -> str:
-    """Such as "1 row" and "2 rows". Give `many` where adding an s will not do."""
+    """A number with its noun, such as "1 row" or "2 rows". `many` is an irregular plural."""
     return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 @cache
 def group_key(group: str) -> str:
-    """Equal for two spellings of one group."""
+    """A key that is equal for two spellings of one group."""
     return JOINT.join(match_key(part) for part in group.split(JOINT))
 
 
 @cache
 def stratum_key(stratum: str) -> str:
-    """Equal for two spellings of one stratum, such as job=Clerk."""
+    """A key that is equal for two spellings of one stratum, such as job=Clerk."""
     column, sign, value = stratum.partition("=")
     return name_key(column) + sign + match_key(value)

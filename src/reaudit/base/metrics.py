@@ -12,14 +12,14 @@ class Metric:
     """A group's rate of an outcome, over the reference group's."""
 
     name: str
-    """In params and in the tables. With spaces, it is also what the report calls it."""
+    """Its name in params and tables. The report uses it with spaces for underscores."""
     outcome: Outcome
     worse: Literal["lower", "higher"]
-    """For the group. Lower is judged against policy.floor, and higher against policy.ceiling."""
+    """The direction that harms the group. Lower is judged by the floor, higher by the ceiling."""
 
     @property
     def sign(self) -> int:
-        """Multiplied by this, a larger rate or ratio is always the better one."""
+        """1 if a higher rate or ratio is better for the group, and −1 if a lower one is."""
         return 1 if self.worse == "lower" else -1
 
     @property
@@ -42,4 +42,4 @@ METRICS = {
 }
 
 MEAN_GAP, LIKE_FOR_LIKE_GAP = GAPS = ("mean_gap", "like_for_like_gap")
-"""Judged beside the policy's ratios, wherever params name amounts or controls."""
+"""The gap metrics, judged in addition to the ratios if params name amounts or controls."""

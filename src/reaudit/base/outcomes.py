@@ -13,14 +13,14 @@ class Outcome:
     """A yes-or-no event. Its rate is the share of eligible people to whom it happened."""
 
     column: str
-    """Of the row schema, or AUDITED."""
+    """A column of the row schema, or AUDITED."""
     favourable: bool = True
     """Whether the event is that column's favourable value, or its other one."""
     among: "Outcome | None" = None
     """Only those with this outcome are eligible. Default: everyone."""
 
     def on(self, subject: str) -> "Outcome":
-        """With AUDITED replaced by that column."""
+        """This outcome with AUDITED replaced by the column `subject`."""
         column = subject if self.column == AUDITED else self.column
         return replace(self, column=column, among=self.among and self.among.on(subject))
 
@@ -45,4 +45,4 @@ ERROR_RATES = {
     "precision": PRECISION,
     "negative_predictive_value": replace(LABEL.opposite, among=DECISION.opposite),
 }
-"""By their names in groups.csv. Positive always means favourable."""
+"""The error rates, by their names in groups.csv. Positive always means favourable."""

@@ -49,13 +49,13 @@ class Date(NamedTuple):
     part: int
     """The month, or the number of the `unit`."""
     day: int
-    """0 where the name has none."""
+    """The day of the month, or 0 if the name has none."""
     unit: str
-    """Such as q or w. Empty for a month."""
+    """The kind of period, such as q for a quarter or w for a week. Empty for a month."""
 
 
 def date_in(name: str, *, day_first: bool = False) -> Date | None:
-    """`day_first` settles 01-02-2026, where either number could be the month."""
+    """Parse the date in a name, if any. `day_first` resolves ambiguous ones such as 01-02-2026."""
     spelling, found = next(
         ((s, found) for s in _SPELLINGS if (found := s.search(name.casefold()))), (None, None)
     )
@@ -88,7 +88,7 @@ def is_past(snapshot: str, last: str) -> bool:
 
 
 def in_time_order(names: Iterable[str]) -> list[str]:
-    """Refuses names that a reader could put in another order."""
+    """Sort snapshot names by time. Raises InputError if their order is ambiguous."""
     ordered = sorted(set(names), key=time_order)
     for earlier, later in pairwise(ordered):
         if cause := _doubt(earlier, later):
@@ -124,7 +124,10 @@ def _doubt(earlier: str, later: str) -> str:
 
 
 def is_same_period(one: str, other: str) -> bool:
-    """As 2026-01 and 2026-01_corrected are, and 2026-01_north and 2026-01_south are not."""
+    """Whether two names are versions of one period, such as 2026-01 and 2026-01_corrected.
+
+    2026-01_north and 2026-01_south are not.
+    """
     first, second = date_in(one), date_in(other)
     if first is None or second is None or first._replace(day=0) != second._replace(day=0):
         return False
@@ -134,7 +137,7 @@ def is_same_period(one: str, other: str) -> bool:
 
 
 def skipped_months(names: list[str]) -> list[str]:
-    """The months that the names pass over, at their own rhythm: quarterly ones skip none."""
+    """The months missing between the names, given their spacing: quarterly names skip none."""
     dates = [date for name in names if (date := date_in(name))]
     if len(dates) < len(names) or any(date.unit or date.part > 12 for date in dates):
         return []

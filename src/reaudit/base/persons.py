@@ -1,4 +1,4 @@
-"""Counts people and not rows, so that one person with many rows does not pass for a crowd."""
+"""Counts distinct people, so that one person with many rows is not mistaken for many."""
 
 import numpy as np
 import pandas as pd

@@ -77,13 +77,13 @@ def place_of(path: str) -> Place | None:
 
 
 def may_be_shared(path: str) -> bool:
-    """A place that nobody has declared is taken to be personal."""
+    """Whether a path is declared free of personal data. Undeclared paths count as personal."""
     place = place_of(path)
     return place is not None and not place.is_personal
 
 
 def refuse_if_shared(out: Path) -> None:
-    """Call before writing people's rows to a path that the user chose."""
+    """Raise InputError if `out`, meant for personal data, is in a shared part of a project."""
     out = out.resolve()
     for root in (folder for folder in out.parents if (folder / "params.yaml").is_file()):
         place = place_of(out.relative_to(root).as_posix())

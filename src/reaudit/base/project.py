@@ -1,4 +1,4 @@
-"""Where things lie in a project."""
+"""The locations of a project's files and folders."""
 
 import hashlib
 import re
@@ -26,7 +26,7 @@ class Project:
 
     @property
     def label(self) -> str:
-        """Tells this project from others on a shared Prefect server."""
+        """A name that distinguishes this project from others on a shared Prefect server."""
         words = re.findall("[a-z0-9]+", self.root.name.lower())
         return "-".join([*words, hashlib.sha256(bytes(self.root)).hexdigest()[:6]])
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 Row = dict[str, Any]
-"""Of a table, by column."""
+"""One row of a table, keyed by column name."""
 # An apostrophe is itself guarded, so that reading back can always strip one.
 _NEEDS_GUARD = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)(\s*[=+\-@]|['\t\r])")
 
@@ -20,10 +20,10 @@ _NEEDS_GUARD = re.compile(r"(?![-+]?\d+(\.\d+)?\Z)(\s*[=+\-@]|['\t\r])")
 class Table:
     name: str
     columns: dict[str, str]
-    """Each one's pandas type, in the file's order."""
+    """Each column's pandas type, in the file's order."""
 
     def of(self, rows: Iterable[Row] | pd.DataFrame = ()) -> pd.DataFrame:
-        """Just these columns with these types, also when there are no rows. Absent text is ""."""
+        """Build a DataFrame with exactly these columns and types. Missing text becomes ""."""
         given = rows if isinstance(rows, pd.DataFrame) else list(rows)
         return self._typed(given) if len(given) else self._empty.copy()
 
@@ -32,7 +32,7 @@ class Table:
         return self._typed([])
 
     def _typed(self, rows: list[Row] | pd.DataFrame) -> pd.DataFrame:
-        """By column, since `DataFrame.astype` takes three times as long on a small table."""
+        """Convert column by column, which is three times as fast as `astype` on a small table."""
         typed = {}
         for name, column in pd.DataFrame(rows, columns=list(self.columns)).items():
             kind = self.columns[name]
@@ -41,7 +41,7 @@ class Table:
         return pd.DataFrame(typed)
 
     def read(self, text: str) -> pd.DataFrame:
-        """Raises KeyError or ValueError if a column is absent or of another type.
+        """Parse CSV text. Raises KeyError or ValueError if a column is missing or mistyped.
 
         Columns after `note` were added by later formats, and are empty where the text lacks them.
         """
@@ -60,7 +60,7 @@ class Table:
 
 
 def to_csv(table: pd.DataFrame) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Format a table as CSV, escaping with an apostrophe what a spreadsheet would run."""
     safe = table.replace([np.inf, -np.inf], np.nan).rename(columns=_guarded)
     for name, column in safe.items():
         if not pd.api.types.is_numeric_dtype(column):

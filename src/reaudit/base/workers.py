@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Workers:
-    """This process. `reaudit.tasks.cluster` has the same interface on Dask."""
+    """Runs work in this process. `reaudit.tasks.cluster` has the same interface on Dask."""
 
     device: str = "cpu"
     """The params' device: auto, cpu or cuda."""
@@ -24,4 +24,4 @@ class Workers:
         return (function(item, *shared) for item in items)
 
     def close(self) -> None:
-        """Let go of any connection."""
+        """Close any connection."""

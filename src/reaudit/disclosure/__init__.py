@@ -1,1 +1,1 @@
-"""What may be published: no amount or score of a few people, directly or by subtraction."""
+"""Disclosure control: no small group's amounts or scores may be published or be derivable."""

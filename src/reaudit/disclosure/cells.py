@@ -1,4 +1,4 @@
-"""The cells of one month's amounts: which are too small, and how finely the rest may be given.
+"""Decides which cells of one month's amounts are too small, and how to round the rest.
 
 Withholding a small cell is not enough, since the others could be subtracted from a total. So every
 figure of that amount is rounded to a share of its own standard error. A total of n people is then
@@ -27,7 +27,7 @@ from reaudit.stats.means import Mean
 from reaudit.stats.rounding import round_step
 
 COARSE, FINE = 0.5, 0.1
-"""The largest step, in standard errors. Only a gap between whole groups gets the fine one."""
+"""The largest rounding step, in standard errors. FINE is only for gaps between whole groups."""
 _OF_THE_MEAN, _OF_A_SPREAD, _OF_A_RECIPIENT = 0.25, 2, 5.5
 """A total is rounded to at least this many means, standard deviations or amounts received."""
 _OF_THE_TOLERANCE = 0.1
@@ -45,7 +45,7 @@ class Cell(NamedTuple):
     mean: float = math.nan
     standard_error: float = math.nan
     recipients: float = math.inf
-    """As in `people_behind`."""
+    """The number of people with a non-zero amount, as counted by `people_behind`."""
 
 
 def key_of(row: Row, side: str = "group") -> Key:
@@ -56,14 +56,14 @@ def key_of(row: Row, side: str = "group") -> Key:
 class Cells:
     min_people: int
     scales: Mapping[str, str]
-    """Each amount's, by subject."""
+    """Each amount's scale, "linear" or "log", by subject."""
     means: dict[Key, Cell] = field(default_factory=dict)
     matched: dict[Key, Cell] = field(default_factory=dict)
     """The people who were compared like for like, and the standard error of their gap."""
     rounded: frozenset[str] = frozenset()
-    """The amounts of which a subtraction could single out too few people."""
+    """The amounts that must be rounded, because subtraction could single out too few people."""
     tolerances: Mapping[str, float] = field(default_factory=dict)
-    """Those that params give."""
+    """The tolerances that params set, by subject."""
     complements: frozenset[Key] = frozenset()
     """Larger cells that are withheld as if they were small."""
 
@@ -71,7 +71,7 @@ class Cells:
     def of(
         cls, sums: pd.DataFrame, gaps: pd.DataFrame, scales: Mapping[str, str], min_people: int
     ) -> Self:
-        """From amount_sums.csv and like_for_like.csv, taking each row for a person."""
+        """Build cells from amount_sums.csv and like_for_like.csv, counting rows as people."""
         estimates = Mean.of_sums(sums[SUMS].to_numpy(float))
         means = {
             key_of(row): Cell(row["n"], row["n"] or math.inf, mean, error)
@@ -85,7 +85,7 @@ class Cells:
         return cls(min_people, scales, means, matched)
 
     def with_figures(self, groups: pd.DataFrame, level: float) -> Self:
-        """With the cells that only groups.csv has, as the strata of release 0.2.0 were."""
+        """Add the cells that appear only in groups.csv, as strata did in release 0.2.0."""
         rows = groups[(groups["metric"] == "mean") & groups["subject"].isin(self.scales)]
         errors = (rows["high"] - rows["low"]) / 2 / stdtrit(rows["n"] - 1, 0.5 + level / 2)
         more = {
@@ -95,7 +95,7 @@ class Cells:
         return replace(self, means=more | self.means)
 
     def with_exposure(self, exposure: pd.DataFrame) -> Self:
-        """With people counted from the rows."""
+        """Replace row counts with the numbers of distinct people from the exposure table."""
         tables, exposed = {MEAN_GAP: dict(self.means), LIKE_FOR_LIKE_GAP: dict(self.matched)}, []
         for row in exposure[exposure["people"] > 0].to_dict("records"):
             if not row["attribute"]:
@@ -107,7 +107,10 @@ class Cells:
         return counted.rounding(exposed)
 
     def with_evident_risks(self) -> Self:
-        """Without rows: where a cell is small, or two tables are not of the same people."""
+        """Mark amounts for rounding if a cell is small, or two tables cover different people.
+
+        Unlike `with_exposure`, this needs only the published tables.
+        """
         totals: dict[tuple[str, str, str], int] = {}
         for (subject, attribute, stratum, _), cell in self.means.items():
             table = subject, attribute, stratum.partition("=")[0]
@@ -120,7 +123,7 @@ class Cells:
         return replace(self, rounded=self.rounded | set(subjects))
 
     def judged_as(self, amounts: Mapping[str, Amount]) -> Self:
-        """With the tolerances of those amounts that are on the same scale."""
+        """Take the tolerances from these amounts' settings, where the scale is unchanged."""
         alike = {s: a for s, a in amounts.items() if a.scale == self.scales.get(s)}
         return replace(
             self, tolerances={s: a.tolerance for s, a in alike.items() if a.tolerance is not None}
@@ -136,7 +139,7 @@ class Cells:
         return is_few or key in self.complements
 
     def has_small(self, key: Key) -> bool:
-        """Whether any group of this one's attribute and stratum is small."""
+        """Whether any group in the same attribute and stratum as `key` is small."""
         return key[:3] in self._with_small
 
     def rows(self, key: Key) -> int:
@@ -159,14 +162,14 @@ class Cells:
         return self._of_the_mean(key[0], cell.mean, cell.rows) if is_varied else 0.0
 
     def level_step(self, key: Key, pooled: int = 0, *, relative: bool = False) -> float:
-        """For a cell's mean, or for that of a window which has `pooled` rows of the group."""
+        """The rounding step for a cell's mean, or for a window's mean over `pooled` rows."""
         error, floor = self._precision(key, pooled, relative=relative)
         return round_step(max(COARSE * error, floor))
 
     def gap_steps(
         self, own: Key, rival: Key, metric: str, pooled: tuple[int, int] = (0, 0)
     ) -> tuple[float, float]:
-        """For a gap, and for its confidence limits. Both are 0 where nothing needs rounding."""
+        """The rounding steps for a gap and for its confidence interval; 0 means no rounding."""
         keys, in_logs = (own, rival), self.scales[own[0]] == "log"
         sides = [self._precision(*s, relative=in_logs) for s in zip(keys, pooled, strict=True)]
         error = math.hypot(sides[0][0], sides[1][0])
@@ -180,7 +183,7 @@ class Cells:
     def steps(
         self, own: Key, rival: Key, standard_error: float, pooled: tuple[int, int] = (0, 0)
     ) -> tuple[float, float]:
-        """As `gap_steps`, for any gap between these two cells that has this standard error."""
+        """The two steps of `gap_steps`, for a gap with the given standard error."""
         if own[0] not in self.rounded:
             return 0, 0
         sides, in_logs = zip((own, rival), pooled, strict=True), self.scales[own[0]] == "log"
@@ -190,7 +193,7 @@ class Cells:
         return fine, coarse
 
     def linear_gap_step(self, own: Key, rival: Key) -> float:
-        """As the first of `gap_steps`, in the amount's own units."""
+        """The rounding step for a gap in the amount's own units, even on a log scale."""
         sides = self._precision(own, 0), self._precision(rival, 0)
         return round_step(max(FINE * math.hypot(sides[0][0], sides[1][0]), sides[0][1]))
 
@@ -201,7 +204,7 @@ class Cells:
         return min(_OF_THE_MEAN * abs(mean) / rows, _OF_THE_TOLERANCE * tolerance)
 
     def _precision(self, key: Key, pooled: int, *, relative: bool = False) -> tuple[float, float]:
-        """A cell's standard error and its floor, each for this month's part in a window."""
+        """A cell's standard error and minimum step, scaled to this month's share of a window."""
         cell = self.means.get(key, Cell())
         is_usable = not (self.is_small(key) or math.isnan(cell.standard_error))
         mean = cell.mean if is_usable else self._usual[key[0]][0]

@@ -14,7 +14,10 @@ _CLOSE = 0.1
 
 
 def with_complements(cells: Cells) -> Cells:
-    """Whole groups are never withheld for this, since the findings are about them."""
+    """Withhold one more cell wherever subtraction would come close to revealing a small one.
+
+    Whole groups are never withheld for this, since the findings are about them.
+    """
     withheld: set[Key] = set()
     for (whole, _), parts in _breakdowns(cells).items():
         shown = [k for k in parts if k not in withheld and _has_mean(k, cells)]
@@ -44,7 +47,7 @@ def _has_mean(key: Key, cells: Cells) -> bool:
 
 
 def _comes_close(whole: Key, parts: list[Key], cells: Cells) -> bool:
-    """By the means in groups.csv, or by the sums in amount_sums.csv."""
+    """Whether subtracting published means or sums gives nearly the withheld remainder."""
     keys = [whole, *parts]
     exact = [cells.means[key].mean for key in keys]
     given = [rounded(mean, cells.level_step(key)) for key, mean in zip(keys, exact, strict=True)]

@@ -1,7 +1,7 @@
-"""The figures of amounts in groups.csv, findings.csv and the other tables of results.
+"""Withholds or rounds the figures of amounts in groups.csv, findings.csv and other results.
 
-Each function takes a row and gives the cells that change. A status was decided on exact figures, so
-rounding never takes a figure across 0 or across its tolerance, and only widens an interval.
+Each function takes a row and returns the cells that change. Statuses were decided on exact figures,
+so rounding never moves a figure across 0 or its tolerance, and only widens confidence intervals.
 """
 
 import math
@@ -20,13 +20,13 @@ _NO_GAP = [0.0]
 
 
 def withheld(row: Row, names: Collection[str]) -> Row:
-    """A row that had no figure keeps its own reason."""
+    """Blank the named figures and note why. A row that already has a note keeps it."""
     had_figure = any(not math.isnan(row[name]) for name in names)
     return dict.fromkeys(names, math.nan) | {"note": row["note"] or WITHHELD * had_figure}
 
 
 def of_group(row: Row, cells: Cells) -> Row:
-    """Of groups.csv, apart from medians."""
+    """The changes to a row of groups.csv. Medians are rounded elsewhere."""
     own, rival, metric = key_of(row), key_of(row, "reference"), row["metric"]
     if metric.endswith("_rows"):
         return {}
@@ -73,7 +73,11 @@ def finding(row: Row, cells: Cells) -> Row:
 
 
 def premise(row: Row, cells: Cells) -> Row:
-    """A stratum with no value stands for all of that column's, and no group for several."""
+    """The changes to a row of premises.csv.
+
+    A stratum with no value stands for all of its column's strata, and an empty group for several
+    groups.
+    """
     in_stratum = row | {"stratum": row["stratum"] if "=" in row["stratum"] else ""}
     own, rival = key_of(in_stratum), key_of(in_stratum, "against")
     changed = _limit(row, rival, cells)
@@ -108,7 +112,7 @@ def in_history(row: Row, cells: Cells, snapshot: str) -> Row:
 
 
 def changes(rows: list[Row], cells: Cells, snapshot: str) -> list[Row]:
-    """A test of change whose figures may not be shown is left out."""
+    """Round the rows of changes.csv, and drop those whose figures may not be shown."""
 
     def is_of_too_few(row: Row) -> bool:
         keys = key_of(row), key_of(row, "reference")
@@ -131,7 +135,7 @@ def _change(row: Row, cells: Cells) -> Row:
 
 
 def drivers(parts: list[Row], cells: Cells) -> list[Row]:
-    """One group's rows of drivers.csv. Its parts still add up to the raw gap."""
+    """Round or withhold one group's rows of drivers.csv. Parts still sum to the raw gap."""
     own, rival = key_of(parts[0]), key_of(parts[0], "reference")
     if cells.is_small(own, LIKE_FOR_LIKE_GAP) or cells.is_small(rival):
         return []
@@ -149,12 +153,12 @@ def drivers(parts: list[Row], cells: Cells) -> list[Row]:
 
 
 def standard_error_of(row: Row) -> float:
-    """Roughly, from its confidence interval."""
+    """Approximate a row's standard error from its confidence interval."""
     return float(row["high"] - row["low"]) / 4
 
 
 def _limit(row: Row, rival: Key, cells: Cells, pooled: int = 0) -> Row:
-    """The default tolerance gives away the reference group's mean."""
+    """Round or withhold the limit, since the default tolerance reveals the reference's mean."""
     is_exact = row["subject"] not in cells.rounded and row["metric"] == MEAN_GAP
     if not cells.has_default_tolerance(row["subject"]) or is_exact:
         return {"limit": row["limit"]}
@@ -165,7 +169,7 @@ def _limit(row: Row, rival: Key, cells: Cells, pooled: int = 0) -> Row:
 
 
 def _positive(key: Key, cells: Cells) -> list[float]:
-    """A mean may be rounded to 0, unless it is on a log scale."""
+    """The line that rounding must not reach: 0 on a log scale, and none otherwise."""
     return _NO_GAP if cells.scales[key[0]] == "log" else []
 
 
@@ -174,7 +178,7 @@ def _has_too_few_rows(row: Row, cells: Cells) -> bool:
 
 
 def _is_of_too_few(row: Row, cells: Cells) -> bool:
-    """A window with a small cell of this month is shown only if earlier months add to that side."""
+    """Whether a row covers too few people. Earlier months can make up for a small cell."""
     return _has_too_few_rows(row, cells) or any(
         cells.is_small(key, row["metric"]) and (not row["window"] or row[size] <= cells.rows(key))
         for key, size in ((key_of(row), "n"), (key_of(row, "reference"), "reference_n"))

@@ -14,13 +14,13 @@ _SCORES = ("mean_score", "standardised_mean_difference")
 
 
 def groups(rows: list[Row], cells: Cells, medians: dict[Key, Row]) -> list[Row]:
-    """`medians` are those that were made impersonal from the rows, if the rows were at hand."""
+    """Apply disclosure control to groups.csv. `medians` holds any `impersonal_median` results."""
     rows = [row | of_group(row, cells) if row["subject"] in cells.scales else row for row in rows]
     return _with_safe_scores(_with_safe_medians(rows, cells, medians), cells.min_people)
 
 
 def calibration(rows: list[Row], min_people: int) -> list[Row]:
-    """The bands that a small group is in would tell its people's scores."""
+    """Drop small groups' calibration rows, whose score bands would reveal people's scores."""
     sizes = Counter[tuple[str, str]]()
     for row in rows:
         sizes[row["attribute"], row["group"]] += row["n"]
@@ -28,7 +28,7 @@ def calibration(rows: list[Row], min_people: int) -> list[Row]:
 
 
 def _with_safe_medians(rows: list[Row], cells: Cells, known: dict[Key, Row]) -> list[Row]:
-    """A gap in medians follows the two medians, which it would otherwise give away."""
+    """Replace medians by safe values, and recompute their gaps so that those reveal nothing."""
 
     def is_about(row: Row, metric: str) -> bool:
         is_known = row["subject"] in cells.scales and not np.isnan(row["value"])
@@ -56,14 +56,14 @@ def _with_safe_medians(rows: list[Row], cells: Cells, known: dict[Key, Row]) -> 
 
 
 def _without_rows(row: Row) -> Row:
-    """A median with no spread around it is one that many share."""
+    """A safe median without access to the rows. One with a zero-width interval is kept."""
     if row["low"] == row["high"] or row["note"] == NOBODYS:
         return row
     return {name: nobodys_value(row[name], np.empty(0)) for name in ESTIMATE}
 
 
 def _with_safe_scores(rows: list[Row], min_people: int) -> list[Row]:
-    """Scores have no extreme values, so only those beside a small cell need rounding."""
+    """Withhold small groups' mean scores, and round those from which they could be derived."""
     sizes = {(r["attribute"], r["group"]): r["n"] for r in rows if r["metric"] == _SCORES[0]}
     small = {cell for cell, n in sizes.items() if 0 < n < min_people}
     totals = Counter[str]()

@@ -1,4 +1,4 @@
-"""Subtraction across months: where the same people come again, the difference is a new hire."""
+"""Guards against subtraction across months, which could reveal a new hire's pay."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -22,7 +22,7 @@ def stored_table(files: Files, name: str) -> pd.DataFrame:
 def of_the_same_people(
     sums: pd.DataFrame, people: People | None, earlier: Sequence[Files]
 ) -> Iterator[str]:
-    """The amounts in these sums from which an earlier month's could be subtracted."""
+    """Yield the amounts that cover much the same people as in an earlier month."""
     for files in earlier if len(sums) else ():
         if overlapping([Memory.model_validate_json(files["memory.json"]).people, people]):
             yield from sums["subject"].unique()
@@ -31,7 +31,7 @@ def of_the_same_people(
 
 
 def _nearly_unchanged(both: pd.DataFrame) -> pd.Series:
-    """Without ids: a cell is as it was, or has one person more or fewer, whose square it gains."""
+    """The amounts with a cell that is unchanged, or differs by one person, judging by its sums."""
     both = both[(both["n_x"] > 1) & (both["total_x"] != 0)]
     rows, total, squares = (
         (both[f"{name}_x"] - both[f"{name}_y"]).abs()

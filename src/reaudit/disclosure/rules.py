@@ -25,7 +25,7 @@ class Disclosure:
     snapshot: str
     cells: Cells
     strata: dict[str, str] = field(default_factory=dict)
-    """From `unnamed_strata`."""
+    """The replacement names of identifying strata, from `unnamed_strata`."""
     medians: dict[Key, Row] = field(default_factory=dict)
 
     def result(self, result: Result) -> Result:
@@ -46,7 +46,7 @@ class Disclosure:
         return table
 
     def text(self, name: str, text: str) -> str:
-        """A stored table, with the columns that its release gave it."""
+        """Apply the rules to a stored table's CSV text, keeping its original columns."""
         header = text.partition("\n")[0].split(",")
         if name not in self._rules and not (self.strata and "stratum" in header):
             return text

@@ -1,6 +1,6 @@
-"""The rules for files that were published under older ones, or under a lower `suppress_below`.
+"""Applies disclosure control to audits published under older rules or a lower `suppress_below`.
 
-Their rows may be gone, so each row of the snapshot is taken for a person.
+Their input rows may be gone, so each row of the snapshot is counted as one person.
 """
 
 from collections.abc import Iterable
@@ -27,11 +27,11 @@ def named_strata(months: Iterable[Month]) -> set[str]:
 
 @dataclass
 class Redactor:
-    """Takes months in their order, since what one may show depends on those before it."""
+    """Redacts months in time order, since what one may show depends on those before it."""
 
     min_people: int
     params: Params
-    """Of the audit that the files are, or that they are the history of."""
+    """The params of the audit that these files, or this history, belong to."""
     _known: set[str] = field(default_factory=set)
     _unnamed: dict[str, str] = field(default_factory=dict)
     _rounded: set[str] = field(default_factory=set)
@@ -41,7 +41,7 @@ class Redactor:
         return history.model_copy(update={"months": list(map(self._month, history.months))})
 
     def audit(self, snapshot: str, files: Files) -> tuple[Disclosure, dict[str, str]]:
-        """The rules and the tables of an audit. Call `history` first, with the one that it used."""
+        """Return an audit's rules and redacted tables. Call `history` on its history first."""
         rules = self._rules(snapshot, files)
         # Its windows and trends were computed from the earlier months' exact sums.
         earlier = {

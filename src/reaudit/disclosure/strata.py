@@ -15,10 +15,10 @@ _UNNAMED = re.compile(r"\(small stratum \d+ of .+\)")
 def unnamed_strata(
     counts: pd.DataFrame, snapshot: str, known: Collection[str], min_people: int
 ) -> dict[str, str]:
-    """From each such stratum of counts.csv to what it is published as.
+    """Map each identifying stratum of counts.csv to the name that it is published under.
 
-    `known` has the `stratum_key` of those that earlier months have named. The new name holds the
-    snapshot's, so that it is never pooled with another month's.
+    `known` holds the `stratum_key` of strata that earlier months have named. The new name includes
+    the snapshot's, so that it is never pooled with another month's.
     """
     cells = counts[counts["stratum"] != ""].assign(has_repeats=counts["note"] != "")
     sums = cells.groupby(["stratum", "attribute"])[["n", "weight", "weight_squared"]].sum()

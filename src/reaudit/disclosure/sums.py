@@ -17,7 +17,7 @@ _REVERSE = ["reverse_value", "reverse_error", "reverse_rate"]
 
 
 def amount_sums(row: Row, cells: Cells) -> Row:
-    """A small cell keeps its counts and loses its sums."""
+    """The changes to a row of amount_sums.csv. A small cell keeps its counts but not its sums."""
     key = key_of(row)
     if cells.is_small(key) or math.isnan(row["total"]):
         return dict.fromkeys(_OF_AMOUNTS, math.nan) | {"note": WITHHELD}
@@ -34,7 +34,10 @@ def amount_sums(row: Row, cells: Cells) -> Row:
 
 
 def like_for_like(row: Row, cells: Cells) -> Row:
-    """A mean here leaves out people with nobody comparable, who may be few, so it is rounded."""
+    """The changes to a row of like_for_like.csv.
+
+    Its means are always rounded, because the unmatched people that they exclude may be few.
+    """
     own, rival, least = key_of(row), key_of(row, "reference"), cells.min_people
     in_logs, changed = cells.scales[row["subject"]] == "log", dict[str, object]()
     for name, key in (("rate", own), ("reverse_rate", rival)):
@@ -60,7 +63,10 @@ def like_for_like(row: Row, cells: Cells) -> Row:
 
 
 def stored_mean(key: Key, cells: Cells) -> float:
-    """Whole groups move together with the largest, so that their gaps keep their precision."""
+    """The rounded mean to store for a cell.
+
+    Whole groups are rounded relative to the largest, so that their gaps keep their precision.
+    """
     is_apart = not is_whole(key) or cells.has_few_recipients(key)
     anchor = key if is_apart else cells.largest.get(key[:3], key)
     own, base = cells.means[key].mean, cells.means[anchor].mean
@@ -72,7 +78,10 @@ def stored_mean(key: Key, cells: Cells) -> float:
 
 
 def _spread(exact: float, key: Key, cells: Cells) -> float:
-    """One that covers the rounding of the mean. That of a few recipients would give them away."""
+    """A coarse standard deviation, large enough to cover the rounding of the mean.
+
+    With few recipients the exact one is ignored, since it would reveal their amounts.
+    """
     of_rounding = round_step(cells.floor(key)) * math.sqrt(cells.rows(key))
     if cells.has_few_recipients(key):
         return 2 * of_rounding

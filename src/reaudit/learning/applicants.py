@@ -1,4 +1,4 @@
-"""Everyone in a split, with a label or without, and what the deployed decision gave them."""
+"""All people in a split, labelled or not, with their deployed decisions."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -18,19 +18,19 @@ MIN_DECIDED = 0.5
 @dataclass(frozen=True)
 class Applicants:
     rows: Rows
-    """Where labels follow the decision, these have none: accuracy would favour approving all."""
+    """The encoded rows. Selective labels are removed, as accuracy would favour approving all."""
     outcome: np.ndarray
-    """The labels that there are, also where they follow the decision."""
+    """The observed labels, even if only one side of the decision has them."""
     frame: pd.DataFrame
     attribute: str
-    """The mitigated one."""
+    """The protected attribute whose gap is being reduced."""
     groups: list[str]
-    """What `rows.group` counts in."""
+    """The group names that `rows.group` indexes."""
     groupings: Groupings
     deployed: np.ndarray | None = None
     """The deployed decision, where it is the baseline. Rows that have none are then left out."""
     deployed_score: np.ndarray | None = None
-    """Its score, if it has one, turned so that higher is better."""
+    """The deployed score, if any, oriented so that higher is better."""
 
     @classmethod
     def of(cls, dataset: Dataset, split: str, columns: Columns) -> Self:
@@ -44,7 +44,7 @@ class Applicants:
         return everyone.decided(columns) if is_decided else everyone
 
     def decided(self, columns: Columns) -> Self:
-        """Those who have a deployed decision, with it."""
+        """Keep the applicants who have a deployed decision, and attach it with its score."""
         kept = self.take(self.frame[schema.DECISION].notna().to_numpy())
         score = None
         if schema.SCORE in kept.frame and kept.frame[schema.SCORE].notna().all():
@@ -68,7 +68,7 @@ class Applicants:
 
     @property
     def deployed_share(self) -> float | None:
-        """None too where everyone got the same decision, since no score can be cut there."""
+        """The deployed approval rate. None if it is unknown, or everyone got the same decision."""
         if self.deployed is None or not self.rows.weight.any():
             return None
         share = float(np.average(self.deployed, weights=self.rows.weight))

@@ -33,24 +33,24 @@ class Rows:
     amount: np.ndarray | None = None
     """The mitigated attribute's own number (NaN if unknown), where it is continuous."""
     raw: np.ndarray | None = None
-    """(n, k): each feature as it was given, or its category's code. NaN is a gap."""
+    """(n, k): each feature as it was given, or its category's code. NaN is missing."""
 
     def __len__(self) -> int:
         return len(self.label)
 
     @property
     def labelled_weight(self) -> np.ndarray:
-        """0 for a row with no label."""
+        """Each row's weight, or 0 if it has no label."""
         return self.weight * (self.label != UNKNOWN)
 
     @property
     def columns(self) -> np.ndarray:
-        """What trees see."""
+        """The inputs for trees: the raw features if available, and otherwise the encoded ones."""
         return self.features if self.raw is None else self.raw
 
     @property
     def for_trees(self) -> Self:
-        """Without the encoded columns, which can be many times as wide and are slow to copy."""
+        """These rows without the encoded columns, which trees do not need and are slow to copy."""
         return replace(self, features=np.empty((len(self), 0), np.float32), raw=self.columns)
 
     def inputs(self, access: Access) -> np.ndarray:
@@ -101,12 +101,12 @@ class Dataset:
     """The ingested rows with their split. `part` gives them in the order of each `Rows`."""
     preparation: Preparation
     unlabelled: pd.DataFrame | None = None
-    """As `frame`: the people without a usable label, on whom a model would decide too."""
+    """The rows of people without a usable label, whom a model would also decide on."""
     labelled: Labelled = "all"
 
     @classmethod
     def encode(cls, frame: pd.DataFrame, preparation: Preparation) -> Self:
-        """Each split is encoded when it is first asked for."""
+        """Build a dataset that encodes each split when it is first used."""
         return cls(frame, preparation)
 
     @cached_property
@@ -141,7 +141,7 @@ class Dataset:
 
 
 class CannotApply(Exception):
-    """These rows do not allow the work, for the reason given. The rest of the audit goes on."""
+    """Raised when the rows do not allow a method. The rest of the audit continues."""
 
 
 MIN_ROWS_PER_LABEL = 10
@@ -203,7 +203,7 @@ def split_unlabelled(
     *,
     seed: int,
 ) -> pd.DataFrame:
-    """In the same shares as the labelled rows."""
+    """Split the unlabelled rows in the same proportions as the labelled ones."""
     frame = with_answers_only(frame, columns)
     group = positions_among(preparation.groups, frame[schema.GROUP + preparation.attribute])
     split = stratified_split(pd.DataFrame({"group": group}), settings, seed=seed)
@@ -211,7 +211,7 @@ def split_unlabelled(
 
 
 def with_answers_only(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    """The group of a non-answer becomes unknown."""
+    """Replace non-answers in the protected columns with missing values."""
     masked = {}
     for name, protected in columns.protected.items():
         if (groups := frame.get(schema.GROUP + name)) is not None:
@@ -223,7 +223,7 @@ def with_answers_only(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
 def _split(
     frame: pd.DataFrame, attribute: str, groups: list[str], settings: Normalize, seed: int
 ) -> np.ndarray:
-    """By label and group. The rows of one person stay together, or the test would be no test."""
+    """Assign splits, stratified by label and group. A person's rows stay in one split."""
     strata = frame.filter([schema.LABEL]).assign(
         group=positions_among(groups, frame[schema.GROUP + attribute])
     )

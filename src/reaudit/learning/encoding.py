@@ -1,4 +1,4 @@
-"""From features to numbers, with everything learnt on training rows alone."""
+"""Encodes features as numbers, fitted on training rows only."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -11,7 +11,7 @@ from reaudit.base.matching import match_key
 from reaudit.settings.normalize import Normalize
 
 _FURTHEST = 1e6
-"""In standard deviations. One absurd value must not overflow a model's arithmetic."""
+"""Values are clipped at this many standard deviations, so that an outlier cannot overflow."""
 
 
 def positions_among(names: list[str], values: pd.Series) -> np.ndarray:
@@ -46,7 +46,7 @@ def _between_values(value: float, among: pd.Series) -> float:
 
 
 class NumberEncoder(BaseModel):
-    """Fills gaps with the median and standardises. Gaps seen in training also get a flag."""
+    """Imputes the median and standardises. Adds an indicator if training had missing values."""
 
     kind: Literal["number"] = "number"
     column: str
@@ -57,7 +57,7 @@ class NumberEncoder(BaseModel):
 
     @classmethod
     def fit(cls, values: pd.Series, rarity: Rarity) -> Self:
-        """None of its three figures gives away the value of a few people."""
+        """Fit a median, mean and standard deviation that reveal no small set of people's value."""
         known, common = values.dropna(), rarity.common(values)
         median = float(known.median()) if len(known) else 0.0
         if (known == median).any() and median not in common.index:
@@ -88,7 +88,10 @@ class NumberEncoder(BaseModel):
         return np.column_stack([scaled, missing][: self.width])
 
     def raw(self, values: pd.Series) -> np.ndarray:
-        """Trees that saw no gap in training would read one as 0, so it is filled."""
+        """The unscaled values.
+
+        Missing ones are imputed if training had none, or trees would see 0.
+        """
         return values.to_numpy(float, na_value=np.nan if self.flags_missing else self.median)
 
 
@@ -165,6 +168,9 @@ class Encoder(BaseModel):
         return np.hstack([np.empty((len(frame), 0)), *blocks], dtype=np.float32)
 
     def raw(self, frame: pd.DataFrame) -> np.ndarray:
-        """One column for each feature: its own numbers, or its categories' codes. NaN is a gap."""
+        """One column for each feature: its own numbers, or its categories' codes.
+
+        NaN is missing.
+        """
         columns = [part.raw(frame[part.column]) for part in self.parts]
         return np.column_stack([np.empty((len(frame), 0)), *columns])

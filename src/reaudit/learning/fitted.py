@@ -15,7 +15,7 @@ class Fitted:
     method: str
     """The name in the published tables, such as ae_p or kde."""
     setting: str
-    """What tells it from the method's other fits, such as "lambda=0.9". May be empty."""
+    """What distinguishes it from the method's other fits, such as "lambda=0.9". May be empty."""
     access: Access
     weights: dict[str, np.ndarray]
     facts: dict[str, float] = field(default_factory=dict)

@@ -28,7 +28,7 @@ class Grouping:
         return np.flatnonzero(np.bincount(counted, minlength=len(self.names)) >= min_size)
 
     def reference(self, among: np.ndarray, decision: np.ndarray, weight: np.ndarray) -> int:
-        """The named group, or else the one that is most surely best off."""
+        """The named reference, or else the group with the highest lower confidence bound."""
         if self.named is not None and self.named in among:
             return self.named
         sums = cell_sums((self.group, decision), (len(self.names) + 1, 2), weight)[among]
@@ -37,7 +37,7 @@ class Grouping:
 
 
 Groupings = dict[str, Grouping]
-"""By attribute."""
+"""Groupings, keyed by attribute."""
 
 
 def groupings_of(frame: pd.DataFrame, columns: Columns) -> Groupings:

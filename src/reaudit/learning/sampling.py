@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from reaudit.base import rows as schema
 
 SHARE_FOR_SMALL_GROUPS = 0.2
-"""Of the sample's size, spread evenly over all groups as a floor for each."""
+"""The share of the sample that is divided evenly among all groups, as a minimum for each."""
 
 
 @dataclass

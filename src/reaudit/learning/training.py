@@ -105,5 +105,5 @@ class Adam:
 
 
 def cosine_decay(step: int, steps: int) -> float:
-    """From 1 at the first step to nearly 0 at the last, for `Adam.step(slowed_to=...)`."""
+    """A learning rate factor that falls from 1 to nearly 0, for `Adam.step(slowed_to=...)`."""
     return float(0.5 + 0.5 * np.cos(np.pi * step / steps))

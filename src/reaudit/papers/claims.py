@@ -15,7 +15,7 @@ class Tested:
     lower: float
     higher: float
     result: str
-    """holds, fails, or unclear where the two are within a standard deviation of the runs."""
+    """One of holds, fails, or unclear if the two are within a standard deviation of the runs."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class JudgedClaim:
 
 
 def judge_claims(claims: list[Claim], figures: Mapping[str, pd.DataFrame]) -> Iterator[JudgedClaim]:
-    """`figures` are by experiment. A claim is judged only if all its experiments were run."""
+    """Judge each claim whose experiments were all run. `figures` is keyed by experiment."""
     for claim in claims:
         if all(name in figures for test in claim.tests for name in test.experiments):
             yield JudgedClaim(claim, [_tested(test, figures) for test in claim.tests])

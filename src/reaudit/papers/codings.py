@@ -23,7 +23,7 @@ SCALES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 
 def recoded(frame: pd.DataFrame, preparation: Preparation) -> Iterator[Rows]:
-    """The rows under each order and scale of one code a category. Numbers stay standardised."""
+    """Yield the rows under each integer coding of the categories. Numbers stay standardised."""
     rows = preparation.encode(frame)
     for order in ORDERS.values():
         for scale in SCALES.values():

@@ -24,7 +24,7 @@ class Flips(BaseModel):
 
 @dataclass(frozen=True)
 class Experiments:
-    """An experiment that was not run has no table."""
+    """The results of the experiments. One that was not run has no table."""
 
     attribute: str
     group: str
@@ -33,7 +33,7 @@ class Experiments:
     projection: pd.DataFrame
     encoder_weights: pd.DataFrame
     left_out: dict[str, str]
-    """Why params' wish could not be met, by its key under `study`."""
+    """Why a requested experiment could not be run, by its key under `study`."""
     listed_for_review: int | None = None
     flips: Flips | None = None
     flipping: pd.DataFrame | None = None

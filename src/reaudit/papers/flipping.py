@@ -1,4 +1,4 @@
-"""The label-flipping experiment (Feng et al., section 6.3): plant wrongs, then look for them."""
+"""The label-flipping experiment (Feng et al., section 6.3): flip labels, then detect the flips."""
 
 from dataclasses import dataclass, replace
 
@@ -23,7 +23,7 @@ class Flipping:
     restored: dict[str, float]
     """The share of flipped people that the original and the fair classifier still favour."""
     auc: dict[str, float]
-    """How well each ranking tells them from the group's other unfavourable labels."""
+    """How well each ranking separates flipped labels from the group's other unfavourable ones."""
     curves: list[Row]
 
 

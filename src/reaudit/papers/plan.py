@@ -76,12 +76,12 @@ class Experiment(Section):
 
 
 class Test(Section):
-    """Each side is a number, or names a figure as experiment.method.metric."""
+    """A check that `lower` is below `higher`. Each is a number or an experiment.method.metric."""
 
     lower: float | str
     higher: float | str
     allowance: float = 0
-    """By how much `lower` may exceed `higher` all the same."""
+    """How far `lower` may exceed `higher` without failing the check."""
 
     @property
     def experiments(self) -> list[str]:
@@ -98,7 +98,7 @@ class Claim(Section):
 
 class ReproductionPlan(Section):
     tolerances: dict[str, float]
-    """By metric. A metric without one cannot be compared."""
+    """The allowed difference from a published figure, by metric. Other metrics are not compared."""
     claims: list[Claim]
     data: dict[str, PublicData]
     experiments: dict[str, Experiment]

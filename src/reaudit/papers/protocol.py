@@ -59,10 +59,10 @@ def run_protocol(
     seed: int,
     workers: Workers,
 ) -> pd.DataFrame:
-    """Within a repeat, every method meets the same splits.
+    """Score every method on repeated splits, which are the same for all within a repeat.
 
-    Departure: a method that learns from labels would flatter itself by seeing the test rows',
-    so it is fitted on the first split's training rows, and scored on that split alone.
+    Unlike in the paper, a method that learns from labels must not see the test rows' labels. It is
+    fitted on the first split's training rows, and scored on that split alone.
     """
     runs = [(name, entrants[name], seed + repeat) for name in entrants for repeat in range(repeats)]
     neighbours = nearest_neighbours(rows.features, seed=seed)

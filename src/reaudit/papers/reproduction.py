@@ -37,7 +37,7 @@ _PROBED = ("boosted_probe_auc", "mean_score_gap", "k_times_w1", "weight_correlat
 @dataclass(frozen=True)
 class ExperimentResult:
     figures: pd.DataFrame
-    """As `protocol.summarise_runs` gives them."""
+    """The figures, as returned by `protocol.summarise_runs`."""
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
 

@@ -1,4 +1,4 @@
-"""The papers' judge of a representation: a ridge classifier, and the figures of its scores."""
+"""Evaluates a representation as the papers do, by the scores of a ridge classifier on it."""
 
 import numpy as np
 

@@ -47,7 +47,7 @@ def run_split(
 
 
 def choose(fits: list[Fitted], rows: Rows, max_ddp: float) -> Fitted:
-    """The most accurate within the cap or, if none is, the nearest to it."""
+    """The most accurate fit whose DDP is at most `max_ddp`, or else the closest to that."""
 
     def rank(fit: Fitted) -> tuple[float, float]:
         figures = _figures(fit, rows)

@@ -12,14 +12,14 @@ MIN_ROWS = 100
 @dataclass(frozen=True)
 class Certificate:
     bound: float
-    """NaN if refused."""
+    """The upper bound on the gap, or NaN if there are too few rows to certify one."""
     total_variation: float
     """The largest distance seen between two groups' shares of the cells."""
     refusal: str = ""
 
 
 def effective_rows(weight: np.ndarray) -> float:
-    """Kish's (Σw)² / Σw²: the count of equal rows that would say as much."""
+    """Kish's effective sample size, (Σw)² / Σw²."""
     return float(weight.sum() ** 2 / (weight**2).sum()) if weight.any() else 0.0
 
 

@@ -20,7 +20,7 @@ class Dropping(BaseModel):
     answer: Answer
     enough_parity: float
     score_parity: float | None = None
-    """Of a ridge classifier that is given no protected column, on test rows."""
+    """The score parity on test rows of a ridge classifier that sees no protected column."""
     low: float | None = None
     high: float | None = None
 
@@ -34,7 +34,7 @@ class Probed:
 
 
 def parity_interval(score: np.ndarray, rows: Rows) -> tuple[float, float, float] | None:
-    """Score parity with 95% limits, from the log ratios of all pairs of groups (Bonferroni).
+    """Score parity with a 95% confidence interval, Bonferroni-corrected over all pairs.
 
     Unlike a bootstrap of the largest over the smallest, it covers 1 when no group differs.
     """
@@ -61,7 +61,10 @@ def parity_interval(score: np.ndarray, rows: Rows) -> tuple[float, float, float]
 
 
 def assess_dropping(dataset: Dataset, *, enough_parity: float, c: float) -> Dropping:
-    """It is enough, or not, only if the whole interval of score parity is on that side."""
+    """Assess whether dropping the protected columns brings score parity within the limit.
+
+    The answer is "unclear" unless the whole confidence interval lies on one side of the limit.
+    """
     train, (test, _) = dataset.train, dataset.applicants("test")
     known: dict[str, Any] = {
         "attribute": dataset.preparation.attribute,

@@ -13,7 +13,7 @@ from reaudit.stats.ranks import auc_interval
 
 Kind = Literal["linear", "boosted"]
 Probe = Callable[..., np.ndarray]
-"""From inputs to scores."""
+"""A fitted probe, which maps inputs to scores."""
 
 MAX_PROBED_GROUPS = 8
 MIN_LEARNING_ROWS, MIN_TEST_ROWS = 20, 8
@@ -38,14 +38,14 @@ class Auc:
     """Effective rows on each side."""
 
     def limits(self) -> tuple[float, float]:
-        """Its 95% interval."""
+        """The AUC's 95% confidence interval."""
         value, inside, outside = np.array([[self.value], [self.inside], [self.outside]])
         found = auc_interval(value, inside, outside, 0.95)
         return found[1].item(), found[2].item()
 
     @property
     def chance_error(self) -> float:
-        """The standard error of the AUC of scores that say nothing (Mann and Whitney)."""
+        """The standard error of the AUC of uninformative scores (Mann and Whitney)."""
         return ((self.inside + self.outside + 1) / (12 * self.inside * self.outside)) ** 0.5
 
 
@@ -82,7 +82,7 @@ def learning_sample(group: np.ndarray, limit: int, rng: np.random.Generator) -> 
 def fit_probe(
     kind: Kind, inputs: np.ndarray, target: np.ndarray, *, categorical: np.ndarray | None = None
 ) -> Probe:
-    """It gives log-odds for a boolean target, and else a guess at the number."""
+    """Fit a probe. It predicts log-odds for a boolean target, and otherwise the value itself."""
     is_group = target.dtype == bool
     if kind == "boosted":
         import lightgbm

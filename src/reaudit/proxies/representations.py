@@ -29,7 +29,10 @@ class Measures:
 def probe_representation(
     fitted: Fitted, dataset: Dataset, settings: Probe, c: float, seed: int
 ) -> Measures:
-    """Each group is set against the rest, and the overall figure is the most exposed group's."""
+    """Measure what a representation retains, and how well it hides each group from the rest.
+
+    The overall figure is that of the most exposed group.
+    """
     rng, test, names = np.random.default_rng(seed), dataset.test, dataset.preparation.groups
     latent = represent(fitted, test)
     key = {"method": fitted.method, "setting": fitted.setting, "access": fitted.access}
@@ -103,7 +106,10 @@ def _distances(
     limit: int,
     rng: np.random.Generator,
 ) -> dict[int, Row]:
-    """Both sides of mean-score gap ≤ K × W1 come from the same sample, where it is a theorem."""
+    """Each group's W1 distance from the rest, and its gap in mean score.
+
+    Both come from the same sample, so the bound gap ≤ K × W1 holds exactly.
+    """
     compared = compared_groups(test.group, test.weight)
     unit = transport.radius(latent, test.weight)
     # Transport is worse than quadratic in rows, so many groups share the effort of a few.

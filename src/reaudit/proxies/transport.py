@@ -40,7 +40,7 @@ def w1(points: np.ndarray, sides: Sides) -> float:
 
 
 def w1_floor(points: np.ndarray, sides: Sides, rng: np.random.Generator) -> float:
-    """The same estimate with the sides shuffled. Two finite samples are never at distance 0."""
+    """The W1 expected by chance, from shuffled sides. Finite samples are never at distance 0."""
     pooled = rng.permutation(np.concatenate([sides.first, sides.second]))
     first, second = np.split(pooled, [len(sides.first)])
     return w1(points, Sides(first, second, sides.first_share, sides.second_share))

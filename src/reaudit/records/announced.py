@@ -44,7 +44,7 @@ def identity(breach: Breach) -> dict[str, str | None]:
 
 
 def published_breaches(archive: Archive) -> Iterator[Breach]:
-    """Oldest first. A damaged audit is passed over: the run itself stops on it."""
+    """Yield each published new breach, oldest first, skipping damaged audits."""
     for name in archive.names():
         try:
             breaches = archive.summary(name)["new_breaches"]

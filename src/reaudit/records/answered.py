@@ -11,17 +11,18 @@ from reaudit.records.scopes import FindingRow, Scope, Scopes, finding_rows, resp
 from reaudit.settings.responses import Response
 
 Renamed = Callable[[str, str], str]
-"""What today's params call a group of this attribute."""
+"""Maps an attribute and a group to the group's name under the current params."""
 
 
 def published_scopes(
     archive: Archive, snapshot: str, responses: list[Response], renamed: Renamed
 ) -> Scopes:
-    """For an audit of this snapshot. A response that answers nothing published yet has none.
+    """Look up the findings that each response covers, for an audit of this snapshot.
 
-    A record hands its scopes on to later audits unchanged. Records before release 0.3.0 have none,
-    so there a response covers what is open in the latest audit that holds it. A new response covers
-    what is open in the audit that the committee has before it: this snapshot's, or else the latest.
+    A response that answers nothing published yet has no scope. A record hands its scopes on to
+    later audits unchanged. Records before release 0.3.0 have none, so there a response covers what
+    is open in the latest audit that holds it. A new response covers what is open in the audit that
+    the committee has seen: this snapshot's, or else the latest.
     """
     found: Scopes = {}
     waiting, published = {response_key(r): r for r in responses}, archive.names()

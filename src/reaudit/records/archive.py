@@ -26,18 +26,18 @@ REVISIONS = "revisions"
 
 
 class Redaction(BaseModel):
-    """In publication.json, for each time that `reaudit redact` went through the audit."""
+    """An entry in publication.json for one run of `reaudit redact` on the audit."""
 
     at: str
     suppress_below: int
     replaced: dict[str, str]
     """The hash that each file had before."""
     history_sha256: str
-    """Of the history as it is now kept. The record has that of the one which the audit used."""
+    """The hash of the redacted history. The record keeps the hash of the original."""
 
 
 class Archive:
-    """A place is a snapshot's name, or where `locate` finds one of its revisions."""
+    """Reads published audits. A "place" is a snapshot's name, or the path of a revision."""
 
     def __init__(self, project: Project) -> None:
         self.folder = project.reports
@@ -74,7 +74,7 @@ class Archive:
             raise self._damaged(path) from error
 
     def places(self, name: str) -> list[str]:
-        """Of a snapshot's revisions, oldest first, and then of its current audit."""
+        """The places of a snapshot's revisions, oldest first, followed by its current audit."""
         numbers = [path.name for path in (self.folder / name / REVISIONS).glob("*")]
         ordered = sorted(filter(str.isdecimal, numbers), key=int)
         return [*(f"{name}/{REVISIONS}/{number}" for number in ordered), name]
@@ -108,12 +108,12 @@ class Archive:
         return self._json(self.folder / place / PUBLICATION) | summary
 
     def breaches(self, place: str) -> list[dict[str, str]]:
-        """Those that the audit confirmed, as memory.json names them."""
+        """The breaches that the audit confirmed, as named in memory.json."""
         breached: list[dict[str, str]] = json.loads(self.text(place, "memory.json"))["breached"]
         return breached
 
     def hashes(self, place: str) -> dict[str, str]:
-        """Of each file, as it was published."""
+        """Each file's hash at the time of publication."""
         hashes: dict[str, str] = self._json(self.folder / place / PUBLICATION).get("files", {})
         return hashes
 
@@ -125,14 +125,14 @@ class Archive:
             raise self._damaged(path) from error
 
     def suppress_below(self, place: str) -> int:
-        """The audit holds no amount of fewer people than this."""
+        """The fewest people that any amount in this audit can be based on."""
         record, least = self.record(place), 1
         if record and record.methods >= FIRST_TO_WITHHOLD:
             least = record.params["report"]["suppress_below"]
         return max([least, *(redaction.suppress_below for redaction in self.redactions(place))])
 
     def unredacted(self, min_people: int) -> list[str]:
-        """The places that may hold amounts of fewer people, withdrawn audits included."""
+        """The audits, even withdrawn ones, that may show amounts of under `min_people` people."""
         places = (place for name in self._folders_with(RECORD) for place in self.places(name))
         found = []
         for place in places:
@@ -143,7 +143,7 @@ class Archive:
         return found
 
     def text(self, place: str, file: str) -> str:
-        """A published file, if it is still as it was published."""
+        """Read a published file. Raises InputError if it is missing or has been changed."""
         path, sha256 = self.folder / place / file, self.hashes(place).get(file)
         if not path.is_file():
             raise self._damaged(path)

@@ -24,7 +24,7 @@ _DOING = {
 class Failure(BaseModel):
     stage: str
     hashes: list[str | None]
-    """Of the delivery that failed. Another delivery under that name starts afresh."""
+    """The hashes of the files that failed. New files under the same name get a fresh attempt."""
 
 
 FAILURES = TypeAdapter(dict[str, Failure])
@@ -38,7 +38,7 @@ class Backlog:
         self._store = project.state / "failures.json"
 
     def waiting(self) -> list[str]:
-        """Snapshots with no record, or with other files than their record's. Oldest first."""
+        """The snapshots that are unaudited, or whose files have changed since, oldest first."""
         return [name for name in self.inbox.names if not self._is_audited(name)]
 
     def problems(self) -> dict[str, str]:
@@ -58,7 +58,7 @@ class Backlog:
         return {name: reasons[name] for name in sorted(reasons, key=time_order)}
 
     def failures(self) -> dict[str, Failure]:
-        """Those whose files are still the ones that failed."""
+        """The recorded failures of snapshots whose files have not changed since."""
         stored = FAILURES.validate_json(self._store.read_bytes()) if self._store.exists() else {}
         return {
             name: failure
@@ -75,7 +75,7 @@ class Backlog:
         self._save(self.failures() | {name: Failure(stage=stage, hashes=self._hashes(name))})
 
     def note_success(self, name: str) -> None:
-        """Also forgets failed repeats of older audits, whose published reports still stand."""
+        """Clear this snapshot's failure, and those of snapshots whose reports still stand."""
         if self._store.exists():
             unsettled = set(self.waiting()) - {name}
             self._save({other: f for other, f in self.failures().items() if other in unsettled})

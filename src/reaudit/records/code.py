@@ -36,15 +36,15 @@ LIBRARIES = (
 
 class Code(BaseModel):
     sha256: str
-    """Of the package's source, templates and data files."""
+    """The hash of the package's source, templates and data files."""
     without_pages_sha256: str = ""
-    """The same without PAGES. Records of the first release lack it."""
+    """The same hash without PAGES. Records of the first release lack it."""
     versions: dict[str, str]
-    """Of reaudit, Python and the libraries that shape a result."""
+    """The versions of reaudit, Python and the libraries that affect results."""
 
 
 def installed_code() -> Code:
-    """As it is on disk now. A wheel and a checkout of one commit give the same hash."""
+    """Identify the code now on disk. A wheel and a checkout of one commit have the same hash."""
     files: dict[str, str] = {}
     for package in PACKAGES:
         files |= dict(_hashes(import_module(package).__path__[0], package.replace(".", "/")))
@@ -58,7 +58,7 @@ def installed_code() -> Code:
 
 
 def _hashes(folder: str, prefix: str) -> Iterator[tuple[str, str]]:
-    """Every stage asks, so a file is read again only if it may have changed."""
+    """Yield each file's path and hash, rereading only files that may have changed."""
     for entry in list(os.scandir(folder)):
         if entry.name.startswith(".") or entry.name == "__pycache__":
             continue
@@ -76,7 +76,7 @@ def _hash(path: str, state: tuple[int, ...]) -> str:
 
 
 def _version(name: str) -> str:
-    """Every stage asks, and `importlib.metadata.version` would parse each library's licence."""
+    """A library's version, read faster than by `importlib.metadata.version`."""
     installed = distribution(name)
     line = re.search(r"^Version: (.+)$", installed.read_text("METADATA") or "", re.MULTILINE)
     return line[1] if line else installed.version
@@ -84,5 +84,5 @@ def _version(name: str) -> str:
 
 @cache
 def loaded_code() -> Code:
-    """As it was when this process first asked. A long-lived process may outlast an upgrade."""
+    """Identify the code as of this process's first call, which may predate an upgrade."""
     return installed_code()

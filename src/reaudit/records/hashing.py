@@ -34,7 +34,7 @@ def digest(value: object) -> str:
 
 
 class HashCache:
-    """Spares a run from reading every old snapshot again only to see that it is unchanged."""
+    """Caches file hashes, so that a run need not reread every unchanged snapshot."""
 
     def __init__(self, store: Path) -> None:
         self._store = store

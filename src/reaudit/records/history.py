@@ -6,7 +6,7 @@ from reaudit.records.hashing import digest
 
 EVERY_MONTH_FILES = ("counts.csv", "memory.json")
 FURTHER_MONTH_FILES = ("stage_counts.csv", "amount_sums.csv", "like_for_like.csv")
-"""Kept for every month that has rows in them."""
+"""The files that history keeps for every month in which they have rows."""
 COMPARED_MONTH_FILES = ("features.csv", "profile.json")
 """Kept only for the latest earlier month and for `monitor.baseline` (default: the first)."""
 
@@ -14,20 +14,20 @@ COMPARED_MONTH_FILES = ("features.csv", "profile.json")
 class Month(BaseModel):
     snapshot: str
     sha256: str
-    """Of the snapshot's own file."""
+    """The hash of the snapshot's own file."""
     files: dict[str, str]
     """The text of its published files, by name."""
     judging: dict[str, str] = {}
     """Its `Params.judging`."""
     suppress_below: int = 1
-    """Its files are known to hold no amount of fewer people than this."""
+    """The fewest people that any amount in its files can be based on."""
     originals: dict[str, str] = {}
     """The published hash of each file from which small cells have been removed here."""
 
 
 class History(BaseModel):
     months: list[Month] = []
-    """Oldest first."""
+    """The earlier months, oldest first."""
     unaudited: list[str] = []
     """Earlier snapshots that were delivered, and have no audit."""
     withdrawn: dict[str, int] = {}
@@ -35,5 +35,5 @@ class History(BaseModel):
 
     @property
     def sha256(self) -> str:
-        """Empty fields are left out, so that a new one does not change older audits' hashes."""
+        """The history's hash. Empty fields are omitted, so adding one keeps older hashes valid."""
         return digest({"months": []} | self.model_dump(exclude_defaults=True))

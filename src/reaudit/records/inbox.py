@@ -45,7 +45,7 @@ class Inbox:
         return self._only(self._labels.get(name, [])), self._only(self._decisions.get(name, []))
 
     def unmatched(self) -> list[str]:
-        """Late labels and decisions that no audit can use, for want of a snapshot of their name."""
+        """The files of late labels and decisions that match no snapshot's name."""
         joined = [*self._labels.items(), *self._decisions.items()]
         return [self._relative(paths[0]) for name, paths in joined if name not in self._rows]
 

@@ -17,10 +17,11 @@ _FOR_MODELS = ("features", "ignore", "challengers")
 def with_kept_rules(
     params: Params, name: str, archive: Archive, delivered: list[str]
 ) -> tuple[Params, list[str]]:
-    """The params for auditing a snapshot again, and in words what they keep against params.yaml.
+    """The params for auditing a snapshot again, and notes on where they differ from params.yaml.
 
-    Its outcome rule is a fact about the month, and is always kept. Everything else that decides its
-    verdict is kept once a later month has come: until then, the user is still setting it up.
+    The month's outcome rule is a fact about it, and is always kept. The other settings that decide
+    its verdict are kept once a later month has arrived. Until then, the user is still setting the
+    audit up.
     """
     today, published = params.at(name), archive.names()
     record = archive.record(name) if name in published else None
@@ -60,7 +61,7 @@ def kept_notice(snapshot: str, kept: list[str]) -> str:
 def _with_outcome_rules(
     now: Columns, published: Params, *, is_settled: bool
 ) -> tuple[Columns, list[str]]:
-    """A label or a decision that the month did not have is taken: it may have come late."""
+    """Restore the published outcome rules, but accept a label or decision that arrived late."""
     then, said = published.columns, []
 
     def kept(old: OutcomeRule | None, new: OutcomeRule | None) -> OutcomeRule | None:
@@ -104,5 +105,5 @@ def _values(section: object, keys: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _is_dated_anew(then: Dated, now: Dated) -> bool:
-    """A new entry in `changes` that covers the month is a request. An edited one is not."""
+    """Whether a new entry in `changes` covers the month. Editing an old entry does not count."""
     return now.since not in (None, then.since)

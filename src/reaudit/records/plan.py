@@ -14,15 +14,15 @@ from reaudit.settings.stages import nested, params_by_stage
 
 class Plan(BaseModel):
     fingerprints: dict[str, str]
-    """Hashes, not values: DVC rewrites its lock file after each stage, and ignores key order."""
+    """A hash for each stage. DVC rewrites its lock file after each one, and ignores key order."""
     code: Code
     params: dict[str, Any]
     scheduler: str | None
     responses: list[Response] = []
     scopes: Scopes = {}
-    """Of the responses that answer a published audit."""
+    """The scopes of the responses that answer a published audit."""
     responses_must_match: bool = False
-    """Only the newest snapshot can tell that a response is to no finding."""
+    """Whether a response that matches no finding is an error, as it is for the newest snapshot."""
 
     @classmethod
     def of(
@@ -53,5 +53,5 @@ class Plan(BaseModel):
 
 
 def recorded(params: Params) -> dict[str, Any]:
-    """All that shape a result, with defaults filled in."""
+    """Every param that affects a result, with defaults filled in."""
     return nested(params_by_stage(params)["report"])

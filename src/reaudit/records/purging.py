@@ -17,7 +17,7 @@ from reaudit.records.selection import Selection
 from reaudit.records.storage import write_atomically
 
 MADE_FROM = "made-from.json"
-"""In every stage's output: each snapshot behind it, with its hash. Older ones list names only."""
+"""The file in each stage's output that names its snapshots and, in newer ones, their hashes."""
 _SELECTED = "selected.json"
 
 Listing = dict[str, Path]
@@ -27,7 +27,7 @@ Listing = dict[str, Path]
 class Purged(NamedTuple):
     files: int
     spared: int
-    """Outputs and added files of that name that may be another project's."""
+    """The number of outputs and added files that were kept, as they may be another project's."""
 
 
 def made_from(selection: Selection) -> str:
@@ -69,7 +69,7 @@ def purge_places(root: Path, snapshot: str) -> int:
 
 
 def purge_cache(cache: Path, snapshot: str, raw_sha256: Iterable[str], *, is_own: bool) -> Purged:
-    """`cache` is the folder of DVC's objects by hash, and `is_own` if it lies in the project.
+    """Remove a snapshot's files from DVC's object cache. `is_own` means it is in the project.
 
     DVC stores a folder as a listing of its files' hashes. A listing is either a stage's output,
     which says what it was made from, or a folder that the user added, such as data/snapshots.

@@ -21,7 +21,7 @@ def history_for(
     baseline: str | None = None,
     afresh: bool = False,
 ) -> History:
-    """The earlier months as published now, or as this delivery's audit first saw them.
+    """Load the earlier months as published now, or as this delivery's audit first saw them.
 
     Keeping the first view means that restating one month does not revise later ones.
     """

@@ -1,4 +1,4 @@
-"""record.json: what an audit was of, and what computed it."""
+"""record.json: an audit's inputs, and the code that computed it."""
 
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ RECORD_FORMAT = 1
 METHODS = 9
 """The version of the methods. Raise it in any release that changes a published row or figure."""
 FIRST_TO_WITHHOLD = 9
-"""Audits by earlier methods published their small cells."""
+"""The first version of the methods that withheld small cells."""
 
 
 class Record(BaseModel):
@@ -31,14 +31,14 @@ class Record(BaseModel):
     """The query or pattern behind the rows and the labels, if they were pulled."""
     rows_read: int
     rows_excluded: dict[str, int]
-    """By reason."""
+    """The number of excluded rows, by reason."""
     params_sha256: str
     history_sha256: str
     code: Code
     params: dict[str, Any]
-    """With defaults filled in. Where and when the audit ran is left out."""
+    """The params with defaults filled in, except those on where and when the audit runs."""
     responses: list[Response] = []
-    """Those of responses.yaml that are to a finding of this audit or an earlier one."""
+    """The responses that answer a finding of this audit or an earlier one."""
     scopes: Scopes = {}
     """The findings that each of them covers. Records before release 0.3.0 lack it."""
     devices: list[str] = []
@@ -89,6 +89,6 @@ class Record(BaseModel):
             return None
 
     def _params_today(self) -> str:
-        """Their hash in today's keys, so that a renamed or added key is no change of params."""
+        """The params' hash under current key names, so a renamed or added key is not a change."""
         settings = self.settings()
         return digest(recorded(settings)) if settings else self.params_sha256

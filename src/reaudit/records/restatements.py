@@ -10,7 +10,7 @@ from reaudit.records.archive import Archive
 from reaudit.settings.params import judging_changes
 
 Breach = dict[str, str]
-"""As memory.json names it."""
+"""A breach, as named in memory.json."""
 
 
 class Restatement(NamedTuple):
@@ -20,13 +20,14 @@ class Restatement(NamedTuple):
     unseen_by: str = ""
     """The latest audit, if it was made from the month as it stood before."""
     settings: dict[str, tuple[str, str]] | None = None
-    """Those that decide a verdict and were changed with it: their values before and after."""
+    """The verdict-related settings that changed with it, and their values before and after."""
 
 
 def restatements(archive: Archive, names: Iterable[str], *, since: int) -> list[Restatement]:
-    """Of these months against a revision: 0 for the first, and −1 for the one last replaced.
+    """The breaches that these months gained or lost since a revision.
 
-    Months that the latest audit saw otherwise are always among them.
+    `since` is 0 for the first revision, and −1 for the one last replaced. Months that have changed
+    since the latest audit used them are always included.
     """
     published = archive.names()
     found = {}

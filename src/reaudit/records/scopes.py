@@ -16,7 +16,7 @@ from reaudit.settings.responses import Response
 
 _NAME = ("subject", "attribute", "group", "metric", "stratum")
 _WIDENING = 1.5
-"""An accepted finding is tested again every month, so one test must seldom fail by chance."""
+"""Widens an accepted range, so that monthly retests seldom end the acceptance by chance."""
 FindingRow = Mapping[str, Any]
 """A row of findings.csv, with its numbers as text or as numbers."""
 
@@ -30,7 +30,7 @@ class Covered(BaseModel):
     metric: str
     stratum: str
     scale: str = ""
-    """An amount's. On another scale, the range would be in other units."""
+    """The amount's scale, which determines the units of the range."""
     low: float | None = None
     high: float | None = None
 
@@ -40,22 +40,22 @@ class Scope(BaseModel):
     """The audit in which these findings were open."""
     findings: list[Covered]
     groups: dict[str, list[str]] = {}
-    """Every group of their attributes, by which a later `merge` of two of them shows."""
+    """All groups of the findings' attributes, used to detect a later `merge`."""
     was_published: bool = True
     """False if the response came before any published audit had a finding for it."""
 
 
 Scopes = dict[str, Scope]
-"""By `response_key`."""
+"""Scopes, keyed by `response_key`."""
 
 
 def response_key(response: Response) -> str:
-    """An edited response is a new one."""
+    """A hash that identifies a response. Editing a response makes it a new one."""
     return digest(response.model_dump(exclude_none=True))
 
 
 def names(response: Response, finding: FindingRow) -> bool:
-    """Whether the response is to this finding, by its own name."""
+    """Whether the response names this finding directly."""
 
     def spelt(name: str) -> str:
         return name_key(name).replace(" ", "_")
@@ -109,7 +109,7 @@ def scope_in(
 
 
 def finding_rows(text: str) -> list[FindingRow]:
-    """From findings.csv, less the apostrophe that guards a cell against spreadsheets."""
+    """Parse findings.csv, removing the apostrophes that escape spreadsheet formulas."""
     rows = csv.DictReader(io.StringIO(text, newline=""))
     return [{name: cell.removeprefix("'") for name, cell in row.items()} for row in rows]
 
@@ -132,7 +132,7 @@ def _is_within(row: FindingRow, parent: FindingRow) -> bool:
 
 
 def _range(windows: list[FindingRow]) -> dict[str, float]:
-    """The values that each window's widened confidence interval allows, and each one's figure."""
+    """The range shared by the windows' widened confidence intervals, plus their estimates."""
     assessed = [row for row in windows if row["status"] != "not_assessable"]
     estimates = [[_number(row[name]) for name in ("value", "low", "high")] for row in assessed]
     if not (values := [value for value, _, _ in estimates if math.isfinite(value)]):
@@ -149,6 +149,6 @@ def _number(cell: float | str) -> float:
 
 
 def _three_digits(value: float, direction: Callable[[float], int]) -> float:
-    """An older audit's exact figures must not be published again."""
+    """Round to three significant digits, so that exact older figures are not republished."""
     step = 10.0 ** (math.floor(math.log10(abs(value))) - 2) if value else 1
     return float(f"{direction(round(value / step, 6)) * step:.3g}")

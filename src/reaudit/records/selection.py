@@ -1,4 +1,4 @@
-"""Which files an audit is of."""
+"""The files that an audit covers."""
 
 from pydantic import BaseModel
 

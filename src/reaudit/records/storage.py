@@ -1,4 +1,4 @@
-"""Writes that a kill or a full disk cannot leave half done, and locks that die with a process."""
+"""Atomic writes, and file locks that are released when their process ends."""
 
 import fcntl
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """Readers see the old text or the new. A file that already holds the text is left alone."""
+    """Replace a file's text atomically. A file that already holds the text is left alone."""
     content = text.encode()
     if path.exists() and path.read_bytes() == content:
         return

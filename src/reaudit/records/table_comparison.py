@@ -19,7 +19,7 @@ class TableComparison:
 
 
 def compare_tables(published: str, recomputed: str, *, may_grow: bool = False) -> TableComparison:
-    """Of two CSV texts. With `may_grow`, the recomputed one may have more columns."""
+    """Compare two CSV texts. With `may_grow`, the recomputed one may have more columns."""
     (header, old), (new_header, new) = _read(published), _read(recomputed)
     if not header or header != (new_header[: len(header)] if may_grow else new_header):
         return TableComparison("its columns are not the same")

@@ -56,7 +56,7 @@ def integrity_problems(archive: Archive, place: str, record: Record, history: Hi
 
 
 def compare_audits(published: Path, recomputed: Path) -> Verification:
-    """Tables must agree. With the same code and identical tables, every other file must too."""
+    """Compare two audits' tables, and all other files too if code and tables are identical."""
     theirs, ours = (
         Record.model_validate_json((folder / RECORD).read_bytes())
         for folder in (published, recomputed)
@@ -98,7 +98,7 @@ def compare_conclusions(published: Path, recomputed: Path) -> list[str]:
 
 
 def _unpublished_history(archive: Archive, history: History) -> list[str]:
-    """An earlier release would take an edited file for history, and record that it did."""
+    """Report history files that match no published file, as earlier releases could record."""
     problems = []
     for month in history.months:
         places = [
@@ -116,7 +116,7 @@ def _unpublished_history(archive: Archive, history: History) -> list[str]:
 
 
 def _content(path: Path) -> object:
-    """Whatever the revision, and however this machine's zlib packs a workbook."""
+    """A file's comparable content, ignoring its revision stamp and a workbook's compression."""
     if not path.is_file():
         return None
     if path.suffix != ".xlsx":

@@ -1,4 +1,4 @@
-"""Scores from trees that have not seen the row, since trees flatter their training rows."""
+"""Out-of-fold scores, since trees overfit their training rows."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class HeldOut:
 
 
 def fit_cells(rows: Rows, groups: int, grower: Grower) -> tuple[Fitted, Fitted]:
-    """The label's trees, and the inferred cells on top of them."""
+    """Fit the trees for the label, and the model of P(label, group | x) built on them."""
     label_trees = joint.fit_label_trees(rows, grower)
     return label_trees, joint.fit_inferred_cells(rows, label_trees, grower, groups=groups)
 

@@ -1,4 +1,4 @@
-"""When a classifier is of no use, however fair."""
+"""Detects classifiers that are useless however fair they are, such as constant ones."""
 
 import numpy as np
 
@@ -6,14 +6,14 @@ from reaudit.learning.dataset import Rows
 from reaudit.stats.proportions import divide
 
 RARE_DECISION = 0.1
-"""Collapsed: it gives one outcome under this share as often as the labels do."""
+"""A model has collapsed if it gives one decision under this share as often as expected."""
 MIN_SKILL = 0.02
-"""Collapsed: it favours deserving and undeserving rows at rates within this of each other."""
+"""A model has collapsed if its true and false positive rates differ by less than this."""
 APPROVAL_TOLERANCE = 0.02
 
 
 def flaw_of(decision: np.ndarray, rows: Rows, approval_rate: float | None) -> str:
-    """Why these decisions are of no use, however fair. Empty if they are."""
+    """Why these decisions are useless, however fair. Empty if no problem is found."""
     everyone = np.average(decision, weights=rows.weight)
     weight = rows.labelled_weight
     rate, labelled, both, right = (

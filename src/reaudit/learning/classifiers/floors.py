@@ -11,12 +11,12 @@ from reaudit.stats.criteria import BLOCKS
 from reaudit.stats.proportions import divide
 
 _HELD_BY = 0.25
-"""The share of the way at which a ratio must be back where the baseline has it."""
+"""The training progress by which a held ratio must be back at the baseline's value."""
 
 
 @dataclass(frozen=True)
 class Floors:
-    """Each says rate[low] ≥ floor × rate[high], of two cells.
+    """Constraints of the form rate[low] ≥ floor × rate[high], each on two cells.
 
     A cell is a group, or those of it with one label. Every group is paired with its reference
     in both orders, so that no gap closes by opening the other way.
@@ -29,7 +29,7 @@ class Floors:
     low: np.ndarray
     high: np.ndarray
     start: np.ndarray
-    """Where the plain trees have each ratio, or the lowest of its kind if it is to be closed."""
+    """Each ratio under the plain trees, or the lowest of its kind if its gap is to be closed."""
     is_closed: np.ndarray
     held: np.ndarray
     """The baseline's ratio, the lower rate over the higher. 0 where it need not be kept."""
@@ -38,7 +38,7 @@ class Floors:
     def of(
         cls, applicants: Applicants, plain: np.ndarray, criterion: str, others: str, min_size: int
     ) -> Self:
-        """`plain` are the plain trees' decisions."""
+        """Build the constraints, starting from `plain`, the unconstrained trees' decisions."""
         weight, pairs = applicants.rows.weight, []
         cells: list[np.ndarray] = []
         baseline = plain if applicants.deployed is None else applicants.deployed

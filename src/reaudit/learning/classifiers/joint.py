@@ -1,4 +1,4 @@
-"""The chance of each cell (label × group) given a row: p(y | x) × p(g | x, y)."""
+"""The probability of each cell (label × group) given a row: p(y | x) × p(g | x, y)."""
 
 from dataclasses import replace
 

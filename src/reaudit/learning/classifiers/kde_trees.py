@@ -25,14 +25,14 @@ from reaudit.settings.classify import KdeTrees
 
 STEP = 0.2
 MAX_LEAVES, ROWS_PER_LEAF = 6, 1500
-"""Larger trees learn who is in which group by heart, and close the gap on these rows alone."""
+"""Limits on tree size. Larger trees memorise groups, and close the gap only on training rows."""
 LEAF_ROWS = 100
 PARITY_AT = 0.9
 """The share of the rounds by which the floors reach 1."""
 INTEGRAL_GAIN, PROPORTIONAL_GAIN = 0.6, 3.0
-"""How λ answers a shortfall: the first part lasts, and the second keeps it from overshooting."""
+"""The gains of the PI controller that adjusts each λ to its constraint's shortfall."""
 NOISY = 0.015
-"""A shortfall of half its standard error is let pass, or of a whole one where that is over this."""
+"""A shortfall of half a standard error is tolerated, or of a whole one if that exceeds this."""
 MIN_CURVATURE = 1e-3
 
 
@@ -98,7 +98,7 @@ class _Objective:
         self.per_row = floors.members.power(2).sum(axis=1)
 
     def __deepcopy__(self, memo: Any) -> "_Objective":
-        """LightGBM copies its settings, and would copy every row with them."""
+        """Return self, since LightGBM copies its settings and would copy every row with them."""
         return self
 
     def gradients(self, margin: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -119,7 +119,7 @@ class _Objective:
         return self.weight * (chance - self.target) - push, self.weight * curvature
 
     def _multipliers(self, decision: np.ndarray, density: np.ndarray) -> np.ndarray:
-        """For each row, the sum of the λs of its cells, up or down."""
+        """Each row's signed sum of the λs of the constraints on its cells."""
         floors, low, high = self.floors, self.floors.low, self.floors.high
         floor = floors.at(min(self.round / (PARITY_AT * self.settings.rounds), 1))
         rate, slope = floors.members @ decision.astype(float), floors.members @ density

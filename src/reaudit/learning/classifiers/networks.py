@@ -27,15 +27,15 @@ WARM_UP = 0.3
 """The share of steps over which the penalty grows from 0. At full strength from the start, it
 traps a network where everyone gets one decision."""
 STILL_FALLING = 0.1
-"""Unconverged: the loss fell by this share of a constant model's in the last half of the steps."""
+"""A fit has not converged if its loss fell by this share of a constant model's in the last half."""
 
 
 @dataclass(frozen=True)
 class Member:
     criterion: str
-    """Empty where λ is 0."""
+    """The fairness criterion, or "" if λ is 0."""
     fairness: float
-    """λ."""
+    """λ, the weight of the fairness penalty."""
     seed: int
 
 
@@ -92,7 +92,7 @@ def fit_curves(
 
 
 def logits_of(weights: dict[str, Tensor], inputs: Tensor) -> Tensor:
-    """(members, rows). Each weight's first axis is the member."""
+    """The logits, as (members, rows). Each weight's first axis is the member."""
     if "hidden" not in weights:
         return torch.addmm(weights["output_bias"], weights["output"], inputs.T)
     members, units, _ = weights["hidden"].shape
@@ -139,7 +139,7 @@ class Trainer:
     def run(
         self, hidden: int, settings: Penalised, seed: int
     ) -> list[tuple[dict[str, np.ndarray], str]]:
-        """Each member's weights and flaw."""
+        """Train all members, and return each one's weights and flaw."""
         weights = self.initial_weights(hidden)
         rows, steps = len(self.label), settings.steps
         adam = training.Adam(

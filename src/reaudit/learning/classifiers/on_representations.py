@@ -5,7 +5,7 @@ from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.registry import ridge_on
 
 UNCONSTRAINED = ("original", "original_p", "ae", "ae_p")
-"""The other representations aim at demographic parity."""
+"""The representations with no fairness term. The others aim at demographic parity."""
 
 
 def fit_on_representation(representation: Fitted, rows: Rows, c: float) -> Fitted:

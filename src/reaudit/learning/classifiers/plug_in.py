@@ -77,7 +77,10 @@ def _contrast(rows: Rows, groups: int, criterion: str) -> np.ndarray:
 
 
 class _Problem:
-    """Constraint 0 is the approval rate; the rest are the criterion's gaps."""
+    """Optimises the shifts.
+
+    Constraint 0 is the approval rate; the rest are the criterion's gaps.
+    """
 
     def __init__(
         self, cells: np.ndarray, rows: Rows, criterion: str, approval_rate: float | None

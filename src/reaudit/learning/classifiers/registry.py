@@ -22,7 +22,7 @@ FAIR_CLASSIFIERS = {
     "mutual_information": "reaudit.learning.classifiers.mutual_information",
     "boosted": "reaudit.learning.classifiers.boosted",
 }
-"""By their names in params.yaml. Each is imported only when it trains."""
+"""Each classifier's module, by its name in params.yaml. It is imported only for training."""
 
 NEEDS_LABELS = "models need enough known outcomes of both kinds, and this snapshot has too few"
 
@@ -40,9 +40,9 @@ class Job:
     """The user's name for each of `Rows.columns`."""
     categories: tuple[int, ...] = ()
     monotone: tuple[int, ...] = ()
-    """Both as in `Grower`."""
+    """The categorical columns and the monotone constraints, as in `Grower`."""
     applicants: Applicants | None = None
-    """The training rows, and with them those that have no label."""
+    """The training rows, including those with no label."""
     approval_rate: float | None = None
     criterion: Criterion = "demographic_parity"
     min_group_rows: int = 0
@@ -57,7 +57,7 @@ class Job:
     def toward(
         self, measure: MeasureSettings, applicants: Applicants, min_group_rows: int
     ) -> "Job":
-        """With the goal, for the methods that aim at it."""
+        """Add the goal's settings, for the methods that aim at it."""
         return replace(
             self,
             monotone=self._signs(measure.monotone),

@@ -1,7 +1,8 @@
-"""Ridge logistic regression, the judge of every representation.
+"""Ridge logistic regression, the classifier used to evaluate every representation.
 
-It solves scikit-learn's problem. On a wide table nearly all the work is the Hessian, which is
-therefore rough (float32) and kept while it serves. The gradient is exact, and so is the answer.
+It minimises the same objective as scikit-learn. On a wide table nearly all the work is the Hessian,
+which is therefore approximated in float32 and reused. The gradient is exact, and so is the
+solution.
 """
 
 import numpy as np
@@ -10,9 +11,9 @@ from scipy.special import expit
 
 _MAX_STEPS, _ROWS_AT_ONCE = 200, 2048
 _THINNED = 10
-"""A long table starts from the answer for one row in this many."""
+"""A long table is warm-started from the solution on one row in this many."""
 _SETTLED = 1e-14
-"""What a step may still gain for each row."""
+"""The convergence tolerance: the gain of a step, per row."""
 _STILL_SERVES = 0.5
 """A Hessian is kept while each step's gain is under this share of the last."""
 

@@ -63,7 +63,7 @@ class Scorer:
 
 
 def score(fit: Fitted, rows: Rows) -> np.ndarray:
-    """From 0 to 1, higher being more favourable."""
+    """Each row's score from 0 to 1, where higher is more favourable."""
     return Scorer(rows).score(fit)
 
 

@@ -45,7 +45,7 @@ class Grower:
         after: Weights | None = None,
         **settings: Any,
     ) -> Weights:
-        """`after` are trees to go on from. They are part of the result."""
+        """Train boosted trees. If `after` is given, continue from those trees and include them."""
         import lightgbm
 
         settings = self.settings(len(target)) | settings
@@ -108,6 +108,6 @@ def standalone(fit: Fitted) -> Fitted:
 
 
 def _stored(text: str) -> Weights:
-    """LightGBM notes each feature's lowest and highest value, which are two people's own."""
+    """Store a model's text without its feature ranges, which are individual people's values."""
     text = _RANGES.sub(lambda line: re.sub(r"\[\S+\]", "[-inf:inf]", line[0]), text)
     return {"model": np.frombuffer(text.encode(), np.uint8)}

@@ -22,7 +22,7 @@ def fit_without_proxies(job: Job, *, limit: int, trees: int) -> list[Fitted]:
 
 
 def rank_proxies(rows: Rows, categories: tuple[int, ...]) -> list[int]:
-    """Strongest first, by mutual information with the group, less what chance alone would give."""
+    """Rank features by bias-corrected mutual information with the group, strongest first."""
     from sklearn.metrics import mutual_info_score
 
     rows = rows.take(rows.group >= 0)
@@ -44,7 +44,7 @@ def _bins(values: np.ndarray) -> np.ndarray:
 
 
 def _fit_without(dropped: list[int], rows: Rows, names: list[str], grower: Grower) -> Fitted:
-    """No tree splits on a constant column."""
+    """Refit with the dropped columns set to a constant, so that no tree splits on them."""
     columns = rows.columns.copy()
     columns[:, dropped] = 0
     return replace(

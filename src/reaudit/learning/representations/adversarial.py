@@ -23,7 +23,7 @@ _FIRST_ALPHA, _WARMING_SHARE = 0.1, 0.9
 def train(
     rows: Rows, settings: Nrl, *, width: int, seed: int, device: str
 ) -> tuple[dict[str, np.ndarray], float]:
-    """The weights, and the MSE of the last batch. Hidden layers are as wide as Z.
+    """Train, and return the weights and the last batch's MSE. Hidden layers are as wide as Z.
 
     Departures from the paper: each batch of Z is whitened before the critic and the decoder see
     it, the two sides weigh in the MSE as they do in the population, and the rate decays.
@@ -59,7 +59,11 @@ def train(
 
 
 def _alpha(settings: Nrl, step: int) -> float:
-    """With hidden layers it rises geometrically: in full at once, it drowns the reconstruction."""
+    """The critic's weight at this step.
+
+    With hidden layers it rises geometrically, since starting at full weight prevents
+    reconstruction.
+    """
     first = min(settings.alpha, _FIRST_ALPHA) if settings.layers > 1 else settings.alpha
     return first * (settings.alpha / first) ** min(step / settings.steps / _WARMING_SHARE, 1)
 
@@ -93,7 +97,7 @@ def _batches(rows: Rows, steps: int, rng: np.random.Generator) -> Iterator[tuple
 
 
 def _live_layers(sizes: list[int], rng: np.random.Generator) -> list[np.ndarray]:
-    """Hidden units start switched on: in layers this narrow, a dead one is a lost dimension."""
+    """Initial layers with positive hidden biases, since a dead unit would lose a dimension."""
     layers = training.initial_layers(sizes, rng)
     for index in range(1, len(layers) - 2, 2):
         layers[index] += 1

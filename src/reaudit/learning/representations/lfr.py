@@ -57,7 +57,7 @@ def loss(
 
 
 def fit(rows: Rows, settings: Lfr, *, seed: int, device: str) -> Fitted:
-    """Adam, from prototypes that are data rows of either label in turn."""
+    """Train with Adam, starting from prototypes that are data rows of alternating labels."""
     rng, where = np.random.default_rng(seed), choose_device(device)
     inputs = rows.inputs(settings.access)
     if not np.ptp(inputs, axis=0).any():

@@ -15,7 +15,7 @@ _ROWS_AT_ONCE = 1024
 
 
 def blocks(values: np.ndarray) -> list[slice]:
-    """A few rows at a time, since a wide table's copy in float64 would double the memory."""
+    """Slices of a few rows each, to avoid copying a whole wide table to float64."""
     return [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(values), _ROWS_AT_ONCE)]
 
 
@@ -77,7 +77,7 @@ def mean_gaps(rows: Rows, inputs: np.ndarray) -> np.ndarray:
 
 
 def contrasts(rows: Rows) -> np.ndarray:
-    """(comparisons, rows). Times a matrix, it gives each group's mean less the rest's.
+    """A (comparisons, rows) matrix that maps values to each group's mean minus the rest's.
 
     For a continuous attribute it gives the covariance with the standardised attribute instead.
     Rows whose attribute is unknown count for nothing.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 _ROWS_AT_ONCE = 512
-"""So that a wide layer stays in the processor's cache."""
+"""The rows per block, few enough for a wide layer to stay in the processor's cache."""
 
 
 def name_layers(part: str, layers: Sequence[np.ndarray]) -> dict[str, np.ndarray]:
@@ -29,7 +29,7 @@ def apply_layers(weights: dict[str, np.ndarray], part: str, inputs: np.ndarray) 
 
 
 def _times(weight: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """A layer that only copies columns, as one of ramps does, needs no product."""
+    """A function that multiplies by `weight`, or just copies columns if that is equivalent."""
     copied = weight.argmax(axis=0)
     if np.array_equal(weight, np.arange(len(weight))[:, None] == copied):
         return lambda values: values.take(copied, axis=1)
@@ -51,5 +51,5 @@ def closeness_layer(
 
 
 def nearest_cell(closeness: np.ndarray) -> np.ndarray:
-    """One-hot rows."""
+    """One-hot encode each row's closest cell."""
     return np.eye(closeness.shape[1])[closeness.argmax(axis=1)]

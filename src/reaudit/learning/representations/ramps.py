@@ -17,7 +17,7 @@ class Ramps:
 
     @classmethod
     def fit(cls, inputs: np.ndarray, *, limit: int) -> Self:
-        """Knots are quantiles of the distinct values, which a column of mostly zeros needs."""
+        """Place knots at quantiles of the distinct values, which suits columns of mostly zeros."""
         levels = np.linspace(0, 1, limit + 1)
         return cls([_impersonal(_quantiles(column, levels), column) for column in inputs.T])
 
@@ -29,7 +29,7 @@ class Ramps:
         return np.hstack(blocks)
 
     def before(self, layers: list[np.ndarray]) -> list[np.ndarray]:
-        """Layers that read ramps, as layers that read the columns: a ramp is two ReLUs."""
+        """Prepend the ramps to `layers` as a ReLU layer, so that they read the original columns."""
         hinges = block_diag(*(np.ones((1, len(knots))) for knots in self.knots))
         slopes = block_diag(
             *(-np.diff(np.eye(len(knots)), axis=1) / np.diff(knots) for knots in self.knots)
@@ -42,7 +42,7 @@ def _quantiles(column: np.ndarray, levels: np.ndarray) -> np.ndarray:
 
 
 def _impersonal(knots: np.ndarray, column: np.ndarray) -> np.ndarray:
-    """Knots are exported, so none is among the most extreme values, and rare ones are rounded."""
+    """Move knots off extreme values and round rare ones, because knots are exported."""
     ordered, ends = np.sort(column).astype(float), min(_FEW_ROWS, len(column) // 4)
     knots = knots.clip(ordered[ends], ordered[-1 - ends])
     if not np.ptp(knots):

@@ -75,7 +75,7 @@ def represent(fitted: Fitted, rows: Rows) -> np.ndarray:
 
 
 def ridge_on(fitted: Fitted, rows: Rows, c: float) -> dict[str, np.ndarray]:
-    """The original columns are passed as they are, which saves a copy in float64."""
+    """Fit a ridge classifier on a representation, or directly on the original columns."""
     inputs = represent(fitted, rows) if fitted.weights else rows.inputs(fitted.access)
     return fit_ridge(inputs, rows.label, rows.weight, c=c)
 
