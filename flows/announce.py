@@ -28,7 +28,7 @@ CONFIRM_SECONDS = 60
 
 
 def begin_announcing(project: Project) -> None:
-    """Call before an audit. A project's first run on a server does not announce its whole past."""
+    """Before a project's first audit on a server, mark its older breaches as already announced."""
     archive = Archive(project)
     with locked(project.state / "announce.lock"):
         if Announced.of(archive) is None:
@@ -42,7 +42,7 @@ def begin_announcing(project: Project) -> None:
 
 
 def announce_breaches(project: Project, name: str) -> None:
-    """Whichever run published them. Raises ConnectionError if one is not confirmed."""
+    """Send an event for each unannounced breach. Raises ConnectionError if one is unconfirmed."""
     archive = Archive(project)
     with locked(project.state / "announce.lock"), get_client(sync_client=True) as client:
         announced = Announced.of(archive) or Announced()

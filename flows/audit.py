@@ -36,7 +36,7 @@ class RunResult:
 
 
 def on_threads(snapshot: str, steps: list[Step], run: Callable[[Step], str]) -> None:
-    """An `Execute` without Prefect."""
+    """Run a snapshot's steps on threads, without Prefect."""
     futures: dict[str, Future[str]] = {}
 
     def run_in_turn(step: Step) -> str:
@@ -56,7 +56,7 @@ def on_threads(snapshot: str, steps: list[Step], run: Callable[[Step], str]) -> 
 
 
 def audit(project: Project, only: str | None = None, execute: Execute = on_threads) -> RunResult:
-    """A snapshot that fails is noted in the outcome, and does not stop the others."""
+    """Audit each due snapshot. One that fails is recorded, and does not stop the others."""
     try:
         # DVC names stages, and finds params files, from the working folder.
         with chdir(project.root), open_graph(project) as graph:
@@ -88,7 +88,7 @@ def print_outcome(project: Project, outcome: RunResult) -> None:
 
 
 def snapshots_due(project: Project, only: str | None) -> list[str]:
-    """Also checks params, whose faults would otherwise be reported once for each snapshot."""
+    """The snapshots to audit. Params are checked first, so that errors are reported only once."""
     try:
         load_params(project.params)
         require_current_graph(project)

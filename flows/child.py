@@ -21,7 +21,7 @@ def stop_child(child: "subprocess.Popen[bytes]") -> None:
 
 
 def die_with_parent() -> None:
-    """Call in the child. Its standard input ends when the parent does, by whatever means."""
+    """Make this child process exit when its parent does, which closes its standard input."""
 
     def watch() -> None:
         os.read(0, 1)

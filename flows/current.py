@@ -17,7 +17,7 @@ UP_TO_MEASURE = ("ingest", "normalize", "represent", "classify", "train_fair", "
 
 @contextmanager
 def current_audit(project: Project, stages: tuple[str, ...] = UP_TO_MEASURE) -> Iterator[Selection]:
-    """No run can start inside the block. Yields the files that the outputs were made from."""
+    """Lock the project, check that data/work is current, and yield the files it was made from."""
     remedy = "Run `reaudit run` or `dvc repro` first."
     selected = project.work / "select"
     with open_graph(project) as graph:

@@ -29,7 +29,7 @@ from reaudit.settings.loading import load_params
 
 RETRY_DELAYS = [1.0, 5.0]
 TASK_THREADS = 64
-"""A task that waits for its inputs holds a thread. The workers bound the real work."""
+"""Threads for tasks, most of which only wait. The worker processes limit the real work."""
 
 
 # The docstring is in Google style, the only one from which Prefect reads parameter descriptions.
@@ -181,7 +181,10 @@ def _is_transient(task: Any, task_run: Any, state: State[Any]) -> bool:
 
 
 def _hide_tracebacks() -> None:
-    """Tasks still log to Prefect. On the terminal, tracebacks would bury the plain cause."""
+    """Keep tracebacks off the terminal, where they would bury the cause.
+
+    Prefect still gets them.
+    """
     logging.getLogger("prefect.task_runs").propagate = False
     for logger in ("prefect.engine", "prefect.flow_runs"):
         logging.getLogger(logger).addFilter(_is_unexplained)

@@ -1,6 +1,6 @@
-"""dvc.yaml, stage by stage, into the same lock file and cache as `dvc repro`.
+"""Runs dvc.yaml stage by stage, with the same lock file and cache as `dvc repro`.
 
-This is DVC's internal API. tests/pipeline alternates the two runners to hold it.
+This uses DVC's internal API. tests/pipeline alternates the two runners to check that they agree.
 """
 
 import re
@@ -34,13 +34,13 @@ class Step:
     name: str
     after: list[str]
     arguments: list[str] | None
-    """Those of a stage of reaudit's. None for one that the user has added to dvc.yaml."""
+    """The arguments of a reaudit stage, or None for a stage that the user added to dvc.yaml."""
     run_as_dvc_does: Callable[..., None]
-    """Takes `run_env`, with variables to add."""
+    """Runs the stage's command through DVC. Its `run_env` argument adds environment variables."""
 
 
 class Graph:
-    """Any thread may call it: every call to DVC is made on one thread of its own."""
+    """A thread-safe view of the DVC graph. Every call to DVC is made on one dedicated thread."""
 
     def __init__(self, project: Project, repo: Repo, thread: ThreadPoolExecutor) -> None:
         self._project, self._repo, self._thread = project, repo, thread
@@ -52,7 +52,7 @@ class Graph:
         return self._call(self._load)
 
     def begin(self, name: str) -> Literal["unchanged", "restored", "due"]:
-        """If the stage is due, run it and then call `end`."""
+        """Skip or restore a stage if possible. If it is "due", run it and then call `end`."""
         return self._call(self._begin, self._stages[name])
 
     def end(self, name: str) -> None:
@@ -145,14 +145,13 @@ def _arguments(command: str | list[str] | None) -> list[str] | None:
 
 
 def _forget_listings() -> None:
-    """DVC keeps each folder listing that it hashes in memory for good, and walks them all to find
-    one. A process that audits month after month would grow ever slower."""
+    """Clear the folder listings that DVC keeps in memory, which would slow a long-lived process."""
     for name in filter(_LISTING.fullmatch, list(MemoryFileSystem.store)):
         del MemoryFileSystem.store[name]
 
 
 @contextmanager
 def open_graph(project: Project) -> Iterator[Graph]:
-    """Waits until no other run is using the project."""
+    """Open the project's DVC graph, waiting until no other run is using it."""
     with open_repository(project) as repo, ThreadPoolExecutor(1, "dvc") as thread:
         yield Graph(project, repo, thread)

@@ -14,11 +14,11 @@ from reaudit.base.project import Project
 from reaudit.flows.child import start_child, stop_child
 
 MAX_WORKERS = 4
-"""Each can hold a gigabyte, and few stages at a time are both ready and slow."""
+"""The most worker processes. Each can take a gigabyte, and few slow stages are ready at once."""
 
 
 class StageFailed(Exception):
-    """`detail` may quote cell values, so it stays out of the message that Prefect stores."""
+    """A stage's failure. `detail` may quote cells, so it is kept out of what Prefect stores."""
 
     def __init__(self, stage: str, detail: str, cause: Literal["input", "machine", "fault"]):
         super().__init__(stage, "", cause)
@@ -65,7 +65,7 @@ class Pool:
         affinity = getattr(os, "sched_getaffinity", None)
         cores = len(affinity(0)) if affinity else os.cpu_count() or 1
         self.slots = threading.Semaphore(min(cores, MAX_WORKERS))
-        """Hold one while calling `run`."""
+        """A semaphore that limits concurrent stages. Hold it while calling `run`."""
         self._guard = threading.Lock()
         self._started: list[Worker] = []
         self._idle: list[Worker] = []
@@ -88,7 +88,7 @@ class Pool:
                 self._idle.append(worker)
 
     def stop_busy(self) -> None:
-        """An interrupted run must not leave stages writing. Idle workers stay for the next run."""
+        """Kill busy workers, so an interrupted run leaves no stage writing. Idle ones are kept."""
         with self._guard:
             for worker in set(self._started) - set(self._idle):
                 worker.process.kill()
@@ -99,7 +99,7 @@ class Pool:
                 stop_child(self._started.pop().process)
 
     def _take(self, stage: str) -> Worker:
-        """By preference, a worker that has already imported what the stage needs."""
+        """Take an idle worker, preferably one that has run this stage, or else start one."""
         with self._guard:
             self._idle = [worker for worker in self._idle if worker.process.poll() is None]
             self._idle.sort(key=lambda worker: (stage in worker.has_run, len(worker.has_run)))
@@ -113,5 +113,5 @@ class Pool:
 
 
 WORKERS = Pool()
-"""One for the process, so that it can warm up before Prefect has started."""
+"""The process-wide pool, which can warm up before Prefect has started."""
 atexit.register(WORKERS.stop)

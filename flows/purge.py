@@ -16,7 +16,7 @@ from reaudit.records.storage import locked
 
 
 def purge(project: Project, snapshot: str) -> list[str]:
-    """Return what was done and what is left to the user, as sentences."""
+    """Remove a snapshot's rows, and return messages on what was done and what is left to do."""
     with (
         open_repository(project) as repo,
         locked(project.state / "stages.lock"),
@@ -64,7 +64,7 @@ def purge(project: Project, snapshot: str) -> list[str]:
 def _clearing_the_remote(
     project: Project, delivered: list[SourceFile], audited: list[SourceFile], *, is_last: bool
 ) -> Iterator[str]:
-    """`dvc gc` spares whatever a .dvc file or dvc.lock still names."""
+    """The commands that clear the remote. `dvc gc` keeps what a .dvc file or dvc.lock names."""
     paths = sorted({Path(file.path) for file in (*delivered, *audited)})
     yield from (f"rm -r {shlex.quote(file.path)}" for file in delivered)
     for path in paths:

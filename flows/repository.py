@@ -55,7 +55,7 @@ def as_input_error() -> Iterator[None]:
 
 @contextmanager
 def _alone(project: Project, repo: Repo) -> Iterator[None]:
-    """`dvc repro` lets go of the repository's lock during a stage, so its claims count too."""
+    """Wait for sole use of the project, including for stages that `dvc repro` runs unlocked."""
     has_waited = False
     while True:
         with ExitStack() as stack:
@@ -100,7 +100,7 @@ def _ran_at(pid: int, moment: float) -> bool:
 
 
 def _drop_broken_lock_file(project: Project, repo: Repo) -> None:
-    """DVC rewrites dvc.lock in place. Without it, finished stages come back from the run cache."""
+    """Move an unreadable dvc.lock aside. Finished stages are then restored from the run cache."""
     path = project.root / "dvc.lock"
     try:
         Lockfile(repo, str(path)).load()

@@ -15,7 +15,7 @@ from reaudit.settings.operation import Schedule
 
 
 def serve_project(project: Project, schedule: Schedule, ready: Callable[[], str]) -> None:
-    """Runs until Ctrl-C.
+    """Serve the project's scheduled deployment until Ctrl-C.
 
     Overlap is prevented by `limit` and by the project's lock, which dies with its process.
     A concurrency limit on the server would stay taken after a kill, and cancel every later run.

@@ -86,7 +86,7 @@ def own_server() -> str | None:
 
 
 def _url_in_profile() -> str | None:
-    """Of the profile that PREFECT_PROFILE names. One that is merely active names no server."""
+    """The API URL of the profile named by PREFECT_PROFILE. A merely active profile is ignored."""
     if not (name := os.environ.get("PREFECT_PROFILE")):
         return None
     home = Path(os.environ.get("PREFECT_HOME", "~/.prefect"))

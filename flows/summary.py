@@ -24,5 +24,5 @@ def leave_summary(project: Project, name: str, outcome: RunResult) -> None:
 
 
 def _as_text(text: str) -> str:
-    """Group names must not turn into Markdown links or HTML."""
+    """Escape text, so that group names cannot become Markdown links or HTML."""
     return re.sub(r"([\\`*_\[\]<>!#|&~])", r"\\\1", " ".join(text.split()))

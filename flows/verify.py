@@ -31,7 +31,7 @@ _REFUSED = "Today's methods refuse this audit's input, so no status could be com
 
 
 def verify(project: Project, snapshot: str, revision: int | None = None) -> Verification:
-    """Neither the project's params nor its cache is used, and nothing in it changes."""
+    """Check and recompute a published audit, without using the project's params or cache."""
     archive = Archive(project)
     place = archive.locate(snapshot, revision)
     record, history = archive.record(place), archive.history_used(place)
@@ -75,7 +75,7 @@ def _scratch_project(project: Project, record: Record, history: History) -> Iter
 
 
 def _recompute(scratch: Project, snapshot: str) -> str | None:
-    """Return the reason if the audit's input is refused. A bug or a machine's fault is raised."""
+    """Rerun the audit, and return the reason if its input is refused. Other failures are raised."""
     try:
         failure = audit(scratch, snapshot).failures.get(snapshot)
     except InputError as error:
@@ -100,7 +100,7 @@ def _check_raw_files(project: Project, record: Record) -> None:
 
 
 def _link(source: Path, target: Path) -> None:
-    """Folders are made anew, since DVC does not follow a link to one."""
+    """Link to a file, or to each file of a folder, since DVC does not follow folder links."""
     if source.is_dir():
         shutil.copytree(source, target, copy_function=lambda old, new: Path(new).symlink_to(old))
     else:

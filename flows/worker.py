@@ -21,7 +21,7 @@ from reaudit.tasks.select import SNAPSHOT_VARIABLE
 
 
 def answer(root: str, snapshot: str, arguments: list[str]) -> dict[str, Any]:
-    """Empty if the stage ended well, else the arguments of a StageFailed."""
+    """Run a stage. Return {} on success, and otherwise the arguments of a StageFailed."""
     os.environ.update({SNAPSHOT_VARIABLE: snapshot, FLOW_VARIABLE: "1"})
     try:
         run_stage(Project(Path(root)), *arguments)

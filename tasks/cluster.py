@@ -99,7 +99,7 @@ class Cluster(Workers):
 
 
 def _code_here() -> dict[str, Any]:
-    """A build's label, as in torch 2.13.0+cpu, is no other version."""
+    """Identify this machine's code, ignoring build labels such as the +cpu in torch's version."""
     code = loaded_code()
     versions = {name: version.partition("+")[0] for name, version in code.versions.items()}
     return code.model_dump() | {"versions": versions}

@@ -61,7 +61,7 @@ def _note_origins(delivery: Delivery, root: Path, account: Account) -> None:
 
 
 def _write(tables: Iterable[pa.Table], target: Path) -> None:
-    """A row group for each batch."""
+    """Write the batches to Parquet, with one row group for each."""
     with ExitStack() as stack:
         writer = None
         for table in tables:

@@ -27,7 +27,7 @@ from reaudit.tasks.results import write_result
 from reaudit.tasks.stage import TRAINING, Stage
 
 Keep = Callable[[pa.Table], np.ndarray]
-"""Picks rows."""
+"""Returns a mask of the rows to keep."""
 
 
 def run(stage: Stage) -> None:

@@ -13,7 +13,7 @@ UNLABELLED = "unlabelled.parquet"
 
 
 def load_dataset(stage: Stage, *, with_unlabelled: bool = False) -> Dataset:
-    """Check `stage.skipped("normalize")` first."""
+    """Load the normalize stage's dataset. Check `stage.skipped("normalize")` first."""
     folder = stage.input("normalize")
     preparation = Preparation.model_validate_json((folder / "preparation.json").read_bytes())
     dataset = Dataset.encode(pd.read_parquet(folder / "rows.parquet"), preparation)

@@ -33,6 +33,6 @@ def _fit(stage: Stage) -> list[Fitted]:
 
 
 def _is_trained_by_torch(item: str, settings: object) -> bool:
-    """The others have a closed form."""
+    """Whether the method trains with PyTorch, rather than being solved in closed form."""
     is_deep = getattr(settings, "layers", 1) > 1
     return item in registry.NETWORKS or is_deep or getattr(settings, "solver", "") == "adversarial"

@@ -22,7 +22,7 @@ class Stage:
     item: str
     """The method of a foreach stage, else empty."""
     params: Params
-    """Only the sections in this stage's key of stages.json. Reading another one fails."""
+    """The params that this stage is fingerprinted on. Reading any other section fails."""
     out: Path
     """An empty folder. It becomes the stage's output once the stage has ended well."""
     workers: Workers
@@ -53,7 +53,7 @@ class Stage:
         (self.out / DEVICE).write_text(name, encoding="utf-8")
 
     def devices(self, *stages: str) -> list[str]:
-        """Those that these earlier stages noted."""
+        """The devices that these earlier stages recorded with `note_device`."""
         notes = (path for stage in stages for path in self.input(stage).rglob(DEVICE))
         return sorted({path.read_text(encoding="utf-8") for path in notes})
 

@@ -1,1 +1,1 @@
-"""From a user's file to rows with roles."""
+"""Reads a user's file into rows with the standard columns of `reaudit.base.rows`."""

@@ -6,26 +6,27 @@ from reaudit.reading.origin import Origin
 
 
 class Account(BaseModel):
-    """Notes and warnings are published, so they hold counts and row numbers.
+    """A record of how a file was read, and of the rows that were excluded.
 
-    They quote a cell only if many rows hold it, or it cannot be a person's own.
+    Notes and warnings are published, so they hold counts and row numbers. They quote a cell only if
+    many rows hold it, or it cannot be a person's own.
     """
 
     rows_read: int = 0
     rows_audited: int = 0
     excluded: dict[str, int] = {}
-    """Rows by reason. With the audited rows, they add up to the rows read."""
+    """Excluded rows by reason. With the audited rows, they add up to the rows read."""
     notes: list[str] = []
     """How the file was read, where that was not obvious."""
     warnings: list[str] = []
     """What the user should look at."""
     origins: dict[str, Origin] = {}
-    """Of the files that were pulled, by role: rows or labels."""
+    """Where each pulled file came from, by role: rows or labels."""
 
     match_rates: dict[str, dict[str, float]] = {}
     """For each inferred attribute, the share of rows whose surname, and so on, was looked up."""
     asides: list[str] = Field([], exclude=True)
-    """For the terminal alone, so these may quote cells."""
+    """Messages shown only in the terminal, which may therefore quote cells."""
 
     def aside(self, sentence: str) -> None:
         if sentence and sentence not in self.asides:

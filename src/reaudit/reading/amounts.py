@@ -23,7 +23,7 @@ class AmountReader:
         self._largest, self._genuine = 0.0, frozenset[float]()
 
     def read(self, cells: Cells, is_refused: np.ndarray | bool = False) -> pa.Array:
-        """`is_refused` marks the people who were not favoured, whose 0 may mean no amount."""
+        """Read a batch of amounts. `is_refused` marks the people whose 0 may mean no amount."""
         amounts = cells.numbers("If it means no amount, list it in ingest.missing_in")
         is_zero, self._name = amounts == 0, cells.name
         unusable = (amounts < 0) | (is_zero & ~np.asarray(is_refused))
@@ -46,7 +46,7 @@ class AmountReader:
         self._codes.finish("ingest.missing_in")
 
     def check_zeros(self) -> None:
-        """A price of 0 would count as the best price, and so could hide an overcharge."""
+        """Reject zeros that look like placeholders, since a price of 0 could hide an overcharge."""
         name, (rows, total, squares) = self._name, self._moments
         is_apart = total**2 > _FAR**2 * (rows * squares - total**2)
         is_alone = self._zeros > 0 and rows > 0 and self._least * rows > total / 4
@@ -60,7 +60,7 @@ class AmountReader:
             )
 
     def check_tolerance(self) -> None:
-        """A tolerance in percentage points would clear any gap between rates held as fractions."""
+        """Reject a tolerance that looks like percentage points when the rates are fractions."""
         name, tolerance, (rows, total, squares) = (
             self._name,
             self._settings.tolerance,

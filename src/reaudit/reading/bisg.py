@@ -42,7 +42,7 @@ class Population:
         return cls(tilt, misspelt)
 
     def evidence(self, found: Found) -> np.ndarray:
-        """[row, race], in proportion to the probabilities."""
+        """The unnormalised probability of each race, as [row, race]."""
         product = _place(found)
         product *= self.tilt.astype(np.float32)
         for clue in (clue for clue in found if clue != "zip"):
@@ -80,7 +80,7 @@ def _place(found: Found) -> np.ndarray:
 
 
 def _likeliest_tilt(found: Found) -> np.ndarray:
-    """The one under which these names are likeliest, given their ZIP codes and being listed.
+    """The maximum likelihood tilt, given the ZIP codes and that the names are listed.
 
     Where the file's people live says nothing here, since a lender chooses where to lend. Nor does
     the share of unlisted names, which depends on the typing. With no name, the tilt stays at 1.

@@ -12,7 +12,7 @@ MISSING = -1
 
 
 class Categories:
-    """Of several spellings, the commonest in the batch where the value first occurs is kept."""
+    """Assigns category codes. Each value keeps its commonest spelling in its first batch."""
 
     def __init__(self, limit: int, remedy: str) -> None:
         self.names: list[str] = []
@@ -29,7 +29,7 @@ class Categories:
         return cells.spread(lookup)
 
     def lookup(self, cells: Cells) -> np.ndarray:
-        """As `codes`, for each of the cells' coded texts."""
+        """The code of each distinct text in `cells.coded`, or −1 if it means missing."""
         texts = cells.coded[0].to_pylist()
         if any(text not in self._by_text for text in texts):
             self._learn(cells, texts)
@@ -46,7 +46,7 @@ class Categories:
             )
 
     def _name_of(self, text: str, cells: Cells) -> str:
-        """Empty where it is missing."""
+        """The category name for a text, or "" if it means missing."""
         return "" if match_key(text) in cells.conventions.missing else tidy(text)
 
     def _learn(self, cells: Cells, texts: list[str]) -> None:
@@ -79,17 +79,17 @@ def as_dictionary(codes: np.ndarray, names: list[str]) -> pa.DictionaryArray:
 
 
 def with_nulls(codes: np.ndarray) -> pa.Array:
-    """Negative codes become null."""
+    """Convert codes to an Arrow array, with negative codes as null."""
     return _masked(codes, codes >= 0)
 
 
 def as_floats(numbers: np.ndarray) -> pa.Array:
-    """NaN becomes null."""
+    """Convert numbers to an Arrow float64 array, with NaN as null."""
     return _masked(numbers.astype(np.float64, copy=False), ~np.isnan(numbers))
 
 
 def _masked(values: np.ndarray, known: np.ndarray) -> pa.Array:
-    """Several times faster than `pa.array(mask=...)`, and with no copy of the values."""
+    """Build a nullable Arrow array without copying, which is faster than `pa.array(mask=...)`."""
     validity = None if known.all() else pa.py_buffer(np.packbits(known, bitorder="little"))
     buffers = [validity, pa.py_buffer(np.ascontiguousarray(values))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)

@@ -29,7 +29,7 @@ class Conventions:
     decimal: str | None = None
     date_format: str | None = None
     doubts_points: bool = False
-    """Semicolons often come with points between thousands, so 1.234 may be 1,234."""
+    """Whether a point may separate thousands, as it often does in files with semicolons."""
     genuine: frozenset[float] = frozenset()
     """Numbers that look like codes for "no value", and are not."""
 
@@ -41,7 +41,7 @@ class Cells:
     rows: np.ndarray
     conventions: Conventions
     people: np.ndarray | None = None
-    """How many each row stands for, in a table of counts."""
+    """How many people each row stands for, in a table of counts."""
 
     @cached_property
     def kind(self) -> pa.DataType:
@@ -50,7 +50,7 @@ class Cells:
 
     @cached_property
     def is_opaque(self) -> bool:
-        """Lists, records, and bytes that are not text."""
+        """Whether the column holds lists, records or bytes that are not text."""
         if pa.types.is_binary(self.kind) or pa.types.is_large_binary(self.kind):
             try:
                 self.values.cast(pa.string())
@@ -96,7 +96,7 @@ class Cells:
         return replace(self, conventions=replace(self.conventions, missing=missing))
 
     def as_stored(self, numbers: Iterable[float]) -> Iterable[float]:
-        """What these numbers are read as, if this column was given them."""
+        """The values that these numbers would have after storage in this column's type."""
         return after_four_bytes(numbers) if self.kind == pa.float32() else numbers
 
     def count(self, among: np.ndarray) -> int:
@@ -120,7 +120,7 @@ class Cells:
         return self.spread(np.array([match_key(t) in keys for t in self.coded[0].to_pylist()]))
 
     def numbers(self, remedy: str) -> np.ndarray:
-        """NaN where missing. A 4-byte float is read as the decimal that it stands for."""
+        """The column as numbers, NaN where missing. 4-byte floats become their shortest decimal."""
         if self.holds_numbers:
             numbers = self._stored_numbers()
         elif pa.types.is_boolean(self.kind):
@@ -143,7 +143,7 @@ class Cells:
         return numbers
 
     def whole_numbers(self, remedy: str) -> np.ndarray:
-        """As `numbers`, where a mark before three digits can only part the thousands."""
+        """The column as numbers, taking a mark before three digits as a thousands separator."""
         if self.holds_numbers or self.conventions.decimal:
             return self.numbers(remedy)
         pointed = self.as_numbers.match(r"^[1-9]\d{0,2}(\.\d{3})+$").any()
@@ -158,14 +158,14 @@ class Cells:
         return self.spread(self.as_dates.values)
 
     def texts(self) -> pa.Array:
-        """Trimmed, and null where missing."""
+        """The column as trimmed text, null where missing."""
         texts, codes = self.coded
         texts = pc.utf8_trim_whitespace(texts)
         missing = notation.among(pc.utf8_lower(texts), self.conventions.missing)
         return pc.if_else(missing, None, texts).take(codes)
 
     def identifiers(self) -> pa.Array:
-        """Texts, null where blank. A spreadsheet's 12.0 is 12."""
+        """The column as text ids, null where blank. A spreadsheet's 12.0 becomes "12"."""
         if pa.types.is_integer(self.values.type):
             return self.values.cast(pa.string())
         if limit := _EXACT_WHOLE_NUMBERS.get(self.kind):
@@ -210,7 +210,7 @@ class Cells:
 
     @cached_property
     def _present_texts(self) -> pa.Array:
-        """A dictionary can hold values of rows that were filtered out. They must not count."""
+        """The coded texts, with those that no row holds (after filtering) blanked."""
         return pc.if_else(self.counts > 0, self.coded[0], "")
 
     def _refuse_stray(self, parsed: notation.Parsed, cause: str) -> None:

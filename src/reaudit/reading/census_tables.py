@@ -30,14 +30,14 @@ _NO_NAME = pa.array(["", "N A", "UNKNOWN", "UNK", "FNU", "LNU", "REDACTED"])
 @dataclass(frozen=True)
 class CensusTable:
     keys: pa.Array
-    """Of the names, the last is ALL OTHER NAMES."""
+    """The names or ZIP codes. In a table of names, the last is ALL OTHER NAMES."""
     people: np.ndarray
-    """[key, race]."""
+    """The number of people, as [key, race]."""
 
 
 @cache
 def census_table(clue: str) -> CensusTable:
-    """`clue` is a key of `Infer`."""
+    """Load the table for a clue: "surname", "first_name" or "zip"."""
     as_text = csv.ConvertOptions(column_types={"name": pa.string(), "ZCTA5": pa.string()})
     table = csv.read_csv(_FOLDER / f"{_FILES[clue]}.csv.gz", convert_options=as_text)
     people = np.column_stack([table[name] for name in (_ADULTS if clue == "zip" else _PERCENTS)])
@@ -60,7 +60,7 @@ def positions(clue: str, texts: pa.Array) -> np.ndarray:
 
 
 def _five_digits(texts: pa.Array) -> pa.Array:
-    """Without ZIP+4's last part, and with the zeros that a spreadsheet took off."""
+    """Normalise ZIP codes to five digits, dropping ZIP+4 and restoring leading zeros."""
     pattern = r"^\s*'?(\d{3,5})(?:\.0+|\s*-\s*(?:\d{4})?|\s?\d{4}(?:\.0+)?)?\s*$"
     return pc.utf8_lpad(pc.replace_substring_regex(texts, pattern, r"\1"), 5, "0")
 
@@ -77,7 +77,7 @@ def _words(names: pa.Array) -> pa.Array:
 
 
 def _respelt(names: pa.Array, keys: pa.Array) -> np.ndarray:
-    """The whole name run together, as the Census has it; else its first part; else its last."""
+    """Look up each name without its spaces, or else by its first part, or else by its last."""
     parts = pc.replace_substring_regex(names, _PARTICLES, "")
     spellings = [
         pc.replace_substring(names, " ", ""),

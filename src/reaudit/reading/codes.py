@@ -30,7 +30,7 @@ _MIN_SPIKE = 3
 
 
 class CodeWatch:
-    """Sees a column's numbers a batch at a time. A usual code is doubted if it stands apart."""
+    """Watches a column, batch by batch, for missing-value codes far from its other numbers."""
 
     def __init__(self) -> None:
         self._name, self._rows, self._distinct = "", dict[float, int](), set[float]()
@@ -54,7 +54,7 @@ class CodeWatch:
 
     @property
     def doubted(self) -> list[float]:
-        """From the inside out, so that a code which is in line with the rest widens their range."""
+        """The suspected codes. One that is in line with the other numbers extends their range."""
         low, high, doubted = self._low, self._high, []
         for code in sorted(self._rows, key=abs) if low < high else []:
             if self._stands_apart(code, low, high):
@@ -74,7 +74,7 @@ class CodeWatch:
         return gap >= span or (gap >= max(span / 4, 5) and self._rows[code] >= _MIN_SPIKE)
 
     def finish(self, where: str) -> None:
-        """`where` is the key under which a code is listed."""
+        """Raise InputError if a code is suspected. `where` is the params key for listing it."""
         if doubted := self.doubted:
             codes = ", ".join(f"{code:.15g}" for code in doubted)
             rows = counted(sum(self._rows[code] for code in doubted), "row")

@@ -14,7 +14,7 @@ MIN_ROWS_FOR_A_SCALE = 20
 """Fewer numbers than this say too little about a column's scale."""
 _NEARLY_ALL, _STRAY, _FAR = 0.95, 0.02, 3
 _BY_CHANCE = 1e-4
-"""A larger share of the rows does not lie within a rounding error of a cut by chance."""
+"""More than this share of rows within rounding error of a cut is unlikely to be chance."""
 
 
 class CutWatch:
@@ -37,7 +37,7 @@ class CutWatch:
         self._rounded_off: dict[float, int] = {}
 
     def see(self, cells: Cells, numbers: np.ndarray, *, upper: float | None = None) -> None:
-        """A number that equals a cut counts with those above it, unless the cut is `upper`."""
+        """Record one batch. A number equal to a cut counts as above it, unless that is `upper`."""
         self._name, self._genuine = cells.name, cells.conventions.genuine
         self._rows += cells.count(~np.isnan(numbers))
         self._above_one += cells.count(numbers > 1)

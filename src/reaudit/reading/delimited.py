@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin."""
+"""Reads delimited text, such as CSV and TSV."""
 
 import csv
 import re
@@ -82,7 +82,7 @@ class _Top:
 
     @property
     def preference(self) -> tuple[int, bool, int]:
-        """Any text splits at spaces, so they count only where nothing else does."""
+        """A sort key for separators. Any text splits at spaces, so they are the last resort."""
         found, width = self.layout.fit
         return found, width > 1 and self.separator != " ", width
 
@@ -98,7 +98,7 @@ def _tighten(text: str, separator: str) -> str:
 
 
 def _next_block(file: TextFile) -> str:
-    """Whole lines, not ending inside quotes."""
+    """Read the next block of whole lines, without ending inside quotes."""
     pieces = [file.lines(BLOCK_CHARACTERS)]
     quotes = pieces[0].count('"')
     while quotes % 2 and len(pieces) < _MAX_LINES_IN_A_CELL:
@@ -143,7 +143,7 @@ def _parse(block: str, separator: str, width: int, first_line: int) -> pa.Table:
 
 
 def _refuse_swallowed_rows(table: pa.Table, block: str, separator: str, first_line: int) -> None:
-    """An unclosed quote makes one cell of the rows below it, and the width can still be right."""
+    """Reject an unclosed quote, which merges later rows into one cell of a valid-looking row."""
     for column in table.columns:
         for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
             opening, *below = filter(None, f" {cell}".split("\n"))

@@ -69,7 +69,7 @@ def listed_readers(
     drops_unusable: bool = False,
     is_strict: bool = False,
 ) -> dict[str, FeatureReader]:
-    """Each of the type that params declare, or that the whole file shows.
+    """A reader for each listed column, of its declared type or the type inferred from the file.
 
     With `is_strict`, stray text among numbers or dates is refused when it is read. A control that
     became categories because of one cell would explain nothing, and leave a false gap.
@@ -95,7 +95,10 @@ def listed_readers(
 
 
 def report_blank_control(name: str, settings: Ingest, account: Account) -> None:
-    """If an export lost the column, a gap that it explains would be reported as unexplained."""
+    """Reject a control that is blank throughout, or only warn if params declare its type.
+
+    If an export lost the column, a gap that it explains would be reported as unexplained.
+    """
     if name_key(name) not in declared_types(settings):
         raise InputError(
             f"the control {name!r} is blank in every row, so people cannot be compared on it. "
@@ -159,7 +162,7 @@ def source_columns(columns: Iterable[str], protected: Mapping[str, Protected]) -
 
 
 def _holds_dates(cells: Cells, settings: Ingest) -> bool:
-    """An encoder knows dates only as numbers of days."""
+    """Whether the column holds dates, which an encoder records only as numbers of days."""
     if cells.holds_dates or declared_types(settings).get(name_key(cells.name)) == "date":
         return True
     if cells.holds_numbers or not cells.as_numbers.stray.any():

@@ -14,7 +14,7 @@ from reaudit.settings.ingest import Condition
 
 
 class RowFilter:
-    """A row that fails several conditions is counted under the first."""
+    """Applies ingest.keep. A row that fails several conditions is counted under the first."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -29,7 +29,7 @@ class RowFilter:
         }
 
     def batches(self, names: Iterable[str]) -> Iterator[Batch]:
-        """A pass over the kept rows that enters no account."""
+        """Iterate over the kept rows, without recording them in the file's `Account`."""
         batches = self._source.batches([*names, *self.conditions], Account())
         return filter(len, (self.apply(batch, Account()) for batch in batches))
 
@@ -48,7 +48,7 @@ class RowFilter:
 
 
 def _meets(cells: Cells, condition: Condition, codes: CodeWatch, cuts: CutWatch) -> np.ndarray:
-    """A blank passes none_of and fails the rest, unless "" is itself listed."""
+    """Which rows meet the condition. A blank passes only none_of, unless "" is listed."""
     kept = np.ones(len(cells.rows), bool)
     if condition.none_of:
         kept &= ~cells.is_among(set(map(match_key, condition.none_of)))

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 _SIGN_AND_EXPONENT_BITS = 11
-"""A double has 12 of them, and gains one digit that is not stored."""
+"""The bits that add no precision: 12 for sign and exponent, less the implicit leading bit."""
 _MOST_DECIMALS = 20
 
 
@@ -39,7 +39,7 @@ def _every_two_byte_float() -> pa.Array:
 
 
 def untruncated(numbers: np.ndarray, length: int) -> np.ndarray:
-    """SAS stores a number of a `length` under 8 by cutting off the last bytes of a double."""
+    """Restore the decimals that SAS truncated to `length` bytes of a double."""
     sizes, restored = np.abs(numbers), np.abs(numbers)
     beyond = sizes + np.ldexp(1.0, np.frexp(sizes)[1] - (8 * length - _SIGN_AND_EXPONENT_BITS))
     for decimals in range(_MOST_DECIMALS, -1, -1):

@@ -83,7 +83,7 @@ class Folder:
                 raise _unfinished(name)
 
     def _check_folders_above(self, account: Account) -> None:
-        """A partitioned table keeps its log, and a job its unfinished files, at the table's top."""
+        """Check parent folders for table logs and unfinished jobs, which lie at a table's root."""
         inner, is_partition = PurePosixPath(self.path), True
         for outer in (folder for folder in inner.parents if folder.name):
             is_partition &= "=" in inner.name
@@ -102,7 +102,7 @@ class Folder:
             inner = outer
 
     def _check_for_logs(self, folder: PurePosixPath, *, holds_data: bool) -> None:
-        """Without listing the folder, which may be a large one that has nothing to do with it."""
+        """Reject a folder with a table log, without listing a large, unrelated folder."""
         logs = [str(folder / name) for name in _TABLE_LOGS if "*" not in name]
         found = [e for e in self.system.get_file_info(logs) if e.type != fs.FileType.NotFound]
         for entry in found:
@@ -120,7 +120,7 @@ def partition_of(part: str) -> dict[str, str]:
 
 
 def _is_data(name: str) -> bool:
-    """As in Spark, _SUCCESS is not, and the folder _branch=north is."""
+    """Whether a name is data by Spark's rules: _SUCCESS is not, but _branch=north is."""
     is_marker = (name.startswith("_") and "=" not in name) or name.endswith("_$folder$")
     return not is_marker and not NOT_DATA.search(name)
 

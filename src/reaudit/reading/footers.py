@@ -43,7 +43,7 @@ def without_footer(block: str, separator: str, width: int) -> tuple[str, int]:
 
 
 def holds_a_record(table: pa.Table, account: Account) -> np.ndarray:
-    """False for empty rows, for lone notes in the last rows, and for a last row headed "Total"."""
+    """A mask of the data rows: not empty rows, trailing notes or a last row headed "Total"."""
     empty = np.arange(len(table))
     for column in table.columns:
         empty = empty[pc.equal(pc.utf8_trim_whitespace(column.take(empty)), "").to_numpy()]

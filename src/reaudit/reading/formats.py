@@ -39,7 +39,7 @@ _NOT_TEXT: dict[bytes | tuple[bytes, ...], str] = {
     b"PK\x03\x04": "a workbook or a zip. Give it the extension .xlsx or .zip",
     b"\x1f\x8b": f"packed with gzip, as R's files are. If it holds text, add .gz. Else: {_EXPORT}",
 }
-"""By their first bytes, so that the message names the format rather than an encoding."""
+"""Other formats by their first bytes, so that an error can name the format, not an encoding."""
 
 
 def open_table(data: Data, settings: Ingest, wanted: Sequence[str], account: Account) -> RawTable:
@@ -70,7 +70,7 @@ def open_table(data: Data, settings: Ingest, wanted: Sequence[str], account: Acc
 
 
 def _open_part(part: Path, settings: Ingest, wanted: Sequence[str], account: Account) -> RawTable:
-    """Hive, Athena and Redshift give their parts no extension, so the first bytes decide."""
+    """Open one part. Those from Hive, Athena and Redshift have no extension, so check its bytes."""
     if part.suffix.lower() not in FORMATS:
         with part.open("rb") as file:
             if file.read(len(_PARQUET)) == _PARQUET:

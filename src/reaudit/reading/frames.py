@@ -25,7 +25,7 @@ def open_feather(path: Path) -> RawTable:
 
 
 def open_statistical(path: Path, settings: Ingest, account: Account) -> RawTable:
-    """SAS, Stata or SPSS. Codes are given their labels, where the file holds those."""
+    """Open a SAS, Stata or SPSS file, replacing codes with their value labels if it has any."""
     import pyreadstat
 
     suffix = path.suffix.lower()
@@ -77,7 +77,7 @@ def _slices(table: pa.Table) -> Iterator[pa.Table]:
 
 
 def _as_array(values: pd.Series, decimal: str | None) -> pa.Array:
-    """Arrow has no plain type for mixed objects, intervals from `pd.cut`, or periods."""
+    """Convert a column to Arrow, as text if it holds mixed objects, intervals or periods."""
     is_category = isinstance(values.dtype, pd.CategoricalDtype)
     kind = values.cat.categories.dtype if is_category else values.dtype
     if pd.api.types.is_object_dtype(kind) or isinstance(kind, pd.IntervalDtype | pd.PeriodDtype):

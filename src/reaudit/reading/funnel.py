@@ -48,7 +48,7 @@ class FunnelReader:
 
 
 def has_reached(earlier: list[np.ndarray], rows: int) -> np.ndarray:
-    """Each of `earlier` is 1 for passed, 0 for failed and −1 for not known."""
+    """Who passed every earlier stage. Results are 1 for passed, 0 for failed, −1 for unknown."""
     return np.all([np.ones(rows, bool), *(result == 1 for result in earlier)], axis=0)
 
 
@@ -65,6 +65,9 @@ def is_judged_at(stage: int, results: list[np.ndarray]) -> np.ndarray:
 
 
 def end_to_end(results: list[np.ndarray]) -> np.ndarray:
-    """Passing the last stage counts, by whatever path. Otherwise a refusal at any stage does."""
+    """Each person's overall result: 1 if they passed the last stage, else 0 if ever refused.
+
+    It is −1 for everyone else.
+    """
     is_refused = np.any([result == 0 for result in results], axis=0)
     return np.select([results[-1] == 1, is_refused], [1, 0], -1).astype(np.int8)

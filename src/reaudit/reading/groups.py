@@ -18,7 +18,7 @@ from reaudit.reading.limits import MAX_GROUPS
 from reaudit.settings.protected import Protected
 
 CellsByName = Callable[[str], Cells]
-"""One batch."""
+"""Looks up one batch's cells by column name."""
 
 _MAX_UNBINNED_NUMBERS = 20
 _ROWS_THAT_HOLD_A_REFERENCE = 500
@@ -26,7 +26,7 @@ _SEPARATORS = ";|,/+"
 
 
 class Groups(Categories):
-    """Its values, merged and split as params say, or its bins. Non-answers keep their names."""
+    """Reads a protected column's groups: merged, split or binned. Non-answers keep their names."""
 
     def __init__(self, column: str, settings: Protected) -> None:
         super().__init__(MAX_GROUPS, "Cut a number into groups, as in {bins: [25, 46, 62]}")
@@ -58,7 +58,7 @@ class Groups(Categories):
         return codes
 
     def _non_answers(self, cells: Cells) -> list[str]:
-        """Those among numbers that are to be binned."""
+        """The non-answers in a numeric column that is to be binned."""
         if cells.holds_numbers:
             return self._settings.non_answers
         strays = cells.as_numbers.texts.filter(cells.as_numbers.stray)[:MAX_GROUPS].to_pylist()
@@ -105,7 +105,7 @@ class Groups(Categories):
             )
 
     def _check_reference(self, key: str, account: Account) -> None:
-        """A small month can lack the reference group. Otherwise its name is wrong."""
+        """Reject a reference that matches no group, or only warn if a small month may lack it."""
         reference = self._settings.reference
         if not reference or not self.names or match_key(reference) in map(match_key, self.names):
             return
@@ -121,7 +121,7 @@ class Groups(Categories):
 
 
 def likely_non_answers(groups: list[str]) -> list[str]:
-    """What only the user can tell from a group: NA, and a code such as 99 or 8888."""
+    """The groups that may be non-answers, such as NA or 99, which only the user can confirm."""
     numbers = {group: float(group) for group in groups if _is_number(group)}
     usual = max((number for number in numbers.values() if number not in CODES), default=0)
     codes = [g for g, n in numbers.items() if n in CODES and (n > max(3 * usual, 9) or n < -1)]
@@ -129,7 +129,7 @@ def likely_non_answers(groups: list[str]) -> list[str]:
 
 
 def likely_separator(groups: list[str]) -> str:
-    """The character at which some value falls into several of the others, or empty."""
+    """The character that seems to join several answers in one value, or "" if there is none."""
     keys = set(map(match_key, groups))
     for mark in _SEPARATORS:
         if any(mark in g and keys.issuperset(map(match_key, g.split(mark))) for g in groups):

@@ -25,10 +25,10 @@ _REMEDY = "A group's column holds 0 and 1, yes and no, or probabilities"
 
 @dataclass(frozen=True)
 class Scale:
-    """What the whole file shows of the columns."""
+    """How the indicator columns are coded, as inferred from the whole file."""
 
     whole: float = 1
-    """100 where they are percents."""
+    """What a row's shares add up to: 1, or 100 for percentages."""
     are_ticks: bool = True
     leaves_remainder: bool = False
 
@@ -128,7 +128,7 @@ class Indicators:
 
 
 def as_probabilities(shares: np.ndarray, names: list[str], is_unknown: np.ndarray) -> pa.Array:
-    """[row, group], in any scale, as a column of the row schema."""
+    """Normalise [row, group] shares into a probability column of the row schema."""
     by_group = np.ascontiguousarray(shares.T)
     total = by_group.sum(axis=0)
     fields = list((by_group / np.where(total > 0, total, 1)).astype(np.float32, copy=False))

@@ -25,7 +25,7 @@ _USUAL_MATCH, _LEAST_MATCH, _MIN_ROWS_TO_JUDGE = 0.75, 0.2, 50
 
 class Inference:
     def __init__(self, attribute: str, settings: Infer, batches: Iterable[CellsByName]) -> None:
-        """`batches` are a first pass over the file."""
+        """Fit the population's racial mix, from a first pass over the file in `batches`."""
         self._attribute, self._clues = attribute, settings.clues
         self._rows, self._matched = 0, Counter[str]()
         self._kept: list[tuple[np.ndarray, Found]] = []
@@ -54,7 +54,7 @@ class Inference:
         return batch(next(iter(self._clues.values())))
 
     def _recalled(self, wanted: np.ndarray) -> Found | None:
-        """The first pass read fewer columns, and so may have had longer batches."""
+        """Reuse the first pass's look-ups for these rows, if they were kept."""
         for rows, found in self._kept:
             start = int(np.searchsorted(rows, wanted[0]))
             if np.array_equal(rows[start : start + len(wanted)], wanted):

@@ -16,7 +16,7 @@ from reaudit.settings.ingest import Ingest
 
 
 class JoinedOutcomes:
-    """The whole side file is held in memory: an id and an outcome for each row."""
+    """Joins outcomes from a side file, whose ids and outcomes are all held in memory."""
 
     def __init__(
         self, path: Path, role: str, columns: Columns, settings: Ingest, account: Account

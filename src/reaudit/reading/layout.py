@@ -11,7 +11,7 @@ from reaudit.reading.limits import MAX_COLUMNS
 TOP_ROWS = 40
 """The header is looked for in this many rows."""
 UNNAMED = "Unnamed: "
-"""With its position, the name of a column that has none, as pandas would call it."""
+"""The prefix that, followed by its position, names an unnamed column, as in pandas."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def _heads_a_header(rows: list[list[str]], filled: list[int]) -> bool:
 
 
 def _below_title(top: list[list[str]], filled: list[int], names: list[str]) -> Layout:
-    """Only a row with a single field can be told from data when there is no header."""
+    """The layout when params give the names. Only single-field rows can be skipped as titles."""
     first = next((at for at, row in enumerate(top) if filled[at] and len(row) > 1), 0)
     has_header = list(map(name_key, top[first])) == list(map(name_key, names))
     width = len(top[first])

@@ -7,10 +7,10 @@ _UNFINISHED = r"\.(part|partial|filepart|crdownload|tmp|_copying_)$"
 UNFINISHED = re.compile(_UNFINISHED, re.IGNORECASE)
 """A download or a copy in progress."""
 NOT_DATA = re.compile(rf"^(\.|~\$)|\.(md|dvc)$|{_UNFINISHED}", re.IGNORECASE)
-"""Those, and hidden files, Excel's lock files, notes and DVC's pointers."""
+"""Matches unfinished and hidden files, Excel's lock files, notes and DVC's pointers."""
 PACKINGS = (".gz", ".bz2", ".xz", ".zip")
 CODECS = (".gzip", ".snappy", ".zstd", ".lz4", ".brotli")
-"""Writers name the compression inside a Parquet file, before or after .parquet."""
+"""Compression names that writers put in a Parquet file's name, before or after .parquet."""
 FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt"), "text"),
     **dict.fromkeys((".parquet", ".pq"), "parquet"),

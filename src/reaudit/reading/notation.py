@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from reaudit.base.errors import InputError
 
 USUAL_MARKERS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", ".", "-")
-"""These cannot be a number or a date, so among numbers or dates they mean "no value"."""
+"""Texts that always mean a missing value in a column of numbers or dates."""
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$"
 _CURRENCY = r"(?:[a-z]{0,2}\p{Sc}|usd|eur|gbp|chf|cad|aud)"
@@ -31,13 +31,13 @@ _ZONE = r"(\d:\d\d(:\d\d)?(\.\d+)?) ?(z|utc|[+-]\d\d:?(\d\d)?)$"
 @dataclass(frozen=True)
 class Parsed:
     texts: pa.Array
-    """Trimmed and in lower case."""
+    """The texts, trimmed and in lower case."""
     values: np.ndarray
-    """NaN where missing or stray."""
+    """The parsed values, NaN where missing or unparsable."""
     stray: np.ndarray
-    """Neither a value nor missing."""
+    """A mask of the texts that are neither parsable nor missing."""
     assumed_missing: np.ndarray
-    """One of USUAL_MARKERS that params do not list."""
+    """A mask of the texts that are in USUAL_MARKERS but not listed in params."""
     bare: pa.Array
     """The texts, with $1,200 as 1,200, 8% as 8 and (5) as -5."""
 
@@ -63,7 +63,7 @@ class Parsed:
 
 
 def parse_numbers(texts: pa.Array, decimal: str | None, missing: frozenset[str]) -> Parsed:
-    """With no mark given, commas are read only where one mark alone fits every text.
+    """Parse numbers. Without `decimal`, commas are read only if just one mark fits every text.
 
     So 12,5 and 1,234.5 are read, and 1,234 is left stray, unless it is of dollars or pounds.
     """
@@ -85,12 +85,12 @@ def parse_numbers(texts: pa.Array, decimal: str | None, missing: frozenset[str])
 
 
 def _is_in_dollars(texts: pa.Array) -> bool:
-    """Or in pounds, with the sign in front, as it is where a comma parts the thousands."""
+    """Whether any text starts with $ or £, which implies that commas separate thousands."""
     return bool(_matches(texts, r"^[-+(]?(us)?[$£]").any())
 
 
 def _unadorned(texts: pa.Array) -> pa.Array:
-    """A percent keeps its figure. Texts in units that do not agree are left as they are."""
+    """Strip currency and percent signs, so 8% becomes 8. Texts in mixed units are left alone."""
     if not _matches(texts, rf"[%(]|\d-$|{_CURRENCY}").any():
         return texts
     # Spreadsheets show an amount of nothing as a dash.
@@ -124,7 +124,7 @@ def needs_decimal_mark(parsed: Parsed, *, doubts_points: bool) -> np.ndarray:
 
 
 def parse_dates(texts: pa.Array, written: str | None, missing: frozenset[str]) -> Parsed:
-    """Only year-first dates are read unasked: 01/02/2026 could be in January or in February."""
+    """Parse dates. Without a format only year-first ones are read, as 01/02/2026 is ambiguous."""
     import pandas as pd
 
     def days(candidates: pa.Array, pattern: str) -> np.ndarray:

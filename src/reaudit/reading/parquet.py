@@ -32,7 +32,7 @@ def open_parquet(path: Path) -> RawTable:
 
 
 def origin_of(path: Path) -> Origin | None:
-    """None unless `reaudit pull` wrote the file."""
+    """Where the file was pulled from, or None unless `reaudit pull` wrote it."""
     if path.suffix != ".parquet" or path.is_dir():
         return None
     stored = (pq.read_metadata(path).metadata or {}).get(ORIGIN_KEY)

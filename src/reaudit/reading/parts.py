@@ -45,7 +45,7 @@ class _Part:
 
 
 def open_folder(folder: Path, open_part: Callable[[Path], RawTable], account: Account) -> RawTable:
-    """Columns are matched by name, so their order and letter case may differ between parts."""
+    """Open a folder's parts as one table. Columns are matched by name, ignoring case and order."""
     if not (listed := Folder.on_disk(folder).parts(account)):
         raise InputError("the folder holds no Parquet parts, and no CSV parts.")
     parts = []
@@ -112,7 +112,7 @@ def _places(part: _Part, first: _Part) -> dict[Key, int]:
 
 
 def _keys(names: Sequence[str]) -> list[Key]:
-    """Names that differ only in letter case within one part must be spelt alike in all."""
+    """Keys for matching columns across parts. Case counts only if it tells two columns apart."""
     spellings, seen, keys = Counter(map(name_key, set(map(tidy, names)))), Counter[str](), []
     for name in names:
         key = name_key(name) if spellings[name_key(name)] == 1 else tidy(name)

@@ -31,7 +31,7 @@ class Roles:
         optional: Collection[str],
         account: Account,
     ) -> Self:
-        """`optional` are the roles whose columns may be absent."""
+        """Find each role's column in the header. Those of the `optional` roles may be absent."""
         found = {name: at for _, name in columns.roles if (at := header.find(name))}
         spare = [name for name in header.names if name not in found.values()]
         for role, name in columns.roles:
@@ -49,7 +49,7 @@ class Roles:
         return cls(found, spare)
 
     def refuse_slip(self, name: str, key: str) -> None:
-        """An optional column that is absent beside one spelt almost alike was mistyped."""
+        """Reject a missing optional column if a similar name suggests a typo."""
         if close := nearest(name, self.spare, likeness=_SLIP):
             raise InputError(
                 f"no column {name!r}, which {key} names. Did you mean {close!r}? "

@@ -45,7 +45,7 @@ if TYPE_CHECKING:
 
 
 class SnapshotReader:
-    """Iterate once, to the end, and then read `account`.
+    """Reads a snapshot in batches. Iterate once, to the end, and then read `account`.
 
     Some faults, such as a third label value or an unmatched id, show only after the last batch.
     With `features=False`, only what the group tables need is read. `like` is a reader that has
@@ -163,7 +163,7 @@ class SnapshotReader:
         return roles
 
     def _choose_group_readers(self) -> None:
-        """Built groups take a pass of their own: to tell ticks from probabilities, or to fit."""
+        """Pick each protected attribute's reader. Indicators and inference need an extra pass."""
         for name, settings in self._columns.protected.items():
             sources = filter(None, map(self._source.header.find, settings.sources))
             batches = (partial(self._cells, b) for b in RowFilter(self._source).batches(sources))
@@ -183,7 +183,7 @@ class SnapshotReader:
                 )
 
     def _cells(self, batch: Batch, name: str) -> Cells:
-        """A column that may be absent reads as blank."""
+        """A column's cells, or blanks if the file lacks the column."""
         if column := self._source.header.find(name):
             return batch[column]
         blank = pa.nulls(len(batch), pa.string())
@@ -273,7 +273,7 @@ class SnapshotReader:
 
 
 def _one_row_each(table: pa.Table, batch: Batch) -> Iterator[pa.Table]:
-    """A table of counts as the rows that it stands for, so that all later work is the same."""
+    """Expand a table of counts to one row per person, so that later code need not know of it."""
     if batch.people is None:
         yield table
         return
@@ -285,7 +285,7 @@ def _one_row_each(table: pa.Table, batch: Batch) -> Iterator[pa.Table]:
 
 
 def _without_voids(table: pa.Table, account: Account) -> pa.Table:
-    """A few rows with no outcome and no group are units or footnotes. More are people."""
+    """Drop a few rows with no outcome and no group, as units or footnotes. Many are kept."""
     telling = [
         table[name]
         for name in table.column_names

@@ -57,9 +57,9 @@ class Source:
         count: str | None = None,
         max_people: int = MAX_COUNTED_PEOPLE,
     ) -> None:
-        """`wanted` are column names that params give. They tell the header from a title.
+        """Open the data. `wanted` holds column names from params, used to locate the header.
 
-        With `count`, accounts are of the people that this column says each row stands for.
+        With `count`, the account counts the people that this column says each row stands for.
         """
         self.settings, self._max_people = settings, max_people
         self._raw = open_table(data, settings, wanted, account)
@@ -161,7 +161,7 @@ def _one_of(
 
 
 def _people(cells: Cells, account: Account, limit: int) -> np.ndarray:
-    """A count of 1,234 cannot have decimals, so its mark needs no setting."""
+    """Read the number of people per row. Counts are whole, so 1,234 needs no decimal setting."""
     counts = cells.whole_numbers("columns.count needs one in every row")
     if (unusable := ~(counts >= 0) | (counts != np.floor(counts))).any():
         cells.refuse(

@@ -26,7 +26,10 @@ MAX_MONTHS = 600
 def split_by_month(
     path: Path, date: str, folder: Path, settings: Ingest, *, skip_undated: bool = False
 ) -> tuple[dict[str, int], Account]:
-    """Returns the rows by month. Nothing is written unless all can be, and nothing is replaced."""
+    """Write a snapshot for each month, and return the rows by month with the file's account.
+
+    Nothing is written unless every month can be, and no file is replaced.
+    """
     account, rows = Account(), Counter[str]()
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".split-", dir=folder) as scratch:

@@ -34,10 +34,10 @@ class Survey:
 
     name: str
     type: ColumnType | None = None
-    """None while the column has been blank."""
+    """The inferred type, or None while the column has been blank."""
     is_settled: bool = False
     unusable: str = ""
-    """Why it is no feature unless params list it."""
+    """Why the column is not used as a feature unless params list it."""
     doubt: str = ""
     mostly: ColumnType | None = None
     """The type that it would have, but for some cells that cannot be read as that."""
@@ -45,7 +45,7 @@ class Survey:
     has_commas: bool = False
     is_adorned: bool = False
     private_doubt: str = ""
-    """Quotes texts that are too rare to publish."""
+    """A terminal-only message that quotes texts too rare to publish."""
 
     def see(self, cells: Cells) -> None:
         is_first = self.type is None
@@ -104,7 +104,7 @@ class Survey:
         self._settle("category")
 
     def _doubt(self, cells: Cells, parsed: notation.Parsed, kind: ColumnType) -> None:
-        """Warnings are published, and a rare text could be a name that slipped a column."""
+        """Record a warning about stray text. Rare texts could be names, so are not published."""
         has_bands = kind == "number" and parsed.bands.any()
         stray, self.mostly = (parsed.bands, None) if has_bands else (parsed.stray, kind)
         by_rows = np.flatnonzero(stray)[np.argsort(-cells.counts[stray], kind="stable")]
@@ -158,7 +158,7 @@ class Survey:
 
 
 def survey(names: Iterable[str], batches: Iterable[Batch]) -> dict[str, Survey]:
-    """Reads only as far as it must: a stored type or a first word settles a column."""
+    """Infer each column's type, reading only until a stored type or a word settles them all."""
     surveys = {name: Survey(name) for name in names}
     for batch in batches if surveys else ():
         for column in surveys.values():

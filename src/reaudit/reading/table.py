@@ -27,20 +27,20 @@ class RawTable:
     read: Callable[[list[int]], Iterator[pa.Table]]
     """Given positions in `names`, yields those columns in batches. It can be called again."""
     is_sheet: bool = False
-    """All cells are text, and people may have added empty rows or totals."""
+    """Whether all cells are text, and people may have added empty rows or totals."""
     separator: str = ""
     doubts_points: bool = False
     """See `Conventions`."""
     has_types: bool = False
-    """The file gives each column a type, so a column of text is meant as text."""
+    """Whether the file stores each column's type, so that a column of text is meant as text."""
     faults: dict[int, str] = field(default_factory=dict)
     """By position, why a column cannot be read."""
     from_folder_names: int = 0
-    """How many of the last columns no file holds, so that even an empty row has a value there."""
+    """How many of the last columns come from folder names, and so are filled even in empty rows."""
 
 
 def batch_rows(columns: int) -> int:
-    """It depends on the width alone, so that output is the same on every machine."""
+    """The rows per batch. It depends only on the width, so output is the same on every machine."""
     return min(BATCH_ROWS, BATCH_CELLS // max(columns, 1))
 
 

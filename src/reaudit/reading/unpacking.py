@@ -19,7 +19,7 @@ _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, No
 
 
 class TextFile:
-    """Whole lines, each ending in a plain line feed, within the stated limits."""
+    """Reads whole lines with plain line feeds, within the limits in `reading.limits`."""
 
     def __init__(self, text: IO[str], packed: IO[bytes]) -> None:
         self._text, self._packed, self._unpacked = text, packed, 0

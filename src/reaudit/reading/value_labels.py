@@ -78,13 +78,13 @@ def _holds_numbers(
 
 
 def _states(number: float, label: str) -> bool:
-    """Stata's numlabel puts the code before every label, as in "2. Black". That does not count."""
+    """Whether the label mentions the number, other than as a prefix such as "2. Black"."""
     figures = re.findall(r"-?\d+(?:\.\d+)?", label.replace(",", ""))
     return number in map(float, figures) and not re.match(r"-?\d+\. ", label)
 
 
 def _is_real(number: float, label: str, bare: list[float]) -> bool:
-    """As 90 = "90 or older" and 0 = "None" are, and 97 = "Not in universe" is not."""
+    """Whether a labelled number is a real value, like 90 = "90 or older", and not a code."""
     if is_non_answer(label):
         return False
     if _states(number, label):

@@ -38,7 +38,7 @@ class _Sheet:
         return cls(rows, corner, sheet.merged_cell_ranges or [])
 
     def place(self, row: int, column: int) -> tuple[int, int]:
-        """In `rows`."""
+        """Convert a position in the sheet to a position in `rows`."""
         return row - self.corner[0], column - self.corner[1]
 
 
@@ -104,7 +104,7 @@ def _sheets(path: Path, settings: Ingest) -> dict[str, _Sheet]:
 
 
 def _fill_merged(sheet: _Sheet, first_data_row: int, account: Account) -> None:
-    """A cell that is merged down over several rows is the value of each."""
+    """Copy the value of each vertically merged cell to all the rows that it covers."""
     filled = 0
     for (top, left), (bottom, _) in sheet.merged:
         (top, left), (bottom, _) = sheet.place(top, left), sheet.place(bottom, left)

@@ -37,11 +37,11 @@ _AGE_LAW = (
 )
 _MAX_GROUPS, _SMALL = 50, 30
 _OVERLAP = 0.05
-"""So many people may tick two columns of one attribute."""
+"""The share of people who may tick two columns of one attribute."""
 
 
 def draft_protected(frame: pd.DataFrame, batch: Batch, draft: Draft) -> list[str]:
-    """Returns the columns that it gave a role."""
+    """Draft the protected attributes, and return the columns that they use."""
     families = _families(_shares(frame))
     protected: dict[str, dict[str, Any]] = {a: {"columns": c} for a, c in families.items()}
     used = [name for columns in families.values() for name in columns.values()]
@@ -77,7 +77,7 @@ def draft_protected(frame: pd.DataFrame, batch: Batch, draft: Draft) -> list[str
 def _of_column(
     values: pd.Series, batch: Batch, draft: Draft, is_age: bool
 ) -> dict[str, Any] | None:
-    """None where the column cannot be made into groups."""
+    """Draft one protected column's settings, or return None if it cannot be grouped."""
     name, found = str(values.name), spellings(values)
     answers = [value for value in found if not is_non_answer(value)]
     ages = pd.to_numeric(pd.Series(answers), errors="coerce")
@@ -118,7 +118,7 @@ def _of_column(
 
 
 def _spans_the_elderly(band: str) -> bool:
-    """As 55-64 and 60+ do."""
+    """Whether an age band includes people on both sides of age 62, as 55-64 and 60+ do."""
     ends = list(map(int, re.findall(r"\d+", band)))
     if len(ends) == 1 and re.search(r"[+>≥]|over|older|above", band, re.IGNORECASE):
         return ends[0] + bool(re.match(r">(?!=)|over", band, re.IGNORECASE)) < _ELDERLY

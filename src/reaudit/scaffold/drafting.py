@@ -28,7 +28,7 @@ _OUTCOME = re.compile(
 )
 _MAX_LABEL_VALUES = 8
 _MAX_CANDIDATES = (8, 5, 3)
-"""Of each kind of label."""
+"""The most columns to suggest, for each kind of label."""
 
 
 def blank_draft() -> Draft:
@@ -43,7 +43,7 @@ def blank_draft() -> Draft:
 
 
 def draft_params(path: Path, *, encoding: str, label: str | None, favourable: list[str]) -> Draft:
-    """It looks at the file's first batch of rows. `label` and `favourable` are the user's."""
+    """Draft params from the file's first batch of rows, and the user's `label` and `favourable`."""
     draft = blank_draft()
     draft.put("ingest.encoding", encoding)
     try:
@@ -97,7 +97,7 @@ def _read_columns(batch: Batch, draft: Draft) -> tuple[pd.DataFrame, dict[str, S
 
 
 def _draft_identifiers(frame: pd.DataFrame, unusable: list[str], draft: Draft) -> list[str]:
-    """The row's id and the person's, and what to ignore. Returns all of those."""
+    """Draft the id, person and ignored columns, and return their names."""
     ids = [name for name in frame if is_named_like_an_id(name)]
     key = next((name for name in ids if name in unusable and frame[name].is_unique), None)
     repeating = [name for name in ids if frame[name].dropna().duplicated().any()]
@@ -116,7 +116,7 @@ def _draft_identifiers(frame: pd.DataFrame, unusable: list[str], draft: Draft) -
 
 
 def _draft_count(frame: pd.DataFrame, label: str | None, draft: Draft) -> list[str]:
-    """In a table of counts, no two rows are alike in their other columns."""
+    """Detect a table of counts, in which the other columns form unique combinations."""
     if draft.values["columns"]["id"] or draft.values["columns"]["person"]:
         return []
     for name in filter(is_named_like_a_count, frame.select_dtypes("number")):

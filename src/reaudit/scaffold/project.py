@@ -30,12 +30,12 @@ SUPPORT_FILES = {
 
 
 def new_params(values: Mapping[str, Any], comments: Mapping[str, str] | None = None) -> str:
-    """A new project allows blind models only. The key's default is wider, as params once had it."""
+    """Render a new params.yaml. Unlike the key's default, it allows only models of blind access."""
     return render_params({"measure": {"access": ["blind"]}, **values}, comments)
 
 
 def create_project(folder: Path, params_text: str, example: bool = False) -> Project:
-    """The folder may exist and hold other files. `example` adds the Adult snapshots."""
+    """Create a project in a folder, which may exist. `example` adds the Adult snapshots."""
     project = Project(folder.resolve())
     for name in ("params.yaml", "dvc.yaml"):
         if (project.root / name).exists():
@@ -52,7 +52,7 @@ def create_project(folder: Path, params_text: str, example: bool = False) -> Pro
 
 
 def refresh_project(project: Project) -> Path | None:
-    """Return where the earlier dvc.yaml is kept, if it differed: it may hold the user's stages."""
+    """Rewrite dvc.yaml. If it differed, return the path of a copy, as it may hold user stages."""
     add_support_files(project)
     graph, kept = project.root / "dvc.yaml", None
     if graph.exists() and (earlier := graph.read_text("utf-8")) != packaged_graph():
@@ -62,7 +62,7 @@ def refresh_project(project: Project) -> Path | None:
 
 
 def require_current_graph(project: Project) -> None:
-    """dvc.yaml must have this version's stages. It may have others of the user's besides."""
+    """Raise InputError unless dvc.yaml has this version's stages. Extra stages are allowed."""
     path = project.root / "dvc.yaml"
     if not path.is_file():
         raise InputError(f"{project.root} lacks dvc.yaml. Run `reaudit refresh`.")
@@ -99,7 +99,7 @@ def _with_push_setting(output: re.Match[str]) -> str:
 
 
 def add_support_files(project: Project) -> None:
-    """An existing DVC config is left alone. Other existing files gain the lines they lack."""
+    """Write the DVC and git support files, adding missing lines. A DVC config is left alone."""
     for name, source in SUPPORT_FILES.items():
         path, text = project.root / name, (PACKAGED / "templates" / source).read_text("utf-8")
         text = text.replace("$personal", "\n".join(ignored_by_git()))
@@ -117,7 +117,7 @@ NO_GIT += "    no_scm = true\n"
 
 
 def match_git_setting(project: Project) -> None:
-    """DVC refuses to run outside git unless told so, and once told it has no experiments."""
+    """Set DVC's no_scm only outside git, where it is required, since it disables experiments."""
     path = project.root / ".dvc" / "config.local"
     text = path.read_text("utf-8") if path.exists() else ""
     if _can_git_track(project.root):

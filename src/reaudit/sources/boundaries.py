@@ -20,7 +20,7 @@ _DAY = timedelta(days=1)
 
 
 def refuse_zoned_dates(query: str) -> None:
-    """PostgreSQL first makes a date midnight in the session's zone, and then converts that."""
+    """Reject AT TIME ZONE on :start or :end, which PostgreSQL would shift the wrong way."""
     if _ZONED_DATE.search(query):
         raise InputError(
             ":start and :end are dates, and PostgreSQL shifts a date the wrong way under AT TIME "
@@ -30,7 +30,7 @@ def refuse_zoned_dates(query: str) -> None:
 
 
 def check_boundaries(period: Period, rows_between: RowsBetween) -> None:
-    """However the query is spelt, it can be asked for short periods at this one's two ends."""
+    """Probe the query with short periods at both ends, to check that no row is misplaced."""
     length = period.end - period.start
     for day in (period.start, period.end):
         # A list of everyone who was employed during a period is meant to overlap with the next.

@@ -25,7 +25,7 @@ _MONTH_FOLDER = re.compile(r"(?<=[/=])\{month\}(?=/|$)")
 
 
 def patterns_for(feed: Feed, period: Period) -> list[str]:
-    """Spark names January's folder month=1, and other programs name it month=01."""
+    """The file patterns for a period, with both month=1 (as in Spark) and month=01."""
     given = feed.files or ""
     spellings = [given, _MONTH_FOLDER.sub(str(period.start.month), given)]
     values = {"year": f"{period.start:%Y}", "month": f"{period.start:%m}", "period": period.name}
@@ -62,7 +62,7 @@ def download(
 def file_batches(
     folder: Path, columns: Columns, settings: Ingest, origin: Origin, account: Account
 ) -> Iterator[pa.Table]:
-    """Cells stay as they were written. What reading passed over is noted in `origin`."""
+    """Yield the files' cells unchanged, and note in `origin` anything that reading skipped."""
     ignored = set(map(name_key, columns.ignore))
     with naming(folder, origin.source):
         source = Source(folder, settings, [name for _, name in columns.roles], account)

@@ -21,14 +21,14 @@ from reaudit.settings.source import Feed
 from reaudit.sources.boundaries import check_boundaries, refuse_zoned_dates
 
 BATCH_CELLS = 2**19
-"""Each is a Python object until its batch is converted."""
+"""The cells per batch. Each is a Python object until its batch is converted."""
 _FIRST_BATCH_ROWS = 1000
 
 
 def query_batches(
     feed: Feed, period: Period, root: Path, decimal: str | None
 ) -> Iterator[pa.Table]:
-    """Nothing is committed. A server that cannot be reached raises ConnectionError."""
+    """Yield a period's rows, committing nothing. An unreachable server raises ConnectionError."""
     url = _url(feed, root)
     if url.get_backend_name() in ("postgresql", "redshift"):
         refuse_zoned_dates(feed.query or "")

@@ -1,4 +1,4 @@
-"""Batches into one Parquet file, in bounded memory, though their types may differ."""
+"""Writes batches of differing types to one Parquet file, in bounded memory."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,7 +12,7 @@ from reaudit.reading.table import converted
 
 
 def freeze(batches: Iterable[pa.Table], origin: Origin, target: Path, decimal: str | None) -> int:
-    """Return the number of rows. With none, no file is written.
+    """Write the batches to `target` and return the number of rows. With none, write no file.
 
     A column's type is known only at the end, as when it starts with blanks or whole numbers, so
     the batches wait on disk beside the target.

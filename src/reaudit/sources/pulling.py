@@ -1,4 +1,4 @@
-"""Which periods are due, and their way into data/, whole or not at all."""
+"""Finds the periods that are due, and fetches each into data/ atomically."""
 
 import shutil
 from collections.abc import Iterator
@@ -25,10 +25,10 @@ from reaudit.sources.freezing import freeze
 def pull(
     project: Project, params: Params, only: str | None = None, today: date | None = None
 ) -> list[Path]:
-    """Return the new files. None is ever replaced. `only` names a period, even a published one.
+    """Fetch the missing periods, and return the new files. No file is ever replaced.
 
-    A period that fails does not stop the others, unless its source is out of reach. The error
-    comes at the end, and may quote a cell.
+    `only` names one period, even a published one. A period that fails does not stop the others,
+    unless its source is unreachable. The error is raised at the end, and may quote a cell.
     """
     today = today or datetime.now(ZoneInfo(params.schedule.timezone)).date()
     periods = [_asked_for(only, params, today)] if only else list(_periods(params, today))
@@ -84,7 +84,7 @@ def _is_ripe(period: Period, feed: Feed, today: date) -> bool:
 
 
 def _missing_rows(project: Project, periods: list[Period], *, is_asked: bool) -> dict[Period, Path]:
-    """A published period counts as there: its rows may have been deleted on purpose."""
+    """The periods to fetch, with their paths. Published ones may have been deleted on purpose."""
     archive = Archive(project)
     past = [*archive.names(), *archive.ledger.published, *archive.ledger.withdrawn]
     known = [*Inbox(project).names, *([] if is_asked else past)]
@@ -140,7 +140,7 @@ def _fetch(project: Project, params: Params, role: str, period: Period, target: 
 
 @contextmanager
 def _drafts(project: Project) -> Iterator[Path]:
-    """If the pull is killed, the next pull, audit or purge clears this folder."""
+    """A temporary folder for downloads. After a kill, the next pull, audit or purge clears it."""
     folder = project.work / ".partial" / "pull"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)

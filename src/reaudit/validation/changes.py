@@ -15,7 +15,7 @@ _PLURALS = {"number": "numbers", "date": "dates", "category": "categories"}
 
 
 def repeated_file(sha256: str, earlier: dict[str, str], settings: Validation) -> CheckResult:
-    """`earlier` has each earlier snapshot's hash."""
+    """Check that the file differs from each earlier snapshot's, whose hashes are in `earlier`."""
     twin = next((name for name, other in earlier.items() if other == sha256), None)
     fault = f"This is the same file as {twin}, so its people would count twice." if twin else ""
     return check_result("repeated_file", "", fault, settings.repeated_file)
@@ -31,7 +31,7 @@ def check_changes(
     since: str,
     min_rows: int,
 ) -> Iterator[CheckResult]:
-    """`since` names the earlier snapshot. Values on under `min_rows` rows are not named."""
+    """Compare a snapshot with the one named `since`, naming no value of under `min_rows` rows."""
     jumped = max(now.rows, before.rows) > settings.row_count_factor * min(now.rows, before.rows)
     fault = f"The row count went from {before.rows:,} in {since} to {now.rows:,}."
     yield check_result("row_count_jump", "", fault if jumped else "", settings.row_count_jump)
@@ -78,8 +78,10 @@ def _new_categories(
     earlier_scale: float,
     min_rows: int,
 ) -> str:
-    """A profile does not name rare categories. Where it had some, a category is reported only if
-    it is now so common that it would surely have been named.
+    """Describe the categories that are new since the earlier profile, or return "".
+
+    A profile does not name rare categories. If it had some, a category is reported only if it is
+    now so common that it would almost certainly have been named.
     """
     known = set(map(match_key, [*old.categories, *old.earlier_categories]))
     minimum = _WOULD_HAVE_BEEN_NAMED * min_rows / earlier_scale if old.unnamed_rows else 1

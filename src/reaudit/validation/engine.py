@@ -50,7 +50,7 @@ class Finding:
 class Expectation:
     check: str
     column: str
-    """As the user calls it."""
+    """The column's name in the user's file."""
     kind: str
     """The name that Great Expectations knows it by."""
     arguments: dict[str, Any]
@@ -68,7 +68,7 @@ class Expectation:
 
 
 def expectation_key(kind: str) -> str:
-    """The same for expect_column_to_exist and for ExpectColumnToExist."""
+    """A key that is equal for expect_column_to_exist and ExpectColumnToExist."""
     return kind.replace("_", "").lower()
 
 

@@ -26,7 +26,7 @@ def named_columns(arguments: Arguments) -> list[str]:
 
 
 def condition_columns(arguments: Arguments, header: Header) -> list[str]:
-    """A condition is not parsed, so this may name more than it uses."""
+    """The columns that `row_condition` may use. It is not parsed, so there may be extras."""
     texts = list(_texts_in(arguments.get("row_condition")))
     return [name for name in header.names if any(name in text for text in texts)]
 

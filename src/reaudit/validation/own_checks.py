@@ -30,13 +30,13 @@ from reaudit.validation.own_table import Form, OwnTable, View
 from reaudit.validation.results import CheckResult
 
 MAX_WHOLE_CELLS = 20_000_000
-"""Great Expectations needs its rows in memory, several times over."""
+"""The most cells to load at once. Great Expectations holds several copies in memory."""
 
 
 def run_own_checks(
     checks: list[Check], path: Path, rows: int, columns: Columns, settings: Ingest
 ) -> list[CheckResult]:
-    """`rows` is how many the filter keeps."""
+    """Run the user's checks on the file. `rows` is the number of rows that the filter keeps."""
     with naming(path):
         source = Source(path, settings, [name for _, name in columns.roles], Account())
         own = [_OwnCheck(check, source.header) for check in checks]
@@ -56,7 +56,7 @@ class _OwnCheck:
         }
         self._subjects = named_columns(self._arguments)
         self.views: dict[str, View] = {}
-        """By the name that Great Expectations is given."""
+        """The columns that the check reads, keyed by the names given to Great Expectations."""
         if self._is_of_header:
             return
         form, conditions = self._form(), condition_columns(self._arguments, header)

@@ -67,7 +67,7 @@ class OwnTable:
 
 
 def _texts(cells: Cells) -> pd.Series:
-    """With their spaces, which a check may be looking for."""
+    """The cells as text, keeping the spaces that a check may be looking for."""
     texts, codes = cells.coded
     return pc.if_else(cells.texts().is_valid(), texts.take(codes), None).to_pandas()
 
@@ -80,7 +80,7 @@ def _as_booleans(texts: pd.Series) -> pd.Series:
 
 
 def _numbers(cells: Cells) -> pd.Series:
-    """Whole numbers stay whole: as floats, ids of 18 digits would merge."""
+    """The cells as numbers. Integers are kept, since 18-digit ids would collide as floats."""
     if pa.types.is_boolean(cells.kind):
         return _as_booleans(_texts(cells))
     numbers = cells.numbers("List it in ingest.missing, or make it a category in ingest.types")

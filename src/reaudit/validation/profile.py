@@ -27,7 +27,7 @@ class ColumnProfile(BaseModel):
     """Rows by category, for those common enough to name."""
     unnamed_rows: int = 0
     earlier_categories: list[str] = []
-    """Those that earlier snapshots named and this one does not."""
+    """The categories that earlier snapshots named and this one does not."""
 
 
 class Profile(BaseModel):
@@ -49,7 +49,7 @@ class ColumnTally:
         self.blank: dict[str, int] = defaultdict(int)
         self.categories: dict[str, Counter[str]] = defaultdict(Counter)
         self.people: dict[str, Counter[str]] = defaultdict(Counter)
-        """As `categories`, which counts rows."""
+        """The number of people in each category. `categories` counts rows instead."""
 
     def add(self, batch: pa.RecordBatch) -> None:
         self.rows += len(batch)
@@ -75,7 +75,7 @@ class ColumnTally:
         return columns
 
     def profile(self, ingested: Ingested, earlier: Profile | None, min_rows: int) -> Profile:
-        """A value is named only if at least `min_rows` people hold it."""
+        """Build the publishable profile, naming only values that `min_rows` or more people hold."""
         columns = [
             self._describe(
                 column,

@@ -1,4 +1,4 @@
-"""Whether ids repeat. It takes every row: a sample would hold few of the pairs."""
+"""Detects repeated ids. It reads every row, because a sample would miss most duplicates."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from reaudit.validation.results import CheckResult, check_result
 
 
 class SeenIds:
-    """Holds 8 bytes for each. Of 50 million ids, two share a hash once in 15,000 files."""
+    """Stores an 8-byte hash per id. With 50 million ids, one file in 15,000 has a collision."""
 
     def __init__(self, rows: int) -> None:
         self._hashes, self._filled = np.empty(rows, np.uint64), 0

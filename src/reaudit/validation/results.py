@@ -22,7 +22,7 @@ class CheckResult:
 def check_result(
     check: str, column: str, fault: str, action: Action, remedy: str = ""
 ) -> CheckResult:
-    """A check passes when there is no fault."""
+    """A check's result: passed if `fault` is empty, and otherwise as `action` says."""
     if not fault:
         return CheckResult(check, column, "passed")
     remedy = remedy or f"Mend the file, or set validation.{check} to warn."

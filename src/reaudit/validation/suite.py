@@ -20,7 +20,7 @@ def check_row_count(rows: int, settings: Validation) -> CheckResult:
 def role_suite(
     ingested: list[str], columns: Columns, settings: Validation
 ) -> Iterator[Expectation]:
-    """`ingested` are the names of the ingested table's columns.
+    """Yield the expectations for the ingested columns, whose names are in `ingested`.
 
     Each of these gives the same answer on `BoundedRows` as on all rows.
     """

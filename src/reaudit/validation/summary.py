@@ -24,7 +24,7 @@ class DataSummary(Account):
     rows_checked: int
     """How many rows the search for leaks drew on. Fewer than were audited means a sample."""
     compared_with: str
-    """The earlier snapshot, or empty."""
+    """The earlier snapshot that it was compared with, or "" if there was none."""
 
 
 @dataclass(frozen=True)
