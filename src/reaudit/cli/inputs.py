@@ -15,17 +15,23 @@ app = typer.Typer()
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    example: Annotated[bool, typer.Option("--example", help="Add the Adult example.")] = False,
+    example: Annotated[
+        bool, typer.Option("--example", help="Set it up with the Adult census data.")
+    ] = False,
     file: Annotated[
-        Path | None, typer.Option("--from", metavar="FILE", help="Draft params from this file.")
+        Path | None,
+        typer.Option("--from", metavar="FILE", help="Draft params.yaml from this data."),
     ] = None,
-    label: Annotated[str | None, typer.Option(help="With --from: the true outcome.")] = None,
+    label: Annotated[
+        str | None, typer.Option(help="With --from: the column that holds the true outcome.")
+    ] = None,
     favourable: Annotated[
-        list[str] | None, typer.Option(help="With --label: a value that is good for the person.")
+        list[str] | None,
+        typer.Option(help="With --label: a value that is good for the person. Can be repeated."),
     ] = None,
     encoding: Annotated[str, typer.Option(help="With --from: the file's encoding.")] = "utf-8",
 ) -> None:
-    """Make a new project."""
+    """Create a new audit project in DIR."""
     import yaml
 
     from reaudit.scaffold.project import PACKAGED, create_project, new_params
@@ -62,18 +68,23 @@ def init(
 @app.command()
 def split(
     file: Annotated[Path, typer.Argument(metavar="FILE")],
-    date: Annotated[str, typer.Option(metavar="COLUMN", help="The column that dates each row.")],
+    date: Annotated[str, typer.Option(metavar="COLUMN", help="The column with each row's date.")],
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: the project's data/snapshots.")
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Where to write the snapshots. Default: the project's data/snapshots.",
+        ),
     ] = None,
     date_format: Annotated[
-        str | None, typer.Option(help='Such as "%d/%m/%Y". Year-first dates need none.')
+        str | None,
+        typer.Option(help='The date format, such as "%d/%m/%Y". Not needed if the year is first.'),
     ] = None,
     skip_undated: Annotated[
         bool, typer.Option("--skip-undated", help="Leave out rows with no date.")
     ] = False,
 ) -> None:
-    """Cut one dated file into monthly snapshots."""
+    """Split a file into monthly snapshots, by a date column."""
     from reaudit.base.matching import counted
     from reaudit.reading.splitting import split_by_month
     from reaudit.settings.ingest import Ingest

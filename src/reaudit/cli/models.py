@@ -17,28 +17,37 @@ from reaudit.base.project import Project
 app = typer.Typer()
 
 Folder = Annotated[Path, typer.Argument(help="A folder that `reaudit export` wrote.")]
-File = Annotated[Path, typer.Argument(help="New rows. They need no label or protected column.")]
+File = Annotated[Path, typer.Argument(help="The new rows, with the columns that the export uses.")]
 Out = Annotated[Path | None, typer.Option(help="The CSV file to write. Default: print it.")]
 ParamsFile = Annotated[
     Path | None,
-    typer.Option(help="Read the file by this params file's ingest section, not as in training."),
+    typer.Option(
+        help="A params file whose ingest section says how to read FILE. Default: as in training."
+    ),
 ]
 
 
 @app.command()
 def export(
     model: Annotated[
-        str | None, typer.Argument(help="As in models.csv. Default: the recommended model.")
+        str | None,
+        typer.Argument(help="The model's name in models.csv. Default: the recommended model."),
     ] = None,
-    setting: Annotated[str | None, typer.Option(help="Its setting, if it has several.")] = None,
+    setting: Annotated[
+        str | None, typer.Option(help="The model's setting in models.csv, if it has several.")
+    ] = None,
     representation: Annotated[
-        bool, typer.Option("--representation", help="Export the representation of that name.")
+        bool,
+        typer.Option(
+            "--representation",
+            help="Export the representation named MODEL, instead of a classifier.",
+        ),
     ] = False,
     out: Annotated[
-        Path | None, typer.Option(help="A new folder. Default: models/SNAPSHOT-MODEL.")
+        Path | None, typer.Option(help="The folder to create. Default: models/SNAPSHOT-MODEL.")
     ] = None,
 ) -> None:
-    """Save a model of the last audit, with its preprocessing and a model card."""
+    """Export a model from the latest audit. It comes with its preprocessing and a model card."""
     from reaudit.flows.current import UP_TO_MEASURE, current_audit
     from reaudit.records.backlog import Backlog
     from reaudit.tasks.handover import pick_model, pick_representation, write_export
@@ -71,23 +80,26 @@ def predict(
     out: Out = None,
     params: ParamsFile = None,
     reasons: Annotated[
-        int, typer.Option(min=0, max=20, help="Name up to this many columns for each refusal.")
+        int,
+        typer.Option(
+            min=0, max=20, help="List up to this many features as reasons for each refusal."
+        ),
     ] = 0,
 ) -> None:
-    """Give each row of a file its score and decision (1 is favourable)."""
+    """Score a file with an exported model. A decision of 1 is favourable."""
     _apply("model", folder, file, out, params, reasons)
 
 
 @app.command()
 def transform(folder: Folder, file: File, out: Out = None, params: ParamsFile = None) -> None:
-    """Give each row of a file its coordinates in an exported representation."""
+    """Encode a file's rows with an exported representation."""
     _apply("representation", folder, file, out, params)
 
 
 def _apply(
     kind: str, folder: Path, file: Path, out: Path | None, params: Path | None, reasons: int = 0
 ) -> None:
-    """Nothing is written until the whole file has been read."""
+    """Apply an export to a file. Nothing is written until the whole file has been read."""
     from reaudit.alternatives.applying import apply_to
     from reaudit.alternatives.exported import Exported
     from reaudit.base.tables import to_csv

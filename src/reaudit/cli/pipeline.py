@@ -26,7 +26,7 @@ Server = Annotated[
     str | None,
     typer.Option(
         envvar="PREFECT_API_URL",
-        help="A Prefect server's API address. Default: start one on loopback.",
+        help="A Prefect server's API address. Default: start a local one.",
     ),
 ]
 
@@ -46,14 +46,16 @@ def run(
     ] = None,
     restate: Annotated[
         bool,
-        typer.Option("--restate", help="Audit SNAPSHOT under today's rules and history."),
+        typer.Option(
+            "--restate", help="Audit SNAPSHOT again with the current settings and history."
+        ),
     ] = False,
     server: Server = None,
     prefect: Annotated[
-        bool, typer.Option(help="Without Prefect there are no retries, artifacts or events.")
+        bool, typer.Option(help="Run under Prefect, which adds retries, artifacts and events.")
     ] = True,
 ) -> None:
-    """Audit every waiting snapshot, oldest first, and end on the newest."""
+    """Audit every new or changed snapshot, oldest first."""
     from reaudit.tasks.select import RESTATE_VARIABLE
 
     project = _project()
@@ -73,10 +75,13 @@ def run(
 def serve(
     server: Server = None,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="For the server that it starts; 0 for any.")
+        int,
+        typer.Option(
+            min=0, max=65535, help="The local Prefect server's port. With 0, any free port is used."
+        ),
     ] = 4200,
 ) -> None:
-    """Audit now, and then on the schedule in params.yaml, until stopped."""
+    """Audit now, and then on the schedule in params.yaml. It runs until stopped."""
     from reaudit.flows.server import prefect_server
     from reaudit.settings.loading import load_params
 
@@ -94,9 +99,11 @@ def serve(
 @app.command()
 def deployment(
     pool: Annotated[str, typer.Option(help="The name of a Prefect work pool.")],
-    out: Annotated[Path | None, typer.Option(help="Default: the project's prefect.yaml.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The file to write. Default: the project's prefect.yaml.")
+    ] = None,
 ) -> None:
-    """Write a prefect.yaml that runs this project on a work pool, on its schedule."""
+    """Write a prefect.yaml for scheduled runs on a work pool."""
     from reaudit.scaffold.deployment import write_deployment
     from reaudit.settings.loading import load_params
 
@@ -110,10 +117,11 @@ def deployment(
 @app.command()
 def pull(
     period: Annotated[
-        str | None, typer.Argument(help="Only this period, even if it has been published.")
+        str | None,
+        typer.Argument(help="Fetch only this period, even if its audit has been published."),
     ] = None,
 ) -> None:
-    """Fetch each finished period that is missing, from the source in params.yaml."""
+    """Fetch missing periods from the source in params.yaml. Only finished ones are due."""
     from reaudit.settings.loading import load_params
     from reaudit.sources import pulling
 
@@ -161,7 +169,7 @@ def verify(
 
 @app.command()
 def purge(snapshot: Snapshot) -> None:
-    """Remove a snapshot's rows from data/work and DVC's cache. Its report stays."""
+    """Remove a snapshot's rows from data/work and DVC's cache. Its report is kept."""
     from reaudit.flows.purge import purge as forget
 
     print(*forget(_project(), snapshot), sep="\n")
@@ -169,7 +177,11 @@ def purge(snapshot: Snapshot) -> None:
 
 @app.command()
 def redact() -> None:
-    """Remove small cells from older audits in reports/, and record their new hashes."""
+    """Remove small groups' amounts and scores from older audits.
+
+    It rewrites the files in reports/, records their new hashes, and moves the originals to
+    data/unredacted.
+    """
     from reaudit.base.matching import counted
     from reaudit.records.backlog import Backlog
     from reaudit.settings.loading import load_params
@@ -194,7 +206,7 @@ def redact() -> None:
 
 @app.command()
 def withdraw(snapshot: Snapshot) -> None:
-    """Take a published audit out of history. Its folder stays, and later reports say so."""
+    """Exclude a published audit from history. Its folder is kept, and later reports note it."""
     from reaudit.records import publishing
     from reaudit.records.backlog import Backlog
     from reaudit.records.storage import locked
@@ -209,7 +221,7 @@ def withdraw(snapshot: Snapshot) -> None:
 
 @app.command()
 def refresh() -> None:
-    """Update dvc.yaml and DVC's set-up for this version, and mend a killed run's lock files."""
+    """Update the DVC files after an upgrade or a killed run."""
     from reaudit.flows.repository import open_repository
     from reaudit.scaffold.project import refresh_project
 
@@ -229,7 +241,10 @@ def _project() -> Project:
 
 
 def _has_breach(project: Project, outcome: "RunResult", snapshot: str | None) -> bool:
-    """A breach that a restatement brought to light counts, even if a later month has closed it."""
+    """Whether an unaccepted breach is open, or a restatement has revealed a new one.
+
+    A breach from a restatement counts even if a later month has closed it.
+    """
     from reaudit.records.archive import Archive
     from reaudit.records.restatements import restatements
     from reaudit.tasks.overview import open_findings
