@@ -119,7 +119,9 @@ def test_months_pool_by_their_gaps_and_a_finding_opens_moves_and_closes():
     for seed in (4, 5, 6):
         review, tables = months.audit(paid(0, 4000, seed))
         if seed == 4:
-            assert "the average pay has improved significantly: the gap went from −" in said(months)
+            assert "gap in the average pay has improved significantly: the gap went from −" in said(
+                months
+            )
     assert review.verdict == "cleared"
     assert figure(tables["changes"], against="trend")["after"] > -0.05
     assert len(tables["history"].query("window == ''")) == 7

@@ -18,7 +18,7 @@ def index(
     folders: Annotated[list[Path], typer.Argument(metavar="PROJECT...", help="Their folders.")],
     out: Annotated[Path, typer.Option(help="The page to write.")] = Path("projects.html"),
 ) -> None:
-    """Write one page with the latest verdict and the open problems of several projects."""
+    """Write one page with the open problems of several projects."""
     from reaudit.records.backlog import Backlog
     from reaudit.records.storage import write_atomically
     from reaudit.report.pages.index import render_projects

@@ -18,7 +18,7 @@ def reproduce(
     only: Annotated[list[str] | None, typer.Option(help="Run only this experiment.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**30, help="Seeds every split and fit.")] = 0,
 ) -> None:
-    """Rerun both papers' experiments, and write one page with their figures beside ours."""
+    """Rerun both papers' experiments, and compare the results."""
     os.environ.update(ONE_THREAD)
     import pandas as pd
 

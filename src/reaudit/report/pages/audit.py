@@ -24,11 +24,11 @@ def render_audit(brief: Brief, facts: Facts, record: Record, earlier: History) -
     """A section that does not apply is empty, and is left out."""
     context, results = facts.context, facts.results
     assert results is not None
-    opening, told = summary.section(brief, facts)
+    opening, in_full, told = summary.section(brief, facts)
     notes = [n for notes in brief.notes.values() for n in notes if n.remedy or n not in told]
     found, law = results.alternatives, facts.measured.local_law_144
     sections = {
-        "Evidence for each problem": findings.of_problems(brief, facts),
+        "Evidence for each problem": findings.of_problems(brief, facts, in_full),
         "Further cautions": render("notes", notes=notes),
         "Method": method.section(facts),
         "Record": render("record", record=record),

@@ -17,7 +17,8 @@ from reaudit.report.sentences.text import capital
 _CHARTED_PROBLEMS = 8
 
 
-def of_problems(brief: Brief, facts: Facts) -> Markup:
+def of_problems(brief: Brief, facts: Facts, in_summary: int) -> Markup:
+    """The first `in_summary` problems are stated in the summary, and so are not stated again."""
     entries = [
         {
             "told": told,
@@ -26,7 +27,9 @@ def of_problems(brief: Brief, facts: Facts) -> Markup:
         }
         for at, told in enumerate(brief.problems[:MAX_ROWS])
     ]
-    return render("problems", entries=entries, more=len(brief.problems[MAX_ROWS:]))
+    return render(
+        "problems", entries=entries, in_summary=in_summary, more=len(brief.problems[MAX_ROWS:])
+    )
 
 
 def section(facts: Facts) -> Markup:

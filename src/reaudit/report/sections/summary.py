@@ -13,8 +13,8 @@ _LENGTHS = [(6, 12), (5, 9), (4, 7), (3, 6), (3, 4), (2, 4), (2, 2), (1, 2), (1,
 _MAX_TITLES = 6
 
 
-def section(brief: Brief, facts: Facts) -> tuple[Markup, list[Note]]:
-    """The summary, and the notes that are in it."""
+def section(brief: Brief, facts: Facts) -> tuple[Markup, int, list[Note]]:
+    """The summary, how many problems it gives in full, and the notes that are in it."""
     lesser = [
         (position, note)
         for notes in brief.notes.values()
@@ -39,7 +39,7 @@ def section(brief: Brief, facts: Facts) -> tuple[Markup, list[Note]]:
         )
         if len(Markup(str(page).replace("<", " <")).striptags().split()) <= MAX_WORDS:
             break
-    return page, shown
+    return page, in_full, shown
 
 
 def _size(facts: Facts) -> str:

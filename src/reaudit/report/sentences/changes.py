@@ -45,7 +45,8 @@ def direction(test: Row, context: Context) -> str:
 def movement(test: Row, context: Context) -> str:
     return (
         f"For {names.people(test, context)} compared with {names.rivals(test, context)}, "
-        f"{names.full_name(test, context)}{',' * (test['metric'] == LIKE_FOR_LIKE_GAP)} "
+        f"the {'like-for-like ' * (test['metric'] == LIKE_FOR_LIKE_GAP)}gap in "
+        f"{names.measure_name(test, context)} "
         f"{direction(test, context)}: {from_to(test, context)}"
     )
 
@@ -94,10 +95,11 @@ def movements(facts: Facts) -> Iterator[Note]:
     ]
     tests.sort(key=lambda test: (JOINT in test["attribute"], test["against"] == "trend"))
     told = {_key(row) for p in facts.problems for row in (*p.findings, *p.parts)}
-    moved = {_key(test): test for test in tests[::-1] if test["changed"] and _key(test) not in told}
-    for position, test in enumerate([test for test in tests if moved.get(_key(test)) is test]):
-        if position < _MAX_MOVES:
-            yield Note(f"{movement(test, context)}.", Rank.EVIDENCE if position else Rank.SUMMARY)
+    moved: dict[tuple[str, ...], Row] = {}
+    for test in (test for test in tests if test["changed"] and _key(test) not in told):
+        moved.setdefault(_key(test), test)
+    for position, test in enumerate(list(moved.values())[:_MAX_MOVES]):
+        yield Note(f"{movement(test, context)}.", Rank.EVIDENCE if position else Rank.SUMMARY)
     previous = [test for test in tests if test["against"] == "previous"]
     if not previous:
         yield Note("There are too few people to compare this snapshot with the one before.")
