@@ -13,7 +13,7 @@ def contradictions(sentences: list[str]) -> list[str]:
     found += [
         f"{group} are not behind" for group, own, theirs in stated if float(own) > float(theirs)
     ]
-    closed = re.findall(r"now cleared[^.]*, and closed, for (\w+) in", text)
+    closed = re.findall(r"For (\w+), the earlier gap in [^.]* is now cleared", text)
     found += [f"{group} are both cleared and behind" for group in closed if group in behind]
     if text.startswith("Cleared") and (behind or re.search("not a pass|could change", text)):
         found.append("the verdict is a pass, and the rest is not")

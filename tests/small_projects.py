@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from markupsafe import Markup
 
 from reaudit.base.environment import ONE_THREAD
 from reaudit.cli.app import main
@@ -159,6 +160,11 @@ def run_by_dvc(output):
 def contents(folder, pattern="**/*"):
     paths = (path for path in folder.glob(pattern) if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+
+
+def page_text(project, snapshot):
+    html = (project.reports / snapshot / "report.html").read_text()
+    return Markup(html.partition("<main>")[2].replace("<", " <")).striptags()
 
 
 def published(project, snapshot, name):

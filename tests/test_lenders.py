@@ -39,7 +39,7 @@ def test_the_reader_of_first_screens_finds_both_kinds_of_fault():
     sentences = [
         "Cleared: every group is within your limits.",
         "Women were less likely than men to be hired: 60% against 50% in m1.",
-        "The earlier gap is now cleared, and closed, for women in the share who were hired.",
+        "For women, the earlier gap in the share who were hired is now cleared, and closed.",
     ]
     assert len(contradictions(sentences)) == 3
     assert outside_limits({"t": pd.DataFrame({"value": [0.4], "low": 0.5, "high": 0.6})}) == ["t"]

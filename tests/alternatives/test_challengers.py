@@ -80,15 +80,15 @@ def test_figures_are_those_of_the_same_rows_at_the_same_share(project):
 
 
 @pytest.mark.slow
-def test_the_first_screen_tells_gain_harm_and_what_could_not_be_compared(project):
-    found, text = table(project, "2026-02"), page(project, "2026-02")
+def test_the_summary_tells_gain_harm_and_what_could_not_be_compared(project):
+    found, text = table(project, "2026-02"), page(project, "2026-02").partition("Signed")[0]
     risk = found.loc["risk"]
     assert (
         f"risk takes the impact ratio by sex from {risk.baseline_goal_ratio:.2f} to "
-        f"{risk.goal_ratio:.2f} (a clear rise)"
+        f"{risk.goal_ratio:.2f} (a significant rise)"
     ) in text
     assert found["widens"].fillna("").tolist() == ["", "age old", ""]
-    assert "It clearly widens the gap for age old." in text
+    assert "It significantly widens the gap for age old." in text
     assert "flat was not compared: it gives everyone the same score." in text
 
 

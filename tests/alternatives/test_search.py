@@ -128,7 +128,7 @@ def test_a_missed_goal_is_said_plainly(fits, dataset):
     frame.loc[(frame["split"] == "test") & (frame["group:sex"] == "g00"), "feature:income"] -= 0.5
     found = compared(fits, with_frame(dataset, frame))
     assert found.verdict == "missed" and found.recommended["impact_ratio"] < 0.8
-    assert "did not meet the goal" in said(found)
+    assert "misses your goal of an impact ratio of at least 0.8" in said(found)
 
 
 @pytest.mark.slow
@@ -143,7 +143,7 @@ def test_a_model_that_clearly_costs_too_much_on_test_rows_is_not_recommended(fit
 @pytest.mark.slow
 def test_access_and_price_limit_the_choice(fits, dataset):
     assert compared(fits, dataset, access=["aware"]).recommended["model"] == "group_thresholds"
-    assert "infers sex" in said(compared(fits, dataset, access=["inferred"]))
+    assert "estimates sex from other columns" in said(compared(fits, dataset, access=["inferred"]))
     found = compared(fits, dataset, accuracy_to_spare=0)
     assert found.verdict == "missed" and "would cost" in said(found)
     assert found.recommended["validation_accuracy"] >= found.baseline["validation_accuracy"]
@@ -159,10 +159,24 @@ def test_the_best_improvement_is_the_headline_with_the_goal_that_it_misses(fits,
     assert before["impact_ratio"] + 0.1 < best["impact_ratio"] < 0.8
     assert best["validation_auc"] >= before["validation_auc"] - 0.01
     assert said(found).startswith(
-        "A fairer model was found, but it did not meet the goal of an impact ratio of at least 0.8."
+        "A fairer model exists, but it misses your goal of an impact ratio of at least 0.8 by sex."
     )
-    assert f"AUC from {before['auc']:.3f} to {best['auc']:.3f}" in said(found)
+    assert f"rank people from {before['auc']:.3f} to {best['auc']:.3f}" in said(found)
     assert "Reaching the goal would cost 0.0" in said(found)
+
+
+def test_the_sentence_keeps_its_doubt_and_says_which_goal_is_missed(found):
+    def with_chosen(conclusion, **figures):
+        models = found.models.copy()
+        models.loc[models["chosen"], list(figures)] = list(figures.values())
+        return said(replace(found, conclusion=conclusion, models=models))
+
+    doubt = "Allowing for chance, it may fall short of the goal"
+    assert doubt in with_chosen("choice_meets_goal", goal_ratio=0.83, goal_ratio_low=0.74)
+    assert doubt not in with_chosen("choice_meets_goal", goal_ratio=0.93, goal_ratio_low=0.84)
+    costly = with_chosen("choice_misses_price", goal_ratio=0.83)
+    assert "reaches an impact ratio of at least 0.8 by sex, but it loses more than the" in costly
+    assert "percentage points of accuracy" in costly and "misses your goal" not in costly
 
 
 def test_a_baseline_that_meets_the_goal_needs_no_alternative(fits, dataset):

@@ -6,10 +6,11 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from published_values import leaks
-from small_projects import computed, contents, published, set_param, warm
+from small_projects import computed, contents, deliver, new_project, published, set_param, warm
 
 from reaudit.base.project import Project
 from reaudit.flows.purge import purge
@@ -153,3 +154,31 @@ def test_a_stored_project_with_redactions_scopes_and_rounded_sums_goes_on(tmp_pa
     changes = pd.read_csv(project.reports / "2026-04" / "changes.csv")
     compared = changes.query("group == 'female' and against == 'previous'")["metric"]
     assert {"mean_gap", "like_for_like_gap"} <= set(compared)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("unit", "scale"), [("£", "log"), ("%", "linear"), ("hours", "linear")])
+def test_redact_finds_a_problems_amounts_whatever_their_unit(unit, scale, tmp_path):
+    random, groups = np.random.default_rng(0), ["male"] * 300 + ["female"] * 40
+    rows = pd.DataFrame({"sex": groups, "years": random.integers(0, 9, 340)})
+    rows["pay"] = random.normal(np.where(rows["sex"] == "male", 50_000, 41_000), 900).round()
+    columns = {
+        "amounts": {"pay": {"better": "higher", "unit": unit, "scale": scale}},
+        "controls": ["years"],
+    }
+    project = new_project(tmp_path, columns=columns | {"protected": {"sex": {"reference": "male"}}})
+    deliver(project, "2026-01", rows)
+    computed(project)
+    women, men = rows.groupby("sex")["pay"].mean()
+    secrets = [
+        f"{women:,.0f}",
+        f"{1 - women / men:.1%}" if scale == "log" else f"{men - women:,.0f}",
+    ]
+    names = ("2026-01/report.html", "2026-01/summary.json", "index.html")
+    files = [project.reports / name for name in names]
+    assert all(secret in path.read_text() for path in files for secret in secrets)
+    set_param(project, "report.suppress_below", 50)
+    warm(project.root, "reaudit", "redact")
+    assert [(p.name, s) for p in files for s in secrets if s in p.read_text()] == []
+    assert "raw gap for" not in files[0].read_text() and "<circle" not in files[0].read_text()
+    assert json.loads(files[1].read_bytes())["problems"][0]["trend"] == []

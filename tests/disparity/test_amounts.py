@@ -119,7 +119,7 @@ def test_months_pool_by_their_gaps_and_a_finding_opens_moves_and_closes():
     for seed in (4, 5, 6):
         review, tables = months.audit(paid(0, 4000, seed))
         if seed == 4:
-            assert "gap in the average pay has improved significantly: the gap went from −" in said(
+            assert "gap in the average pay has narrowed significantly: the gap went from −" in said(
                 months
             )
     assert review.verdict == "cleared"

@@ -301,7 +301,10 @@ def test_where_any_gap_is_a_breach_a_reference_that_is_behind_gets_no_pass():
     rows = staff(("female", "a", 600, 51_500), ("male", "a", 600, 50_000))
     assert audit(rows, paid()).verdict == "cleared"
     result = audit(rows, paid(), policy={"breach": "significant"})
-    assert result.verdict == "warning" and "judges only gaps to the reference" in result.headline[1]
+    assert (
+        result.verdict == "warning"
+        and "judges only gaps to people whose sex is male" in result.headline[1]
+    )
 
 
 def test_a_fee_that_is_blank_for_many_of_the_reference_may_have_been_waived():

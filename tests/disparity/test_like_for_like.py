@@ -156,7 +156,10 @@ def test_blank_collinear_and_separating_controls_get_plain_words_and_drop_nobody
     )
     rows.loc[:99, "debt"] = np.nan
     result, words = told(rows, "twice", "bankrupt")
-    assert "debt in 100 rows" in words and "collinear: some or all of 'twice'" in words
+    assert (
+        figure(result.drivers, control="debt")["blank"] == 100 and "a blank in debt is a" in words
+    )
+    assert "collinear: some or all of 'twice'" in words
     assert f"separation: the outcome of {rows['bankrupt'].sum()} rows" in words
     gap = result.like_for_like.iloc[0]
     assert gap["n"] + gap["unmatched"] + gap["reference_n"] == 2000

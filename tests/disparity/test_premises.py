@@ -176,7 +176,7 @@ def test_a_gap_that_vanishes_within_strata_is_said_to_and_stays_open():
     result = audit(rows, BY_JOB)
     assert result.verdict == "action"
     assert "vanishes among people with the same job, where the impact ratio is 1.00" in said(result)
-    assert "The ratio of the two rates is 0.47" in said(result)
+    assert "divided by the second is 0.47" in said(result)
 
 
 def test_an_adjusted_ratio_counts_only_the_people_who_have_a_match():
@@ -197,7 +197,7 @@ def test_a_real_gap_is_never_put_down_to_too_few_people():
 
 def test_a_real_gap_above_the_floor_is_told_beside_the_pass():
     result = audit(people(A=(4500, 5000), B=(4200, 5000)), DECIDED)
-    assert result.verdict == "cleared" and "1.6 times as often" in said(result)
+    assert result.verdict == "cleared" and "1.6 times as high" in said(result)
     assert "as often" not in said(audit(people(A=(700, 1000), B=(690, 1000)), DECIDED))
 
 

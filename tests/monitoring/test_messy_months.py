@@ -77,6 +77,8 @@ def test_every_audit_is_consistent(seed):
         findings = tables["findings"]
         assert contradictions([said(months)]) + outside_limits(tables) == []
         assert not re.search(r"\bnan\b|–| \.|\.\.", said(months))
+        told = {entry.finding for problem in months.facts.problems for entry in problem.entries}
+        assert told == {entry.finding for entry in review.open_findings}
         assert len(" ".join(months.brief.headline).split()) <= 150
         assert not findings.duplicated(["attribute", "group", "metric", "stratum", "window"]).any()
         now = {entry.finding.key for entry in review.open_findings}

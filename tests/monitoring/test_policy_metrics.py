@@ -31,7 +31,7 @@ def test_change_is_tracked_for_what_the_policy_judges():
     assert change[["before", "after", "changed"]].tolist() == [1, pytest.approx(5 / 9), True]
     assert tables["history"]["value"].tolist() == pytest.approx([1, 5 / 9])
     assert "50% against 90% in m2" in said(months) and "it is new" in said(months)
-    assert "worsened significantly: the ratio went from 1.00 (m1) to 0.56 (m2)" in said(months)
+    assert "widened significantly: the ratio went from 1.00 (m1) to 0.56 (m2)" in said(months)
 
 
 def test_no_change_is_claimed_only_for_a_metric_that_could_be_compared():
@@ -63,7 +63,7 @@ def test_a_new_metric_is_one_entry(monkeypatch):
         "1,000 people in the first group would have been approved."
     )
     assert "the highest that your policy allows is 1.25" in text
-    assert "It has worsened significantly: the ratio went from 0.70 (m1) to 3.00 (m2)" in text
+    assert "significantly: the ratio went from 0.70 (m1) to 3.00 (m2)" in text
     assert len(months.audit(applicants(930, 100))[0].closed) == 1
 
 
@@ -111,7 +111,7 @@ def test_a_reference_that_nobody_is_refused_in_hides_no_breach():
     assert np.isinf(finding[["value", "high"]].tolist()).all() and "infinite" in finding["note"]
     assert 10 < finding["low"] < 100 and finding["people_short"] == 100
     assert "not to be approved: 20.0% against 0.0%" in str(result)
-    assert "The ratio of the two rates is infinite" in str(result)
+    assert "divided by the second is infinite" in str(result)
 
 
 def test_the_ceiling_is_its_own_limit():

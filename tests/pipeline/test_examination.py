@@ -58,8 +58,8 @@ def test_the_made_up_lender_is_examined_and_its_files_stay_private(tmp_path, has
 @pytest.mark.parametrize(
     ("name", "file", "words"),
     [
-        ("boston", "boston-hmda/boston_hmda.csv", "unexplained gap"),
-        ("pay", "cps1988/cps1988.csv", "−27.6%"),
+        ("boston", "boston-hmda/boston_hmda.csv", "legitimate factors held equal"),
+        ("pay", "cps1988/cps1988.csv", "27.6% lower"),
     ],
 )
 def test_an_example_runs_on_its_public_file(public_data, tmp_path, name, file, words):

@@ -1,6 +1,6 @@
 import pandas as pd
 import pytest
-from small_projects import computed, contents, deliver, loans, new_project, published
+from small_projects import computed, contents, deliver, loans, new_project, page_text
 
 pytestmark = pytest.mark.slow
 
@@ -44,5 +44,5 @@ def test_what_the_test_rows_could_not_judge_is_not_trained(tmp_path):
     models = pd.read_csv(project.reports / "2026-01/models.csv")
     assert not {"kde", "boosted", "kde_trees", "lfr", "sealed"} & set(models["model"])
     assert "original_p" in set(models["model"]) and not models["chosen"].any()
-    headline = " ".join(published(project, "2026-01", "summary.json")["headline"])
+    headline = page_text(project, "2026-01")
     assert "fewer than two groups of sex have 50 test rows" in headline

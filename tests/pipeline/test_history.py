@@ -10,6 +10,7 @@ from small_projects import (
     deliver,
     loans,
     new_project,
+    page_text,
     published,
     set_param,
     shell,
@@ -219,7 +220,7 @@ def test_a_broken_month_is_named_by_the_next(breached):
     deliver(breached, "2026-03", loans(3).drop(columns="score"))
     deliver(breached, "2026-04", loans(4))
     warm(breached.root, *RUN, status=2)
-    assert "2026-03 has no audit, and no part in any figure." in screen(breached, "2026-04")
+    assert "There is no audit of 2026-03, so no figure" in page_text(breached, "2026-04")
 
 
 @pytest.mark.parametrize("copy", ["signed", "2026-01 copy"])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from small_projects import QUICK_METHODS, computed, published, set_param, shell, warm
+from small_projects import QUICK_METHODS, computed, page_text, published, set_param, shell, warm
 
 from examples.lender import Lender
 from reaudit.base.project import Project
@@ -40,9 +40,9 @@ def test_models_are_judged_over_all_applicants_and_none_is_called_fair(tmp_path,
     rows = LENDER.snapshot(1).fillna({"repaid": filled}) if filled else None
     project = audited(tmp_path / "lender", rows)
     summary = published(project, "2026-01", "summary.json")
-    screen = " ".join(summary["headline"])
+    screen = page_text(project, "2026-01")
     assert (summary["verdict"], summary["failed_premises"]) == ("action", ["labels"])
-    assert "No fairer model can be recommended" in screen and " yet" not in screen
+    assert "the audit cannot recommend one" in screen and " yet" not in screen
 
     models = pd.read_csv(project.reports / "2026-01" / "models.csv").set_index("model")
     deployed = models.loc["deployed"]
@@ -73,7 +73,6 @@ def test_people_with_no_label_yet_count_toward_a_models_ratio(tmp_path):
 def test_dropping_a_column_is_no_remedy_for_a_breach(tmp_path):
     """The lender's score marks women down, though no feature tells them from men."""
     rows = Lender(ratio=0.55, women=4000, men=4000).snapshot(1).drop(columns="weekly_hours")
-    headline = published(audited(tmp_path / "lender", rows), "2026-01", "summary.json")["headline"]
-    assert headline[0].startswith("Action needed")
-    (dropping,) = (sentence for sentence in headline if "without sex" in sentence)
-    assert "That is no remedy" in dropping and "enough" not in dropping
+    text = page_text(audited(tmp_path / "lender", rows), "2026-01")
+    assert "Action needed" in text and "That does not fix a problem" in text
+    assert "dropping sex is enough" not in text.lower()

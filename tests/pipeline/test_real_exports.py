@@ -17,6 +17,7 @@ from small_projects import (
     deliver,
     loans,
     new_project,
+    page_text,
     published,
     set_param,
     shell,
@@ -103,8 +104,8 @@ def test_inferred_race_is_audited_over_months_and_no_name_or_zip_is_published(tm
     findings = table(project, "2026-02", "findings")
     pooled = figure(findings, group="Black", window="2")
     assert (pooled["status"], pooled["open_since"]) == ("breach", "2026-01")
-    screen = " ".join(published(project, "2026-02", "summary.json")["headline"])
-    assert "estimated from surname and ZIP code" in screen and "lists the surname in 9" in screen
+    screen = page_text(project, "2026-02")
+    assert "estimated from surname and ZIP code" in screen and "list the surname in 9" in screen
     assert (
         "How well the groups are estimated" in (project.reports / "2026-02/report.html").read_text()
     )
@@ -138,7 +139,7 @@ def test_with_inferred_race_alone_the_findings_stand_and_no_model_is_trained(tmp
     computed(project)
     summary = published(project, "2026-01", "summary.json")
     assert summary["verdict"] == "action"
-    assert "race is only estimated" in " ".join(summary["headline"])
+    assert "race is only estimated" in page_text(project, "2026-01")
 
 
 def test_a_model_that_reads_built_groups_predicts_from_the_same_columns(tmp_path):

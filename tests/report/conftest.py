@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import firefox as bidi
 import numpy as np
 import pandas as pd
 import pytest
@@ -22,6 +23,14 @@ def browser():
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture(scope="session")
+def firefox(tmp_path_factory):
+    if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
+        pytest.skip("Firefox is not on PATH")
+    with bidi.running(program, tmp_path_factory.mktemp("firefox")) as browser:
+        yield browser
 
 
 @pytest.fixture(scope="session")
@@ -137,11 +146,12 @@ def visit(browser):
     page.on("pageerror", faults.append)
     page.on("request", lambda ask: ask.url in opened or faults.append(ask.url))
 
-    def open_page(path, width=1200, annex=True):
+    def open_page(path, width=1200, unfolded=True):
         page.set_viewport_size({"width": width, "height": 900})
         opened.add(path.as_uri())
         page.goto(path.as_uri())
-        page.eval_on_selector_all("details", "(all, on) => all.forEach(d => d.open = on)", annex)
+        if unfolded:
+            page.evaluate(bidi.UNFOLD)
         return page
 
     yield open_page

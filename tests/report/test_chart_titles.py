@@ -2,14 +2,20 @@
 
 import html
 import re
+from functools import reduce
+from operator import or_
 
 import numpy as np
 import pandas as pd
 import pytest
 from months import Months, people
+from scipy.stats import spearmanr
+from statsmodels.stats.contingency_tables import StratifiedTable
 
 from reaudit.report.charts import experiments
+from reaudit.report.charts.calibration import calibration_chart
 from reaudit.report.charts.gaps import trend_chart
+from reaudit.report.context import Context
 from reaudit.report.pages.reproduction import _curve_chart
 
 pytestmark = pytest.mark.xdist_group("reports")
@@ -21,47 +27,46 @@ def titles(page):
 
 
 def shows(text, values):
-    """Whether each value rounds to the text."""
+    """Whether each value rounds to the text. "Points" are a rate's, or an amount's in percent."""
     digits = re.search(r"[\d.,]+", text)[0].replace(",", "")
-    scale = 100 if re.search("%|points", text) else 1
+    scales = [100] if "%" in text else [1, 100] if "points" in text else [1]
     shown = float(digits) * (-1 if "−" in text else 1)
-    return abs(scale * values - shown) <= 0.501 * 10.0 ** -len(digits.partition(".")[2])
+    half = 0.501 * 10.0 ** -len(digits.partition(".")[2])
+    return reduce(or_, (abs(scale * values - shown) <= half for scale in scales))
 
 
-def moved(table, before, then, after, now, verdict):
+def moved(table, verdict, before, then, after, now):
     rows = table("changes").query("then == @then and now == @now")
     rows = rows[shows(before, rows["before"]) & shows(after, rows["after"])]
-    return ("more than noise" in verdict) in set(rows["changed"])
-
-
-def trended(table, how, then):
-    rows = table("changes").query("against == 'trend' and then == @then and changed")
-    return (how == "risen") in set(rows["after"] > rows["before"])
+    return (verdict != "not changed") in set(rows["changed"])
 
 
 def explained(table, raw, unexplained):
+    """The raw gap of an amount is the one in groups.csv, and that of a rate is in drivers.csv."""
     parts = table("drivers").pivot_table("value", ["subject", "attribute", "group"], "part")
-    if "%" in raw:
-        parts = np.expm1(parts)
-    return (shows(raw, parts["raw"]) & shows(unexplained, parts["unexplained"])).any()
+    means = table("groups").query("metric == 'mean_gap' and stratum.isna() and window.isna()")
+    parts["raw"] = (
+        means.set_index(parts.index.names)["value"].reindex(parts.index).fillna(parts["raw"])
+    )
+    left = np.expm1(parts["unexplained"]) if "%" in raw else parts["unexplained"]
+    return (shows(raw, parts["raw"]) & shows(unexplained, left)).any()
 
 
-def furthest_apart(table, attribute, stage):
-    rates = table("groups").query("metric == 'favourable_rate' and attribute == @attribute")
-    rates = rates[rates["window"].isna() & rates["stratum"].isna()]
-    rates = rates[rates["subject"].isin(table("stage_counts")["subject"])].groupby("subject")[
-        "value"
-    ]
-    return (rates.min() / rates.max()).drop("end_to_end", errors="ignore").idxmin() == stage
+def behind_at(table, stage):
+    return stage in set(table("findings").query("real_gap and metric == 'impact_ratio'")["subject"])
 
 
-def calibrated(table, apart, bands):
+def calibrated(table, result):
+    """The Cochran-Mantel-Haenszel test of each large group against the largest, by statsmodels."""
     rows = table("calibration").query("n >= 10")
     rows = rows[rows["attribute"] == rows["attribute"].iloc[0]]
-    rows = rows[rows["group"].isin(rows.groupby("group")["n"].sum().nlargest(3).index)]
-    shared = rows.groupby("score_from").filter(lambda band: len(band) > 1).groupby("score_from")
-    clear = (shared["low"].max() > shared["high"].min()).sum()
-    return (apart, int(bands)) == (str(clear or "none"), shared.ngroups)
+    first, *others = rows.groupby("group")["n"].sum().nlargest(3).index
+    cells = rows.assign(yes=rows["n"] * rows["value"], no=rows["n"] * (1 - rows["value"]))
+    cells = cells.pivot(index="score_from", columns="group", values=["yes", "no"])
+    pairs = (cells.loc[:, (slice(None), [first, group])].dropna() for group in others)
+    tables = (pair.to_numpy().reshape(-1, 2, 2).T for pair in pairs if len(pair))
+    p = min(StratifiedTable(table).test_null_odds().pvalue for table in tables)
+    return p < 0.1 if result.startswith("is significantly") else p > 0.01
 
 
 def ranked(table, *figures):
@@ -115,18 +120,22 @@ def overlapping(table, *shares):
     )
 
 
-def weighted(table, lean):
-    ranks = table("encoder_weights")[["distance", "encoder_weight"]].rank().corr().iloc[0, 1]
-    return {"less": ranks < -0.3, "more": ranks > 0.3, "no less": abs(ranks) <= 0.3}[lean]
+def weighted(table, lean=None):
+    weights = table("encoder_weights").sort_values("distance")
+    rank, p = spearmanr(weights["distance"], weights["encoder_weight"])
+    marked, rest = weights["encoder_weight"][-2:], weights["encoder_weight"][:-2].mean()
+    is_told = len(weights) > 4 and p < 0.05 and (np.sign(marked - rest) == np.sign(rank)).all()
+    return is_told and (rank > 0) == (lean == "more") if lean else not is_told or p > 0.01
 
 
 POINT = rf"(AUC|a bad rate of) {N} at an impact ratio of {N}"
 CHECKS = {
-    rf"The .* (?:moved|went) from {N} \((.*)\) to {N} \((.*)\)[,;] (.*)": moved,
-    r"On the whole, .* has (risen|fallen) since (.*), by more than noise": trended,
-    rf".*: of a raw gap of {N}, {N} is unexplained in .*": explained,
-    r"By (.*), the groups' pass rates are furthest apart at (.*)": furthest_apart,
-    r"At the same score, .* clearly apart in (\w+) of (\d+) bands": calibrated,
+    rf"For .* has (not changed|\w+) significantly: .* from {N} \((.*)\) to {N} \((.*)\)": moved,
+    rf"In .*, the raw gap for .* is {N}, and the controls leave {N} unexplained": explained,
+    r".* are significantly behind at the “(.*)” stage": behind_at,
+    r"How .* fared at each stage": lambda table: len(table("stage_counts")) > 0,
+    r"Within bands of the score, .* (is significantly|does not differ) .*": calibrated,
+    r"NRL's weights have no consistent relation to .*": weighted,
     rf"The baseline has {POINT}(?:; the chosen model, {POINT})?": ranked,
     rf"The baseline's accuracy is {N} at (\w+) {N}; (.*)": halved,
     r"Of single features, (.*) says most about (.*)": says_most,
@@ -157,7 +166,40 @@ def test_a_trends_figures_and_verdict_come_from_one_test():
     for ratio in (0.69, 0.72, 0.72, 1.0, 0.4):
         months.audit(people(A=(500, 1000), B=(round(500 * ratio), 1000)))
     (title,) = titles(trend_chart(months.facts.problems[0].lead, months.facts))
-    assert title.endswith("has worsened significantly: the ratio went from 1.00 (m4) to 0.40 (m5)")
+    assert title.endswith("has widened significantly: the ratio went from 1.00 (m4) to 0.40 (m5)")
+
+
+@pytest.mark.parametrize(
+    ("shift", "words"), [(0.05, "significantly higher for"), (0, "does not differ")]
+)
+def test_a_small_gap_in_every_band_is_found_though_no_single_band_shows_it(shift, words):
+    value = np.concatenate([np.linspace(0.3, 0.7, 10), np.linspace(0.3, 0.7, 10) + shift])
+    half = 1.96 * np.sqrt(value * (1 - value) / 500)
+    bands = {
+        "attribute": "group",
+        "group": np.repeat(["A", "B"], 10),
+        "score_from": [*range(10)] * 2,
+    }
+    table = pd.DataFrame(bands).assign(value=value, low=value - half, high=value + half, n=500)
+    assert (table["low"][10:].to_numpy() < table["high"][:10]).all()
+    (title,) = titles(calibration_chart(table, Context("m", Months().params)))
+    assert words in title
+
+
+@pytest.mark.parametrize(
+    ("weights", "words"),
+    [
+        (np.arange(12), "more weight"),
+        (-np.arange(12), "less weight"),
+        ([*range(1, 12), 0.14], "no consistent relation"),
+        ([1, 3, 2, 4], "no consistent relation"),
+    ],
+)
+def test_a_claim_about_weights_is_significant_and_holds_for_the_marked_features(weights, words):
+    table = pd.DataFrame(
+        {"feature": "x", "distance": range(len(weights)), "encoder_weight": weights}
+    )
+    assert words in titles(experiments.weight_chart(table, "women"))[0]
 
 
 def test_the_titles_of_the_papers_experiments():

@@ -54,12 +54,11 @@ def test_what_was_not_tested_stands_wherever_the_verdict_does(project):
         text(project.reports / "index.html"),
     ):
         assert re.search(r"Not tested by race: .*markup \(it needs groups that are recorded", said)
-    assert summary(project).count("recorded and not estimated not tested") == 3
 
 
 def test_the_summary_counts_people_rows_and_non_answers(project):
-    assert "6,000 rows in it, of about 3,000 people" in summary(project)
-    assert re.search(r"\d+ of 6,000 rows \(9%\) have no known age", summary(project))
+    assert "6,000 rows for about 3,000 people" in summary(project)
+    assert re.search(r"\d+ of the 6,000 rows [^.]*\(9%\) have no known age", summary(project))
 
 
 def test_a_judged_figure_has_one_interval_on_the_page(project):

@@ -37,7 +37,9 @@ OWN_AMOUNTS = Premise(
 LABELS = Premise(
     "labels", "True outcomes are known for people whichever decision they got.", "figures"
 )
-ONE_ROW_EACH = Premise("one_row_each", "Each person has one row in a snapshot.", "precision")
+ONE_ROW_EACH = Premise(
+    "one_row_each", "Nearly everyone has only one row in a snapshot.", "precision"
+)
 NEW_PEOPLE = Premise(
     "new_people", "Each snapshot holds different people from the one before.", "pooling"
 )

@@ -38,5 +38,5 @@ def _nearly_unchanged(both: pd.DataFrame) -> pd.Series:
         for name in ("n", "total", "squares_by_weight")
     )
     stored_precision = 1e-10 * both["total_x"] ** 2 / both["n_x"]
-    has_same_rest = np.isclose(total**2, squares, rtol=1e-6, atol=stored_precision)
+    has_same_rest = np.isclose(total**2, squares, rtol=1e-6, atol=np.nan_to_num(stored_precision))
     return both.loc[(rows <= 1) & has_same_rest, "subject"]

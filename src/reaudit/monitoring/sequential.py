@@ -9,6 +9,7 @@ from scipy.special import logsumexp
 from reaudit.base.premises import LEFT_OUT
 from reaudit.disparity.comparisons import Comparison, is_judged
 from reaudit.disparity.evidence.period import Period, span_name
+from reaudit.disparity.evidence.rates import MATERIAL
 from reaudit.disparity.figures import too_few
 from reaudit.disparity.findings import ALL_MONTHS, Finding, Key
 from reaudit.disparity.measures import measures_of
@@ -16,7 +17,7 @@ from reaudit.monitoring.series import Series, series_of
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 from reaudit.stats.betting import allowances, log_capital
-from reaudit.stats.contrasts import Contrast
+from reaudit.stats.contrasts import Contrast, Ratio
 
 Positions = Mapping[Key, int]
 """A month's position in the timeline, by a finding's key."""
@@ -86,13 +87,19 @@ def sequential_findings(
             if status == "inconclusive" and index == whole.reference:
                 continue
             start += bets.series.is_measured[start:].index(True) if status != "cleared" else 0
-            pooled_months = replace(whole, evidence=bets.series.over(start))
+            # A month without both groups gave no evidence, so the period does not extend to it.
+            compared = start + np.flatnonzero(is_bet[start:, pair])
+            start, end = (
+                (int(compared[0]), int(compared[-1]) + 1) if len(compared) else (start, None)
+            )
+            pooled_months = replace(whole, evidence=bets.series.over(start, end))
             finding = _figures(pooled_months, index, rival, policy)
+            finding = _within_months(finding, bets.contrasts[compared, pair])
             findings.append(
                 replace(
                     finding,
                     status=finding.status if finding.note else status,
-                    period=span_name([period.name for period in periods[start:]]),
+                    period=span_name([period.name for period in periods[start:end]]),
                     p_breach=float(np.exp(-max(evidence.max(), 0))),
                     real_gap=status == "breach" and not finding.note,
                 )
@@ -138,3 +145,22 @@ def _figures(pooled: Comparison, index: int, rival: int, policy: Policy) -> Find
         note = f"the group or its reference has {few} so far"
     finding = Finding.of(pooled, index).against(evidence.groups[rival], contrast, pooled.measure)
     return replace(finding, window=ALL_MONTHS, note=note)
+
+
+def _within_months(finding: Finding, months: Contrast) -> Finding:
+    """Compare like months, if a shift in both the rates and the groups' sizes distorts the pool.
+
+    The test itself always compares within months. The reference's rate is then the average of its
+    monthly rates, weighted by the group's size in each month (indirect standardisation).
+    """
+    if not (isinstance(months, Ratio) and (size := months.group.total.sum()) > 0):
+        return finding
+    rate, expected = (
+        float(r @ months.group.total / size) for r in (months.level, months.rival_level)
+    )
+    if not (expected > 0 and abs(rate / expected - finding.value) > MATERIAL):
+        return finding
+    short = float(months.people_short.sum())
+    return replace(
+        finding, rate=rate, reference_rate=expected, value=rate / expected, people_short=short
+    )

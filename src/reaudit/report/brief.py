@@ -23,11 +23,12 @@ from reaudit.report.sentences import (
 )
 
 HEADLINE_WORDS = 150
+RESPONSES = "Responses"
 
 TOPICS: dict[str, list[Callable[[Facts], Iterable[Note]]]] = {
     "Other results": [verdict.other_results, verdict.smaller_gaps],
     "What has changed": [changes.statuses, changes.movements, changes.gaps_in_history],
-    "Responses": [responses.recorded],
+    RESPONSES: [responses.recorded],
     "A fairer model": [alternatives.notes],
     "Keep in mind": [
         checks.failed,
@@ -44,8 +45,16 @@ TOPICS: dict[str, list[Callable[[Facts], Iterable[Note]]]] = {
 }
 """Under each heading of the summary, the functions that write its notes."""
 
-BACKGROUND = [evidence.limit, evidence.other_side, evidence.stages, checks.explained_by_strata]
-BACKGROUND += [changes.of_problem]
+BACKGROUND = [
+    evidence.limit,
+    evidence.other_period,
+    changes.of_problem,
+    evidence.as_refusals,
+    evidence.other_side,
+    evidence.stages,
+    evidence.widest_part,
+    checks.explained_by_strata,
+]
 """What the summary adds to a problem's two sentences."""
 EVIDENCE = [evidence.sequential_test, evidence.regression, evidence.overrides, evidence.to_review]
 """What the problem's evidence adds."""
@@ -59,7 +68,7 @@ class ProblemBrief:
     size: str
     """How much, when, and how many people. It continues the title's sentence."""
     figure: str
-    """How much, in a few words. It is empty if the figures may not be shown."""
+    """How much and when, with any qualifier. It is empty if the figures may not be shown."""
     standing: str
     """How certain it is, since when, and what is to be done."""
     background: list[str]
@@ -73,7 +82,8 @@ class ProblemBrief:
             for writers in (BACKGROUND, EVIDENCE)
         )
         lead, context = problem.lead, facts.context
-        figure = statement.figures(lead, context) if context.shows_finding(lead) else ""
+        figure = statement.how_much(problem, facts) if context.shows_finding(lead) else ""
+        figure += figure and statement.qualifier(problem, facts)
         return cls(
             problem, title, size, figure, statement.standing(problem, facts), background, more
         )

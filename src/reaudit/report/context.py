@@ -1,7 +1,6 @@
 """The snapshot and params of an audit, and the user's own words and units for its figures."""
 
 import math
-import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +10,7 @@ from reaudit.base import rows as schema
 from reaudit.base.metrics import GAPS, LIKE_FOR_LIKE_GAP, METRICS
 from reaudit.base.outcomes import DECISION, LABEL, Outcome
 from reaudit.disparity.measures import Measure, measures_of
-from reaudit.report.sentences.text import is_defined, number, significant, trimmed
+from reaudit.report.sentences.text import digits_of, hundredths, is_currency, is_defined, number
 from reaudit.settings.params import Params
 
 Figures = Mapping[str, Any]
@@ -83,6 +82,7 @@ class Context:
             return "infinite" if value == math.inf else number(value)
         policy = self.params.policy
         limits = {policy.floor, *map(policy.limit, policy.judged)}
+        limits |= {1} if policy.breach == "significant" else set()
 
         def sides(shown: float) -> list[tuple[bool, bool]]:
             return [(shown < limit, shown > limit) for limit in limits]
@@ -92,17 +92,17 @@ class Context:
 
     def level(self, row: Figures, value: float) -> str:
         """An amount with its unit, such as "$1,200" or "5.62%"."""
-        return self._with_unit(row, significant(value), "%")
+        return self._with_unit(row, value, "%")
 
     def size(self, row: Figures, value: float, points: str = " percentage points") -> str:
         """The size of a gap, without its sign: in points, in percent, or in the amount's unit."""
         amount = self.params.columns.measured_amounts.get(row["subject"])
         if amount is None:
-            return _hundredths(value) + points
+            return hundredths(value) + points
         if amount.scale == "linear":
-            return self._with_unit(row, trimmed(abs(value)), points)
+            return self._with_unit(row, abs(value), points)
         share = math.expm1(value) if row["metric"] == LIKE_FOR_LIKE_GAP else value
-        return f"{_hundredths(share)}%"
+        return f"{hundredths(share)}%"
 
     def gap(self, row: Figures, value: float) -> str:
         """A gap for a sentence, such as "6.0% lower"."""
@@ -114,9 +114,10 @@ class Context:
             return self.ratio(value)
         return ("−" if value < 0 else "+" if value else "") + self.size(row, value, " points")
 
-    def _with_unit(self, row: Figures, digits: str, for_percent: str) -> str:
+    def _with_unit(self, row: Figures, value: float, for_percent: str) -> str:
         unit = self.params.columns.measured_amounts[row["subject"]].unit
-        if unit and unicodedata.category(unit[-1]) == "Sc":
+        digits = digits_of(value, unit, is_gap=for_percent != "%")
+        if is_currency(unit) and is_defined(value):
             return "−" * digits.startswith("−") + unit + digits.lstrip("−")
         return digits + for_percent if unit == "%" else f"{digits} {unit}".strip()
 
@@ -140,7 +141,3 @@ class Context:
         is_withheld = row["metric"] in GAPS and not is_defined(row["value"])
         is_large = self.shows(min(row["n"], row["reference_n"]))
         return is_large and not is_withheld and row["status"] != "not_assessable"
-
-
-def _hundredths(share: float) -> str:
-    return number(100 * abs(share), 1 if abs(share) >= 0.00095 else 2)

@@ -10,6 +10,7 @@ import pandas as pd
 from reaudit.base.matching import JOINT
 from reaudit.base.premises import ONE_ROW_EACH
 from reaudit.base.tables import Row
+from reaudit.disclosure.cells import ROUNDED
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
@@ -66,6 +67,12 @@ class Facts:
     @cached_property
     def problems(self) -> list[Problem]:
         return problems_of(self.month, self.context)
+
+    @cached_property
+    def rounded(self) -> list[str]:
+        """The amounts whose figures are rounded to protect a small group."""
+        means = matching(self.measured.groups, {"metric": "mean", "note": ROUNDED}, "metric note")
+        return list(means["subject"].unique())
 
     def beside(self, row: Row, **different: Any) -> Row | None:
         """The finding that differs from this one only as given, if its figures may be shown."""

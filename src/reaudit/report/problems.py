@@ -8,7 +8,7 @@ from reaudit.base.metrics import IMPACT_RATIO, LIKE_FOR_LIKE_GAP
 from reaudit.base.periods import time_order
 from reaudit.base.premises import PREMISES
 from reaudit.base.tables import Row
-from reaudit.disparity.findings import STATUSES, FindingName
+from reaudit.disparity.findings import STATUSES, FindingName, Key
 from reaudit.disparity.folding import conditions_of
 from reaudit.disparity.measures import DEFAULT_TOLERANCE
 from reaudit.monitoring.month import MonthAudit
@@ -31,7 +31,7 @@ class Problem:
     findings: list[Row]
     """All of the group's findings on this outcome, whatever their status."""
     parts: list[Row]
-    """The findings of intersections and strata within the group that are a concern too."""
+    """The findings of overlapping groups, such as intersections, that belong to this problem."""
     entries: list[OpenFinding]
     """The open findings among all of those."""
     since: str
@@ -46,6 +46,7 @@ def problems_of(month: MonthAudit, context: Context) -> list[Problem]:
     """Most serious first: by level, and then by the group's size times the size of its gap.
 
     An intersection or a stratum is part of its whole group's problem, unless it is more serious.
+    If it is the only part of the group that is not cleared, the group is part of its problem.
     """
     entries = {entry.finding.key: entry for entry in month.review.open_findings}
 
@@ -60,8 +61,15 @@ def problems_of(month: MonthAudit, context: Context) -> list[Problem]:
     levels = {cell: min(level for level, _ in rows) for cell, rows in cells.items()}
     levels = {cell: level for cell, level in levels.items() if level < len(LEVELS)}
 
-    def contains(whole: Cell, part: Cell) -> bool:
-        return whole[0] == part[0] and whole[1] < part[1] and levels[whole] <= levels[part]
+    sources = {whole: part for whole in levels if (part := _only_source(whole, cells, levels))}
+    # A part that also lies within a wider problem stays there, and so cannot take over another.
+    wider = [cell for cell in levels if cell not in sources]
+    sources = {w: part for w, part in sources.items() if not any(_is_part(part, c) for c in wider)}
+
+    def contains(outer: Cell, inner: Cell) -> bool:
+        if outer in sources or inner in sources:
+            return sources.get(inner) == outer
+        return _is_part(inner, outer) and levels[outer] <= levels[inner]
 
     found = []
     for cell in (cell for cell in levels if not any(contains(other, cell) for other in levels)):
@@ -73,7 +81,25 @@ def problems_of(month: MonthAudit, context: Context) -> list[Problem]:
         since = min((entry.since for entry in opened), key=time_order, default="")
         lead = _as_warned(own[0], month, context)
         found.append(Problem(LEVELS[levels[cell]], lead, own, parts, opened, since))
-    return sorted(found, key=lambda problem: _how_serious(problem, context))
+    now = month.findings[(month.findings["window"] == "") & (month.findings["status"] == "cleared")]
+    recovered = {FindingName.of(row).key for row in now.to_dict("records")}
+    return sorted(found, key=lambda problem: _how_serious(problem, recovered, context))
+
+
+def _is_part(part: Cell, whole: Cell) -> bool:
+    return part[0] == whole[0] and whole[1] < part[1]
+
+
+def _only_source(
+    whole: Cell, cells: dict[Cell, list[tuple[int, Row]]], levels: dict[Cell, int]
+) -> Cell | None:
+    """The one part of a group that accounts for its problem, if all its other parts are cleared."""
+    parts = [cell for cell in cells if _is_part(cell, whole)]
+    unclear = [p for p in parts if any(row["status"] != "cleared" for _, row in cells[p])]
+    is_only = (
+        len(unclear) == 1 < len(parts) and levels.get(unclear[0], len(LEVELS)) <= levels[whole]
+    )
+    return unclear[0] if is_only else None
 
 
 def excess(row: Row, context: Context, column: str = "value") -> float:
@@ -114,11 +140,12 @@ def _how_plain(row: Row, context: Context) -> tuple[object, ...]:
     )
 
 
-def _how_serious(problem: Problem, context: Context) -> tuple[int, bool, float]:
+def _how_serious(problem: Problem, recovered: set[Key], context: Context) -> tuple[object, ...]:
     lead = problem.lead
     size = lead["n"] * excess(lead, context) if context.shows_finding(lead) else nan
     size = size if is_defined(size) or size == inf else -inf
-    return LEVELS.index(problem.status), lead["status"] != "breach", -size
+    is_over = FindingName.of(lead).key in recovered
+    return LEVELS.index(problem.status), lead["status"] != "breach", is_over, -size
 
 
 def _as_warned(row: Row, month: MonthAudit, context: Context) -> Row:
@@ -138,4 +165,5 @@ def _as_warned(row: Row, month: MonthAudit, context: Context) -> Row:
     )
     figures = {name: failure[name] for name in ("value", "low", "high", "limit", "n", "stratum")}
     unknown = dict.fromkeys(("rate", "reference_rate", "people_short"), nan)
+    figures |= {} if failure["stratum"] else {"reference_n": failure["out_of"]}
     return row | figures | unknown | {"reference": failure["against"], "real_gap": True}

@@ -76,7 +76,7 @@ class Adjusted(Gaps):
 
     def why_untestable(self, group: int, rival: int) -> str:
         if self.contrast(group, rival).is_testable:
-            return "too few of them have comparable people in the reference group"
+            return "too few of them could be compared"
         return self.notes.get(self.groups[group]) or self.notes.get(self.groups[rival]) or UNMATCHED
 
     def unmatched_share(self, group: int, rivals: list[int]) -> np.ndarray:

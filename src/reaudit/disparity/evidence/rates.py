@@ -19,7 +19,8 @@ from reaudit.stats.ratio_tests import Limit
 
 MIX_MOVED = "the groups' shares and the overall rate both moved, so pooling would mislead"
 ONE_SIDED_CUT = "the cut favours everyone or no one, so it may be on another scale than the column"
-_MATERIAL = 0.02
+MATERIAL = 0.02
+"""Pooling months distorts a ratio if it moves it by more than this."""
 _NO_CHANCE = 200
 """So many people do not all fall on one side of a real cut by chance."""
 
@@ -150,7 +151,7 @@ class Rates(Evidence):
         value, low, high = mantel_haenszel(within, largest, level=0.95)
         pooled = self.contrast(np.arange(len(self.groups)), largest).value
         return bool(
-            (((pooled < low) | (pooled > high)) & (np.abs(pooled - value) > _MATERIAL)).any()
+            (((pooled < low) | (pooled > high)) & (np.abs(pooled - value) > MATERIAL)).any()
         )
 
     def _with(self, cells: GroupCounts) -> Self:

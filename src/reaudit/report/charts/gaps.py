@@ -5,8 +5,9 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP, METRICS
+from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
+from reaudit.disparity.measures import stage_metrics
 from reaudit.report.charts.drawing import BLUE, GREY, INK, PALE, RED, chart, short
 from reaudit.report.facts import TRACK, Facts, matching
 from reaudit.report.sentences import changes, names
@@ -22,11 +23,11 @@ def trend_chart(row: Row, facts: Facts) -> Markup:
         facts.context.measure(row),
         facts.month.review.compared,
     )
-    rows = matching(facts.month.history, row | {"window": ""}, f"{TRACK} window").dropna(
+    rows = matching(facts.month.history, row | {"window": ""}, f"{TRACK} reference window").dropna(
         subset="value"
     )
     rows = rows[rows[["n", "reference_n"]].min(axis=1).map(context.shows).astype(bool)]
-    if len(rows) < 2 or not (test := changes.telling_test(rows.iloc[0].to_dict(), facts)):
+    if len(rows) < 2 or not (test := changes.telling_test(row, facts)):
         return Markup()
     x = rows["snapshot"].map(months.index)
 
@@ -115,9 +116,7 @@ def drivers_chart(row: Row, facts: Facts) -> Markup:
 
 def stages_chart(row: Row, facts: Facts) -> Markup:
     context, columns = facts.context, facts.context.params.columns
-    row = row | {
-        "metric": row["metric"] if row["metric"] in METRICS else context.params.policy.metrics[0]
-    }
+    row = row | {"metric": stage_metrics(context.params.policy)[0].name}
     row |= (
         {}
         if row["window"] in facts.month.review.periods
@@ -150,11 +149,16 @@ def stages_chart(row: Row, facts: Facts) -> Markup:
         figure.legend(loc="outside upper center", ncols=2)
 
     tested = filter(None, (facts.beside(row, subject=step) for step in rates.index))
-    where = listed(names.at_stage(r["subject"], context).strip() for r in tested if r["real_gap"])
-    group = capital(names.people(row, context))
+    behind = [r["subject"] for r in tested if r["real_gap"] or r["status"] == "warning"]
+    where, group = (
+        listed(names.at_stage(s, context).strip() for s in behind),
+        names.people(row, context),
+    )
     return chart(
         draw,
-        title=f"{group} are significantly behind {where or 'at no single stage'}",
+        title=f"{capital(group)} are significantly behind {where}"
+        if where
+        else f"How {group} fared at each stage",
         caption=f"Of those who reached each stage {during(row['period'])}, the share who passed.",
         height=2.4,
     )

@@ -1,6 +1,7 @@
 """Takes figures out of an older audit's pages and summary, which cannot be made again."""
 
 import json
+import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
@@ -8,8 +9,9 @@ import pandas as pd
 from markupsafe import escape
 
 from reaudit.base.metrics import GAPS
+from reaudit.base.tables import Row
 from reaudit.report.sentences.names import stratum_words
-from reaudit.report.sentences.text import is_defined, significant, trimmed
+from reaudit.report.sentences.text import digits_of, hundredths, is_defined
 from reaudit.settings.columns import Columns
 
 REMOVED = "[removed]"
@@ -21,6 +23,9 @@ _NUMBER = re.compile(
     r"(?=(?P<gap>(?: \S+){0,3} (?:lower|higher))?)"
 )
 _TEXT = re.compile(r"<(style|code)\b.*?</\1>|<[^>]*>|(?P<text>[^<]+)", re.DOTALL)
+_DRAWINGS = re.compile(r"<figure>.*?</figure>|<tr>.*?</tr>", re.DOTALL)
+_SIGNED = re.compile(r"[> ][+−][^\s\d]{0,4}\d")
+_LARGEST_LOG = 700
 _LEVELS = ("rate", "reference_rate")
 _GAPS = ("value", "low", "high", "limit", "overall", "before", "after", "raw_gap")
 _CLOSE = {False: 0.05, True: 0.15}
@@ -38,29 +43,31 @@ def replacements(
     too, and a figure that has moved further, or was withheld, is removed.
     """
     found: dict[tuple[bool, bool, str], str] = {}
-    shares = [name for name, amount in columns.measured_amounts.items() if amount.unit == "%"]
-    for subject, is_gap, old, new in (f for pair in tables for f in _figures(*pair, scales)):
-        exact, shown = _written(old, is_gap), _written(new, is_gap)
-        if is_defined(old) and exact != shown:
-            is_close = abs(new - old) <= _CLOSE[is_gap] * abs(old)
-            found.setdefault((is_gap, subject in shares, exact), shown if is_close else REMOVED)
+    units = {name: amount.unit for name, amount in columns.measured_amounts.items()}
+    for row, name in (figure for pair in tables for figure in _figures(*pair, scales)):
+        old, new, is_gap = row[name], row[f"{name} after"], name in _GAPS
+        unit = units.get(row["subject"], "")
+        if not is_gap or scales[row["subject"]] == "linear":
+            exact, shown = (digits_of(abs(value), unit, is_gap=is_gap) for value in (old, new))
+            if exact != shown:
+                is_close = abs(new - old) <= _CLOSE[is_gap] * abs(old)
+                found.setdefault((is_gap, unit == "%", exact), shown if is_close else REMOVED)
+        elif not is_defined(new) and row.get("metric") != "mean":
+            # A percent is too coarse to subtract with, but it gives a withheld mean away. Some
+            # tables hold it as a share, and others in logs.
+            shares = (old, math.expm1(min(old, _LARGEST_LOG)))
+            found |= {(True, True, hundredths(share)): REMOVED for share in shares}
     return found
 
 
 def _figures(
     before: pd.DataFrame, after: pd.DataFrame, scales: Mapping[str, str]
-) -> Iterator[tuple[str, bool, float, float]]:
-    """A gap on a log scale is written as a percent, which is too coarse to give anything away."""
+) -> Iterator[tuple[Row, str]]:
+    """Each figure of an amount, as a column's name and a row that also has "<name> after"."""
     key = [name for name, values in before.items() if values.dtype == "str" and name != "note"]
     both = before.merge(after.drop_duplicates(key), "left", key, suffixes=("", " after"))
     for row in both[both["subject"].isin(scales)].to_dict("records"):
-        for name in filter(row.__contains__, (*_LEVELS, *_GAPS)):
-            if name in _LEVELS or scales[row["subject"]] == "linear":
-                yield row["subject"], name in _GAPS, row[name], row[f"{name} after"]
-
-
-def _written(value: float, is_gap: bool) -> str:
-    return trimmed(abs(value)) if is_gap else significant(abs(value))
+        yield from ((row, name) for name in (*_LEVELS, *_GAPS) if is_defined(row.get(name)))
 
 
 def redacted_page(page: str, numbers: Replacements, strata: Mapping[str, str], date: str) -> str:
@@ -73,6 +80,8 @@ def redacted_page(page: str, numbers: Replacements, strata: Mapping[str, str], d
         written = re.compile(re.escape(str(escape(name))) + r'(?=\s*[<,.;:()"]| and )')
         cut = str(escape(unnamed)).join(written.split(cut))
     cut = _TEXT.sub(lambda part: _without(part["text"], numbers) if part["text"] else part[0], cut)
+    if REMOVED in numbers.values():
+        cut = _DRAWINGS.sub(_undrawn, cut)
     if cut == page:
         return page
     notice = (
@@ -80,6 +89,13 @@ def redacted_page(page: str, numbers: Replacements, strata: Mapping[str, str], d
         "from this audit, or rounded. No status or verdict was changed.</p>"
     )
     return re.sub(r"<main\b[^>]*>", lambda opening: opening[0] + notice, cut, count=1)
+
+
+def _undrawn(part: re.Match[str]) -> str:
+    """A removed figure could still be measured from its picture, or from any chart of a gap."""
+    if part[0].startswith("<tr>"):
+        return re.sub("<svg.*?</svg>", "", part[0]) if REMOVED in part[0] else part[0]
+    return "" if REMOVED in part[0] or _SIGNED.search(part[0].partition("<svg")[0]) else part[0]
 
 
 def redacted_summary(text: str, numbers: Replacements, rounded: Collection[str]) -> str:
@@ -91,8 +107,12 @@ def redacted_summary(text: str, numbers: Replacements, rounded: Collection[str])
     for finding in [*summary["open_findings"], *problems]:
         if finding["metric"] in GAPS and "trend" in finding:
             finding["figure"] = _without(finding["figure"], numbers)
-            if (line := finding["breach_line"]) and _written(line, True) in (k[2] for k in numbers):
+            written = {digits for is_gap, _, digits in numbers if is_gap}
+            line = finding["breach_line"]
+            if line and written & {digits_of(abs(line), unit, is_gap=True) for unit in ("", "$")}:
                 finding["breach_line"] = float(f"{line:.2g}")
+            if REMOVED in numbers.values():
+                finding["trend"] = []
             if finding["subject"] in rounded:
                 finding["trend"] = [point and float(f"{point:.2g}") for point in finding["trend"]]
     if summary == json.loads(text):

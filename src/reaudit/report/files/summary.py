@@ -7,7 +7,7 @@ from reaudit.disparity.findings import FindingName
 from reaudit.report.brief import Brief, ProblemBrief
 from reaudit.report.facts import TRACK, Facts, matching
 from reaudit.report.sentences import changes, names
-from reaudit.report.sentences.responses import most_urgent
+from reaudit.report.sentences.responses import most_urgent, state_of
 from reaudit.report.sentences.text import is_defined
 
 SUMMARY_FORMAT = 1
@@ -59,7 +59,7 @@ def _problem(told: ProblemBrief, facts: Facts) -> dict[str, Any]:
         "people": int(lead["n"]) if is_shown else None,
         "open_since": problem.since,
         **(answer.response.model_dump(include={"owner", "until"}) if answer else {}),
-        **({"response": answer.state} if answer else {}),
+        **({"response": state_of(problem)} if answer else {}),
         **_figures(lead, facts),
         "findings": [entry.finding.model_dump() for entry in problem.entries],
     }

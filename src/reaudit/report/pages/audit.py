@@ -29,7 +29,7 @@ def render_audit(brief: Brief, facts: Facts, record: Record, earlier: History) -
     found, law = results.alternatives, facts.measured.local_law_144
     sections = {
         "Evidence for each problem": findings.of_problems(brief, facts, in_full),
-        "Further cautions": render("notes", notes=notes),
+        "Further notes": render("notes", notes=notes),
         "Method": method.section(facts),
         "Record": render("record", record=record),
     }

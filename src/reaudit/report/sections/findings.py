@@ -62,7 +62,10 @@ def section(facts: Facts) -> Markup:
 
 
 def _rows(problem: Problem) -> list[Row]:
-    return [problem.lead, *problem.findings[1:], *problem.parts]
+    is_from_a_check = any(
+        problem.lead[k] != problem.findings[0][k] for k in ("reference", "stratum")
+    )
+    return [*[problem.lead] * is_from_a_check, *problem.findings, *problem.parts]
 
 
 def _charts(problem: Problem, facts: Facts) -> Iterator[Markup]:

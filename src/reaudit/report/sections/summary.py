@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from reaudit.report.brief import Brief
+from reaudit.report.brief import RESPONSES, Brief
 from reaudit.report.facts import Facts, Note, Rank
 from reaudit.report.pages.rendering import render
 from reaudit.report.sentences.text import count
@@ -16,11 +16,11 @@ _MAX_TITLES = 6
 def section(brief: Brief, facts: Facts) -> tuple[Markup, int, list[Note]]:
     """The summary, how many problems it gives in full, and the notes that are in it."""
     lesser = [
-        (position, note)
-        for notes in brief.notes.values()
+        (0 if topic == RESPONSES else position, note)
+        for topic, notes in brief.notes.items()
         for position, note in enumerate(note for note in notes if note.rank == Rank.SUMMARY)
     ]
-    # Each topic gets its first note before any gets its second.
+    # The responses and each other topic's first note come before any second note.
     lesser.sort(key=lambda pair: pair[0])
     urgent = [
         note for notes in brief.notes.values() for note in notes if note.rank == Rank.TERMINAL

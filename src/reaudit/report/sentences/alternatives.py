@@ -99,8 +99,8 @@ def _conclusion(found: "Alternatives", context: Context) -> str:
             return f"There is too little data to look for a fairer model: {found.obstacle}."
         case "cost_unknown":
             return (
-                "No fairer model can be recommended, because its cost cannot be measured without "
-                "everyone's true outcome."
+                "A fairer way to decide may exist, but the audit cannot recommend one. Without "
+                "everyone's true outcome, it cannot tell how many more decisions would go wrong."
             )
         case "baseline_unclear":
             return (

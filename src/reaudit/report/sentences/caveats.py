@@ -7,7 +7,6 @@ from reaudit.base.matching import counted, match_key
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
 from reaudit.base.premises import LABELS
 from reaudit.base.tables import Row
-from reaudit.disclosure.cells import ROUNDED
 from reaudit.disparity.drivers import TAKEN_AS_CODES
 from reaudit.disparity.measures import stage_metrics
 from reaudit.disparity.premises.left_out import NOTABLE
@@ -167,10 +166,8 @@ def _comparison_notes(row: Row, facts: Facts) -> Iterator[Note]:
     if proxies := listed(map(prose, parts.loc[parts["proxy_auc"] >= STRONG_PROXY_AUC, "control"])):
         link = f"{prose(row['attribute'])} is closely linked to {proxies}"
         yield Note(f"{capital(link)}, so comparing like for like could hide a gap.")
-    if blank := [
-        f"{r.control} in {counted(r.blank, 'row')}" for r in parts.itertuples() if r.blank
-    ]:
-        yield Note(f"A blank control counts as a value of its own: {listed(blank)}.", Rank.EVIDENCE)
+    if blank := listed(map(prose, parts.loc[parts["blank"] > 0, "control"])):
+        yield Note(f"Like for like, a blank in {blank} is a value of its own.", Rank.EVIDENCE)
 
 
 def non_answers(facts: Facts) -> Iterator[Note]:
@@ -187,10 +184,9 @@ def non_answers(facts: Facts) -> Iterator[Note]:
 
 
 def data(facts: Facts) -> Iterator[Note]:
-    rounded = matching(facts.measured.groups, {"metric": "mean", "note": ROUNDED}, "metric note")
-    if len(rounded):
+    if facts.rounded:
         text = "are rounded, so that no small group's amount can be worked out from them"
-        yield Note(f"The figures for {listed(map(prose, rounded['subject']))} {text}.")
+        yield Note(f"The figures for {listed(map(prose, facts.rounded))} {text}.")
     if facts.results is None:
         return
     summary = facts.results.validated.summary
@@ -233,4 +229,4 @@ def settings(facts: Facts) -> Iterator[Note]:
         seen = set(map(match_key, groups.loc[groups["attribute"] == name, "group"].unique()))
         if unused := listed(f"“{key}”" for key in protected.words if match_key(key) not in seen):
             text = f"The words for {name} name {unused}, but this snapshot has no such group."
-            yield Note(text, Rank.EVIDENCE, "Spell each group as the file does.")
+            yield Note(text, Rank.EVIDENCE, "If that is a misspelling, correct it in params.")

@@ -1,5 +1,6 @@
 """What has changed since earlier snapshots."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from reaudit.base.matching import JOINT, counted
@@ -39,7 +40,10 @@ def from_to(test: Row, context: Context) -> str:
 def direction(test: Row, context: Context) -> str:
     if not test["changed"]:
         return "has not changed significantly"
-    return f"has {'worsened' if is_worse(test, context) else 'improved'} significantly"
+    before, after = (test[side] - context.measure(test).parity for side in ("before", "after"))
+    how = "widened" if abs(after) > abs(before) else "narrowed"
+    is_reversed = before * after < 0 and min(before**2, after**2) > max(before**2, after**2) / 9
+    return f"has {'reversed' if is_reversed else how} significantly"
 
 
 def movement(test: Row, context: Context) -> str:
@@ -56,7 +60,9 @@ def of_problem(problem: Problem, facts: Facts) -> Iterator[str]:
     context, test = facts.context, telling_test(problem.lead, facts)
     others = filter(None, (telling_test(row, facts) for row in problem.findings))
     if test and test["changed"]:
-        yield f"It {direction(test, context)}: {from_to(test, context)}."
+        kind = "like-for-like " if test["metric"] == LIKE_FOR_LIKE_GAP else "raw "
+        kind *= bool(context.params.columns.controls)
+        yield f"The {kind}gap {direction(test, context)}: {from_to(test, context)}."
     elif worse := next((t for t in others if t["changed"] and is_worse(t, context)), None):
         yield f"{movement(worse, context)}."
 
@@ -65,22 +71,22 @@ def statuses(facts: Facts) -> Iterator[Note]:
     review, context = facts.month.review, facts.context
     if review.policy_changes:
         changes = names.setting_changes(review.policy_changes)
-        yield Note(f"The policy has changed since the last audit: {changes}.", Rank.TERMINAL)
+        yield Note(f"The settings have changed since the last audit: {changes}.", Rank.TERMINAL)
     if (rule := review.left_out.rule_change) is not None:
         is_new = review.compared[-2:-1] == [rule.after]
         so = "so the snapshots before that are not pooled with later ones"
         text = f"{_rule_words(rule)} after {rule.after}, {so}."
         yield Note(text, Rank.TERMINAL if is_new else Rank.EVIDENCE)
-    closed = [
-        f"{names.people(row, context)} in {names.full_name(row, context)}{names.within(row)}"
-        for row in (finding.model_dump() for finding in folded(review.closed))
-    ]
-    if closed:
-        how = "cleared under the new policy" if review.policy_changes else "cleared"
-        was = "gaps are" if closed[1:] else "gap is"
-        yield Note(
-            f"The earlier {was} now {how}, and closed, for {listed(closed, 3)}.", Rank.TERMINAL
-        )
+    rows = [finding.model_dump() for finding in folded(review.closed)]
+    closed = defaultdict(list)
+    for row, name in zip(rows, names.measure_names(rows, context), strict=True):
+        closed[name + names.within(row)].append(names.people(row, context))
+    for name, groups in list(closed.items())[:_MAX_MOVES]:
+        how = "cleared under the new settings" if review.policy_changes else "cleared"
+        text = f"For {listed(groups, 3)}, the earlier gap in {name} is now {how}, and closed."
+        yield Note(text, Rank.TERMINAL)
+    if len(closed) > _MAX_MOVES:
+        yield Note("Some other earlier gaps are now closed too.")
 
 
 def movements(facts: Facts) -> Iterator[Note]:
@@ -109,10 +115,9 @@ def movements(facts: Facts) -> Iterator[Note]:
         # The smallest detectable change is in logs where the scale is, like a like-for-like gap.
         in_logs = test | {"metric": LIKE_FOR_LIKE_GAP}
         unseen = context.size(in_logs, size) if test["metric"] in GAPS else number(size)
+        much = "greatly" if test["metric"] not in GAPS and size >= 1 else f"by up to {unseen}"
         what = f"the {names.figure_name(test)} for {names.people(test, context)}"
-        text = (
-            f"In {names.measure_name(test, context)}, {what} could have changed by up to {unseen}"
-        )
+        text = f"In {names.measure_name(test, context)}, {what} could have changed {much}"
         yield Note(f"{text} without being detected.", Rank.EVIDENCE)
 
 

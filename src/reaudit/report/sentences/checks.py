@@ -70,19 +70,25 @@ def cautions(facts: Facts) -> Iterator[Note]:
         )
 
 
+def explaining_strata(problem: Problem, facts: Facts) -> list[Row]:
+    """The rows of premises.csv in which a problem's gap is significantly smaller within strata."""
+    key = {"premise": STRATA.name, "withholds": ""}
+    rows = matching(facts.month.premises, problem.lead | key, f"{TRACK} window premise withholds")
+    shown = [row for row in rows.to_dict("records") if _is_shown(row, facts.context)]
+    return [] if problem.lead["stratum"] else shown
+
+
 def explained_by_strata(problem: Problem, facts: Facts) -> Iterator[str]:
-    context = facts.context
-    rows = matching(facts.month.premises, problem.lead, f"{TRACK} window").to_dict("records")
-    for row in rows if not problem.lead["stratum"] else ():
-        if row["premise"] == STRATA.name and not row["withholds"] and _is_shown(row, context):
-            measure = context.measure(row)
-            how = "reverses" if measure.sign * (row["value"] - measure.parity) > 0 else "shrinks"
-            how = "vanishes" if row["low"] <= measure.parity <= row["high"] else how
-            yield (
-                f"The gap {how} {names.stratum_words(row['stratum'])}, where the "
-                f"{names.figure_name(row)} is {context.figure(row, row['value'])}{_matched(row)}. "
-                "That may explain it, but does not close the problem."
-            )
+    for row in explaining_strata(problem, facts):
+        measure, figure = facts.context.measure(row), facts.context.figure(row, row["value"])
+        how = "reverses" if measure.sign * (row["value"] - measure.parity) > 0 else "shrinks"
+        how = "vanishes" if row["low"] <= measure.parity <= row["high"] else how
+        yield (
+            f"The gap {how} {names.stratum_words(row['stratum'])}, where the "
+            f"{names.figure_name(row)} is {figure}{_matched(row)}."
+            + " That does not close the problem."
+            * problem.is_open
+        )
 
 
 def _failures(facts: Facts) -> dict[str, list[Row]]:

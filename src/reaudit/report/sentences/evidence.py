@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from reaudit.base.matching import counted
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP, METRICS
+from reaudit.base.tables import Row
 from reaudit.disparity.findings import ALL_MONTHS
-from reaudit.disparity.measures import DEFAULT_TOLERANCE
+from reaudit.disparity.measures import DEFAULT_TOLERANCE, stage_metrics
 from reaudit.disparity.regression_figures import ODDS_RATIO, REGRESSION_GAP
 from reaudit.report.facts import Facts, matching
-from reaudit.report.problems import Problem
+from reaudit.report.problems import Problem, excess, is_past_limit
 from reaudit.report.sentences import names
 from reaudit.report.sentences.statement import also_like_for_like, figures, means
 from reaudit.report.sentences.text import (
@@ -19,7 +20,7 @@ from reaudit.report.sentences.text import (
     listed,
     number,
     percent,
-    trimmed,
+    two_rates,
 )
 from reaudit.report.sentences.verdict import refusals
 
@@ -31,19 +32,34 @@ def limit(problem: Problem, facts: Facts) -> Iterator[str]:
     row, context = problem.lead, facts.context
     measure = context.measure(row)
     if measure.is_ratio and context.shows_finding(row):
-        ratio = f"The ratio of the two rates is {context.ratio(row['value'])}"
-        if row["period"] != context.snapshot and (now := facts.beside(row, window="")):
-            ratio += f" ({context.ratio(now['value'])} in {context.snapshot} alone)"
         bound = f"{'lowest' if measure.sign > 0 else 'highest'} that your policy allows"
-        bound = f", and the {bound} is {context.ratio(row['limit'])}"
-        yield f"{ratio}{bound * (not measure.any_gap_breaches)}."
-        if text := refusals(row, facts):
-            yield text
+        bound = f", and the {bound} is {context.ratio(row['limit'])}" * (
+            not measure.any_gap_breaches
+        )
+        yield f"The first share divided by the second is {context.ratio(row['value'])}{bound}."
     elif measure.amount and not measure.any_gap_breaches:
         size = f"{percent(DEFAULT_TOLERANCE)} of the reference group's average"
         if measure.limit is not None:
             size = context.size(row, measure.published(measure.limit))
         yield f"Your policy tolerates a gap of up to {size}."
+
+
+def other_period(problem: Problem, facts: Facts) -> Iterator[str]:
+    """This snapshot's ratio beside a pooled one, or the pooled figure beside this snapshot's."""
+    row, context = problem.lead, facts.context
+    is_pooled = row["period"] != context.snapshot
+    other = facts.beside(row, window="" if is_pooled else list(facts.month.review.periods)[-1])
+    if not other or other["period"] == row["period"] or not context.shows_finding(row):
+        return
+    if not is_pooled:
+        name, figure = names.figure_name(row), context.figure(other, other["value"])
+        yield f"{capital(during(other['period']))} taken together, the {name} is {figure}."
+    elif context.measure(row).is_ratio:
+        yield f"In {context.snapshot} alone it is {context.ratio(other['value'])}."
+    if is_pooled and problem.is_open and other["status"] == "cleared":
+        yield "The problem stays open until the longer period is cleared too."
+    elif is_pooled and problem.is_open and not is_past_limit(other):
+        yield "That one snapshot is not enough to show that the problem is over."
 
 
 def other_side(problem: Problem, facts: Facts) -> Iterator[str]:
@@ -52,10 +68,13 @@ def other_side(problem: Problem, facts: Facts) -> Iterator[str]:
     if lead["metric"] == LIKE_FOR_LIKE_GAP:
         raws = (facts.beside(lead, metric=metric) for metric in (MEAN_GAP, *METRICS))
         if raw := next(filter(None, raws), None):
-            name, levels = names.measure_name(raw, context), means(raw, context)
-            yield f"Comparing everyone, alike or not, {name} was {figures(raw, context)}{levels}."
+            name, levels = names.measure_name(raw, context), means(raw, facts)
+            yield (
+                f"With no allowance for those factors, {name} was {figures(raw, context)}{levels}. "
+                "That raw gap is judged separately, and does not lessen this problem."
+            )
     elif also_like_for_like(problem, facts):
-        yield "The second gap is what remains after allowing for those factors."
+        yield "The first gap compares everyone, and the second compares only similar people."
     elif row := facts.beside(lead, metric=LIKE_FOR_LIKE_GAP):
         raw = abs(
             lead["rate"] - lead["reference_rate"] if lead["metric"] in METRICS else lead["value"]
@@ -72,6 +91,11 @@ def other_side(problem: Problem, facts: Facts) -> Iterator[str]:
         yield f"{opening}, {name} was {figures(row, context)}, {meaning}."
 
 
+def as_refusals(problem: Problem, facts: Facts) -> Iterator[str]:
+    if facts.context.shows_finding(problem.lead) and (text := refusals(problem.lead, facts)):
+        yield text
+
+
 def stages(problem: Problem, facts: Facts) -> Iterator[str]:
     """The other stages at which the group is behind, and the result of all stages together."""
     lead, context = problem.lead, facts.context
@@ -79,18 +103,42 @@ def stages(problem: Problem, facts: Facts) -> Iterator[str]:
     steps = [columns.subject_of(stage.name) for stage in columns.stages]
     if context.measure(lead).amount or len(steps) + bool(columns.decision) < 2:
         return
-    metric = lead["metric"] if lead["metric"] in METRICS else context.params.policy.metrics[0]
+    metric = stage_metrics(context.params.policy)[0].name
     rows = (facts.beside(lead, subject=s, metric=metric) for s in steps if s != lead["subject"])
     behind = [row for row in rows if row and row["real_gap"]]
-    if where := [
-        f"{names.at_stage(r['subject'], context)[1:]} ({figures(r, context)})" for r in behind
-    ]:
-        also = "also " * (lead["subject"] in steps)
-        yield f"Stage by stage, the gap {also}shows {listed(where)}."
+    for row in behind:
+        also, where = "also " * (lead["subject"] in steps), names.at_stage(row["subject"], context)
+        yield f"The gap {also}shows{where}, where {_shares(row, facts)}."
     whole = facts.beside(lead, subject=columns.subject, metric=metric)
     if whole and lead["subject"] in columns.funnel:
-        name = names.measure_name(whole, context)
-        yield f"{capital(name)} was {figures(whole, context)}, but each stage is judged on its own."
+        but = ", but your policy applies to each stage" * (not whole["real_gap"])
+        yield f"In the end, {_shares(whole, facts)}{but}."
+
+
+def _shares(row: Row, facts: Facts) -> str:
+    context = facts.context.about(row["subject"])
+    own, theirs = two_rates(row["rate"], row["reference_rate"]).split(" against ")
+    groups = f"{own} of {names.people(row, context)} and {theirs} of {names.rivals(row, context)}"
+    when = f" {during(row['period'])}" * (row["period"] != context.snapshot)
+    return f"{groups} were {context.happened(names.outcome_of(row))}{when}"
+
+
+def widest_part(problem: Problem, facts: Facts) -> Iterator[str]:
+    """Where within the group the gap is concentrated, and which problems share those people."""
+    lead, context = problem.lead, facts.context
+    parts = [row for row in problem.parts if context.shows_finding(row) and row["real_gap"]]
+    same = [r for r in parts if all(r[name] == lead[name] for name in ("subject", "metric"))]
+    row = max(same, key=lambda row: excess(row, context), default=None)
+    if row and excess(row, context) > 1.5 * excess(lead, context):
+        whom = f"{names.people(row, context)}{names.within(row)}"
+        yield f"The gap is widest for {whom} ({figures(row, context)} {during(row['period'])})."
+    shared = [
+        str(position)
+        for position, other in enumerate(facts.problems, 1)
+        if other is not problem and any(part is own for part in other.parts for own in parts)
+    ]
+    if shared:
+        yield f"Some of the same people also count in problem {listed(shared)}."
 
 
 def sequential_test(problem: Problem, facts: Facts) -> Iterator[str]:
@@ -99,7 +147,7 @@ def sequential_test(problem: Problem, facts: Facts) -> Iterator[str]:
         yield (
             "The sequential test confirmed this problem by adding up the evidence "
             f"{during(problem.lead['period'])}. However long that test runs, the chance that it "
-            f"ever confirms one falsely is at most {trimmed(100 - 100 * level)}%."
+            f"ever confirms one falsely is at most {100 - 100 * level:.3g}%."
         )
 
 

@@ -1,5 +1,7 @@
 """Names for groups, outcomes and comparisons, in the user's own words where params give them."""
 
+from collections.abc import Sequence
+
 from reaudit.base import rows as schema
 from reaudit.base.matching import JOINT, match_key
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP, METRICS
@@ -21,6 +23,11 @@ def people(row: Figures, context: Context, side: str = "group", noun: str = "peo
         elif value:
             clauses.append(f"whose {prose(column)} is {value}")
     return f"{' who are '.join(named) or noun} {' and '.join(clauses)}".strip()
+
+
+def short(row: Figures, context: Context, side: str = "group") -> str:
+    """For a table or a bar: the user's words for a group, or else its value."""
+    return row[side] if " who" in (name := people(row, context, side)) or not row[side] else name
 
 
 def rivals(row: Figures, context: Context, noun: str = "those") -> str:
@@ -85,6 +92,14 @@ def full_name(row: Figures, context: Context) -> str:
     return measure_name(row, context) + ", like for like" * (row["metric"] == LIKE_FOR_LIKE_GAP)
 
 
+def measure_names(rows: Sequence[Figures], context: Context) -> list[str]:
+    """Each row's name. A like-for-like gap shares that of its raw gap, if both are among them."""
+    raw = {(r["subject"], r["group"]) for r in rows if r["metric"] != LIKE_FOR_LIKE_GAP}
+    return [
+        (measure_name if (r["subject"], r["group"]) in raw else full_name)(r, context) for r in rows
+    ]
+
+
 def figure_name(row: Figures) -> str:
     return _FIGURES.get(row["metric"], prose(row["metric"]))
 
@@ -126,5 +141,7 @@ def setting_changes(changes: dict[str, tuple[str, str]]) -> str:
     return "; ".join(
         f"the {prose(key.removeprefix('policy.')) if key.startswith('policy.') else key}"
         f"{' setting' * key.startswith('ingest.')} went from {then} to {now}"
+        if not key.startswith("grouping of")
+        else f"the {key} is new"
         for key, (then, now) in changes.items()
     )

@@ -10,8 +10,9 @@ from reaudit.report.facts import Facts, Note
 from reaudit.report.problems import Problem
 from reaudit.report.sentences.text import listed
 
-_DECIDE = "the committee must decide whether to fix or accept it"
+_DECIDE = "the committee must decide whether to fix it or accept it as justified"
 _STEPS = {
+    "partial": "the recorded response covers only part of it, so the committee must decide again",
     "worsened": "its acceptance ended when it got worse, so the committee must decide again",
     "lapsed": "its acceptance ended after {until}, so the committee must decide again",
     "overdue": "the fix that was due by {until} is overdue (owner: {owner})",
@@ -23,18 +24,21 @@ _LONGEST_REASON = 200
 
 
 def most_urgent(problem: Problem) -> Answer | None:
-    """The response that says most about what is due. None if a finding has no response."""
-    answers = [entry.answer for entry in problem.entries if entry.answer]
-    if len(answers) < max(len(problem.entries), 1):
-        return None
-    return min(answers, key=lambda answer: list(_STEPS).index(answer.state))
+    """Of the responses to a problem's findings, the one that says most about what is due."""
+    answers = (entry.answer for entry in problem.entries if entry.answer)
+    return min(answers, key=lambda answer: list(_STEPS).index(answer.state), default=None)
+
+
+def state_of(problem: Problem) -> str:
+    """The state of that response, or "partial" if some finding has none."""
+    answer = most_urgent(problem)
+    is_partial = any(entry.answer is None for entry in problem.entries)
+    return "" if answer is None else "partial" if is_partial else answer.state
 
 
 def next_step(problem: Problem) -> str:
     if answer := most_urgent(problem):
-        return _STEPS[answer.state].format(**answer.response.model_dump())
-    if any(entry.answer for entry in problem.entries):
-        return "the recorded response covers only part of it, so the committee must decide again"
+        return _STEPS[state_of(problem)].format(**answer.response.model_dump())
     if any(entry.is_beyond_scope for entry in problem.entries):
         return f"the group's earlier response does not cover it, so {_DECIDE}"
     return _DECIDE
@@ -50,7 +54,7 @@ def recorded(facts: Facts) -> Iterator[Note]:
     for (response, state, answered), entries in covered.items():
         which = list(dict.fromkeys(str(position) for position, _ in entries))
         whose = f"problem{'s' * (len(which) > 1)} {listed(which)}"
-        if any(e.answer is None for at, _ in entries for e in facts.problems[at - 1].entries):
+        if any(state_of(facts.problems[at - 1]) == "partial" for at, _ in entries):
             whose = f"part of {whose}"
         text = f"The committee has asked for {whose} to be fixed by {response.until}."
         if response.response == "accepted":

@@ -1,6 +1,7 @@
 """Numbers and lists as they are written in a sentence."""
 
 import math
+import unicodedata
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
@@ -21,10 +22,21 @@ def significant(value: Any) -> str:
     return number(value, min(max(2 - math.floor(math.log10(abs(value))), 0), 6))
 
 
-def trimmed(value: float) -> str:
-    """Like `significant`, without zeros at the end of a fraction."""
+def is_currency(unit: str) -> bool:
+    return bool(unit) and unicodedata.category(unit[-1]) == "Sc"
+
+
+def digits_of(value: float, unit: str = "", *, is_gap: bool = False) -> str:
+    """An amount's digits. Small sums of money have cents, and a gap has no trailing zeros."""
+    if is_currency(unit) and 0.005 <= abs(value) < 100:
+        return number(value, 2)
     text = significant(value)
-    return text.rstrip("0").rstrip(".") if "." in text else text
+    return text.rstrip("0").rstrip(".") if is_gap and "." in text else text
+
+
+def hundredths(share: float) -> str:
+    """The size of a gap in percent or points, with a second decimal only if it is tiny."""
+    return number(100 * abs(share), 1 if abs(share) >= 0.00095 else 2)
 
 
 def count(value: Any) -> str:

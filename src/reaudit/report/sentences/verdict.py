@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from reaudit.base.matching import counted
-from reaudit.base.metrics import IMPACT_RATIO, LIKE_FOR_LIKE_GAP, MEAN_GAP, METRICS
+from reaudit.base.metrics import IMPACT_RATIO, MEAN_GAP, METRICS
 from reaudit.base.premises import LEFT_OUT
 from reaudit.base.tables import Row
 from reaudit.disparity.measures import measures_of
@@ -68,12 +68,7 @@ def _not_tested(facts: Facts) -> Iterator[str]:
         )
         found[whom + names.within(row), row["note"]].append(row)
     for (whom, why), rows in list(found.items())[:_MAX_UNTESTED]:
-        raw = {row["subject"] for row in rows if row["metric"] != LIKE_FOR_LIKE_GAP}
-        what = (
-            (names.measure_name if row["subject"] in raw else names.full_name)(row, context)
-            for row in rows
-        )
-        yield f"Not tested {whom}: {listed(what, 3)} ({why})."
+        yield f"Not tested {whom}: {listed(names.measure_names(rows, context), 3)} ({why})."
     if len(found) > _MAX_UNTESTED:
         yield "Some other comparisons were not tested either."
 
@@ -109,7 +104,7 @@ def other_results(facts: Facts) -> Iterator[Note]:
         if cleared := listed(prose(name) for name in rest if name not in unsure):
             yield Note(f"By {cleared}, every group that could be assessed is cleared.")
         if open_ended := listed(prose(name) for name in rest if name in unsure):
-            yield Note(f"By {open_ended}, no problem was found, but one is not ruled out.")
+            yield Note(f"By {open_ended} alone, the result is inconclusive.")
     elif row := _furthest_behind(facts):
         chance_or_not = "" if row["real_gap"] else ", and it could be chance"
         text = f"{_gap(row, facts)} That is the largest overall gap on this measure{chance_or_not}."
