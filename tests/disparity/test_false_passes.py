@@ -303,7 +303,7 @@ def test_where_any_gap_is_a_breach_a_reference_that_is_behind_gets_no_pass():
     result = audit(rows, paid(), policy={"breach": "significant"})
     assert (
         result.verdict == "warning"
-        and "judges only gaps to people whose sex is male" in result.headline[1]
+        and "other groups are behind people whose sex is male" in result.headline[1]
     )
 
 

@@ -43,7 +43,7 @@ def test_more_comparisons_need_more_evidence():
 def test_a_small_group_stays_out_of_the_headline():
     result = audit(people(A=(700, 1000), B=(690, 1000), Tiny=(0, 12)), DECIDED)
     assert result.verdict == "cleared"
-    assert "Tiny" not in said(result)
+    assert "Tiny" not in " ".join(result.headline)
     assert result.headline[-1].startswith("1 group could not be assessed.")
 
 

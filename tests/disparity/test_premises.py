@@ -176,7 +176,7 @@ def test_a_gap_that_vanishes_within_strata_is_said_to_and_stays_open():
     result = audit(rows, BY_JOB)
     assert result.verdict == "action"
     assert "vanishes among people with the same job, where the impact ratio is 1.00" in said(result)
-    assert "divided by the second is 0.47" in said(result)
+    assert "share is 0.47 times" in said(result)
 
 
 def test_an_adjusted_ratio_counts_only_the_people_who_have_a_match():

@@ -41,7 +41,7 @@ def test_connecticut_v_teal_is_reported_though_the_last_step_favours_the_group(u
         assert ratio["value"] == pytest.approx(own / theirs)
     assert result.verdict == figure(result.findings, subject="test")["status"] == "warning"
     screen = said(result)
-    assert "at the “test” stage: 54% against 80%" in screen and "second is 0.68" in screen
+    assert "at the “test” stage: 54% against 80%" in screen and "share is 0.68 times" in screen
     assert "23% of people whose race is Black and 14% of those whose race is White" in screen
 
 

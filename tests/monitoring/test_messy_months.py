@@ -84,6 +84,6 @@ def test_every_audit_is_consistent(seed):
         now = {entry.finding.key for entry in review.open_findings}
         assert before - now == {finding.key for finding in review.closed}
         assert (review.verdict == "action") == bool(now)
-        if "your policy judges only" in said(months):
+        if re.search("your policy (judges|tests) only", said(months)):
             assert list(checks.failed(months.facts))
         before = now

@@ -111,7 +111,7 @@ def test_a_reference_that_nobody_is_refused_in_hides_no_breach():
     assert np.isinf(finding[["value", "high"]].tolist()).all() and "infinite" in finding["note"]
     assert 10 < finding["low"] < 100 and finding["people_short"] == 100
     assert "not to be approved: 20.0% against 0.0%" in str(result)
-    assert "divided by the second is infinite" in str(result)
+    assert "share is infinitely higher" in str(result)
 
 
 def test_the_ceiling_is_its_own_limit():

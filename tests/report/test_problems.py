@@ -11,6 +11,7 @@ from examples.employer import candidates, staff
 from examples.lender import Lender
 from reaudit import audit
 from reaudit.report.charts.gaps import drivers_chart, trend_chart
+from reaudit.settings.responses import Response
 
 WORDS = {"A": "men", "B": "women"}
 NAMED = {
@@ -62,7 +63,8 @@ def test_a_pooled_figure_has_this_months_beside_it_and_a_change_has_both_ends():
     (told,) = months.brief.problems
     assert told.size.startswith("49% against 70% from m1 to m3 (38% against 70% in m3 alone)")
     assert (
-        "second is 0.70" in told.background[0] and told.background[1] == "In m3 alone it is 0.54."
+        "share is 0.70 times" in told.background[0]
+        and told.background[1] == "In m3 alone it is 0.54."
     )
     assert told.background[2].endswith(
         "widened significantly: the ratio went from 1.00 (m1) to 0.54 (m3)."
@@ -74,7 +76,7 @@ def test_one_month_within_the_limit_is_not_left_to_read_as_a_recovery():
     months = Months(NAMED)
     for approved in (480, 480, 570):
         months.audit(people(A=(700, 1000), B=(approved, 1000)))
-    assert "In m3 alone it is 0.81. That one snapshot is not enough" in said(months)
+    assert "In m3 alone it is 0.81. That could be chance" in said(months)
 
 
 def test_a_recovery_or_an_explanation_stays_with_the_problem_however_briefly_it_is_told():
@@ -171,17 +173,63 @@ def by_race_and_sex(black_men):
     return audit(rows.assign(race=rows["group"].str[:5], sex=rows["group"].str[6]), columns)
 
 
-def test_if_only_an_intersection_is_harmed_it_is_the_one_problem():
-    (problem,) = by_race_and_sex(black_men=700).problems
-    assert "whose race is Black and whose sex is F were less likely" in problem["title"]
-    assert {finding["group"] for finding in problem["findings"]} == {"Black × F", "Black", "F"}
-
-
-def test_problems_that_share_people_say_so_and_name_those_who_are_worst_off():
-    result = by_race_and_sex(black_men=520)
-    assert [problem["group"] for problem in result.problems] == ["Black", "F"]
-    assert "widest for people whose race is Black and whose sex is F (20% against" in said(result)
+@pytest.mark.parametrize("black_men", [700, 520])
+def test_problems_that_share_people_say_so_and_name_those_who_are_worst_off(black_men):
+    result = by_race_and_sex(black_men)
+    assert {problem["group"] for problem in result.problems} == {"Black", "F"}
+    assert (
+        "widest for people whose race is Black and whose sex is F" in result.problems[1]["sentence"]
+    )
+    assert "whose sex is F, it is 20% against 70%" in said(result)
     assert "the same people also count in problem 1" in said(result)
+    assert not re.search("within your policy|is cleared", said(result))
+
+
+def by_job(**jobs):
+    return pd.concat(people(A=a, B=b).assign(job=job) for job, (a, b) in jobs.items())
+
+
+def test_strata_are_not_said_to_explain_a_gap_that_one_of_them_has():
+    rows = by_job(
+        easy=((2700, 3000), (270, 300)),
+        hard=((90, 300), (450, 1500)),
+        driver=((60, 100), (25, 100)),
+    )
+    text = said(audit(rows, NAMED | {"strata": ["job"]}))
+    assert "However, it is 0.42 where job is driver" in text and "may explain it" not in text
+    text = said(audit(rows.query("job != 'driver'"), NAMED | {"strata": ["job"]}))
+    assert "though differences in job may explain it" in text
+
+
+def test_a_problem_is_not_said_to_be_over_while_part_of_it_is_in_breach():
+    months = Months(NAMED | {"strata": ["job"]}, policy={"within_strata": True})
+    for women in (600, 600, 1400):
+        months.audit(by_job(a=((1400, 2000), (women, 2000)), b=((140, 200), (60, 200))))
+    (told,) = months.brief.problems
+    assert "within the limit" not in told.text
+    assert "0.43 times as likely as men to be approved, where job is b" in " ".join(told.background)
+
+
+def test_confirmed_strata_are_not_repeated_as_a_possible_problem():
+    rows = by_job(easy=((180, 200), (480, 800)), hard=((320, 800), (30, 200)))
+    result = audit(rows, NAMED | {"strata": ["job"]}, policy={"within_strata": True})
+    assert (len(result.problems), result.possible_problems) == (2, [])
+
+
+def test_controls_are_not_said_to_explain_a_problem_with_a_like_for_like_breach():
+    rows = staff(6000).assign(job=lambda rows: np.where(rows.index % 12, "clerk", "engineer"))
+    is_underpaid = (rows["sex"] == "female") & (rows["job"] == "engineer")
+    rows["salary"] = (30_000 * 1.15 ** rows["grade"] + rows.index % 900) * (1 - 0.1 * is_underpaid)
+    text = said(audit(rows, PAY | {"strata": ["job"]}, policy={"within_strata": True}))
+    assert re.search("not explained: .* lower for women than for men, where job is engineer", text)
+    assert "may explain" not in text
+
+
+def test_a_reference_that_is_too_small_and_the_groups_that_go_unassessed_are_named():
+    text = said(audit(people(A=(10, 20), B=(300, 600)), NAMED))
+    assert (
+        "The reference group for group is too small" in text and "has no result for women." in text
+    )
 
 
 def test_months_whose_mix_and_rates_both_moved_are_compared_with_like_months():
@@ -235,6 +283,15 @@ def test_problems_are_ordered_by_seriousness_whatever_their_kind():
 
     # The approvals are 1.4 times the permitted gap.
     assert (order(0.125), order(0.5)) == (["decision", "rate"], ["rate", "decision"])
+
+
+def test_a_warning_within_an_accepted_problem_is_in_the_verdict():
+    months = Months(NAMED, policy={"metrics": ["impact_ratio", "adverse_ratio"], "ceiling": 1.9})
+    answer = {"response": "accepted", "reason": "A need", "owner": "Risk", "until": "m9"}
+    months.responses = [Response(attribute="group", group="B", **answer)]
+    review, _ = months.audit(people(A=(700, 1000), B=(400, 1000)))
+    assert review.verdict == "warning" and len(months.brief.problems) == 1
+    assert "a warning that the acceptance does not cover" in months.brief.verdict
 
 
 def test_a_count_of_blanks_names_its_population():

@@ -54,7 +54,7 @@ def against_reference(
 
 def too_few(policy: Policy, *, is_estimated: bool) -> str:
     if is_estimated:
-        return f"evidence worth under {policy.min_group_size} people of known group"
+        return f"an effective sample size under {policy.min_group_size}"
     return f"under {policy.min_group_size} rows"
 
 

@@ -18,6 +18,7 @@ from reaudit.disparity.statuses import GroupTest, decide
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 
+SMALL_REFERENCE = "the reference group has"
 NO_GROUP = "no row has a known group"
 
 
@@ -116,5 +117,5 @@ def _why_not(case: Case, index: int) -> str:
         is_alone = len(evidence.groups) == 1
         return "there is no other group" if is_alone else "no other group can be compared with it"
     if not comparison.large[case.reference]:
-        return f"the reference group has {few}"
+        return f"{SMALL_REFERENCE} {few}"
     return evidence.why_untestable(index, case.reference)

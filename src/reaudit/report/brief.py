@@ -52,7 +52,7 @@ BACKGROUND = [
     evidence.as_refusals,
     evidence.other_side,
     evidence.stages,
-    evidence.widest_part,
+    evidence.overlap,
     checks.explained_by_strata,
 ]
 """What the summary adds to a problem's two sentences."""

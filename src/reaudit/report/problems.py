@@ -6,9 +6,9 @@ from math import inf, nan
 
 from reaudit.base.metrics import IMPACT_RATIO, LIKE_FOR_LIKE_GAP
 from reaudit.base.periods import time_order
-from reaudit.base.premises import PREMISES
+from reaudit.base.premises import PREMISES, STRATA
 from reaudit.base.tables import Row
-from reaudit.disparity.findings import STATUSES, FindingName, Key
+from reaudit.disparity.findings import STATUSES, FindingName
 from reaudit.disparity.folding import conditions_of
 from reaudit.disparity.measures import DEFAULT_TOLERANCE
 from reaudit.monitoring.month import MonthAudit
@@ -18,6 +18,7 @@ from reaudit.report.sentences.text import is_defined
 
 LEVELS = ("action", "accepted", "warning", "inconclusive")
 """Most serious first. A problem at the first two is confirmed, and at the others only possible."""
+_POSSIBLE = LEVELS.index("warning")
 Cell = tuple[str, frozenset[tuple[str, ...]]]
 """An amount, or "" for the decision and its stages; and the conditions that the people meet."""
 
@@ -31,11 +32,13 @@ class Problem:
     findings: list[Row]
     """All of the group's findings on this outcome, whatever their status."""
     parts: list[Row]
-    """The findings of overlapping groups, such as intersections, that belong to this problem."""
+    """The findings of intersections and strata within the group that are a concern too."""
     entries: list[OpenFinding]
     """The open findings among all of those."""
     since: str
     """The snapshot in which the first of them opened. It is empty if none is open."""
+    seems_over: bool
+    """Whether this snapshot on its own clears every one of them."""
 
     @property
     def is_open(self) -> bool:
@@ -46,7 +49,6 @@ def problems_of(month: MonthAudit, context: Context) -> list[Problem]:
     """Most serious first: by level, and then by the group's size times the size of its gap.
 
     An intersection or a stratum is part of its whole group's problem, unless it is more serious.
-    If it is the only part of the group that is not cleared, the group is part of its problem.
     """
     entries = {entry.finding.key: entry for entry in month.review.open_findings}
 
@@ -61,16 +63,21 @@ def problems_of(month: MonthAudit, context: Context) -> list[Problem]:
     levels = {cell: min(level for level, _ in rows) for cell, rows in cells.items()}
     levels = {cell: level for cell, level in levels.items() if level < len(LEVELS)}
 
-    sources = {whole: part for whole in levels if (part := _only_source(whole, cells, levels))}
-    # A part that also lies within a wider problem stays there, and so cannot take over another.
-    wider = [cell for cell in levels if cell not in sources]
-    sources = {w: part for w, part in sources.items() if not any(_is_part(part, c) for c in wider)}
+    def contains(whole: Cell, part: Cell) -> bool:
+        return _is_part(part, whole) and levels[whole] <= levels[part]
 
-    def contains(outer: Cell, inner: Cell) -> bool:
-        if outer in sources or inner in sources:
-            return sources.get(inner) == outer
-        return _is_part(inner, outer) and levels[outer] <= levels[inner]
+    def only_repeats_its_strata(cell: Cell) -> bool:
+        checks = {row["withheld_by"] for level, row in cells[cell] if level < len(LEVELS)}
+        is_confirmed = (_is_part(part, cell) and levels[part] < _POSSIBLE for part in levels)
+        return context.params.policy.within_strata and checks == {STRATA.name} and any(is_confirmed)
 
+    levels = {
+        c: level
+        for c, level in levels.items()
+        if level < _POSSIBLE or not only_repeats_its_strata(c)
+    }
+    now = month.findings[(month.findings["window"] == "") & (month.findings["status"] == "cleared")]
+    recovered = {FindingName.of(row).key for row in now.to_dict("records")}
     found = []
     for cell in (cell for cell in levels if not any(contains(other, cell) for other in levels)):
         ranked = sorted(cells[cell], key=lambda pair: (pair[0], *_how_plain(pair[1], context)))
@@ -80,26 +87,14 @@ def problems_of(month: MonthAudit, context: Context) -> list[Problem]:
         opened = list(filter(None, map(entry, [*own, *parts])))
         since = min((entry.since for entry in opened), key=time_order, default="")
         lead = _as_warned(own[0], month, context)
-        found.append(Problem(LEVELS[levels[cell]], lead, own, parts, opened, since))
-    now = month.findings[(month.findings["window"] == "") & (month.findings["status"] == "cleared")]
-    recovered = {FindingName.of(row).key for row in now.to_dict("records")}
-    return sorted(found, key=lambda problem: _how_serious(problem, recovered, context))
+        keys = [entry.finding.key for entry in opened] or [FindingName.of(own[0]).key]
+        is_over = recovered.issuperset(keys)
+        found.append(Problem(LEVELS[levels[cell]], lead, own, parts, opened, since, is_over))
+    return sorted(found, key=lambda problem: _how_serious(problem, context))
 
 
 def _is_part(part: Cell, whole: Cell) -> bool:
     return part[0] == whole[0] and whole[1] < part[1]
-
-
-def _only_source(
-    whole: Cell, cells: dict[Cell, list[tuple[int, Row]]], levels: dict[Cell, int]
-) -> Cell | None:
-    """The one part of a group that accounts for its problem, if all its other parts are cleared."""
-    parts = [cell for cell in cells if _is_part(cell, whole)]
-    unclear = [p for p in parts if any(row["status"] != "cleared" for _, row in cells[p])]
-    is_only = (
-        len(unclear) == 1 < len(parts) and levels.get(unclear[0], len(LEVELS)) <= levels[whole]
-    )
-    return unclear[0] if is_only else None
 
 
 def excess(row: Row, context: Context, column: str = "value") -> float:
@@ -118,13 +113,16 @@ def is_past_limit(row: Row, column: str = "value") -> bool:
     )
 
 
+def may_be_past_limit(row: Row) -> bool:
+    """Whether the finding's confidence interval reaches past the limit."""
+    return is_past_limit(row, "low" if row["worse"] == "lower" else "high")
+
+
 def _level(row: Row, entry: OpenFinding | None) -> int:
     if entry:
         return int(entry.is_accepted)
-    may_be_past = is_past_limit(row, "low" if row["worse"] == "lower" else "high")
-    is_concern = row["status"] == "warning" or (
-        row["status"] == "inconclusive" and row["real_gap"] and may_be_past
-    )
+    is_doubtful = row["status"] == "inconclusive" and row["real_gap"] and may_be_past_limit(row)
+    is_concern = is_doubtful or row["status"] == "warning"
     return LEVELS.index(row["status"]) if is_concern else len(LEVELS)
 
 
@@ -140,12 +138,11 @@ def _how_plain(row: Row, context: Context) -> tuple[object, ...]:
     )
 
 
-def _how_serious(problem: Problem, recovered: set[Key], context: Context) -> tuple[object, ...]:
+def _how_serious(problem: Problem, context: Context) -> tuple[object, ...]:
     lead = problem.lead
     size = lead["n"] * excess(lead, context) if context.shows_finding(lead) else nan
     size = size if is_defined(size) or size == inf else -inf
-    is_over = FindingName.of(lead).key in recovered
-    return LEVELS.index(problem.status), lead["status"] != "breach", is_over, -size
+    return LEVELS.index(problem.status), lead["status"] != "breach", problem.seems_over, -size
 
 
 def _as_warned(row: Row, month: MonthAudit, context: Context) -> Row:

@@ -99,8 +99,8 @@ def _conclusion(found: "Alternatives", context: Context) -> str:
             return f"There is too little data to look for a fairer model: {found.obstacle}."
         case "cost_unknown":
             return (
-                "A fairer way to decide may exist, but the audit cannot recommend one. Without "
-                "everyone's true outcome, it cannot tell how many more decisions would go wrong."
+                "The audit cannot recommend a fairer way to decide, because it does not know how "
+                "everyone would have fared. That does not mean that no fix exists."
             )
         case "baseline_unclear":
             return (
@@ -236,6 +236,7 @@ def _challenger(row: Row, context: Context) -> str:
         f"{context.favoured}, {name} {' and '.join(moves)}."
     )
     text += " Its cost cannot be measured without everyone's true outcome." * (len(moves) == 1)
+    text += f" Note: {row['note']}." * bool(row["note"])
     return text + (f" It {widened_words(row['widens'])}." if row["widens"] else "")
 
 

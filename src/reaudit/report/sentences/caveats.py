@@ -8,6 +8,7 @@ from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
 from reaudit.base.premises import LABELS
 from reaudit.base.tables import Row
 from reaudit.disparity.drivers import TAKEN_AS_CODES
+from reaudit.disparity.judging import SMALL_REFERENCE
 from reaudit.disparity.measures import stage_metrics
 from reaudit.disparity.premises.left_out import NOTABLE
 from reaudit.monitoring.premises import FILLED_IN
@@ -58,8 +59,21 @@ def unassessed_groups(facts: Facts) -> Iterator[Note]:
     if any(row["rows_needed"] for row in facts.statuses if row["status"] == "not_assessable"):
         least = facts.context.params.policy.min_group_size
         said += [f"A comparison needs {least} people on each side."] * bool(said)
+    rows = (r for r in facts.statuses if (r["attribute"], r["group"], "") in whole - assessed)
+    shown = [r for r in rows if facts.context.is_whole(r) and facts.context.shows(r["n"])]
+    for attribute in dict.fromkeys(
+        r["attribute"] for r in shown if r["note"].startswith(SMALL_REFERENCE)
+    ):
+        yield Note(
+            f"The reference group for {prose(attribute)} is too small, or too weakly identified, "
+            "for other groups to be compared with it.",
+            Rank.TERMINAL,
+            "Name another reference, or none.",
+        )
     if said:
         yield Note(" ".join(said), Rank.SUMMARY if facts.problems else Rank.TERMINAL)
+    if largest := [names.people(r, facts.context) for r in sorted(shown, key=lambda r: -r["n"])]:
+        yield Note(f"The audit has no result for {listed(largest, 3)}.")
 
 
 def estimated_groups(facts: Facts) -> Iterator[Note]:

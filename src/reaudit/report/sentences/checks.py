@@ -78,17 +78,39 @@ def explaining_strata(problem: Problem, facts: Facts) -> list[Row]:
     return [] if problem.lead["stratum"] else shown
 
 
+def worst_stratum(problem: Problem, facts: Facts) -> Row | None:
+    """The stratum in which this snapshot shows the group significantly behind, past the limit."""
+    lead, context = problem.lead, facts.context
+    measure, own = (
+        context.measure(lead),
+        matching(facts.measured.groups, lead, f"{TRACK} reference"),
+    )
+    rows = [
+        row
+        for row in own[own["stratum"].str.contains("=")].to_dict("records")
+        if row["n"]
+        >= max(context.params.policy.min_group_size, context.params.report.suppress_below)
+        and _is_past(row | {"limit": lead["limit"]}, context)
+        and measure.sign * (row["high" if measure.sign > 0 else "low"] - measure.parity) < 0
+    ]
+    return min(rows, key=lambda row: measure.sign * row["value"], default=None)
+
+
 def explained_by_strata(problem: Problem, facts: Facts) -> Iterator[str]:
+    context = facts.context
     for row in explaining_strata(problem, facts):
-        measure, figure = facts.context.measure(row), facts.context.figure(row, row["value"])
+        measure, name = context.measure(row), names.figure_name(row)
         how = "reverses" if measure.sign * (row["value"] - measure.parity) > 0 else "shrinks"
         how = "vanishes" if row["low"] <= measure.parity <= row["high"] else how
         yield (
-            f"The gap {how} {names.stratum_words(row['stratum'])}, where the "
-            f"{names.figure_name(row)} is {figure}{_matched(row)}."
-            + " That does not close the problem."
-            * problem.is_open
+            f"On average, the gap {how} {names.stratum_words(row['stratum'])}, where the {name} is "
+            f"{context.figure(row, row['value'])}{_matched(row)}."
         )
+        if worst := worst_stratum(problem, facts):
+            where = f"{names.stratum_words(worst['stratum'])}, in {context.snapshot}"
+            yield f"However, it is {context.figure(worst, worst['value'])} {where}."
+        elif problem.is_open:
+            yield "That does not close the problem."
 
 
 def _failures(facts: Facts) -> dict[str, list[Row]]:
@@ -196,7 +218,8 @@ def _what_would_overturn(row: Row, context: Context) -> str:
         )
         member = "belong to the first group" if " who" in group else f"are in fact {group}"
         many = f"about {count(row['tipping_share'] * row['tipping_of'])} or more of the"
-        which = f"{many} {context.unit} who are left out were {harm} and {member}"
+        which = f"{many} {context.unit} who are left out were {harm}"
+        which += f" and {member}" * (row["in_group"] != row["n"])
         if row["blank"] == row["attribute"] and not outcome.among:
             pool = f"{count(row['tipping_of'])} {context.unit} with no known {prose(row['blank'])}"
             which = f"over {percent(row['tipping_share'])} of the {pool} who were {harm} {member}"

@@ -9,9 +9,17 @@ from reaudit.disparity.findings import ALL_MONTHS
 from reaudit.disparity.measures import DEFAULT_TOLERANCE, stage_metrics
 from reaudit.disparity.regression_figures import ODDS_RATIO, REGRESSION_GAP
 from reaudit.report.facts import Facts, matching
-from reaudit.report.problems import Problem, excess, is_past_limit
+from reaudit.report.problems import Problem, is_past_limit
 from reaudit.report.sentences import names
-from reaudit.report.sentences.statement import also_like_for_like, figures, means
+from reaudit.report.sentences.statement import (
+    also_like_for_like,
+    figures,
+    is_explained,
+    like_for_like,
+    means,
+    unexplained_part,
+    widest_part,
+)
 from reaudit.report.sentences.text import (
     capital,
     count,
@@ -32,11 +40,11 @@ def limit(problem: Problem, facts: Facts) -> Iterator[str]:
     row, context = problem.lead, facts.context
     measure = context.measure(row)
     if measure.is_ratio and context.shows_finding(row):
-        bound = f"{'lowest' if measure.sign > 0 else 'highest'} that your policy allows"
-        bound = f", and the {bound} is {context.ratio(row['limit'])}" * (
-            not measure.any_gap_breaches
-        )
-        yield f"The first share divided by the second is {context.ratio(row['value'])}{bound}."
+        ratio, end = context.ratio(row["value"]), "lowest" if measure.sign > 0 else "highest"
+        bound = f", and the {end} that your policy allows is {context.ratio(row['limit'])}"
+        bound *= not measure.any_gap_breaches
+        times = f"{ratio} times the second's" if is_defined(row["value"]) else "infinitely higher"
+        yield f"The first group's share is {times}{bound}."
     elif measure.amount and not measure.any_gap_breaches:
         size = f"{percent(DEFAULT_TOLERANCE)} of the reference group's average"
         if measure.limit is not None:
@@ -56,10 +64,15 @@ def other_period(problem: Problem, facts: Facts) -> Iterator[str]:
         yield f"{capital(during(other['period']))} taken together, the {name} is {figure}."
     elif context.measure(row).is_ratio:
         yield f"In {context.snapshot} alone it is {context.ratio(other['value'])}."
-    if is_pooled and problem.is_open and other["status"] == "cleared":
+    rest = (facts.beside(finding, window="") for finding in (*problem.findings, *problem.parts))
+    still = next((r for r in rest if r and r["status"] == "breach"), None)
+    if is_pooled and still and other["status"] != "breach":
+        clause = names.comparison(still, context, still["value"])
+        yield f"In {context.snapshot}, however, {clause}, which is a breach on its own."
+    elif is_pooled and problem.is_open and other["status"] == "cleared":
         yield "The problem stays open until the longer period is cleared too."
     elif is_pooled and problem.is_open and not is_past_limit(other):
-        yield "That one snapshot is not enough to show that the problem is over."
+        yield "That could be chance, so it does not show that the problem is over."
 
 
 def other_side(problem: Problem, facts: Facts) -> Iterator[str]:
@@ -69,25 +82,30 @@ def other_side(problem: Problem, facts: Facts) -> Iterator[str]:
         raws = (facts.beside(lead, metric=metric) for metric in (MEAN_GAP, *METRICS))
         if raw := next(filter(None, raws), None):
             name, levels = names.measure_name(raw, context), means(raw, facts)
-            yield (
-                f"With no allowance for those factors, {name} was {figures(raw, context)}{levels}. "
-                "That raw gap is judged separately, and does not lessen this problem."
-            )
-    elif also_like_for_like(problem, facts):
-        yield "The first gap compares everyone, and the second compares only similar people."
-    elif row := facts.beside(lead, metric=LIKE_FOR_LIKE_GAP):
+            yield f"Ignoring those factors, {name} was {figures(raw, context)}{levels}."
+            if not is_past_limit(raw):
+                yield "The gap between similar people counts even if that one is within the limit."
+    elif row := also_like_for_like(problem, facts):
+        raw_gap, gap = figures(lead, context), figures(row, context)
+        yield f"“{raw_gap}” compares everyone, and “{gap}” compares only similar people."
+    elif row := like_for_like(problem, facts):
         raw = abs(
             lead["rate"] - lead["reference_rate"] if lead["metric"] in METRICS else lead["value"]
         )
         how_much = "the whole" if abs(row["value"]) < 0.9 * raw else "the"
         meaning = f"so those factors do not explain {how_much} gap"
-        if row["status"] == "cleared" and row["real_gap"]:
-            meaning = "which is statistically significant but within your policy's limit"
-        elif not row["real_gap"]:
-            meaning = "so those factors may explain the gap"
+        if is_explained(row):
+            meaning = f"so those factors may explain {'most of ' * row['real_gap']}the gap"
             meaning += ", though that does not close the problem" * problem.is_open
+        elif not row["real_gap"]:
+            meaning = "but the data cannot show whether those factors explain the gap"
         name = names.measure_name(row, context)
         opening = capital(names.alike(row, context))
+        part = unexplained_part(problem)
+        if part and is_explained(row):
+            meaning = "but part of the problem is not explained"
+            if context.shows_finding(part):
+                meaning += f": {names.comparison(part, context, part['value'])}"
         yield f"{opening}, {name} was {figures(row, context)}, {meaning}."
 
 
@@ -123,15 +141,12 @@ def _shares(row: Row, facts: Facts) -> str:
     return f"{groups} were {context.happened(names.outcome_of(row))}{when}"
 
 
-def widest_part(problem: Problem, facts: Facts) -> Iterator[str]:
+def overlap(problem: Problem, facts: Facts) -> Iterator[str]:
     """Where within the group the gap is concentrated, and which problems share those people."""
-    lead, context = problem.lead, facts.context
-    parts = [row for row in problem.parts if context.shows_finding(row) and row["real_gap"]]
-    same = [r for r in parts if all(r[name] == lead[name] for name in ("subject", "metric"))]
-    row = max(same, key=lambda row: excess(row, context), default=None)
-    if row and excess(row, context) > 1.5 * excess(lead, context):
-        whom = f"{names.people(row, context)}{names.within(row)}"
-        yield f"The gap is widest for {whom} ({figures(row, context)} {during(row['period'])})."
+    context, parts = facts.context, problem.parts
+    if row := widest_part(problem, facts):
+        whom = f"For {names.people(row, context)}{names.within(row)}"
+        yield f"{whom}, it is {figures(row, context)} {during(row['period'])}."
     shared = [
         str(position)
         for position, other in enumerate(facts.problems, 1)

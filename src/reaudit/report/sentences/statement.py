@@ -1,15 +1,15 @@
 """The two sentences that state a problem."""
 
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
-from reaudit.base.premises import PREMISES, STRATA
+from reaudit.base.premises import COMPARABLE, PREMISES, STRATA
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import named_reference
 from reaudit.monitoring.review import ONLY_SEQUENTIAL
 from reaudit.report.context import Context
 from reaudit.report.facts import TRACK, Facts, matching
-from reaudit.report.problems import Problem
+from reaudit.report.problems import Problem, excess, is_past_limit
 from reaudit.report.sentences import names
-from reaudit.report.sentences.checks import explaining_strata
+from reaudit.report.sentences.checks import explaining_strata, worst_stratum
 from reaudit.report.sentences.responses import next_step
 from reaudit.report.sentences.text import (
     capital,
@@ -20,6 +20,9 @@ from reaudit.report.sentences.text import (
     prose,
     two_rates,
 )
+from reaudit.settings.columns import END_TO_END
+
+_FAR_WIDER = 1.5
 
 
 def what(problem: Problem, facts: Facts) -> tuple[str, str]:
@@ -34,12 +37,19 @@ def what(problem: Problem, facts: Facts) -> tuple[str, str]:
     return capital(_title(lead, context)), size
 
 
-def also_like_for_like(problem: Problem, facts: Facts) -> Row | None:
-    """The like-for-like gap in an amount, if it is as serious as the raw gap that leads."""
+def like_for_like(problem: Problem, facts: Facts) -> Row | None:
+    """The like-for-like counterpart of the raw gap that leads. An error rate has none."""
     lead = problem.lead
-    other = facts.beside(lead, metric=LIKE_FOR_LIKE_GAP)
-    is_told = facts.context.measure(lead).amount and lead["metric"] != LIKE_FOR_LIKE_GAP
-    return other if is_told and other and other["status"] == lead["status"] else None
+    if lead["metric"] == LIKE_FOR_LIKE_GAP or names.outcome_of(lead).among:
+        return None
+    return facts.beside(lead, metric=LIKE_FOR_LIKE_GAP)
+
+
+def also_like_for_like(problem: Problem, facts: Facts) -> Row | None:
+    """That counterpart for an amount, if it is as serious as the raw gap."""
+    lead, other = problem.lead, like_for_like(problem, facts)
+    is_as_serious = other and other["real_gap"] and other["status"] == lead["status"]
+    return other if is_as_serious and facts.context.measure(lead).amount else None
 
 
 def figures(row: Row, context: Context) -> str:
@@ -55,7 +65,7 @@ def standing(problem: Problem, facts: Facts) -> str:
     """The second sentence: how certain the problem is, since when, and what is to be done."""
     lead, context = problem.lead, facts.context
     if not problem.is_open:
-        doubt, also = _doubt(lead, context), qualifier(problem, facts).replace("though", "and")
+        doubt, also = _doubt(lead, context), qualifier(problem, facts, "and")
         return (
             f"The gap is statistically significant, but {doubt}{also}; it should be investigated."
         )
@@ -75,20 +85,47 @@ def standing(problem: Problem, facts: Facts) -> str:
     return f"{certainty}; {what} was first confirmed in {problem.since}, and {step}."
 
 
-def qualifier(problem: Problem, facts: Facts) -> str:
+def qualifier(problem: Problem, facts: Facts, link: str = "though") -> str:
     """What could change the committee's decision, and so stays with the problem in every view."""
-    lead, snapshot = problem.lead, facts.context.snapshot
-    now, alike = facts.beside(lead, window=""), facts.beside(lead, metric=LIKE_FOR_LIKE_GAP)
-    if now and now["status"] == "cleared" and lead["period"] != snapshot:
-        return f", though {snapshot} on its own is within the limit"
-    latest = matching(facts.month.findings, lead | {"window": ""}, f"{TRACK} stratum window")
-    is_absent = matching(facts.measured.groups, lead, "attribute group").empty
-    if lead["period"] != snapshot and (is_absent or "not_assessable" in set(latest["status"])):
-        return f", though {snapshot} on its own has too few of them to compare"
-    if alike and lead["metric"] != LIKE_FOR_LIKE_GAP and not alike["real_gap"]:
-        return ", though legitimate factors may explain it"
-    strata = listed(prose(row["stratum"]) for row in explaining_strata(problem, facts))
-    return f", though differences in {strata} may explain it" * bool(strata)
+    lead, snapshot, clauses = problem.lead, facts.context.snapshot, []
+    if lead["period"] != snapshot:
+        latest = matching(facts.month.findings, lead | {"window": ""}, f"{TRACK} stratum window")
+        is_absent = matching(facts.measured.groups, lead, "attribute group").empty
+        if problem.seems_over:
+            clauses.append(f"{snapshot} on its own is within the limit")
+        elif is_absent or "not_assessable" in set(latest["status"]):
+            clauses.append(f"{snapshot} on its own has too few of them to compare")
+    strata = explaining_strata(problem, facts) * (not worst_stratum(problem, facts))
+    causes = [f"differences in {prose(row['stratum'])}" for row in strata]
+    alike = like_for_like(problem, facts)
+    if alike and is_explained(alike) and not unexplained_part(problem):
+        causes.append("legitimate factors")
+    clauses += [f"{listed(causes)} may explain it"] * bool(causes)
+    text = f", {link} {listed(clauses)}" * bool(clauses)
+    if part := widest_part(problem, facts):
+        text += f", and it is widest for {names.people(part, facts.context)}{names.within(part)}"
+    return text
+
+
+def widest_part(problem: Problem, facts: Facts) -> Row | None:
+    """The intersection or stratum whose gap is far wider than the whole group's, if any."""
+    lead, context = problem.lead, facts.context
+    parts = (row for row in problem.parts if context.shows_finding(row) and row["real_gap"])
+    same = (r for r in parts if all(r[name] == lead[name] for name in ("subject", "metric")))
+    row = max(same, key=lambda row: excess(row, context), default=None)
+    return row if row and excess(row, context) > _FAR_WIDER * excess(lead, context) > 0 else None
+
+
+def unexplained_part(problem: Problem) -> Row | None:
+    """A like-for-like breach or warning anywhere in the problem, such as at one stage."""
+    rows = (r for r in (*problem.findings, *problem.parts) if r["metric"] == LIKE_FOR_LIKE_GAP)
+    return next((r for r in rows if r["status"] in ("breach", "warning") and r["real_gap"]), None)
+
+
+def is_explained(alike: Row) -> bool:
+    """Whether a like-for-like gap is within the limit, and speaks for most of the group."""
+    is_small = alike["status"] in ("cleared", "inconclusive") and not is_past_limit(alike)
+    return is_small and alike["withheld_by"] != COMPARABLE.name
 
 
 def _title(row: Row, context: Context) -> str:
@@ -128,6 +165,8 @@ def _size(problem: Problem, facts: Facts) -> str:
     is_sampled = measure.is_like_for_like and facts.measured.like_for_like["sampled_from"].any()
     people = "an estimated " if is_estimated else "a sample of " if is_sampled else "the "
     people += names.headcount(row, context, is_repeat=True)
+    steps = context.params.columns.funnel.get(row["subject"], [])
+    people += " who reached that stage" * (len(steps) > 1 and row["subject"] != END_TO_END)
     outcome = names.outcome_of(row).on(subject := context.params.columns.subject)
     costs_people = outcome.column == subject and outcome.favourable == (measure.worse == "lower")
     if not (costs_people and row["people_short"] >= 0.5):
@@ -144,21 +183,18 @@ def means(row: Row, facts: Facts) -> str:
     if row["metric"] != MEAN_GAP or row["window"] or not is_defined(row["rate"]):
         return ""
     own, theirs = (facts.context.level(row, row[side]) for side in ("rate", "reference_rate"))
-    return f" ({'roughly ' * (row['subject'] in facts.rounded)}{own} against {theirs})" * (
-        own != theirs
-    )
+    roughly = "roughly " * (row["subject"] in facts.rounded)
+    return f" ({roughly}{own} against {theirs})" if own != theirs else ""
 
 
 def _doubt(row: Row, context: Context) -> str:
     """Why a significant gap is not a confirmed problem."""
     if row["withheld_by"] == ONLY_SEQUENTIAL:
         return "your policy waits for the sequential test to confirm a breach"
-    if row["status"] != "warning":
-        return "it may be within your policy's limit"
-    if row["withheld_by"] not in PREMISES:
-        return "there are too few people to confirm that it is beyond your policy's limit"
+    if row["status"] != "warning" or row["withheld_by"] not in PREMISES:
+        return "its true size could be within your policy's limit"
     if row["withheld_by"] == STRATA.name and row["stratum"]:
         return "your policy judges only the overall gap"
     name = named_reference(row["attribute"], context.params.columns)
     reference = names.people(row | {"group": name}, context) if name else "the reference group"
-    return f"your policy judges only gaps to {reference}"
+    return f"your policy tests only whether other groups are behind {reference}"

@@ -9,7 +9,7 @@ from reaudit.base.premises import LEFT_OUT
 from reaudit.base.tables import Row
 from reaudit.disparity.measures import measures_of
 from reaudit.report.facts import TRACK, Facts, Note, Rank, matching
-from reaudit.report.problems import excess, is_past_limit
+from reaudit.report.problems import excess, is_past_limit, may_be_past_limit
 from reaudit.report.sentences import names
 from reaudit.report.sentences.text import capital, chance, during, listed, number, prose, two_rates
 
@@ -38,6 +38,9 @@ def _conclusion(facts: Facts) -> str:
         return "Cleared: every group that is large enough to assess is within your policy's limits."
     if status == "not_assessable":
         return f"Not assessable: no group could be compared with another. {_NO_PASS}"
+    if status == "warning" and not n:
+        warning = "the evidence has a warning that the acceptance does not cover"
+        return f"Look closer: the committee has accepted {accepted}, but {warning}. {_NO_PASS}"
     if n:
         opening = "Look closer" if status == "warning" else "Inconclusive"
         rest = f"besides {others[0]}" if others else "but has confirmed none"
@@ -86,9 +89,8 @@ def scope(facts: Facts) -> str:
     text = f"This audit compares groups by {listed(map(prose, columns.protected), 6)} on {what}."
     text += f" It also compares them {listed(more)}." * bool(more)
     factors = listed(map(prose, columns.controls), 8)
-    return text + f" Like for like, the legitimate factors are held equal: {factors}." * bool(
-        factors
-    )
+    alike = f" Like for like, the legitimate factors are held equal: {factors}."
+    return text + alike * bool(factors)
 
 
 def other_results(facts: Facts) -> Iterator[Note]:
@@ -98,13 +100,13 @@ def other_results(facts: Facts) -> Iterator[Note]:
     # If a check withholds the pass, the terminal explains that instead.
     rank = Rank.SUMMARY if any(row["withheld_by"] for row in facts.statuses) else Rank.TERMINAL
     if facts.problems:
-        troubled = {problem.lead["attribute"] for problem in facts.problems}
+        troubled = {row["attribute"] for p in facts.problems for row in (p.lead, *p.parts)}
         unsure = {row["attribute"] for row in facts.statuses if row["status"] == "inconclusive"}
         rest = [row["attribute"] for row in rows if row["attribute"] not in troubled]
         if cleared := listed(prose(name) for name in rest if name not in unsure):
-            yield Note(f"By {cleared}, every group that could be assessed is cleared.")
+            yield Note(f"By {cleared} alone, every group that could be assessed is cleared.")
         if open_ended := listed(prose(name) for name in rest if name in unsure):
-            yield Note(f"By {open_ended} alone, the result is inconclusive.")
+            yield Note(f"By {open_ended} alone, a problem is neither confirmed nor ruled out.")
     elif row := _furthest_behind(facts):
         chance_or_not = "" if row["real_gap"] else ", and it could be chance"
         text = f"{_gap(row, facts)} That is the largest overall gap on this measure{chance_or_not}."
@@ -140,15 +142,12 @@ def smaller_gaps(facts: Facts) -> Iterator[Note]:
     """Where most people are approved, a ratio near 1 can hide a large gap in refusals."""
     told = [p.lead for p in facts.problems] or filter(None, [_furthest_behind(facts)])
     context, seen = facts.context, {(row["attribute"], row["group"]) for row in told}
-    for row in facts.statuses:
-        key, is_shown = (row["attribute"], row["group"]), context.shows_finding(row)
-        if (
-            is_shown
-            and row["real_gap"]
-            and row["metric"] in METRICS
-            and context.is_whole(row)
-            and key not in seen
-        ):
+    for row in (
+        row for row in facts.statuses if row["metric"] in METRICS and context.is_whole(row)
+    ):
+        key = row["attribute"], row["group"]
+        is_small = row["real_gap"] and not (row["open_since"] or may_be_past_limit(row))
+        if is_small and context.shows_finding(row) and key not in seen:
             seen.add(key)
             yield Note(f"{_gap(row, facts)} {_WITHIN}")
 
