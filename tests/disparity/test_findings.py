@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from months import DECIDED, figure, people, said
+from months import DECIDED, figure, people
 from scipy.stats import fisher_exact
 from statsmodels.stats.multitest import multipletests
 
