@@ -5,33 +5,33 @@ version: 1
 columns:
   # The true outcome.
   label:
-    # The column.
+    # The column's name.
     name: income
-    # The values that are good for the person. Give this, at_least or below.
+    # The values that are good for the person. For a score, give at_least or below instead.
     favourable: ['>50K']
-    # Numbers from this one up are favourable.
+    # Numbers greater than or equal to this are favourable.
     at_least: null
-    # Numbers under this one are favourable.
+    # Numbers less than this are favourable.
     below: null
-    # The other values. Needed only where there is more than one.
+    # The values that are bad for the person. List them if there is more than one.
     unfavourable: null
-    # Values that mean "not known yet", such as pending. Blank always does.
+    # Values that mean "not known yet", such as pending. A blank is always unknown.
     unknown: []
     # Your words for the favourable outcome, to follow "people were", such as approved.
     words: paid over $50K
-    # The rule from a snapshot on, as in {2026-03: {at_least: 0.87}}.
+    # Changes to the rule, by their first snapshot, as in {2026-03: {at_least: 0.87}}.
     changes: {}
   # The deployed decision or score.
   decision: null
-  # The steps of a funnel. Each is judged among those who passed the one before.
+  # The steps of a decision, in order. Each is tested among those who passed the earlier ones.
   stages: []
   # Prices, limits or pay, as in {rate: {better: lower, tolerance: 0.05}}.
   amounts: {}
-  # The legitimate factors. With them, every gap is also judged like for like.
+  # Columns that may legitimately affect the outcome, used to compare groups like for like.
   controls: []
-  # Your own models' scores, as in {score_v2: {better: higher}}. They are no features.
+  # Your own models' scores, as in {score_v2: {better: higher}}. Models do not use them.
   challengers: {}
-  # The protected columns. All are measured; the first is mitigated.
+  # The columns that divide people into groups, such as sex or race.
   protected:
     sex: {reference: Male, words: {Female: women, Male: men}}
     race: {reference: White, words: {Black: Black people, White: White people}}
@@ -47,9 +47,9 @@ columns:
   id: null
   # A column that identifies the person, where one person has rows under several ids.
   person: null
-  # What models may use. Default: every column with no other role.
+  # The columns that models may use. Default: the controls and every column with no role.
   features: null
-  # Columns to leave unread.
+  # Columns that are not read.
   ignore: [fnlwgt]
 
 # The random seed for every split, sample and model.
@@ -93,29 +93,29 @@ ingest:
   # A workbook's sheet. Default: the one that holds the columns you named.
   sheet: null
 
-# Which faults in the data stop a run, and which only give a warning.
+# Faults in the data. A key that names a fault takes stop, to end the run, or warn.
 validation:
   # A snapshot with fewer audited rows stops the run.
   min_rows: 1
-  # Whether to stop or warn if a feature or stratum is entirely blank.
+  # A feature or stratum is entirely blank.
   blank_column: warn
-  # Whether to stop or warn if an id occurs in several rows.
+  # An id occurs in several rows.
   repeated_id: warn
-  # Whether to stop or warn if a single feature reveals the label.
+  # A single feature reveals the label.
   label_leak: warn
-  # Whether to stop or warn if a column of the previous snapshot is absent.
+  # A column of the previous snapshot is absent.
   column_gone: warn
-  # Whether to stop or warn if a column that had values is now blank.
+  # A column that had values is now blank.
   gone_blank: warn
-  # Whether to stop or warn if a column changes between numbers and categories.
+  # A column changes between numbers and categories.
   type_changed: warn
-  # Whether to stop or warn if a new group, category or unfavourable value appears.
+  # A new group, category or unfavourable value appears.
   new_category: warn
-  # Whether to stop or warn if the row count changes by more than row_count_factor.
+  # The row count changes by more than row_count_factor.
   row_count_jump: warn
   # The factor by which the row count may rise or fall between snapshots.
   row_count_factor: 2.0
-  # Whether to stop or warn if the same file was already audited under another name.
+  # The same file was already audited under another name.
   repeated_file: stop
   # Your own Great Expectations checks, each {expectation: ..., arguments: {...}}.
   checks: []
@@ -212,7 +212,7 @@ represent:
     reconstruction_weight: 0.01
     # The weight of the fairness term (the paper's Az).
     fairness_weight: 0.5
-    # Training steps.
+    # The number of training steps.
     steps: 250
     # Whether the protected columns are inputs (aware) or not (blind).
     access: blind
@@ -230,7 +230,7 @@ represent:
     alpha: 10.0
     # closed_form (fast, one layer only) or adversarial (the paper's Algorithm 1).
     solver: closed_form
-    # Whether the protected columns are inputs (aware), as in the paper, or not (blind).
+    # Whether the protected columns are inputs (aware) or not (blind).
     access: blind
   # Linear erasure, which gives all groups the same mean (Belrose et al., 2023).
   leace:
@@ -246,7 +246,7 @@ represent:
     cells: 4
     # The weight of the fairness term, relative to the prediction loss.
     fairness_weight: 0.6
-    # Training steps.
+    # The number of training steps.
     steps: 600
 
 # Tests of how well features and representations predict the group.
@@ -260,15 +260,15 @@ probe:
 
 # The experiments of Feng et al. (2019), run on your data.
 study:
-  # Length of the list of people to review, in data/work/study/review.csv. 0 writes none.
+  # The number of people to list in data/work/study/review.csv. With 0, no list is written.
   review_rows: 200
   # Flip some favourable labels, and measure how well each score detects them.
   flipping: false
   # Vary NRL's dimensions and alpha, and the classifier's c.
   sweeps: false
-  # Also compare methods as Feng et al. do: aware, fitted on all rows, over repeated splits.
+  # Also compare methods as the paper does, fitted on all rows with the protected columns.
   paper_protocol: false
-  # Fits of each method under that protocol. Each is scored on five splits.
+  # The number of fits of each method under paper_protocol. Each is scored on five splits.
   repeats: 3
 
 # Ridge logistic regression on each representation.
@@ -349,7 +349,7 @@ measure:
   criterion: demographic_parity
   # The largest gap on that criterion that a fairer model should have.
   max_gap: null
-  # The goal for the lowest group's rate over the highest. With no goal, policy.floor applies.
+  # The goal for the lowest rate divided by the highest. With no goal, policy.floor applies.
   min_impact_ratio: null
   # How much accuracy a fairer model may give up against the baseline.
   accuracy_to_spare: 0.03
@@ -373,14 +373,14 @@ report:
 
 # Where the work runs.
 compute:
-  # Where the torch learners run: cpu; cuda; or auto, for a GPU if there is one.
+  # Where PyTorch models are trained: cpu, cuda, or auto to use a GPU if there is one.
   device: cpu
   # A Dask scheduler's address, such as tcp://127.0.0.1:8786. Default: no cluster.
   scheduler: null
 
 # When scheduled audits run.
 schedule:
-  # When `reaudit serve` looks for snapshots. Daily is best: an idle run is cheap.
+  # When `reaudit serve` looks for new snapshots, as a cron expression.
   cron: 0 6 * * *
   # The schedule's time zone, such as Europe/Paris.
   timezone: UTC

@@ -45,6 +45,15 @@ def rows(
             yield from rows(nested, own, path, listed)
 
 
+def merged(table: list[str]) -> list[str]:
+    """Give one row to the keys that share their last name, default and meaning."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for row in table:
+        key, rest = row.removeprefix("| ").split(" | ", 1)
+        alike.setdefault((key.strip("`").split(".")[-1], rest), []).append(key)
+    return [f"| {', '.join(keys)} | {rest}" for (_, rest), keys in alike.items()]
+
+
 def files() -> dict[Path, str]:
     lines, every_row = [OPENING], list(rows(Params, {}, "", {}))
     heading = "| key | default | meaning |\n|---|---|---|"
@@ -53,7 +62,7 @@ def files() -> dict[Path, str]:
         if own := [
             row.replace(f"{name}.", "", 1) for row in every_row if row.startswith(f"| `{name}.")
         ]:
-            lines += [f"\n## `{name}`\n\n{field.description}\n", heading, *own]
+            lines += [f"\n## `{name}`\n\n{field.description}\n", heading, *merged(own)]
     example = yaml.safe_load((PACKAGED / "example.yaml").read_bytes())
     return {
         CHECKOUT / "docs/reference/params.md": "\n".join(lines) + "\n",

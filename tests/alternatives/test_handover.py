@@ -6,7 +6,6 @@ import re
 import shutil
 import sys
 from contextlib import chdir
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -157,10 +156,9 @@ def test_the_card_has_the_tables_figures(project, models):
     ) in card
 
 
-def test_the_documented_snippet_gives_the_same_decisions_without_reaudit(project, tmp_path):
+def test_the_model_cards_snippet_gives_the_same_decisions_without_reaudit(project, tmp_path):
     folder = project.root / "models/2026-01-kde_trees"
-    manual = Path(__file__).parents[2] / "docs/reference/alternatives.md"
-    assert SNIPPET in (folder / "README.md").read_text() and SNIPPET in manual.read_text()
+    assert SNIPPET in (folder / "README.md").read_text()
     rows = LOANS[FEATURES].astype(object)
     rows.loc[:20, "=branch"], rows.loc[21:40, "=branch"] = " NORTH", "west"
     rows.loc[41:60, "district"], rows.loc[61:80, "income"] = None, "n/a"

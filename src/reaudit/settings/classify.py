@@ -112,7 +112,7 @@ class MeasureSettings(Section):
     max_gap: PositiveFloat | None = None
     """The largest gap on that criterion that a fairer model should have."""
     min_impact_ratio: Share | None = None
-    """The goal for the lowest group's rate over the highest. With no goal, policy.floor applies."""
+    """The goal for the lowest rate divided by the highest. With no goal, policy.floor applies."""
     accuracy_to_spare: float = Field(0.03, ge=0, le=1)
     """How much accuracy a fairer model may give up against the baseline."""
     auc_to_spare: float | None = Field(None, ge=0, le=0.5)

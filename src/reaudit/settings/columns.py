@@ -26,21 +26,21 @@ class OutcomeRule(Dated):
     ONE_OF: ClassVar[set[str]] = {"favourable", "unfavourable", "at_least", "below"}
 
     name: Name
-    """The column."""
+    """The column's name."""
     favourable: Values | None = Field(None, min_length=1)
-    """The values that are good for the person. Give this, at_least or below."""
+    """The values that are good for the person. For a score, give at_least or below instead."""
     at_least: float | None = None
-    """Numbers from this one up are favourable."""
+    """Numbers greater than or equal to this are favourable."""
     below: float | None = None
-    """Numbers under this one are favourable."""
+    """Numbers less than this are favourable."""
     unfavourable: Values | None = None
-    """The other values. Needed only where there is more than one."""
+    """The values that are bad for the person. List them if there is more than one."""
     unknown: Values = []
-    """Values that mean "not known yet", such as pending. Blank always does."""
+    """Values that mean "not known yet", such as pending. A blank is always unknown."""
     words: str | None = None
     """Your words for the favourable outcome, to follow "people were", such as approved."""
     changes: Changes = {}
-    """The rule from a snapshot on, as in {2026-03: {at_least: 0.87}}."""
+    """Changes to the rule, by their first snapshot, as in {2026-03: {at_least: 0.87}}."""
 
     @model_validator(mode="after")
     def _has_one_rule(self) -> Self:
@@ -112,7 +112,7 @@ class Ordered(Section):
 
 class Amount(Ordered):
     scale: Literal["linear", "log"] = "linear"
-    """Gaps are linear, in the column's units, or log: shares, as for pay."""
+    """Whether gaps are in the column's units (linear) or relative, as is usual for pay (log)."""
     tolerance: float | None = Field(None, ge=0)
     """The largest acceptable gap, on that scale. Default: 5% of the reference's mean."""
     words: str | None = None
@@ -133,15 +133,15 @@ class Columns(Section):
     decision: OutcomeRule | None = None
     """The deployed decision or score."""
     stages: list[OutcomeRule] = []
-    """The steps of a funnel. Each is judged among those who passed the one before."""
+    """The steps of a decision, in order. Each is tested among those who passed the earlier ones."""
     amounts: dict[Name, Amount] = {}
     """Prices, limits or pay, as in {rate: {better: lower, tolerance: 0.05}}."""
     controls: Names = []
-    """The legitimate factors. With them, every gap is also judged like for like."""
+    """Columns that may legitimately affect the outcome, used to compare groups like for like."""
     challengers: dict[Name, Ordered] = {}
-    """Your own models' scores, as in {score_v2: {better: higher}}. They are no features."""
+    """Your own models' scores, as in {score_v2: {better: higher}}. Models do not use them."""
     protected: dict[Name, Protected] = Field(min_length=1)
-    """The protected columns. All are measured; the first is mitigated."""
+    """The columns that divide people into groups, such as sex or race."""
     intersections: list[list[str]] = []
     """Protected columns to measure jointly, such as [[race, sex]]."""
     strata: Names = []
@@ -155,9 +155,9 @@ class Columns(Section):
     person: Name | None = None
     """A column that identifies the person, where one person has rows under several ids."""
     features: Names | None = None
-    """What models may use. Default: every column with no other role."""
+    """The columns that models may use. Default: the controls and every column with no role."""
     ignore: Names = []
-    """Columns to leave unread."""
+    """Columns that are not read."""
 
     @field_validator("protected", mode="before")
     @classmethod

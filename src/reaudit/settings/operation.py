@@ -10,14 +10,14 @@ from reaudit.settings.section import Section
 
 class Compute(Section):
     device: Literal["auto", "cpu", "cuda"] = "cpu"
-    """Where the torch learners run: cpu; cuda; or auto, for a GPU if there is one."""
+    """Where PyTorch models are trained: cpu, cuda, or auto to use a GPU if there is one."""
     scheduler: str | None = None
     """A Dask scheduler's address, such as tcp://127.0.0.1:8786. Default: no cluster."""
 
 
 class Schedule(Section):
     cron: str = "0 6 * * *"
-    """When `reaudit serve` looks for snapshots. Daily is best: an idle run is cheap."""
+    """When `reaudit serve` looks for new snapshots, as a cron expression."""
     timezone: str = "UTC"
     """The schedule's time zone, such as Europe/Paris."""
 

@@ -31,7 +31,7 @@ class Params(Section):
     ingest: Ingest = Ingest()
     """How snapshots are read."""
     validation: Validation = Validation()
-    """Which faults in the data stop a run, and which only give a warning."""
+    """Faults in the data. A key that names a fault takes stop, to end the run, or warn."""
     policy: Policy = Policy()
     """What counts as a breach. Decide this before you look at the results."""
     local_law_144: LocalLaw144 = LocalLaw144()

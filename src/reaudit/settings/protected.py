@@ -42,25 +42,25 @@ class Protected(Section):
     words: dict[Value, Name] = {}
     """What the report calls each group's people, as in {F: women, M: men}."""
     bins: Numbers | None = Field(None, min_length=1)
-    """Rising edges that cut a number into groups. Each edge starts a group."""
+    """Edges that divide a number into groups, in ascending order. Each edge starts a group."""
     continuous: bool = False
-    """Hide the number itself from representations. The bins then serve the tables only."""
+    """Whether representations should hide the number itself, rather than only its bin."""
     merge: dict[Value, Values] = {}
-    """Values to count as one group, as in {F: [female]}. Earlier months' names follow."""
+    """Values to count as one group, as in {F: [female]}. This applies to earlier months too."""
     split_at: str = ""
     """The characters between several answers in one cell, such as ";"."""
     several: Name = SEVERAL
     """The group of people who give several answers, or have a 1 in several columns."""
     non_answers: Values = []
-    """Values that give no group, such as [8888]. Usual wordings, like Unknown, need no listing."""
+    """Values that mean "no answer", such as [8888]. Common ones, like Unknown, are recognised."""
     answers: Values = []
-    """Values to judge as groups, though they read like non-answers."""
+    """Values to test as groups, although they look like non-answers."""
     columns: dict[Name, Names] = {}
-    """Each group's column of 0 and 1, or of probabilities: {White: p_white, Black: p_black}."""
+    """Each group's indicator or probability column, as in {White: p_white, Black: p_black}."""
     rest: Name | None = None
-    """With columns: the group that they leave over. Default: a row of zeros has no group."""
+    """The group for people who are in none of those columns. By default they have no group."""
     infer: Infer | None = None
-    """Estimate race from these columns and Census tables, where nobody recorded it."""
+    """The columns from which to estimate race with US Census tables, if it was not recorded."""
 
     @model_validator(mode="after")
     def _is_made_in_one_way(self) -> Self:

@@ -22,7 +22,7 @@ class Nrl(Autoencoder):
     solver: Literal["closed_form", "adversarial"] = "closed_form"
     """closed_form (fast, one layer only) or adversarial (the paper's Algorithm 1)."""
     access: Literal["blind", "aware"] = "blind"
-    """Whether the protected columns are inputs (aware), as in the paper, or not (blind)."""
+    """Whether the protected columns are inputs (aware) or not (blind)."""
 
     @model_validator(mode="after")
     def _has_a_solver(self) -> Self:
@@ -39,7 +39,7 @@ class Lfr(Method):
     fairness_weight: float = Field(0.5, ge=0)
     """The weight of the fairness term (the paper's Az)."""
     steps: int = Field(250, ge=10)
-    """Training steps."""
+    """The number of training steps."""
     access: Literal["blind", "aware"] = "blind"
     """Whether the protected columns are inputs (aware) or not (blind)."""
 
@@ -55,7 +55,7 @@ class Sealed(Method):
     fairness_weight: float = Field(0.6, ge=0)
     """The weight of the fairness term, relative to the prediction loss."""
     steps: int = Field(600, ge=10)
-    """Training steps."""
+    """The number of training steps."""
 
 
 class Represent(Section):
@@ -82,12 +82,12 @@ class Probe(Section):
 
 class Study(Section):
     review_rows: int = Field(200, ge=0)
-    """Length of the list of people to review, in data/work/study/review.csv. 0 writes none."""
+    """The number of people to list in data/work/study/review.csv. With 0, no list is written."""
     flipping: bool = False
     """Flip some favourable labels, and measure how well each score detects them."""
     sweeps: bool = False
     """Vary NRL's dimensions and alpha, and the classifier's c."""
     paper_protocol: bool = False
-    """Also compare methods as Feng et al. do: aware, fitted on all rows, over repeated splits."""
+    """Also compare methods as the paper does, fitted on all rows with the protected columns."""
     repeats: int = Field(3, ge=1)
-    """Fits of each method under that protocol. Each is scored on five splits."""
+    """The number of fits of each method under paper_protocol. Each is scored on five splits."""
