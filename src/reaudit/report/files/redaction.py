@@ -20,7 +20,7 @@ _NUMBER = re.compile(
     r"(?<![\w.,])(?P<sign>[+−]?)(?P<currency>[A-Z]{0,3}[$¢-¥₠-₿])?"
     r"(?P<digits>\d+(?:,\d{3})*(?:\.\d+)?)"
     r"(?!\w|[.,]\d)(?=(?P<share>%| points| percentage)?)"
-    r"(?=(?P<gap>(?: \S+){0,3} (?:lower|higher))?)"
+    r"(?=(?P<gap>%?(?: \S+){0,3} (?:lower|higher))?)"
 )
 _TEXT = re.compile(r"<(style|code)\b.*?</\1>|<[^>]*>|(?P<text>[^<]+)", re.DOTALL)
 _DRAWINGS = re.compile(r"<figure>.*?</figure>|<tr>.*?</tr>", re.DOTALL)
