@@ -169,7 +169,8 @@ monitor:
 
 # How rows are sampled, split and encoded for models.
 normalize:
-  # The protected column whose gap fairer models should close. Default: the first.
+  # The protected column whose gap fairer models should close. By default it is the first
+  # one that is not estimated.
   mitigate: null
   # Models learn from this many recent snapshots, including the audited one.
   window: 1

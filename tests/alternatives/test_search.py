@@ -249,7 +249,7 @@ def test_a_model_that_closes_one_gap_by_opening_another_is_never_recommended():
     tempting = found.models.query("model == 'plug_in' and impact_ratio > 0.8")
     assert len(tempting) and tempting["widens"].str.startswith("age").all()
     assert not tempting["chosen"].any()
-    assert "passed over, since it clearly widens a gap by age" in said(found)
+    assert "passed over because it significantly widens a gap by age" in said(found)
     by_age = found.model_effects.query("attribute == 'age'")
     assert found.recommended is None or by_age["ratio"].between(0.9, 1.1).all()
 
@@ -262,7 +262,7 @@ def test_harm_that_shows_only_on_test_rows_withholds_the_recommendation(fits, da
     frame.loc[held_out & ~lifted & (frame["feature:income"] > 1), "group:age"] = "young"
     found = compared(fits, with_frame(dataset, frame))
     assert found.chosen["impact_ratio"] > 0.8 and found.recommended is None
-    assert "recommended: the one chosen clearly widens the gap for age" in said(found)
+    assert "recommended: the best one significantly widens the gap for age" in said(found)
 
 
 @pytest.mark.slow
@@ -283,7 +283,7 @@ def test_a_deployed_score_sets_the_share_favoured_and_is_a_point_on_the_curve():
     assert before["auc"] == pytest.approx(roc_auc_score(test["label"], test["score"]))
     assert best["approval_rate"] == pytest.approx(test["decision"].mean(), abs=0.03)
     assert best["auc_change"] == pytest.approx(best["auc"] - before["auc"])
-    assert "Against the deployed decision" in said(found)
+    assert "Compared with today's decision" in said(found)
 
 
 @pytest.mark.slow

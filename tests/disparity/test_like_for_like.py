@@ -33,7 +33,7 @@ def test_the_boston_study(public_data):
             figure(result.groups, metric=f"regression_{m}")["value"] for m in ("odds_ratio", "gap")
         ]
         assert found == pytest.approx(published, abs=5e-4)
-        assert result.verdict == "action" and "unexplained gap" in result.headline[1]
+        assert result.verdict == "action" and "factors held equal" in result.headline[1]
     first = result.pairs.iloc[0]
     assert first["lvrat"] < 0.95 and first["phist"] == "no"
 

@@ -70,10 +70,8 @@ def test_a_changed_decision_rule_stops_pooling_but_closes_no_finding():
         {**DECIDED, "decision": {"name": "decided", "favourable": [0]}}, policy={"windows": [2]}
     )
     review, tables = months.audit(people(A=(20, 40), B=(20, 40)))
-    changed = said(months)
-    assert changed.startswith(
-        "The decision rule changed, and the ratio for B (group) rose from 0.57"
-    )
+    assert "The decision rule changed after m1" in " ".join(months.brief.headline)
+    assert "the ratio went from 0.57 (m1) to 1.00 (m2)" in said(months)
     assert (list(review.periods), set(tables["findings"]["window"])) == ([""], {""})
     assert status(tables)[1] == "m1"
 
@@ -159,7 +157,8 @@ def test_a_group_has_one_status_and_each_figure_its_period():
     review, tables = months.audit(people(A=(700, 1000), B=(650, 1000)))
     assert (status(tables), status(tables, "3")) == (("cleared", "m1"), ("warning", "m1"))
     assert (review.verdict, review.closed) == ("action", [])
-    assert "0.78 in m1 to m3. In m3 alone it is 0.93." in said(months)
+    assert "55% against 70% from m1 to m3 (65.0% against 70.0% in m3 alone)" in said(months)
+    assert "is 0.78 times" in said(months) and "In m3 alone it is 0.93." in said(months)
 
 
 def test_a_new_cut_off_is_compared_across_and_not_pooled_across():
@@ -172,10 +171,9 @@ def test_a_new_cut_off_is_compared_across_and_not_pooled_across():
     months = Months({**DECIDED, "decision": rule})
     for name in ("2026-01", "2026-02", "2026-03"):
         review, tables = months.audit(scored((500, 250), (240, 390)), name)
-    assert (
-        "The cut-off rose from 0.80 to 0.87, and the ratio for B (group) fell from 0.84 (2026-02) "
-        "to 0.48 (2026-03), by more than noise."
-    ) in said(months)
+    assert "The cut-off rose from 0.80 to 0.87 after 2026-02" in " ".join(months.brief.headline)
+    moved = "widened significantly: the ratio went from 0.84 (2026-02) to 0.48 (2026-03)."
+    assert moved in said(months)
     assert set(tables["findings"]["window"]) == set(tables["history"]["window"]) == {""}
     for name in ("2026-04", "2026-05"):
         review, tables = months.audit(scored((500, 250), (240, 390)), name)
@@ -188,10 +186,9 @@ def test_a_lowered_floor_is_told_with_what_it_was():
     months.audit(BREACH)
     months.set(policy={"floor": 0.4})
     months.audit(BREACH)
-    assert said(months).startswith(
-        "The policy has changed since the last audit: the floor went from 0.80 to 0.40. "
-        "Closed under the new policy: B (group)."
-    )
+    headline = " ".join(months.brief.headline)
+    assert "changed since the last audit: the floor went from 0.80 to 0.40." in headline
+    assert "is now cleared under the new settings, and closed." in headline
 
 
 def test_a_finding_closes_however_its_stratum_and_columns_are_spelt():
@@ -210,7 +207,7 @@ def test_merge_maps_old_names_too():
     months, renamed = Months(policy={"windows": [2]}), FAIR.replace({"group": {"B": "F"}})
     months.audit(people(A=(70, 100), B=(30, 100)))
     assert months.audit(renamed)[0].verdict == "action"
-    assert "give its old name under merge, in params" in said(months)
+    assert "give its old name under merge in params" in said(months)
     months.history.months.pop()
     merged = {**DECIDED, "protected": {"group": {"reference": "A", "merge": {"F": ["b"]}}}}
     months.set(merged, policy={"windows": [2]})
@@ -243,7 +240,7 @@ def test_a_month_that_never_came_is_named():
     months = Months()
     for name in ("2026-04", "2026-05", "2026-07"):
         months.audit(FAIR, name)
-    assert "2026-06 has no audit" in said(months)
+    assert "There is no audit of 2026-06" in said(months)
 
 
 def test_a_group_that_is_large_only_when_pooled_hides_no_change():

@@ -44,9 +44,9 @@ def links(page):
 
 
 def test_accepted_until_february_passes_the_gate_then_and_fails_it_in_march(project):
-    assert "No action needed: 1 finding is open, and accepted" in warm(project.root, *GATE)
+    assert "No action needed: the committee has accepted 1 confirmed" in warm(project.root, *GATE)
     deliver(project, "2026-03", loans(3, ratio=0.5))
-    assert "acceptance lapsed after 2026-02" in warm(project.root, *GATE, status=3)
+    assert "acceptance ended after 2026-02" in warm(project.root, *GATE, status=3)
 
     project.responses.unlink()
     computed(project, "2026-02")
@@ -79,36 +79,34 @@ def test_each_page_shows_its_revision_and_leads_to_the_index_and_back(accepted):
     index, month = accepted.reports / "index.html", accepted.reports / "2026-02"
     pages = [month / "revisions/1/report.html", month / "report.html"]
     for number, page in enumerate(pages, 1):
-        assert set(
-            re.findall(r'revision (?:<span class="revision">)?(\d+|–)', page.read_text())
-        ) == {str(number)}
+        own = re.sub("<aside.*?</aside>", "", page.read_text(), flags=re.DOTALL)
+        assert set(re.findall(r'revision (?:<span class="revision">)?(\d+|–)', own)) == {
+            str(number)
+        }
     assert links(index) == {*pages, accepted.reports / "2026-01/report.html"}
     assert links(pages[1]) == {index}
-    (signpost,) = links(pages[0])
+    (signpost,) = links(pages[0]) - {pages[1]}
     assert links(signpost) == {index, pages[1]}
 
 
-def test_the_index_gives_each_finding_its_ratio_trend_owner_and_age(accepted):
+def test_the_index_gives_each_problem_its_size_trend_owner_and_age(accepted):
     rows = [loans(month, ratio=0.5) for month in (1, 2)]
     ratios = [
         (r := (m["score"] >= 0.3).groupby(m["sex"]).mean())["female"] / r["male"] for m in rows
     ]
     (finding,) = published(accepted, "2026-02", "summary.json")["open_findings"]
     assert finding["trend"] == pytest.approx(ratios, abs=1e-6)
-    row = (
-        (accepted.reports / "index.html")
-        .read_text()
-        .split("gravest first")[-1]
-        .split("</table>")[0]
-    )
+    page = (accepted.reports / "index.html").read_text()
+    entry = page.split('class="problem ')[1].split("</div>")[0]
+    rates = (rows[1]["score"] >= 0.3).groupby(rows[1]["sex"]).mean()
     for part in (
-        f"<b>{ratios[1]:.2f}</b>",
+        f"{rates['female']:.0%} against {rates['male']:.0%} in 2026-02",
         "<polyline",
         "Head of risk",
-        "accepted until 2026-02",
-        "2 audits",
+        "accepted it until 2026-02",
+        'Open since <a href="./2026-01/report.html">',
     ):
-        assert part in row
+        assert part in entry
 
 
 def test_one_page_shows_several_projects_gravest_first(accepted, project, tmp_path):
@@ -136,7 +134,7 @@ def test_a_response_keeps_to_what_was_open_when_it_was_recorded(project):
     set_param(project, "columns.amounts", {"debt": {"better": "lower", "tolerance": 0.1}})
     for month in (2, 3):
         deliver(project, f"2026-0{month}", loans(10 + month, ratio=0.5))
-        assert "No response covers female (sex, debt)" in warm(project.root, *GATE, status=3)
+        assert "earlier response does not cover it" in warm(project.root, *GATE, status=3)
         findings = published(project, f"2026-0{month}", "summary.json")["open_findings"]
         answers = {finding["subject"]: finding.get("response") for finding in findings}
         assert answers == {"decision": "accepted", "debt": None}
@@ -147,4 +145,6 @@ def test_a_response_to_a_groups_new_name_is_held_to_the_published_figures(projec
     set_param(project, "columns.protected.sex.merge", {"F": ["female"]})
     project.responses.write_text(RESPONSE.replace("2026-02", "2026-12").replace("female", "F"))
     deliver(project, "2026-03", loans(3, ratio=0.05))
-    assert "significantly worse than in 2026-02" in warm(project.root, *GATE, status=3)
+    assert "its acceptance ended when it got worse" in warm(project.root, *GATE, status=3)
+    page = (project.reports / "2026-03" / "report.html").read_text()
+    assert "significantly worse than it was in 2026-02" in page

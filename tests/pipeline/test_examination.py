@@ -43,8 +43,8 @@ def test_the_made_up_lender_is_examined_and_its_files_stay_private(tmp_path, has
     findings = pd.read_csv(project.reports / "2026-02" / "findings.csv", dtype=str)
     assert set(findings.query("window == '2'")["subject"]) >= {"rate", "screened", "offered"}
     page = (project.reports / "2026-02" / "report.html").read_text()
-    assert "furthest apart at offered" in page and "is unexplained in 2026-02" in page
-    assert ("Overrides of the score" in page) == has_score
+    assert "shows at the “offered” stage" in page and "points unexplained" in page
+    assert ("final decision overturned the score" in page) == has_score
     assert "<h2>offered</h2>" in (project.reports / "2026-02" / "local_law_144.html").read_text()
     assert len(pd.read_csv(project.work / "count" / "pairs.csv")) > 50
     assert not any(b"made-up-2-" in content for content in contents(project.reports).values())

@@ -87,7 +87,7 @@ def test_a_dated_change_reaches_its_own_months_only(breached):
     set_param(breached, "columns.decision.changes", {"2026-03": {"at_least": 0.5}})
     assert computed(breached) == {"2026-02": set()}
     deliver(breached, "2026-03", loans(3))
-    assert "The cut-off rose from 0.3 to 0.5, and the ratio" in shell(breached.root, "dvc", "repro")
+    assert "The cut-off rose from 0.3 to 0.5 after 2026-02" in shell(breached.root, "dvc", "repro")
     assert verify(breached, "2026-03").is_reproduced
 
     set_param(breached, "columns.decision.changes", {"2026-03": {"at_least": 0.6}})
@@ -138,7 +138,7 @@ def test_a_withdrawn_audit_is_named_ever_after(breached):
     (breached.snapshots / "2026-01.csv").unlink()
     shell(breached.root, "reaudit", "withdraw", "2026-01")
     output = warm(breached.root, *GATE)
-    assert "The audit of 2026-01 was withdrawn from history, with 1 confirmed breach." in output
+    assert "The audit of 2026-01 was withdrawn from history. It had 1 confirmed breach." in output
     assert "Withdrawn from history: 2026-01" in index(breached)
 
 
@@ -185,7 +185,7 @@ def test_verify_notices_an_audit_made_from_history_that_was_never_published(brea
 
 def test_a_restated_month_that_gains_a_breach_is_told_at_once(project):
     deliver(project, "2026-01", loans(1, ratio=0.4))
-    told = "2026-01 was restated, and now has a breach for female (sex, impact ratio)."
+    told = "2026-01 was restated, and now has a breach for female (sex) on the impact ratio"
     assert told in warm(project.root, *GATE, status=3)
     assert told in index(project) and "Out of date" in index(project)
     shell(project.root, *RUN, "2026-02", "--restate")
@@ -198,14 +198,14 @@ def test_a_restated_month_that_loses_its_breach_leaves_no_finding_in_the_index(b
     deliver(breached, "2026-01", loans(1))
     output = warm(breached.root, *GATE)
     assert "no longer has a breach" in output and "which is now out of date" in output
-    assert "no finding is open" in index(breached) and "Open findings" not in index(breached)
+    assert "no problem is open" in index(breached) and 'class="problem ' not in index(breached)
 
 
 def test_a_later_audits_own_breach_stands_until_that_is_restated_too(breached):
     """February's test over all months confirmed it, on January as it then was."""
     deliver(breached, "2026-01", loans(1))
     warm(breached.root, *GATE, status=3)
-    assert index(breached).count('href="./2026-01/report.html"') == 1
+    assert "1 problem is open" in index(breached) and index(breached).count('class="problem ') == 1
     shell(breached.root, *GATE, "2026-02", "--restate")
 
 
@@ -243,6 +243,6 @@ def test_a_looser_tolerance_does_not_clear_a_month_whose_file_comes_again(tmp_pa
     output = warm(project.root, *RUN)
     assert "2026-01 keeps its tolerance for debt (0.1), as it was published" in output
     assert screen(project, "2026-01").startswith("Action needed")
-    announced = "was restated, and no longer has a breach for female (sex, debt, mean gap). Its "
+    announced = "was restated, and no longer has a breach for female (sex) on the gap in debt. Its "
     announced += "settings were changed too: the tolerance for debt went from 0.1 to 5."
     assert f"2026-02 {announced}" in output and announced in index(project)

@@ -34,7 +34,7 @@ def test_a_table_of_96_million_people_with_an_amount_is_refused(tmp_path):
 @pytest.mark.slow
 def test_a_table_at_that_limit_runs(tmp_path):
     write(tmp_path, counted(15_000_000), count="n")
-    assert "Amounts are not tested, since each may be an average" in capped_check(tmp_path)
+    assert "amounts were not tested, because each may be an average" in capped_check(tmp_path)
 
 
 @pytest.mark.slow
@@ -43,7 +43,7 @@ def test_200_000_rows_with_ten_controls_of_100_values_run(tmp_path):
     controls = {f"c{n}": random.choice([f"v{v}" for v in range(100)], size) for n in range(10)}
     rows = pd.DataFrame(controls).assign(sex=random.choice(["f", "m"], size))
     write(tmp_path, rows.assign(pay=random.normal(100, 10, size)), controls=list(controls))
-    assert "Cleared under your policy" in capped_check(tmp_path)
+    assert "Cleared: every group" in capped_check(tmp_path)
 
 
 def test_running_out_of_memory_is_a_message_and_no_traceback(tmp_path):

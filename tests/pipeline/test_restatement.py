@@ -1,6 +1,7 @@
 """Records, revisions, and the history that each audit sees."""
 
 import hashlib
+import re
 
 import pandas as pd
 import pytest
@@ -35,7 +36,11 @@ def test_a_restated_month_is_kept_and_reaches_only_the_next_new_audit(project):
 
     deliver(project, "2026-01", loans(1, ratio=0.4))
     assert computed(project)["2026-02"] == set()
-    assert contents(project.reports / "2026-01" / "revisions" / "1") == january
+    kept = contents(project.reports / "2026-01" / "revisions" / "1")
+    noticed = {name for name in january if kept[name] != january[name]}
+    assert kept.keys() == january.keys() and noticed == {"report.html", "publication.json"}
+    notice = re.compile(rb'<aside class="revision-notice".*?</aside>\n?', re.DOTALL)
+    assert notice.sub(b"", kept["report.html"]) == january["report.html"]
     assert not (project.reports / "2026-01" / "signed.pdf").exists()
     assert published(project, "2026-01", "publication.json")["revision"] == 2
     assert contents(project.reports / "2026-02") == february

@@ -51,6 +51,8 @@ def test_a_lenders_findings_are_two_problems_each_with_its_own_charts():
     surcharge, loans = re.match(r"(\S+) percentage points .* the (\S+) women", price.size).groups()
     assert float(surcharge) == pytest.approx(0.1, abs=0.02)
     assert int(loans.replace(",", "")) == pytest.approx(rows["rate"].count(), rel=0.01)
+    (explanation,) = (text for text in approvals.background if "do not explain" in text)
+    assert "points lower from 2026-01 to 2026-03, so" in explanation
     for told, name in ((approvals, "share who were approved"), (price, "average interest rate")):
         for draw in (trend_chart, drivers_chart):
             assert name in draw(told.problem.lead, months.facts)

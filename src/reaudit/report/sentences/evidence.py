@@ -82,7 +82,8 @@ def other_side(problem: Problem, facts: Facts) -> Iterator[str]:
         raws = (facts.beside(lead, metric=metric) for metric in (MEAN_GAP, *METRICS))
         if raw := next(filter(None, raws), None):
             name, levels = names.measure_name(raw, context), means(raw, facts)
-            yield f"Ignoring those factors, {name} was {figures(raw, context)}{levels}."
+            gap = figures(raw, context) + _when(raw, facts)
+            yield f"Ignoring those factors, {name} was {gap}{levels}."
             if not is_past_limit(raw):
                 yield "The gap between similar people counts even if that one is within the limit."
     elif row := also_like_for_like(problem, facts):
@@ -106,7 +107,13 @@ def other_side(problem: Problem, facts: Facts) -> Iterator[str]:
             meaning = "but part of the problem is not explained"
             if context.shows_finding(part):
                 meaning += f": {names.comparison(part, context, part['value'])}"
-        yield f"{opening}, {name} was {figures(row, context)}, {meaning}."
+        yield f"{opening}, {name} was {figures(row, context)}{_when(row, facts)}, {meaning}."
+
+
+def _when(row: Row, facts: Facts) -> str:
+    """Names a figure's period if the audit has several, as the sentence before may use another."""
+    periods = set(facts.month.findings["period"])
+    return f" {during(row['period'])}" if len(periods) > 1 else ""
 
 
 def as_refusals(problem: Problem, facts: Facts) -> Iterator[str]:

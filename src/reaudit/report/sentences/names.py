@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from reaudit.base import rows as schema
 from reaudit.base.matching import JOINT, match_key
-from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP, METRICS
+from reaudit.base.metrics import GAPS, LIKE_FOR_LIKE_GAP, MEAN_GAP, METRICS
 from reaudit.base.outcomes import AUDITED, Outcome
 from reaudit.report.context import Context, Figures
 from reaudit.report.sentences.text import count, is_defined, listed, prose
@@ -132,15 +132,15 @@ def label(row: Figures) -> str:
     """Names a finding without params, for the index and for findings that params no longer have."""
     subject = row["subject"]
     subject = f"the {subject}" if subject in (schema.DECISION, schema.LABEL) else prose(subject)
-    return (
-        f"{row['group']} ({row['attribute']}{within(row)}) on the {figure_name(row)} of {subject}"
-    )
+    figure = f"{figure_name(row)} {'in' if row['metric'] in GAPS else 'of'} {subject}"
+    return f"{row['group']} ({row['attribute']}{within(row)}) on the {figure}"
 
 
 def setting_changes(changes: dict[str, tuple[str, str]]) -> str:
+    not_nouns = ("ingest.", "policy.always_valid")
     return "; ".join(
         f"the {prose(key.removeprefix('policy.')) if key.startswith('policy.') else key}"
-        f"{' setting' * key.startswith('ingest.')} went from {then} to {now}"
+        f"{' setting' * key.startswith(not_nouns)} went from {then} to {now}"
         if not key.startswith("grouping of")
         else f"the {key} is new"
         for key, (then, now) in changes.items()
