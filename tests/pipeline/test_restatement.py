@@ -37,10 +37,9 @@ def test_a_restated_month_is_kept_and_reaches_only_the_next_new_audit(project):
     deliver(project, "2026-01", loans(1, ratio=0.4))
     assert computed(project)["2026-02"] == set()
     kept = contents(project.reports / "2026-01" / "revisions" / "1")
-    noticed = {name for name in january if kept[name] != january[name]}
-    assert kept.keys() == january.keys() and noticed == {"report.html", "publication.json"}
-    notice = re.compile(rb'<aside class="revision-notice".*?</aside>\n?', re.DOTALL)
-    assert notice.sub(b"", kept["report.html"]) == january["report.html"]
+    notice = re.compile(rb'<aside class="revision-notice".*?</aside>', re.DOTALL)
+    assert kept.keys() == january.keys() and b"Superseded" in kept["report.html"]
+    assert [n for n in kept if notice.sub(b"", kept[n]) != january[n]] == ["publication.json"]
     assert not (project.reports / "2026-01" / "signed.pdf").exists()
     assert published(project, "2026-01", "publication.json")["revision"] == 2
     assert contents(project.reports / "2026-02") == february
