@@ -31,32 +31,84 @@ def table(clue):
     return people.set_axis(list(RACES), axis=1).rename(index={"ALL OTHER NAMES": UNLISTED})
 
 
-def applicants(
-    rows, ratio, seed, *, rate=0.75, mix=NATIONAL, region="", unlisted=1.0, typos=0.0, place=0.0
-):
-    """Black people are approved at `ratio` times everyone else's `rate`.
+def _shared(people, random):
+    """White people have names that are over 5% Black 2.5 times as often as they do nationally."""
+    return {"White": np.where(people["Black"] > 0.05 * people.sum(axis=1), 2.5, 1)}
 
-    `region` is the ZIP codes' first digits, and `unlisted` scales the share of rare names. `place`
-    is taken off the chance of anyone in a wholly Black ZIP area, and in proportion elsewhere.
+
+def _local(people, random):
+    """Each name has its own popularity here, and both races favour the names that they share."""
+    black, white = ((people[race] / people.sum(axis=1)).to_numpy() for race in ("Black", "White"))
+    popularity = random.lognormal(0, 0.5, (3, len(people)))
+    return {
+        "White": popularity[0] * (0.4 + 4 * np.minimum(black, 0.3)),
+        "Black": popularity[0] ** 0.5 * popularity[1] ** 0.5 * (1 + 0.5 * white),
+        "Hispanic": popularity[2],
+    }
+
+
+DISTORTIONS = {"national": lambda people, random: {}, "shared": _shared, "local": _local}
+
+
+@cache
+def _cumulative(clue, region, names, unlisted):
+    people = table(clue)
+    if clue == "zip":
+        people = people[people.index.str.startswith(region)]
+        return people.index, people.to_numpy(float).cumsum(axis=0)
+    factors = DISTORTIONS[names](people, np.random.default_rng(0))
+    weights = people.assign(**{race: people[race] * by for race, by in factors.items()})
+    weights = weights.to_numpy(float, copy=True)
+    weights[-1] *= unlisted
+    return people.index, weights.cumsum(axis=0)
+
+
+def mix_of(region, black=None):
+    """The races' shares of a region's adults, with the Black share set to `black` if given."""
+    mix = _cumulative("zip", region, "", 0)[1][-1].copy()
+    mix[1] = mix[1] if black is None else (mix.sum() - mix[1]) * black / (1 - black)
+    return mix / mix.sum()
+
+
+def residents(
+    rows, random, *, mix=NATIONAL, region="", names="national", unlisted=1.0, typos=0.0, moved=0.0
+):
+    """People with their true `race`, and the `black_share` of the area where they live.
+
+    `region` is the ZIP codes' first digits, `names` is one of DISTORTIONS, and `unlisted` scales
+    the share of rare names. The share `moved` live anywhere in the region, whatever their race.
     """
-    random = np.random.default_rng(seed)
     race = random.choice(len(RACES), rows, p=mix)
     frame = pd.DataFrame({"race": np.array(list(RACES))[race]})
     for clue in FILES:
-        people = table(clue)
-        if clue == "zip":
-            people = people[people.index.str.startswith(region)]
-        weights = people.to_numpy(float, copy=True)
-        weights[-1] *= 1 if clue == "zip" else unlisted
-        cumulative, drawn = weights.cumsum(axis=0), np.zeros(rows, int)
+        is_zip = clue == "zip"
+        keys, cumulative = _cumulative(
+            clue, *((region, "", 0) if is_zip else ("", names, unlisted))
+        )
+        drawn = np.zeros(rows, int)
         for index, column in enumerate(cumulative.T):
             own = race == index
             drawn[own] = np.searchsorted(column, random.random(own.sum()) * column[-1], "right")
-        if clue != "zip":
+        if not is_zip:
             drawn[random.random(rows) < typos] = -1
-        frame[clue] = people.index[drawn]
-    black_share = weights[drawn, 1] / weights[drawn].sum(axis=1)
-    frame["chance"] = rate * np.where(race == 1, ratio, 1) - place * black_share
+        elif moved:
+            drawn = np.where(random.random(rows) < moved, random.permutation(drawn), drawn)
+        frame[clue] = keys[drawn]
+    adults = np.diff(cumulative, axis=0, prepend=0)[drawn]
+    return frame.assign(black_share=adults[:, 1] / adults.sum(axis=1))
+
+
+def applicants(rows, ratio, seed, *, rate=0.75, place=0.0, redlined=0.0, **people):
+    """Black people are approved at `ratio` times everyone else's `rate`.
+
+    `place` is taken off the chance of anyone in a wholly Black ZIP area, and in proportion
+    elsewhere. `redlined` is taken off in every area that is over 40% Black.
+    """
+    random = np.random.default_rng(seed)
+    frame = residents(rows, random, **people)
+    black_share = frame.pop("black_share")
+    frame["chance"] = rate * np.where(frame["race"] == "Black", ratio, 1)
+    frame["chance"] -= place * black_share + redlined * (black_share > 0.4)
     return frame.assign(approved=(random.random(rows) < frame["chance"]).astype(int))
 
 

@@ -13,11 +13,12 @@ from reaudit.base import rows as schema
 from reaudit.base.outcomes import DECISION
 from reaudit.disparity.counts import Counts, Labelled
 from reaudit.disparity.counts_table import counts_table
+from reaudit.disparity.estimated import estimates_of
 from reaudit.disparity.groups import group_figures, rests_on_labels
 from reaudit.disparity.non_answers import without_non_answers
 from reaudit.disparity.parity import assessable
 from reaudit.disparity.performance import performance
-from reaudit.disparity.tally import Tally, merge, tally_part
+from reaudit.disparity.tally import merge, tally_part
 from reaudit.records.selection import Selection
 from reaudit.settings.columns import Columns, OutcomeRule
 from reaudit.settings.policy import Policy
@@ -69,8 +70,9 @@ def score_champion(
     columns = columns.model_copy(update={"strata": [], "decision": decided})
     rng = np.random.default_rng(seed)
     sampled = (batch.filter(rng.random(len(batch)) < MAX_ROWS / rows) for batch in batches)
-    tally = merge(_tally(exported, part) for part in sampled if len(part))
-    counts = without_non_answers(Counts.from_table(counts_table(tally, columns)), columns)
+    people = [_decided(exported, part) for part in sampled if len(part)]
+    table = counts_table(merge(map(tally_part, people)), columns, estimates_of(people))
+    counts = without_non_answers(Counts.from_table(table), columns)
     unknown = "" if labelled == "all" else f"only people who were {labelled} have outcomes"
     figures, notes = _figures(counts, attribute, policy, unknown or counts.label_problem)
     if rows > MAX_ROWS:
@@ -86,14 +88,14 @@ def score_champion(
     return Champion(**known, **figures, note="; ".join(notes)), [groups]
 
 
-def _tally(exported: Exported, batch: pa.RecordBatch) -> Tally:
+def _decided(exported: Exported, batch: pa.RecordBatch) -> pa.Table:
     decision = (
         exported.apply(batch.select(schema.without_probabilities(batch.schema.names)).to_pandas())
         >= exported.fit.threshold
     )
-    kept = (schema.LABEL, schema.WEIGHT, schema.GROUP, schema.PROBABILITY)
+    kept = (schema.LABEL, schema.WEIGHT, schema.GROUP, *schema.ESTIMATES)
     people = pa.table(batch.select([name for name in batch.schema.names if name.startswith(kept)]))
-    return tally_part(people.append_column(schema.DECISION, pa.array(decision.astype(np.int8))))
+    return people.append_column(schema.DECISION, pa.array(decision.astype(np.int8)))
 
 
 def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:

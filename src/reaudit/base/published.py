@@ -28,6 +28,7 @@ COUNTS = _table(
     ("float", "weight weight_squared"),
     ("int", "format"),
     _NOTE,
+    ("float", "calibration_error"),
 )
 GROUPS = _table(
     "groups",
@@ -67,6 +68,7 @@ AMOUNT_SUMS = _table(
     ("int", "format"),
     ("str", "note stratum"),
     ("Int64", "blank refused"),
+    ("float", "calibration_error"),
 )
 LIKE_FOR_LIKE = _table(
     "like_for_like",
@@ -80,6 +82,7 @@ LIKE_FOR_LIKE = _table(
     ("float", "freedom spread reference_spread reference_people"),
     ("Int64", "blank reference_blank reverse_n"),
     ("float", "reverse_value reverse_error reverse_freedom reverse_rate reverse_people"),
+    ("float", "calibration_error effective_n"),
 )
 DRIVERS = _table(
     "drivers",

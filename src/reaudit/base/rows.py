@@ -27,7 +27,14 @@ A non-answer is there by name: `Protected.is_answer` tells which they are."""
 PROBABILITY = "probability:"
 """Prefix. In place of GROUP where groups are estimated: a struct of a float32 for each group.
 
-They add up to 1. Only `disparity.tally` may read them."""
+They add up to 1. Each field's metadata may hold the group's CALIBRATION_ERROR and RESIDENTS. They
+are never an input of a model, and never published."""
+PLACE = "place:"
+"""Prefix. As PROBABILITY, for someone in the same area whose name is unknown. Only for `infer`."""
+RECORDED = "recorded:"
+"""Prefix. Dictionary of an estimated attribute's groups: the true group, where a row has it."""
+ESTIMATES = (PROBABILITY, PLACE, RECORDED)
+CALIBRATION_ERROR, RESIDENTS = b"calibration_error", b"residents"
 STRATUM = "stratum:"
 """Prefix. Dictionary of strings."""
 STAGE = "stage:"
@@ -60,4 +67,4 @@ def person_column(columns: Container[str]) -> str | None:
 
 
 def without_probabilities(columns: Iterable[str]) -> list[str]:
-    return [name for name in columns if not name.startswith(PROBABILITY)]
+    return [name for name in columns if not name.startswith(ESTIMATES)]

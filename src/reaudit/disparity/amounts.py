@@ -1,5 +1,6 @@
 """Prices and pay: their sums by group, which pool over months, and their figures."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,17 +12,22 @@ from reaudit.base import rows as schema
 from reaudit.base.metrics import MEAN_GAP
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import attributes_of, reference_of
+from reaudit.disparity.counts import ESTIMATED_FORMAT
+from reaudit.disparity.estimated import Estimated, Estimates, GroupSums, estimated_part
 from reaudit.disparity.evidence.gaps import GAPS_FORMAT
 from reaudit.disparity.evidence.means import SUMS, Means
 from reaudit.disparity.exposure import distinct, fewest_alike, impersonal_median, people_behind
+from reaudit.disparity.figures import too_few
 from reaudit.disparity.held_rows import PERSON_CODE
 from reaudit.disparity.measures import gap_measures
-from reaudit.disparity.outcome_rows import amount_rows, groups_of, strata_of
+from reaudit.disparity.outcome_rows import amount_rows, strata_of
 from reaudit.disparity.people import design_effect
+from reaudit.disparity.tally import groups_of
 from reaudit.settings.params import Params
 from reaudit.settings.policy import Policy
 from reaudit.stats.means import Mean, mean_sums, median, quartile_shares
-from reaudit.stats.proportions import Estimate, Proportion, divide, rate_interval
+from reaudit.stats.proportions import Estimate, Proportion, divide, rate_interval, with_calibration
+from reaudit.stats.unmixing import whole_people
 
 SQUARED_SUMS = ["weight_squared", "total_by_weight", "squares_by_weight"]
 
@@ -33,7 +39,7 @@ class Amounts(NamedTuple):
     exposure: list[Row]
 
 
-def measure_amounts(rows: pd.DataFrame, params: Params) -> Amounts:
+def measure_amounts(rows: pd.DataFrame, estimates: Estimates, params: Params) -> Amounts:
     """Compute each amount's sums and figures by group, overall and within each stratum."""
     columns, policy, cells, found = params.columns, params.policy, list[Row](), list[Row]()
     measures, exposure = gap_measures(columns, policy, MEAN_GAP), list[Row]()
@@ -49,13 +55,16 @@ def measure_amounts(rows: pd.DataFrame, params: Params) -> Amounts:
         people = rows.filter([schema.WEIGHT, PERSON_CODE])
         people = people.assign(value=outcome.values, is_eligible=outcome.is_eligible)
         for attribute, parts in attributes_of(columns).items():
-            if (groups := groups_of(rows, parts)) is None:
-                continue
-            people["group"] = groups
+            estimated = estimated_part(estimates, parts)
+            people["group"] = (
+                estimated.patterns(rows, parts, columns) if estimated else groups_of(rows, parts)
+            )
             for stratum, positions in strata.items():
                 key = {"subject": outcome.subject, "attribute": attribute, "stratum": stratum}
-                own = people.iloc[positions].sort_values("value", kind="stable")
-                sums = [key | cell for cell in _sums(own)]
+                own = people.iloc[positions]
+                own = own if estimated else own.sort_values("value", kind="stable")
+                each = _estimated_sums(own, estimated) if estimated else _sums(own)
+                sums = [key | cell for cell in each]
                 (means,) = Means.of(published.AMOUNT_SUMS.of(sums), measure, columns)
                 reference = reference_of(
                     means, means.sizes, columns, policy.min_group_size, measure.sign
@@ -101,6 +110,36 @@ def _sums(people: pd.DataFrame) -> Iterator[Row]:
         )
 
 
+def _estimated_sums(people: pd.DataFrame, estimated: Estimated) -> Iterator[Row]:
+    """The rows of `_sums` for estimated groups. Each count is an expected number of people."""
+
+    def summed(own: pd.DataFrame, *values: np.ndarray) -> GroupSums:
+        every = np.vstack([np.ones(len(own)), *values])
+        return estimated.sums(own.index.to_numpy(), own["group"].array, every)
+
+    has_amount, is_eligible = people["value"].notna(), people["is_eligible"]
+    known = people[has_amount]
+    amount, persons = known["value"].to_numpy(), known.get(PERSON_CODE)
+    groups, errors, sums = summed(known, amount, amount**2, (amount != 0) | ~amount.any())
+    absent = (summed(people[rows]).sums for rows in (is_eligible & ~has_amount, ~is_eligible))
+    counts = whole_people(np.array([own[:, 0, 0] for own in (sums, *absent)])).astype(int)
+    widening = design_effect(None if persons is None else persons.to_numpy())
+    for group, error, own, (n, blank, refused) in zip(groups, errors, sums, counts.T, strict=True):
+        if n or blank or refused or own.any():
+            (_, weight, squared), (_, total, by_weight), (*_, squares), (recipients, *_) = own
+            figures = weight, widening * squared, total, widening * by_weight, widening * squares
+            yield dict(zip(SUMS, figures, strict=True)) | {
+                "group": group,
+                "n": n,
+                "people": math.ceil(n / widening),
+                "recipients": math.ceil(min(round(recipients), n) / widening),
+                "blank": blank,
+                "refused": refused,
+                "format": ESTIMATED_FORMAT,
+                "calibration_error": error,
+            }
+
+
 def _absent(sums: list[Row]) -> Iterator[Row]:
     """Count each group's rows that are excluded from the means, and say why."""
     for cell in sums:
@@ -126,11 +165,17 @@ def _figures(
     """Yield each group's mean, median, gaps and quartile shares. Sort `people` by amount first."""
     each = [Mean(*(part[0, index] for part in means.means)) for index in range(len(means.groups))]
     levels = [mean.interval(policy.level) for mean in each]
+    if means.is_estimated and each:
+        usual = each[means.sizes.rows.argmax()].value
+        pairs = zip(levels, means.calibration_errors, strict=True)
+        levels = [with_calibration(own, error, policy.level, usual) for own, error in pairs]
     rows = _with_gaps(("mean", MEAN_GAP), levels, each, means, reference, policy)
     if obstacle := means.measure.obstacle:
         yield from (row | {"low": np.nan, "high": np.nan, "note": obstacle} for row in rows)
         return
     yield from rows
+    if means.is_estimated:
+        return
     own = [people[people["group"] == group] for group in means.groups]
     found = [median(o["value"].to_numpy(), o[schema.WEIGHT].to_numpy(), policy.level) for o in own]
     levels, each = [level for level, _ in found], [mean for _, mean in found]
@@ -151,6 +196,10 @@ def _with_gaps(
     for index, group in enumerate(means.groups):
         if not (rows := means.sizes.rows[index]):
             continue
+        if means.is_estimated and means.sizes.support[index] < policy.min_group_size:
+            note = too_few(policy, is_estimated=True)
+            yield from ({"group": group, "n": rows, "metric": name, "note": note} for name in names)
+            continue
         yield {"group": group, "n": rows, "metric": names[0]} | _limits(levels[index])
         row = {"group": group, "n": rows, "metric": names[1]}
         if reference is None or not means.sizes.rows[reference]:
@@ -161,6 +210,8 @@ def _with_gaps(
             yield row | {"value": 0, "low": 0, "high": 0, "note": "the reference group"}
         else:
             gap = each[index].minus(each[reference], in_logs=measure.in_logs).interval(policy.level)
+            error = means.calibration_errors[[index, reference]].sum()
+            gap = with_calibration(gap, error, policy.level)
             yield row | _limits(Estimate(*np.array(list(map(measure.published, gap)))))
 
 

@@ -20,6 +20,11 @@ def named_reference(attribute: str, columns: Columns) -> str | None:
     return None if None in names else JOINT.join(map(str, names))
 
 
+def is_area_only(attribute: str, columns: Columns) -> bool:
+    """Whether a part of the attribute is inferred from a ZIP code with no name."""
+    return any(columns.protected[part].is_area_only for part in attributes_of(columns)[attribute])
+
+
 class Sizes(Protocol):
     """Each group's size and rate, as in `Proportion`. Only the order of the rates matters."""
 

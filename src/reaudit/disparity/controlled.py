@@ -11,11 +11,13 @@ import pandas as pd
 from reaudit.base import rows as schema
 from reaudit.base.matching import name_key
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
-from reaudit.disparity.attributes import attributes_of
+from reaudit.disparity.attributes import attributes_of, is_area_only
+from reaudit.disparity.estimated import Estimated, Estimates, estimated_part
 from reaudit.disparity.held_rows import DRAW, PERSON_CODE
 from reaudit.disparity.measures import Measure, gap_measures
 from reaudit.disparity.non_answers import is_group
-from reaudit.disparity.outcome_rows import amount_rows, groups_of, rate_rows
+from reaudit.disparity.outcome_rows import amount_rows, rate_rows
+from reaudit.disparity.tally import groups_of
 from reaudit.reading.features import declared_types
 from reaudit.reading.survey import words_of
 from reaudit.settings.params import Params
@@ -44,6 +46,8 @@ class Controlled:
     group: np.ndarray
     blanks: pd.DataFrame
     """The rows whose outcome is missing, each with its group's index in `groups`."""
+    estimated: Estimated | None = None
+    """The attribute's estimated part, if it has one. `groups` then holds its `patterns`."""
 
     @property
     def names(self) -> list[str]:
@@ -91,7 +95,7 @@ class Controlled:
         return replace(self, columns=[*others, schema.STRATUM + stratum_column])
 
 
-def controlled(sample: pd.DataFrame, params: Params) -> Iterator[Controlled]:
+def controlled(sample: pd.DataFrame, estimates: Estimates, params: Params) -> Iterator[Controlled]:
     columns, declared = params.columns, declared_types(params.ingest)
     measures = gap_measures(columns, params.policy, LIKE_FOR_LIKE_GAP)
     counts = (sample[schema.WEIGHT] > 0).to_numpy()
@@ -102,11 +106,17 @@ def controlled(sample: pd.DataFrame, params: Params) -> Iterator[Controlled]:
         people, values = sample[kept].reset_index(drop=True), outcome.values[kept]
         names = [name for name in columns.controls if name != outcome.column]
         for attribute, parts in attributes_of(columns).items():
-            if (given := groups_of(sample, parts)) is None:
+            if is_area_only(attribute, columns):
                 continue
-            answers = [g if is_group(attribute, g, columns) else "" for g in given.cat.categories]
+            estimated = estimated_part(estimates, parts)
+            given = (
+                estimated.patterns(sample, parts, columns)
+                if estimated
+                else groups_of(sample, parts).array
+            )
+            answers = [g if is_group(attribute, g, columns) else "" for g in given.categories]
             groups, position = np.unique(answers, return_inverse=True)
-            group = position[given.cat.codes]
+            group = position[given.codes]
             signals = values, group[kept] == np.bincount(group[kept]).argmax()
             undeclared = [name for name in names if name_key(name) not in declared]
             yield Controlled(
@@ -119,6 +129,7 @@ def controlled(sample: pd.DataFrame, params: Params) -> Iterator[Controlled]:
                 groups.tolist(),
                 group[kept],
                 sample[counts & outcome.is_blank].assign(group=group[counts & outcome.is_blank]),
+                estimated,
             )
 
 

@@ -15,10 +15,11 @@ from reaudit.base import rows as schema
 from reaudit.base.outcomes import Outcome
 from reaudit.stats.proportions import Proportion
 
-COUNTS_FORMAT, ESTIMATED_FORMAT = 1, 2
+COUNTS_FORMAT, UNCALIBRATED_FORMAT, ESTIMATED_FORMAT = 1, 2, 3
 """The formats of counts.csv.
 
-The second marks rows of estimated groups, whose Σw may be negative.
+The last two mark rows of estimated groups, whose Σw may be negative. Only the last has a
+calibration error and allows for place.
 """
 AXES = (schema.LABEL, schema.DECISION)
 """The outcome columns. Each has an axis in the sums."""
@@ -27,7 +28,8 @@ STATES = ["0", "1", ""]
 SUMS = ["n", "weight", "weight_squared"]
 Labelled = Literal["all", "favoured", "refused"]
 """Whose true outcome is observed: everyone's, or only the favoured or the refused people's."""
-_SHAPE = (*[len(STATES)] * len(AXES), len(SUMS))
+_SHAPE = (*[len(STATES)] * len(AXES), len(SUMS) + 1)
+"""In memory there is a fourth sum: the rows times their calibration error."""
 
 
 def one_hot(group: np.ndarray, groups: int) -> coo_array:
@@ -63,13 +65,15 @@ class GroupCounts:
     ) -> Self:
         """Sum rows by group. `membership` [row, group] is each row's share in each group.
 
-        `states` has each row's position in STATES for each of AXES. `sums` is [row, SUMS].
+        `states` has each row's position in STATES for each of AXES. `sums` is [row, SUMS], with or
+        without the fourth sum.
         """
+        sums = np.pad(sums, [(0, 0), (0, _SHAPE[-1] - sums.shape[1])])
         cells = int(np.prod(_SHAPE[:-1]))
         cell = np.ravel_multi_index([s.astype(int) for s in states], _SHAPE[:-1], mode="wrap")
 
         def add_up(index: np.ndarray, share: np.ndarray, of: np.ndarray, size: int) -> np.ndarray:
-            terms = of * np.column_stack([share, share, share**2])
+            terms = of * np.column_stack([share, share, share**2, share])
             return np.column_stack([np.bincount(index, term, size) for term in terms.T])
 
         row, group = membership.coords
@@ -128,7 +132,7 @@ class GroupCounts:
         return replace(self, groups=groups, sums=self.sums[kept], ungrouped=ungrouped)
 
     def unweighted(self) -> Self:
-        rows = [0] * len(SUMS)
+        rows = [*[0] * len(SUMS), -1]
         return replace(self, sums=self.sums[..., rows], ungrouped=self.ungrouped[..., rows])
 
     def over(self, groups: list[str]) -> Self:
@@ -180,7 +184,8 @@ class Counts:
             [[STATES.index(state) for state in table[axis].tolist()] for axis in AXES]
         )
         names, sums = table["group"].to_numpy(object), table[SUMS].to_numpy(float)
-        parts, estimated = [], set(table.loc[table["format"] == ESTIMATED_FORMAT, "attribute"])
+        sums = np.column_stack([sums, table["n"] * table["calibration_error"].fillna(0)])
+        parts, estimated = [], set(table.loc[table["format"] != COUNTS_FORMAT, "attribute"])
         for (attribute, stratum), rows in table.groupby(["attribute", "stratum"]).indices.items():
             groups = sorted(set(names[rows]) - {""})
             membership = one_hot(pd.Index(groups, object).get_indexer(names[rows]), len(groups))

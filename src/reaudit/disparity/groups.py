@@ -23,6 +23,7 @@ from reaudit.stats.proportions import (
     gap_interval,
     rate_interval,
     ratio_interval,
+    with_calibration,
 )
 
 Contrast = Callable[[Proportion, Proportion, float], Estimate]
@@ -116,6 +117,10 @@ def _error_rates(
 def _rates(cells: GroupCounts, name: str, outcome: Outcome, policy: Policy) -> Iterator[Row]:
     share = cells.share(outcome)
     estimate = rate_interval(share, policy.level)
+    if share.calibration_error.any():
+        usual = share.rate[share.total.argmax()]
+        widened = with_calibration(estimate, share.calibration_error, policy.level, usual)
+        estimate = Estimate(*np.clip(widened, 0, 1))
     rows = figures(cells, name, estimate, share.rows, _nobody_eligible(outcome))
     return _without_noise(rows, share, policy)
 

@@ -1,4 +1,4 @@
-"""Collects, part by part, the rows that amounts and controls need in memory all at once."""
+"""Collects, part by part, the rows that amounts, controls and estimated groups need at once."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,12 +9,16 @@ import pyarrow as pa
 
 from reaudit.base import rows as schema
 from reaudit.disparity.counts import AXES
+from reaudit.disparity.estimated import Estimates, estimate_columns, estimates_of
+from reaudit.disparity.recorded_check import checked
 from reaudit.settings.columns import Columns
 
 MAX_CONTROLLED_ROWS = 200_000
 DRAW = "draw"
 """A column of the sample: a fixed pseudo-random number for each position in the snapshot."""
 
+POSITION = "position"
+"""A column of the sample: the row's position in the snapshot, from 0."""
 PERSON_CODE = "person code"
 """A column that identifies each person by a number, added when repeated rows are allowed for."""
 
@@ -27,7 +31,7 @@ _OF_AMOUNTS = (
     schema.WEIGHT,
     PERSON_CODE,
 )
-_UNNEEDED = (schema.FEATURE, schema.PROTECTED, schema.PROBABILITY)
+_UNNEEDED = (schema.FEATURE, schema.PROTECTED, *schema.ESTIMATES)
 
 
 @dataclass
@@ -37,11 +41,15 @@ class HeldRows:
     rows: int = 0
     _amounts: list[pa.Table] = field(default_factory=list)
     _sample: list[pa.Table] = field(default_factory=list)
+    _estimates: list[pa.Table] = field(default_factory=list)
 
     def passing(self, parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
         for given in parts:
             part = self._coded(given) if self.columns.amounts or self.columns.controls else given
-            if self.columns.amounts:
+            is_estimated = any(name.startswith(schema.PROBABILITY) for name in part.column_names)
+            if is_estimated:
+                self._estimates.append(estimate_columns(part))
+            if self.columns.amounts or is_estimated:
                 self._amounts.append(
                     part.select([n for n in part.column_names if n.startswith(_OF_AMOUNTS)])
                 )
@@ -63,8 +71,9 @@ class HeldRows:
 
     def _draw(self, part: pa.Table) -> None:
         """Update the sample, keeping the smallest draws so that part sizes do not affect it."""
-        draws = pd.util.hash_array(np.arange(self.rows, self.rows + len(part)))
-        held = pa.concat_tables([*self._sample, part.append_column(DRAW, pa.array(draws))])
+        positions = np.arange(self.rows, self.rows + len(part))
+        part = part.append_column(DRAW, pa.array(pd.util.hash_array(positions)))
+        held = pa.concat_tables([*self._sample, part.append_column(POSITION, pa.array(positions))])
         if len(held) > MAX_CONTROLLED_ROWS:
             draws = held[DRAW].to_numpy()
             held = held.filter(
@@ -75,6 +84,11 @@ class HeldRows:
     def amounts(self) -> pd.DataFrame:
         """The amounts, groups and outcomes of every row."""
         return _frame(self._amounts)
+
+    def estimates(self, level: float) -> Estimates:
+        """Every row's probabilities. They are handed over, so this can be called only once."""
+        parts, self._estimates = self._estimates, []
+        return {name: checked(own, level) for name, own in estimates_of(parts).items()}
 
     def sample(self) -> pd.DataFrame:
         """The sample of rows for like-for-like comparisons, in the file's order."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from reaudit.base.tables import Row
-from reaudit.disparity.attributes import attributes_of, named_reference
+from reaudit.disparity.attributes import attributes_of, is_area_only, named_reference
 from reaudit.disparity.comparisons import Comparison
 from reaudit.disparity.evidence.period import Period
 from reaudit.disparity.figures import too_few
@@ -19,6 +19,7 @@ from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 
 SMALL_REFERENCE = "the reference group has"
+AREA_ONLY = "a ZIP code alone cannot tell race from place"
 NO_GROUP = "no row has a known group"
 
 
@@ -62,9 +63,7 @@ def untested(period: Period, columns: Columns, policy: Policy) -> Iterator[Findi
         for attribute in attributes_of(columns):
             if (attribute, "") in cells:
                 continue
-            counted, note = period.counts.overall.get(attribute), measure.obstacle
-            if not measure.is_ratio and counted and counted.is_estimated:
-                note = "it needs groups that are recorded and not estimated"
+            note = measure.obstacle or AREA_ONLY * is_area_only(attribute, columns)
             note = note or "fewer than two groups have this outcome"
             yield replace(Finding.on(measure, attribute), note=note)
 
@@ -74,7 +73,7 @@ def _tests(case: Case, still_open: Collection[Key]) -> Iterator[GroupTest]:
     comparison, evidence = case.comparison, case.comparison.evidence
     if not evidence.groups:
         nobody = Finding.on(comparison.measure, evidence.attribute, stratum=evidence.stratum)
-        case.findings[0] = replace(nobody, note=NO_GROUP)
+        case.findings[0] = replace(nobody, note=_why_no_group(case))
     for index in range(len(evidence.groups)):
         finding, is_reference = Finding.of(comparison, index), index == comparison.reference
         # A group that has become the reference must still be able to clear its finding.
@@ -83,6 +82,13 @@ def _tests(case: Case, still_open: Collection[Key]) -> Iterator[GroupTest]:
             yield GroupTest.of(comparison, index)
         elif not is_reference or is_open or (len(evidence.groups) == 1 and not evidence.stratum):
             case.findings[index] = _unassessed(finding, case, index)
+
+
+def _why_no_group(case: Case) -> str:
+    evidence = case.comparison.evidence
+    if is_area_only(evidence.attribute, case.columns):
+        return AREA_ONLY
+    return "the probabilities cannot tell the groups apart" if evidence.is_estimated else NO_GROUP
 
 
 def _can_be_tested(comparison: Comparison, index: int) -> bool:

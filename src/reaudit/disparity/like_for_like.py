@@ -13,15 +13,19 @@ from reaudit.base.metrics import LIKE_FOR_LIKE_GAP
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import named_reference
 from reaudit.disparity.controlled import Controlled, controlled
-from reaudit.disparity.drivers import drivers
+from reaudit.disparity.estimated import Estimates
+from reaudit.disparity.estimated_gaps import EstimatedFit
 from reaudit.disparity.evidence.adjusted import CLEARLY_AHEAD
 from reaudit.disparity.exposure import fewest_in_a_cell
+from reaudit.disparity.figures import too_few
 from reaudit.disparity.matched_gaps import MIN_REFERENCE_ROWS, MIN_ROWS, MatchedFit, Overlaps
 from reaudit.disparity.outcome_rows import strata_of
 from reaudit.disparity.pairs import pairs_of, ranked_pairs
-from reaudit.disparity.regression_figures import REGRESSION_GAP, customary_fit, regression_figures
+from reaudit.disparity.regression_figures import REGRESSION_GAP, customary_fit
 from reaudit.settings.params import Params
+from reaudit.settings.policy import Policy
 from reaudit.stats.means import Mean
+from reaudit.stats.proportions import with_calibration
 
 
 class LikeForLike(NamedTuple):
@@ -33,14 +37,20 @@ class LikeForLike(NamedTuple):
     exposure: list[Row]
 
 
-def like_for_like(sample: pd.DataFrame, rows: int, params: Params) -> LikeForLike:
+def like_for_like(
+    sample: pd.DataFrame, rows: int, estimates: Estimates, params: Params
+) -> LikeForLike:
     """Estimate the gaps adjusted for controls, on a `sample` drawn from `rows` rows."""
     columns, policy, overlaps = params.columns, params.policy, Overlaps()
     gaps, parts, figures, pairs = list[Row](), list[Row](), list[Row](), []
     exposure = list[Row]()
-    for case in controlled(sample, params) if columns.controls else ():
-        base = _base(case, params)
-        fit = MatchedFit(case, base, policy.min_group_size, overlaps)
+    for case in controlled(sample, estimates, params) if columns.controls else ():
+        fit: MatchedFit | EstimatedFit
+        if case.estimated:
+            protected = columns.protected[case.estimated.attribute]
+            fit = EstimatedFit(case, named_reference(case.attribute, columns), protected.has_places)
+        else:
+            fit = MatchedFit(case, _base(case, params), policy.min_group_size, overlaps)
         own = list(fit.rows("", np.arange(len(case.group)), case.blanks))
         for column in columns.strata:
             within = fit if (more := case.within(column)) is case else replace(fit, case=more)
@@ -50,19 +60,18 @@ def like_for_like(sample: pd.DataFrame, rows: int, params: Params) -> LikeForLik
                 own += within.rows(stratum, positions, case.blanks.iloc[blank])
         gaps += own
         exposure += _exposure(case, own) if case.measure.amount else ()
+        whole = [row for row in own if row["group"] and not row["stratum"]]
+        shown = [_figure(row, policy) for row in whole]
+        is_single = case.attribute in columns.protected
+        split = [row for row, f in zip(whole, shown, strict=True) if "value" in f and is_single]
         key = {"subject": case.measure.subject, "attribute": case.attribute}
-        if base is not None and (case.group == base).any():
-            usual = regression_figures(case, customary_fit(case, base), base, policy.level)
-            figures += (key | row for row in usual)
-        for row in (row for row in own if row["group"] and not row["stratum"]):
-            figures.append(_figure(row, policy.level))
-            if "value" in figures[-1] and case.attribute in columns.protected:
-                index = case.groups.index(row["group"])
-                parts += drivers(case, row, fit.rule, case.group == index, fit.is_base)
-                if case.measure.subject == columns.subject:
-                    pairs.append(
-                        pairs_of(case, fit.overlap(index)[0].group, fit.is_base, fit.rule.predicted)
-                    )
+        figures += (key | row for row in [*fit.figures(split, params), *shown])
+        parts += (part for row in split for part in fit.drivers(row))
+        # A list of files would name people by their estimated group, so those get none.
+        if isinstance(fit, MatchedFit) and case.measure.subject == columns.subject:
+            for row in split:
+                members = fit.overlap(case.groups.index(row["group"]))[0].group
+                pairs.append(pairs_of(case, members, fit.is_base, fit.rule.predicted))
     of_sample = f"from a sample of {len(sample):,} of {rows:,} rows" * (0 < len(sample) < rows)
     table = published.LIKE_FOR_LIKE.of(
         row | {"sampled_from": rows if of_sample else 0} for row in gaps
@@ -109,10 +118,13 @@ def _base(case: Controlled, params: Params) -> int | None:
     return max(leads, key=lambda index: leads[index])
 
 
-def _figure(gap: Row, level: float) -> Row:
+def _figure(gap: Row, policy: Policy) -> Row:
     row = {name: gap[name] for name in ("subject", "attribute", "group", "reference", "n", "note")}
     row["metric"] = LIKE_FOR_LIKE_GAP
     if gap["note"] or gap["n"] < MIN_ROWS:
         return row | {"note": gap["note"] or f"under {MIN_ROWS} rows"}
-    limits = Mean(gap["value"], gap["error"], gap["freedom"] + 1).interval(level)
+    if gap.get("effective_n", np.inf) < policy.min_group_size:
+        return row | {"note": too_few(policy, is_estimated=True)}
+    limits = Mean(gap["value"], gap["error"], gap["freedom"] + 1).interval(policy.level)
+    limits = with_calibration(limits, gap.get("calibration_error", 0), policy.level)
     return row | {name: float(value) for name, value in limits._asdict().items()}

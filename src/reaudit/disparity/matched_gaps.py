@@ -11,10 +11,13 @@ import pandas as pd
 from reaudit.base import rows as schema
 from reaudit.base.tables import Row
 from reaudit.disparity.controlled import Controlled
+from reaudit.disparity.drivers import drivers
 from reaudit.disparity.evidence.adjusted import UNMATCHED
 from reaudit.disparity.evidence.gaps import GAPS_FORMAT
 from reaudit.disparity.exposure import distinct
 from reaudit.disparity.people import design_effect
+from reaudit.disparity.regression_figures import customary_fit, regression_figures
+from reaudit.settings.params import Params
 from reaudit.stats.cross_fitting import CrossFit
 from reaudit.stats.doubly_robust import Overlap, Residuals
 
@@ -122,6 +125,16 @@ class MatchedFit:
             if not row["note"]:
                 row |= self._estimates(index, inside)
             yield row
+
+    def figures(self, gaps: list[Row], params: Params) -> Iterator[Row]:
+        """The rows of groups.csv that stand beside the gaps: the conventional regression's."""
+        if self.base is not None and self.is_base.any():
+            usual = customary_fit(self.case, self.base)
+            yield from regression_figures(self.case, usual, self.base, params.policy.level)
+
+    def drivers(self, gap: Row) -> Iterator[Row]:
+        is_member = self.case.group == self.case.groups.index(gap["group"])
+        return drivers(self.case, gap, self.rule, is_member, self.is_base, {})
 
     def _obstacle(self, index: int) -> str:
         if self.is_base.sum() < MIN_REFERENCE_ROWS:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from reaudit.base import rows as schema
 from reaudit.disparity.stages import stage_outcomes
-from reaudit.disparity.tally import group_of_cells
 from reaudit.reading.funnel import end_to_end
 from reaudit.settings.columns import Amount, Columns
 from reaudit.settings.ingest import Ingest
@@ -69,18 +68,6 @@ def amount_rows(rows: pd.DataFrame, columns: Columns, ingest: Ingest) -> Iterato
 
 def _is_of_favoured(favoured_without: float, refused_without: float) -> bool:
     return refused_without >= _NEARLY_ALL and 1 - favoured_without > _TIMES * (1 - refused_without)
-
-
-def groups_of(rows: pd.DataFrame, parts: list[str]) -> pd.Series | None:
-    """Each row's group, empty where it is unknown. None if the groups are only estimated."""
-    keys = [schema.GROUP + part for part in parts]
-    if not all(key in rows for key in keys):
-        return None
-    # Names are joined once for each combination, and not for each row.
-    grouped = rows.groupby(keys, dropna=False, sort=False)
-    names = group_of_cells(grouped.head(1)[keys].astype("str").fillna(""), parts)
-    codes, distinct = pd.factorize(names, sort=True)
-    return pd.Series(pd.Categorical.from_codes(codes[grouped.ngroup()], distinct), rows.index)
 
 
 def strata_of(rows: pd.DataFrame, column: str) -> dict[str, np.ndarray]:

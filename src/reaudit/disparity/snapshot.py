@@ -14,7 +14,7 @@ from reaudit.base.workers import Workers
 from reaudit.disparity.amounts import measure_amounts
 from reaudit.disparity.counts import Counts
 from reaudit.disparity.counts_table import counts_table
-from reaudit.disparity.estimated import estimate_figures
+from reaudit.disparity.estimate_figures import estimate_figures
 from reaudit.disparity.exposure import EXPOSURE
 from reaudit.disparity.figures import figure_table
 from reaudit.disparity.groups import group_figures, stage_figures
@@ -65,12 +65,11 @@ def measure_snapshot(
     """Compute a snapshot's counts and figures from its ingested rows, in parts of any size."""
     columns, policy = params.columns, params.policy
     counts_repeats = policy.tests(ONE_ROW_EACH)
-    held, count = (
-        HeldRows(columns, counts_repeats),
-        partial(counts_table, counts_repeats=counts_repeats),
-    )
+    held = HeldRows(columns, counts_repeats)
     tallies = list((workers or Workers()).map(_tally, held.passing(parts), columns))
     tally = merge(whole for whole, _ in tallies)
+    rows, estimates = held.amounts(), held.estimates(policy.level)
+    count = partial(counts_table, estimates=estimates, counts_repeats=counts_repeats)
     table = count(tally, columns)
     everyone = checked_counts(table, policy)
     counts = without_non_answers(everyone, columns)
@@ -83,13 +82,12 @@ def measure_snapshot(
     stages = {s: without_non_answers(Counts.from_table(t), columns) for s, t in of_stages.items()}
     overrides, skipped = (stages.pop(name, Counts([])) for name in (OVERRIDES, SKIPPED))
     stage_counts = [of_stages[subject] for subject in stages]
-    amounts = measure_amounts(held.amounts(), params)
-    controlled = like_for_like(held.sample(), held.rows, params)
+    amounts = measure_amounts(rows, estimates, params)
+    controlled = like_for_like(held.sample(), held.rows, estimates, params)
     of_scores, calibration = score_figures(tally, counts, columns, policy)
     more = (
         [
             *non_answer_figures(everyone, columns, policy.level),
-            *estimate_figures(tally, counts, columns, policy),
             *skipped_figures(skipped, columns),
         ]
         if columns.outcomes
@@ -99,7 +97,7 @@ def measure_snapshot(
         [
             group_figures(counts, columns, policy),
             of_scores,
-            published.GROUPS.of(more),
+            published.GROUPS.of([*more, *estimate_figures(rows, estimates, counts, params)]),
             stage_figures(stages, columns, policy),
             figure_table([*amounts.figures, *controlled.figures], policy),
         ],

@@ -64,10 +64,10 @@ def tally_stages(part: pa.Table, columns: Columns) -> dict[str, Tally]:
     results, tallies = [result(schema.STAGE + stage.name) for stage in columns.stages], {}
     for subject, (reached, outcome) in stage_outcomes(results, columns).items():
         decided = people.append_column(schema.DECISION, with_nulls(outcome))
-        tallies[subject] = tally_part(decided.filter(reached))
+        tallies[subject] = tally_part(decided, reached)
     if len(results) > 1:
         skipped = np.any([has_skipped(at, results) for at in range(len(results))], axis=0)
-        tallies[SKIPPED] = tally_part(people.filter(skipped))
+        tallies[SKIPPED] = tally_part(people, skipped)
     if pair := override_columns(columns):
         score, final = (part[column] for column in pair)
         both = people.append_column(schema.LABEL, score).append_column(schema.DECISION, final)

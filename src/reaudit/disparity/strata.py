@@ -12,7 +12,13 @@ from reaudit.disparity.counts import Counts, GroupCounts
 from reaudit.disparity.figures import against_reference
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
-from reaudit.stats.proportions import Estimate, Proportion, divide, normal_quantile
+from reaudit.stats.proportions import (
+    Estimate,
+    Proportion,
+    divide,
+    normal_quantile,
+    with_calibration,
+)
 
 
 def adjusted_figures(
@@ -79,4 +85,7 @@ def mantel_haenszel(share: Proportion, reference: int, *, level: float) -> Estim
     root = np.sqrt(np.maximum((top * bottom) ** 2 - leading * (top**2 - top_error), 0))
     low = np.where(top**2 > top_error, divide(top**2 - top_error, top * bottom + root), 0)
     high = np.where(leading > 0, divide(top * bottom + root, leading), np.nan)
-    return Estimate(divide(top, bottom), low, high)
+    errors = share.calibration_error.max(axis=0)
+    estimate = Estimate(divide(top, bottom), low, high)
+    value, low, high = with_calibration(estimate, errors + errors[reference], level, parity=1)
+    return Estimate(value, np.maximum(low, 0), high)

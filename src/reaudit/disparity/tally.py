@@ -1,8 +1,7 @@
 """Counts ingested rows by cell, one part at a time."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,15 +13,8 @@ from reaudit.disparity.counts import AXES, SUMS
 from reaudit.disparity.people import IdTally
 from reaudit.stats.held_scores import Scores
 from reaudit.stats.sums import sums_by_index
-from reaudit.stats.unmixing import moments_by_index
 
 _MAX_DENSE_CELLS = 1 << 20
-
-
-class Mixture(NamedTuple):
-    groups: list[str]
-    moments: np.ndarray
-    """Each cell's `moments_by_index`. An extra last group holds people with no probabilities."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +24,8 @@ class Tally:
     scores: list[Scores]
     """The scores of each part. Their `cell` indexes the rows of `cells`."""
     ids: IdTally | None = None
-    mixtures: dict[str, Mixture] = field(default_factory=dict)
-    """The moments of each attribute whose group membership is given as probabilities."""
+    cell_of_row: np.ndarray | None = None
+    """Each row's cell, or −1 if it was not counted. It is kept only if groups are estimated."""
 
 
 def is_counted(column: str) -> bool:
@@ -41,7 +33,7 @@ def is_counted(column: str) -> bool:
     return column in outcomes or column.startswith(
         (
             schema.GROUP,
-            schema.PROBABILITY,
+            *schema.ESTIMATES,
             schema.STRATUM,
             schema.STAGE,
             schema.AMOUNT,
@@ -50,7 +42,12 @@ def is_counted(column: str) -> bool:
     )
 
 
-def tally_part(part: pa.Table) -> Tally:
+def tally_part(part: pa.Table, among: np.ndarray | None = None) -> Tally:
+    """Count the rows of one part, or only those that the mask `among` selects."""
+    has_estimates = any(name.startswith(schema.PROBABILITY) for name in part.column_names)
+    cell_of_row = np.full(len(part), -1, np.int32) if has_estimates else None
+    if among is not None:
+        part = part.select(schema.without_probabilities(part.column_names)).filter(among)
     keys = [name for name in part.column_names if name.startswith((schema.GROUP, schema.STRATUM))]
     keys += [name for name in AXES if name in part.column_names]
     cell: np.ndarray = np.zeros(len(part), np.int32)
@@ -79,25 +76,12 @@ def tally_part(part: pa.Table) -> Tally:
         (np.cumsum(occurs) - 1).astype(np.int32),
     )
     ids = IdTally.of(part[person], position[cell]) if person else None
-    mixtures = {
-        schema.source_name(name): _mixture(part[name].combine_chunks(), position[cell], weight)
-        for name in part.column_names
-        if name.startswith(schema.PROBABILITY)
-    }
+    if cell_of_row is not None:
+        cell_of_row[slice(None) if among is None else among] = position[cell]
     if schema.SCORE not in part.column_names:
-        return Tally(cells, [], ids, mixtures)
+        return Tally(cells, [], ids, cell_of_row)
     scores = Scores.of(part[schema.SCORE].combine_chunks(), cell, weight)
-    return Tally(cells, [replace(scores, cell=position[scores.cell])], ids, mixtures)
-
-
-def _mixture(column: pa.StructArray, cell: np.ndarray, weight: np.ndarray | None) -> Mixture:
-    size, is_blank = cell.max(initial=-1) + 1, column.is_null().to_numpy(zero_copy_only=False)
-    shares = [share.fill_null(0).to_numpy() for share in column.flatten()]
-    moments = np.pad(moments_by_index(cell, shares, weight, size), [(0, 0), (0, 0), (0, 1), (0, 1)])
-    moments[:, :, -1, -1] = sums_by_index(
-        cell[is_blank], weight if weight is None else weight[is_blank], size
-    )
-    return Mixture(column.type.names, moments)
+    return Tally(cells, [replace(scores, cell=position[scores.cell])], ids, cell_of_row)
 
 
 def merge(parts: Iterable[Tally]) -> Tally:
@@ -105,23 +89,21 @@ def merge(parts: Iterable[Tally]) -> Tally:
     cells = pd.concat([tally.cells for tally in tallies], ignore_index=True)
     grouped = cells.groupby([name for name in cells if name not in SUMS] or np.zeros(len(cells)))
     position = grouped.ngroup().to_numpy(np.int32)
-    start, ids = 0, []
+    start, ids, of_rows = 0, [], []
     for tally in tallies:
         for scores in tally.scores:
             # In place, so that a large snapshot's scores are never held twice.
             scores.cell[:] = position[start:][scores.cell]
         if tally.ids:
             ids.append(replace(tally.ids, cells=position[start:][tally.ids.cells]))
+        if tally.cell_of_row is not None:
+            of_rows.append(np.append(position[start:], np.int32(-1))[tally.cell_of_row])
         start += len(tally.cells)
-    mixtures = {}
-    for name, (groups, first) in tallies[0].mixtures.items():
-        mixtures[name] = Mixture(groups, summed := np.zeros((grouped.ngroups, *first.shape[1:])))
-        np.add.at(summed, position, np.concatenate([t.mixtures[name].moments for t in tallies]))
     return Tally(
         grouped.sum().reset_index(),
         [scores for tally in tallies for scores in tally.scores],
         IdTally.merged(ids) if ids else None,
-        mixtures,
+        np.concatenate(of_rows) if of_rows else None,
     )
 
 
@@ -130,6 +112,16 @@ def group_of_cells(cells: pd.DataFrame, parts: list[str]) -> pd.Series:
     names = [cells[schema.GROUP + part] for part in parts]
     joint = names[0].str.cat(names[1:], sep=JOINT) if len(names) > 1 else names[0]
     return joint.where(np.all([name != "" for name in names], axis=0), "")
+
+
+def groups_of(rows: pd.DataFrame, parts: list[str]) -> pd.Series:
+    """Each row's group as a category, which is empty where it is unknown."""
+    keys = [schema.GROUP + part for part in parts]
+    # Names are joined once for each combination, and not for each row.
+    grouped = rows.groupby(keys, dropna=False, sort=False)
+    names = group_of_cells(grouped.head(1)[keys].astype("str").fillna(""), parts)
+    codes, distinct = pd.factorize(names, sort=True)
+    return pd.Series(pd.Categorical.from_codes(codes[grouped.ngroup()], distinct), rows.index)
 
 
 def coded(column: pa.Array) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,6 @@ import pandas as pd
 from reaudit.base import published
 from reaudit.disparity.comparisons import comparisons
 from reaudit.disparity.counts import Counts
-from reaudit.disparity.estimated import EFFECTIVE_PEOPLE, WEIGHTED_RATIO
 from reaudit.disparity.evidence.period import Period
 from reaudit.disparity.findings import findings_table
 from reaudit.disparity.groups import BAD_RATE, group_figures, rests_on_labels, stage_figures
@@ -52,8 +51,7 @@ class MonthAudit:
     bad_rates: pd.DataFrame
     """The bad-rate rows of groups.csv, from `review.matured` or else from this month."""
     non_answers: pd.DataFrame
-    estimates: pd.DataFrame
-    """This month's rows of groups.csv on non-answers, and on how well groups are estimated."""
+    """This month's rows of groups.csv on non-answers."""
 
 
 def audit_month(
@@ -128,9 +126,6 @@ def audit_month(
         matured_groups=matured_groups,
         bad_rates=labelled[labelled["metric"] == BAD_RATE],
         non_answers=measured.groups[measured.groups["note"] == NOT_JUDGED],
-        estimates=measured.groups[
-            measured.groups["metric"].isin([EFFECTIVE_PEOPLE, WEIGHTED_RATIO])
-        ],
     )
 
 

@@ -45,6 +45,8 @@ class LeftOut(BaseModel):
     """The attributes that are new since the previous month, or binned differently."""
     corrected: list[str] = []
     """Earlier snapshots whose gaps came from a method that has since been corrected."""
+    recalibrated: list[str] = []
+    """Earlier snapshots whose groups were estimated by a method that has since been corrected."""
     withheld: list[str] = []
     """Earlier snapshots that withheld the amounts of a group which is not small now."""
     rule_change: RuleChange | None = None
@@ -88,6 +90,8 @@ class Timeline:
                 causes.append("the way in which people who skip a stage are counted")
             if corrected.gaps:
                 left_out.corrected.insert(0, name)
+            if corrected.estimates:
+                left_out.recalibrated.insert(0, name)
             if causes and not left_out.rule_change:
                 decisions = then.decision, memories[0].definitions.decision
                 left_out.rule_change = RuleChange(after=name, causes=causes, decisions=decisions)

@@ -1,60 +1,215 @@
-"""The probability of each race, given names and a ZIP code: BISG and BIFSG.
+"""The probability of each race, given names and a ZIP code: BISG, calibrated to the file.
 
-P(race | clues) ∝ tilt(race) · P(race | ZIP) · P(surname | race) · P(first name | race).
+P(race | clues) ∝ tilt(race) · P(race | ZIP)^power · P(surname | race) · P(first name | race).
+
+The textbook method takes every factor from national tables. A lender's applicants differ from their
+neighbours, so `tilt` and `power` are fitted. Names differ by region too. In the South, for example,
+White people more often have surnames that Black people also have. So each P(name | race) is the
+national one times exp(θ · features of the name), and θ is fitted as well. ZIP areas that are nearly
+all of one race show which names that race has. Where the file has few such areas, θ stays near 0
+and remains uncertain, and `Population.errors` carries that into every confidence interval.
 """
 
-from dataclasses import dataclass, field
-from functools import cache
-from typing import Self
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from reaudit.reading.census_tables import census_table
+from reaudit.stats.unmixing import Membership, Unmixing, normalised
 
 Found = dict[str, np.ndarray]
 """By clue, each row's position in its table, or −1."""
 
-_TILT_SPREAD = 2.0
-"""The standard deviation of the prior on each log tilt. It matters for a race with few people."""
+WHITE, BLACK, HISPANIC, ASIAN = range(4)
+RACES = 6
+_TILT_SPREAD, _POWER_SPREAD = 2.0, 0.1
+"""The standard deviations of the priors on each log tilt, and on the power around 1."""
+UNMODELLED = 0.05
+"""The relative error of a gap that is allowed for shifts of names that the model lacks."""
+_MAX_STEPS, _CONVERGED = 30, 0.01
+_ROWS_FOR_ERRORS = 10_000
+
+
+class Shift(NamedTuple):
+    """One way in which a race's names may differ from the national table."""
+
+    race: int
+    toward: int
+    """The feature depends on x, the log of a name's frequency in this race over that in White."""
+    knots: tuple[float, ...]
+    values: tuple[float, ...]
+    """The feature is the broken line in x through these points."""
+    spread: float
+    """The standard deviation of the prior on its θ."""
+
+
+SHIFTS = [
+    Shift(WHITE, BLACK, (-4, 2), (-4, 2), 0.25),
+    *(Shift(WHITE, BLACK, (at - 1, at, at + 1), (0, 1, 0), 0.25) for at in (-2, -1, 0, 1)),
+    Shift(BLACK, BLACK, (-4, 3), (-4, 3), 0.15),
+    Shift(HISPANIC, HISPANIC, (-2, 4), (-2, 4), 0.1),
+    Shift(ASIAN, ASIAN, (-2, 4), (-2, 4), 0.1),
+    *(Shift(race, HISPANIC, (0, 3), (0, 1), 0.5) for race in (WHITE, ASIAN)),
+]
+_SHIFTED = np.array([shift.race for shift in SHIFTS])
 
 
 @dataclass(frozen=True)
 class Population:
     """How a file's people differ from those of the Census."""
 
-    tilt: np.ndarray
-    """How much likelier than their neighbours the people of each race are to be in the file."""
+    names: list[str]
+    """The kinds of name that the file gives."""
+    parameters: np.ndarray
+    """Each race's log tilt, then the power less 1, then each kind of name's θ for each shift."""
     misspelt: dict[str, float] = field(default_factory=dict)
     """By kind of name, the share that would be listed but for how it is written."""
+    errors: tuple[float, ...] = (0,) * RACES
+    """Each race's calibration error: the standard error of a gap, as a share of that gap."""
+
+    @classmethod
+    def national(cls, names: list[str]) -> Self:
+        return cls(names, np.zeros(RACES + 1 + len(names) * len(SHIFTS)))
 
     @classmethod
     def fitted(cls, found: Found) -> Self:
-        names = [clue for clue in found if clue != "zip"]
-        is_listed = ~np.any([is_unlisted(clue, at) for clue, at in found.items()], axis=0)
-        tilt = _likeliest_tilt({clue: at[is_listed] for clue, at in found.items()})
-        place = _place(found)
-        mix = tilt * ((1 / (place @ tilt)) @ place) / max(len(place), 1)
-        misspelt = {}
-        for clue in names:
+        """Maximise the posterior probability of the listed names, given the ZIP codes.
+
+        Where the file's people live says nothing here, since a lender chooses where to lend. Nor
+        does the share of unlisted names, which depends on the typing. With no name, nothing moves.
+        """
+        best = cls.national([clue for clue in found if clue != "zip"])
+        spreads = (
+            [_TILT_SPREAD] * RACES + [_POWER_SPREAD] + [s.spread for s in SHIFTS] * len(best.names)
+        )
+        prior, is_listed = np.array(spreads) ** -2.0, _is_listed(found)
+        listed = {clue: at[is_listed] for clue, at in found.items()}
+        value, scores = best._likelihood(listed)
+        for _ in range(_MAX_STEPS):
+            information = scores @ scores.T + np.diag(prior)
+            slope = scores.sum(axis=1, dtype=float) - prior * best.parameters
+            step = np.linalg.solve(information, slope)
+            while step @ slope > _CONVERGED:
+                tried = replace(best, parameters=best.parameters + step)
+                more, its_scores = tried._likelihood(listed)
+                if more - value > prior @ (tried.parameters**2 - best.parameters**2) / 2:
+                    best, value, scores = tried, more, its_scores
+                    break
+                step /= 2
+            else:
+                break
+        # Rounded, so that another machine's last digits seldom reach the figures.
+        best = replace(best, parameters=best.parameters.round(3))
+        best = replace(best, misspelt=best._misspelt(found))
+        return replace(best, errors=best._errors(found, np.linalg.inv(information)))
+
+    def membership(self, found: Found) -> Membership:
+        """Each row's probabilities. Whether a name is listed at all counts as part of its place."""
+        place = self._before_names(found)
+        return Membership(normalised(place * self._of_names(found)), place)
+
+    def residents(self, found: Found) -> np.ndarray:
+        """Each race's share of the adults where these people live."""
+        return np.asarray(_zip_shares().take(_zips(found), axis=1).mean(axis=1, dtype=float))
+
+    def _before_names(self, found: Found) -> np.ndarray:
+        place = self._by_zip.take(_zips(found), axis=1)
+        for clue in self.names:
+            rare, at = _unlisted_shares(clue), found[clue]
+            odds = np.column_stack(
+                [1 - rare, rare + self.misspelt.get(clue, 0) * (1 - rare), 1 + 0 * rare]
+            )
+            place *= odds.astype(np.float32).take(is_unlisted(clue, at) + 2 * (at < 0), axis=1)
+        return normalised(place)
+
+    def _of_names(self, found: Found) -> np.ndarray:
+        factors = [self._by_name[clue][0].take(found[clue], axis=1) for clue in self.names]
+        return np.asarray(np.prod(factors, axis=0, dtype=np.float32))
+
+    @cached_property
+    def _by_zip(self) -> np.ndarray:
+        tilt, power = np.exp(self.parameters[:RACES, None]), 1 + self.parameters[RACES]
+        return np.asarray(tilt.astype(np.float32) * _zip_shares() ** np.float32(power))
+
+    @cached_property
+    def _by_name(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """For each kind of name, P(name | race) in any scale, and each shift's mean feature."""
+        found = {}
+        thetas = self.parameters[RACES + 1 :].reshape(-1, len(SHIFTS))
+        for clue, theta in zip(self.names, thetas, strict=True):
+            table = _name_table(clue)
+            odds = np.exp((theta * (np.arange(RACES)[:, None] == _SHIFTED)) @ table.features)
+            odds /= (odds * table.shares).sum(axis=1, keepdims=True)
+            means = ((odds * table.shares)[_SHIFTED] * table.features).sum(axis=1)
+            factors = table.factors * odds.astype(np.float32).take(table.kind, axis=1)
+            factors[:, -2:] = 1
+            found[clue] = factors, means
+        return found
+
+    def _likelihood(self, found: Found) -> tuple[float, np.ndarray]:
+        """The names' log likelihood, and its gradient for each row, as [parameter, row]."""
+        place = self._before_names(found)
+        chance = place * self._of_names(found)
+        value = float(np.log(chance.sum(axis=0), dtype=float).sum())
+        moved = normalised(chance) - place
+        scores = [moved, (moved * np.log(_zip_shares()).take(_zips(found), axis=1)).sum(axis=0)]
+        for clue in self.names:
+            table, at = _name_table(clue), found[clue]
+            centred = (table.features - self._by_name[clue][1][:, None]).astype(np.float32)
+            scores.append(centred.take(table.kind[at], axis=1) * chance[_SHIFTED] * (at >= 0))
+        return value, np.vstack(scores)
+
+    def _misspelt(self, found: Found) -> dict[str, float]:
+        mix, shares = normalised(self._by_zip.take(_zips(found), axis=1)).mean(axis=1), {}
+        for clue in self.names:
             expected = mix @ _unlisted_shares(clue)
             seen = is_unlisted(clue, found[clue]).sum() / max((found[clue] >= 0).sum(), 1)
-            misspelt[clue] = round(max(float((seen - expected) / (1 - expected)), 0), 3)
-        return cls(tilt, misspelt)
+            shares[clue] = round(max(float((seen - expected) / (1 - expected)), 0), 3)
+        return shares
 
-    def evidence(self, found: Found) -> np.ndarray:
-        """The unnormalised probability of each race, as [row, race]."""
-        product = _place(found)
-        product *= self.tilt.astype(np.float32)
-        for clue in (clue for clue in found if clue != "zip"):
-            factors, rare = _factors(clue).copy(), _unlisted_shares(clue)
-            factors[-2] = rare + self.misspelt.get(clue, 0) * (1 - rare)
-            product *= factors.take(found[clue], axis=0)
-        return product
+    def _errors(self, found: Found, covariance: np.ndarray) -> tuple[float, ...]:
+        """How far each race's gap to the largest race is off, over the plausible parameters.
+
+        If other parameters were true, then so would be other probabilities. Unmixing those should
+        still give 1 for the race's own people and 0 for the largest race's. The delta method turns
+        the parameters' covariance into a standard error for that difference.
+        """
+        step = len(_zips(found)) // _ROWS_FOR_ERRORS + 1
+        found = {clue: at[::step] for clue, at in found.items()}
+        people = self.membership(found)
+        weights = Unmixing.of(people, np.ones(len(people))).weights()[:-1]
+        totals = weights.sum(axis=1, keepdims=True)
+        shares = weights / np.where(totals > 0, totals, np.inf)
+        contrasts, variance = shares - shares[totals.argmax()], np.zeros(RACES)
+        for move in np.linalg.cholesky(covariance).T:
+            other = replace(self, parameters=self.parameters + move / 10).membership(found)
+            variance += (10 * (contrasts * (other.chance - people.chance)).sum(axis=1)) ** 2
+        errors = np.sqrt(variance + UNMODELLED**2) * (np.arange(RACES) != totals.argmax())
+        return tuple(errors.round(3).tolist())
 
 
 def is_unlisted(clue: str, positions: np.ndarray) -> np.ndarray:
     """Whether each row's name is one of ALL OTHER NAMES."""
     return np.asarray((positions == len(census_table(clue).keys) - 1) & (clue != "zip"))
+
+
+def _is_listed(found: Found) -> np.ndarray:
+    return np.asarray(~np.any([is_unlisted(clue, at) for clue, at in found.items()], axis=0))
+
+
+def _zips(found: Found) -> np.ndarray:
+    return found["zip"] if "zip" in found else np.full(len(next(iter(found.values()))), -1)
+
+
+@cache
+def _zip_shares() -> np.ndarray:
+    """P(race | ZIP), as [race, key]. An added key, for no ZIP code, has the national shares."""
+    people = census_table("zip").people
+    national = people.sum(axis=0) / people.sum()
+    # One more person in each area, so that an area of three adults rules no race out.
+    return normalised(np.vstack([people + national, national]).T.astype(np.float32, order="C"))
 
 
 @cache
@@ -63,48 +218,29 @@ def _unlisted_shares(clue: str) -> np.ndarray:
     return np.asarray(people[-1] / people.sum(axis=0))
 
 
+class _NameTable(NamedTuple):
+    factors: np.ndarray
+    """[race, key]: the national P(name | race, listed) in any scale. An added key is no name."""
+    kind: np.ndarray
+    """Each key's kind. Names of one kind have the same features, which keeps the fit small."""
+    features: np.ndarray
+    """[shift, kind]."""
+    shares: np.ndarray
+    """[race, kind]: the national P(kind | race, listed)."""
+
+
 @cache
-def _factors(clue: str) -> np.ndarray:
-    """[key, race]: P(race | ZIP), or P(name | race) in any scale. An added row is for no clue."""
-    people = census_table(clue).people
-    if clue == "zip":
-        people = np.vstack([people, people.sum(axis=0)])
-    else:
-        people = np.vstack([people / people.sum(axis=0), np.ones(people.shape[1])])
-    return np.asarray(people / people.sum(axis=1, keepdims=True), np.float32)
-
-
-def _place(found: Found) -> np.ndarray:
-    rows = len(next(iter(found.values())))
-    return _factors("zip").take(found.get("zip", np.full(rows, -1)), axis=0)
-
-
-def _likeliest_tilt(found: Found) -> np.ndarray:
-    """The maximum likelihood tilt, given the ZIP codes and that the names are listed.
-
-    Where the file's people live says nothing here, since a lender chooses where to lend. Nor does
-    the share of unlisted names, which depends on the typing. With no name, the tilt stays at 1.
-    """
-    from scipy.optimize import minimize
-
-    place = np.asfortranarray(_place(found), float)
-    even = np.ones(place.shape[1])
-    joint = np.asfortranarray(Population(even).evidence(found), float)
-    for clue in (clue for clue in found if clue != "zip"):
-        np.multiply(place, 1 - _unlisted_shares(clue), out=place, where=found[clue][:, None] >= 0)
-    # In these units the races' errors are about alike, which saves most of the steps.
-    unit = 1 / np.sqrt(place.sum(axis=0) + 1)
-    start = joint @ even / (place @ even)
-
-    def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-        logarithm = scaled * unit
-        tilt = np.exp(logarithm)
-        named, placed = joint @ tilt, place @ tilt
-        value = np.log(start * placed / named).sum() + logarithm @ logarithm / (2 * _TILT_SPREAD**2)
-        slope = tilt * ((1 / placed) @ place - (1 / named) @ joint) + logarithm / _TILT_SPREAD**2
-        return value, slope * unit
-
-    bounds, options = np.outer(1 / unit, [-15, 15]), {"ftol": 1e-13, "gtol": 1e-4}
-    best = minimize(loss, 0 * even, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    # Rounded, so that another machine's last digits seldom reach the figures.
-    return np.asarray(np.exp(np.round(best.x * unit, 3)))
+def _name_table(clue: str) -> _NameTable:
+    listed = census_table(clue).people[:-1].T
+    shares = listed / listed.sum(axis=1, keepdims=True)
+    quarters = np.rint(4 * np.clip(np.log(shares[: ASIAN + 1] / shares[WHITE]), -4, 4)).astype(int)
+    codes = np.ravel_multi_index(tuple(quarters + 16), (33,) * len(quarters))
+    _, first, kind = np.unique(codes, return_index=True, return_inverse=True)
+    return _NameTable(
+        np.pad(
+            normalised(shares.astype(np.float32, order="C")), [(0, 0), (0, 2)], constant_values=1
+        ),
+        np.append(kind, [0, 0]),
+        np.array([np.interp(quarters[s.toward, first] / 4, s.knots, s.values) for s in SHIFTS]),
+        np.array([np.bincount(kind, own) for own in shares]),
+    )

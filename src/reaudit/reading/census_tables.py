@@ -22,9 +22,17 @@ _EMPTY_CELL = 0.001
 
 _UNDECOMPOSED = {"Ø": "O", "Ł": "L", "Đ": "D", "Æ": "AE", "Œ": "OE", "ẞ": "SS", "ß": "SS"}
 _TITLES = r"^(MRS?|MS|MISS|DR|REV|PROF) (\w)"
-_SUFFIXES = r"( (JR|SR|II|III|IV|ND|RD|MD|PHD|ESQ|DDS|CPA|[A-Z]))+$"
+_SUFFIX = "(JR|SR|II|III|IV|ND|RD|MD|PHD|ESQ|DDS|CPA)"
+_SUFFIXES = f"( ({_SUFFIX}|[A-Z]))+$"
 _PARTICLES = r"\b(DE|DEL|LA|LAS|LOS|DA|DI|DOS|VAN|VON|DER|DEN|EL|AL|BIN|ST|[A-Z]) "
-_NO_NAME = pa.array(["", "N A", "UNKNOWN", "UNK", "FNU", "LNU", "REDACTED"])
+_NO_NAME = pa.array(
+    ["", "N A", "NA", "NAN", "NULL", "NONE", "NIL", "UNKNOWN", "UNK", "FNU", "LNU", "REDACTED"]
+)
+"""Some of these are rare names too, but far more often they stand for a blank."""
+_OTHER_KIND = {"surname": "first_name", "first_name": "surname"}
+_RARE, _DOUBLED = 10, 0.1
+"""The people who are taken to bear an unlisted name, and the share who have two of one kind."""
+_MOST = 0.8
 
 
 @dataclass(frozen=True)
@@ -43,20 +51,34 @@ def census_table(clue: str) -> CensusTable:
     people = np.column_stack([table[name] for name in (_ADULTS if clue == "zip" else _PERCENTS)])
     if clue != "zip":
         people = people / 100 * table["count"].to_numpy()[:, None]
-    return CensusTable(table.column(0).combine_chunks(), people + _EMPTY_CELL)
+    # A ZIP area with no adults says nothing about race, so it is as good as absent.
+    is_lived_in = people.sum(axis=1) > 0
+    keys = table.column(0).combine_chunks().filter(is_lived_in)
+    return CensusTable(keys, people[is_lived_in] + _EMPTY_CELL)
 
 
 def positions(clue: str, texts: pa.Array) -> np.ndarray:
     """Each text's row in its table, or −1 where it says nothing.
 
-    A name that the table lacks is one of ALL OTHER NAMES.
+    A name that the table lacks is one of ALL OTHER NAMES. In a full name, such as "Mary Smith" or
+    "Smith, Mary", the part that the clue asks for is found.
     """
     keys, texts = census_table(clue).keys, pc.utf8_upper(texts)
     found = _index(_five_digits(texts) if clue == "zip" else texts, keys)
     if clue != "zip":
         again = (found < 0) | pc.is_in(texts, _NO_NAME).to_numpy(zero_copy_only=False)
-        found[again] = _respelt(_words(texts.filter(again)), keys)
+        found[again] = _respelt(clue, texts.filter(again))
     return found
+
+
+def mistaken_for(clue: str, found: np.ndarray) -> str:
+    """The other kind of name, if most of these listed names are more usual as that. Else empty."""
+    if clue == "zip":
+        return ""
+    keys = census_table(clue).keys
+    at, rows = np.unique(found[(found >= 0) & (found < len(keys) - 1)], return_counts=True)
+    own, other = (_bearers(kind, keys.take(at)) for kind in (clue, _OTHER_KIND[clue]))
+    return _OTHER_KIND[clue] * bool(rows @ (other > own) > _MOST * rows.sum())
 
 
 def _five_digits(texts: pa.Array) -> pa.Array:
@@ -76,17 +98,54 @@ def _words(names: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(names, _SUFFIXES, "")
 
 
-def _respelt(names: pa.Array, keys: pa.Array) -> np.ndarray:
-    """Look up each name without its spaces, or else by its first part, or else by its last."""
+def _respelt(clue: str, texts: pa.Array) -> np.ndarray:
+    """Look up each name without its spaces, or else by one of its parts."""
+    keys, names = census_table(clue).keys, _words(texts)
     parts = pc.replace_substring_regex(names, _PARTICLES, "")
-    spellings = [
-        pc.replace_substring(names, " ", ""),
-        pc.replace_substring_regex(parts, " .*", ""),
-        pc.replace_substring_regex(parts, ".* ", ""),
-    ]
-    found = _index(pa.concat_arrays(spellings), keys).reshape(len(spellings), -1)
+    first, last = (pc.replace_substring_regex(parts, ends, "") for ends in (" .*", ".* "))
+    found = np.array([_index(t, keys) for t in (pc.replace_substring(names, " ", ""), first, last)])
     is_initial = pc.utf8_length(names).to_numpy() < 2
-    return np.select([is_initial, *(found >= 0)], [-1, *found], len(keys) - 1)
+    best = np.select([is_initial, *(found >= 0)], [-1, *found], len(keys) - 1)
+    several = np.flatnonzero((found[0] < 0) & _has(parts, " ") & _has(texts, r"[\s,]"))
+    if len(several):
+        best[several] = _of_full_names(clue, texts.take(several), best[several])
+    return best
+
+
+def _of_full_names(clue: str, texts: pa.Array, doubled: np.ndarray) -> np.ndarray:
+    """Read each text in its likeliest order. `doubled` is the answer for two names of one kind."""
+    keys = census_table(clue).keys
+    before, after = (_words(pc.replace_substring_regex(texts, p, "")) for p in (",.*", "^[^,]*,?"))
+    has_comma = _has(pc.replace_substring_regex(after, f"^{_SUFFIX}$", ""), r"\w")
+    parts = pc.replace_substring_regex(before, _PARTICLES, "")
+    first, last = (pc.replace_substring_regex(parts, ends, "") for ends in (" .*", ".* "))
+    second = pc.replace_substring_regex(parts, r"^\S+ (\S+).*", r"\1")
+    given, family = (
+        [_bearers(kind, word) for word in (first, last)] for kind in ("first_name", "surname")
+    )
+    same = given if clue == "first_name" else family
+    order = np.argmax(
+        [given[0] * family[1], _DOUBLED * family[0] * given[1], _DOUBLED * same[0] * same[1]],
+        axis=0,
+    )
+    wanted = (last, first) if clue == "surname" else (first, second)
+    found = np.choose(order, [*(_index(word, keys) for word in wanted), doubled])
+    found[found < 0] = len(keys) - 1
+    if has_comma.any():
+        found[has_comma] = positions(
+            clue, (before if clue == "surname" else after).filter(has_comma)
+        )
+    return np.asarray(found)
+
+
+def _bearers(clue: str, names: pa.Array) -> np.ndarray:
+    table = census_table(clue)
+    at = _index(names, table.keys)
+    return np.where(at >= 0, table.people[at].sum(axis=1), _RARE)
+
+
+def _has(texts: pa.Array, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False))
 
 
 def _index(texts: pa.Array, keys: pa.Array) -> np.ndarray:

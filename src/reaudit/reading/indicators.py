@@ -1,18 +1,20 @@
 """A protected attribute's groups, from a column for each: of 0 and 1, or of probabilities."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
+from reaudit.base import rows as schema
 from reaudit.base.matching import counted, match_key
 from reaudit.reading.account import Account
 from reaudit.reading.categories import MISSING, as_dictionary
 from reaudit.reading.cells import Cells
 from reaudit.reading.groups import CellsByName
 from reaudit.settings.protected import Protected
+from reaudit.stats.unmixing import normalised
 
 ROUNDING = 0.03
 """How far from 1 a row's probabilities may add up to, from rounding alone."""
@@ -71,7 +73,8 @@ class Indicators:
     def ungrouped(self, batch: CellsByName, groups: pa.Array) -> pa.Array:
         return groups
 
-    def probabilities(self, batch: CellsByName) -> pa.Array:
+    def estimates(self, batch: CellsByName) -> dict[str, pa.Array]:
+        """The row schema's columns, by prefix."""
         shares, is_blank = self._shares(batch)
         total, names = shares.sum(axis=0), self._settings.built_names
         if (too_much := total > 1 + ROUNDING).any():
@@ -86,7 +89,11 @@ class Indicators:
         if self._settings.rest or self._scale.leaves_remainder:
             shares = np.vstack([shares, np.maximum(1 - total, 0)])
             names = [*self._settings.columns, self._settings.rest or REMAINDER]
-        return as_probabilities(shares.T, names, is_unknown)
+        return {
+            schema.PROBABILITY: as_probabilities(
+                normalised(shares), dict.fromkeys(names), is_unknown
+            )
+        }
 
     def _shares(self, batch: CellsByName) -> tuple[np.ndarray, np.ndarray]:
         """[group, row], and the rows that are blank in every column. A lone blank is a 0."""
@@ -127,12 +134,13 @@ class Indicators:
             )
 
 
-def as_probabilities(shares: np.ndarray, names: list[str], is_unknown: np.ndarray) -> pa.Array:
-    """Normalise [row, group] shares into a probability column of the row schema."""
-    by_group = np.ascontiguousarray(shares.T)
-    total = by_group.sum(axis=0)
-    fields = list((by_group / np.where(total > 0, total, 1)).astype(np.float32, copy=False))
-    return pa.StructArray.from_arrays(fields, names, mask=pa.array(is_unknown))
+def as_probabilities(
+    shares: np.ndarray, groups: Mapping[str, dict[bytes, str] | None], is_unknown: np.ndarray
+) -> pa.Array:
+    """Turn [group, row] shares into a column of the row schema. `groups` gives their metadata."""
+    fields = [pa.field(name, pa.float32(), metadata=about) for name, about in groups.items()]
+    columns = list(shares.astype(np.float32, copy=False))
+    return pa.StructArray.from_arrays(columns, fields=fields, mask=pa.array(is_unknown))
 
 
 def _numbers(cells: Cells) -> np.ndarray:

@@ -7,25 +7,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.reading import notation
 from reaudit.reading.account import Account
 from reaudit.reading.bisg import Found, Population, is_unlisted
 from reaudit.reading.cells import Cells
-from reaudit.reading.census_tables import positions
+from reaudit.reading.census_tables import mistaken_for, positions
 from reaudit.reading.groups import CellsByName
 from reaudit.reading.indicators import as_probabilities
 from reaudit.settings.protected import INFERRED_GROUPS, Infer
 
 CLUE_WORDS = {"surname": "surname", "first_name": "first name", "zip": "ZIP code"}
-MAX_FITTED_ROWS = 200_000
+MAX_FITTED_ROWS = 100_000
 _MAX_KEPT_ROWS = 5_000_000
 _USUAL_MATCH, _LEAST_MATCH, _MIN_ROWS_TO_JUDGE = 0.75, 0.2, 50
 
 
 class Inference:
     def __init__(self, attribute: str, settings: Infer, batches: Iterable[CellsByName]) -> None:
-        """Fit the population's racial mix, from a first pass over the file in `batches`."""
+        """Calibrate the Census tables to these people, in a first pass over `batches`."""
         self._attribute, self._clues = attribute, settings.clues
         self._rows, self._matched = 0, Counter[str]()
         self._kept: list[tuple[np.ndarray, Found]] = []
@@ -42,13 +43,27 @@ class Inference:
             self._rows += each.shape[1]
             while sample.shape[1] > MAX_FITTED_ROWS:
                 sample, step = sample[:, ::2], 2 * step
-        self._refuse_other_columns()
-        self._population = Population.fitted(dict(zip(self._clues, sample, strict=True)))
+        fitted = dict(zip(self._clues, sample, strict=True))
+        self._refuse_other_columns(fitted)
+        self._population = Population.fitted(fitted)
+        about = INFERRED_GROUPS, self._population.errors, self._population.residents(fitted)
+        self._groups = {
+            group: {schema.CALIBRATION_ERROR: str(error), schema.RESIDENTS: f"{share:.4f}"}
+            for group, error, share in zip(*about, strict=True)
+        }
 
-    def probabilities(self, batch: CellsByName) -> pa.Array:
+    def estimates(self, batch: CellsByName) -> dict[str, pa.Array]:
+        """The row schema's columns, by prefix."""
         found = self._recalled(self._first_column(batch).rows) or self._look_up(batch)
         is_unknown = np.all([at < 0 for at in found.values()], axis=0)
-        return as_probabilities(self._population.evidence(found), INFERRED_GROUPS, is_unknown)
+        people = self._population.membership(found)
+        return {
+            prefix: as_probabilities(shares, self._groups, is_unknown)
+            for prefix, shares in (
+                (schema.PROBABILITY, people.chance),
+                (schema.PLACE, people.place),
+            )
+        }
 
     def _first_column(self, batch: CellsByName) -> Cells:
         return batch(next(iter(self._clues.values())))
@@ -75,13 +90,20 @@ class Inference:
         for clue, at in zip(self._clues, found, strict=True):
             self._matched[clue] += int(np.count_nonzero((at >= 0) & ~is_unlisted(clue, at)))
 
-    def _refuse_other_columns(self) -> None:
+    def _refuse_other_columns(self, sample: Found) -> None:
         for clue, column in self._clues.items():
             if self._rows >= _MIN_ROWS_TO_JUDGE and self._matched[clue] < _LEAST_MATCH * self._rows:
                 raise InputError(
                     f"{column!r} holds a {CLUE_WORDS[clue]} that the US Census lists in only "
                     f"{self._matched[clue]:,} of {self._rows:,} rows. If it is another column, or "
                     f"blank or masked, take it out of columns.protected.{self._attribute}.infer."
+                )
+            if self._rows >= _MIN_ROWS_TO_JUDGE and (other := mistaken_for(clue, sample[clue])):
+                raise InputError(
+                    f"{column!r} is given as the {CLUE_WORDS[clue]}, but most of its names are "
+                    f"more usual as a {CLUE_WORDS[other]}. Correct that under "
+                    f"columns.protected.{self._attribute}.infer, or in the file if its columns "
+                    "were swapped."
                 )
 
     def finish(self, account: Account) -> None:

@@ -31,6 +31,7 @@ from reaudit.reading.indicators import Indicators, Scale
 from reaudit.reading.inferring import Inference
 from reaudit.reading.limits import MAX_COUNTED_PEOPLE, MAX_COUNTED_WITH_AMOUNTS, MAX_STRATA
 from reaudit.reading.outcomes import OutcomeReader
+from reaudit.reading.recorded import RecordedGroups
 from reaudit.reading.roles import Roles
 from reaudit.reading.source import Batch, Source, naming
 from reaudit.reading.table import batch_rows
@@ -100,6 +101,7 @@ class SnapshotReader:
             self._filter = RowFilter(self._source)
             self._groups: dict[str, Groups | Indicators] = like._groups if like else {}
             self._estimated: dict[str, Indicators | Inference] = {}
+            self._recorded: dict[str, RecordedGroups] = {}
             if like is None:
                 self._choose_group_readers()
             self._features: dict[str, FeatureReader] = like._features if like else {}
@@ -175,6 +177,10 @@ class SnapshotReader:
                 self._estimated[name] = built
             else:
                 self._groups[name] = built
+            if settings.recorded and name in self._estimated:
+                self._recorded[name] = RecordedGroups(name, settings)
+            elif settings.recorded:
+                self.account.warn(f"The groups of {name!r} are certain, so recorded has no effect.")
         for parts in self._columns.intersections:
             if len(both := [part for part in parts if part in self._estimated]) > 1:
                 raise InputError(
@@ -229,7 +235,9 @@ class SnapshotReader:
             if self._with_features:
                 yield schema.PROTECTED + name, groups.ungrouped(cells, read)
         for name, estimate in self._estimated.items():
-            yield schema.PROBABILITY + name, estimate.probabilities(cells)
+            yield from ((prefix + name, own) for prefix, own in estimate.estimates(cells).items())
+        for name, recorded in self._recorded.items():
+            yield schema.RECORDED + name, recorded.groups(cells)
         for name, strata in self._strata.items():
             yield schema.STRATUM + name, strata.read(cells(name))
         for name, feature in self._features.items():
@@ -253,7 +261,7 @@ class SnapshotReader:
             categories.report(name, account)
         for groups in self._groups.values():
             groups.finish(account)
-        for estimate in self._estimated.values():
+        for estimate in (*self._estimated.values(), *self._recorded.values()):
             estimate.finish(account)
         self._funnel.finish(account)
         for name in self._blank_controls:

@@ -16,6 +16,7 @@ from reaudit.report.sentences import (
     caveats,
     changes,
     checks,
+    estimates,
     evidence,
     responses,
     statement,
@@ -26,14 +27,16 @@ HEADLINE_WORDS = 150
 RESPONSES = "Responses"
 
 TOPICS: dict[str, list[Callable[[Facts], Iterable[Note]]]] = {
-    "Other results": [verdict.other_results, verdict.smaller_gaps],
+    "Other results": [verdict.other_results, estimates.places, verdict.smaller_gaps],
     "What has changed": [changes.statuses, changes.movements, changes.gaps_in_history],
     RESPONSES: [responses.recorded],
     "A fairer model": [alternatives.notes],
     "Keep in mind": [
         checks.failed,
         caveats.unfinished_findings,
-        caveats.estimated_groups,
+        estimates.source,
+        estimates.unusual_mix,
+        estimates.against_the_record,
         checks.cautions,
         caveats.unassessed_groups,
         caveats.labels,
@@ -51,6 +54,7 @@ BACKGROUND = [
     changes.of_problem,
     evidence.as_refusals,
     evidence.other_side,
+    estimates.place_in_problem,
     evidence.stages,
     evidence.overlap,
     checks.explained_by_strata,

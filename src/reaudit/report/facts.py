@@ -11,6 +11,7 @@ from reaudit.base.matching import JOINT
 from reaudit.base.premises import ONE_ROW_EACH
 from reaudit.base.tables import Row
 from reaudit.disclosure.cells import ROUNDED
+from reaudit.disparity.estimate_figures import ESTIMATED_SHARE
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
@@ -80,8 +81,14 @@ class Facts:
         rows = matching(self.month.findings, row | different, key).to_dict("records")
         return next(filter(self.context.shows_finding, rows), None)
 
+    @cached_property
+    def estimated(self) -> list[str]:
+        """The protected columns whose groups are estimated."""
+        shares = matching(self.measured.groups, {"metric": ESTIMATED_SHARE}, "metric")
+        return list(shares["attribute"].unique())
+
     def is_estimated(self, row: Row) -> bool:
-        return bool(self.month.estimates["attribute"].isin(row["attribute"].split(JOINT)).any())
+        return not set(self.estimated).isdisjoint(row["attribute"].split(JOINT))
 
 
 def matching(table: pd.DataFrame, row: Row, columns: str) -> pd.DataFrame:

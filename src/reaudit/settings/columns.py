@@ -18,7 +18,8 @@ _COMPATIBLE_ROLES = [
     *({"controls", role} for role in ("strata", "features", "amounts", "ignore")),
     *({"amounts", role} for role in ("label", "decision", "features", "ignore")),
     {"stages", "decision"},
-    *({role, "ignore"} for role in ("id", "person", "weight", "count", "infer")),
+    *({role, "ignore"} for role in ("id", "person", "weight", "count", "infer", "recorded")),
+    {"protected", "recorded"},
 ]
 
 
@@ -265,6 +266,7 @@ class Columns(Section):
                 c for n, p in self.protected.items() if not p.infer for c in p.sources or [n]
             ],
             "infer": [c for p in self.protected.values() if p.infer for c in p.sources],
+            "recorded": [p.recorded.name for p in self.protected.values() if p.recorded],
             "strata": self.strata,
             "weight": [self.weight] if self.weight else [],
             "count": [self.count] if self.count else [],

@@ -36,6 +36,18 @@ class Infer(Section):
         return self.model_dump(exclude_none=True)
 
 
+class Recorded(Section):
+    name: Name
+    """A column that holds the true group in some rows, against which the estimate is checked."""
+    groups: dict[Name, Values] = {}
+    """Each group's values in that column, as in {Black: [B]}. The usual names are recognised."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allows_a_bare_name(cls, given: object) -> object:
+        return {"name": given} if isinstance(given, str) else given
+
+
 class Protected(Section):
     reference: Value | None = None
     """The group others are compared with. Default: the assessable group with the highest rate."""
@@ -61,6 +73,8 @@ class Protected(Section):
     """The group for people who are in none of those columns. By default they have no group."""
     infer: Infer | None = None
     """The columns from which to estimate race with US Census tables, if it was not recorded."""
+    recorded: Recorded | None = None
+    """With `infer` or probabilities, a column in which some rows have their true group."""
 
     @model_validator(mode="after")
     def _is_made_in_one_way(self) -> Self:
@@ -80,6 +94,11 @@ class Protected(Section):
             raise ValueError("two groups under columns and rest have one name")
         if names and self.reference and match_key(self.reference) not in map(match_key, names):
             raise ValueError(f"reference {self.reference!r} is not one of {listing(names)}")
+        if self.recorded and not names:
+            raise ValueError("recorded goes with infer, or with columns of probabilities")
+        for group in self.recorded.groups if self.recorded else ():
+            if match_key(group) not in map(match_key, names):
+                raise ValueError(f"recorded.groups names {group!r}, not one of {listing(names)}")
         return self
 
     @model_validator(mode="after")
@@ -104,10 +123,20 @@ class Protected(Section):
         return INFERRED_GROUPS if self.infer else [*self.columns, *filter(None, [self.rest])]
 
     @property
+    def has_places(self) -> bool:
+        """Whether race is inferred with a ZIP code, so that the effect of place can be measured."""
+        return bool(self.infer and self.infer.zip)
+
+    @property
+    def is_area_only(self) -> bool:
+        """Whether race is inferred from a ZIP code with no name, which shows only place."""
+        return bool(self.infer and list(self.infer.clues) == ["zip"])
+
+    @property
     def sources(self) -> list[str]:
         """The columns that the groups are built from, unless it is the one of their own name."""
         if self.infer:
-            return list(self.infer.clues.values())
+            return list(dict.fromkeys(self.infer.clues.values()))
         return [name for names in self.columns.values() for name in names]
 
     @model_validator(mode="after")

@@ -14,11 +14,19 @@ from scipy.special import stdtr, stdtrit
 
 from reaudit.stats import betting, ratio_tests
 from reaudit.stats.means import Mean
-from reaudit.stats.proportions import Estimate, Proportion, ratio_interval
+from reaudit.stats.proportions import (
+    Estimate,
+    Proportion,
+    calibrated_limit,
+    ratio_interval,
+    with_calibration,
+)
 from reaudit.stats.ratio_tests import Limit
 
 _LEAST_ERROR = 1e-9
 """A floor on the standard error, so that rounding error in equal amounts is not taken for a gap."""
+_PLAUSIBLE = 2
+"""The sequential test must hold under a calibration that is off by this many standard errors."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,8 @@ class Contrast(ABC):
     support: np.ndarray
     """The size of the smaller group, as compared with the minimum group size."""
     people_short: np.ndarray
+    calibration_error: np.ndarray
+    """For estimated groups, a standard error that is a share of the gap and recurs every month."""
     has_sides: np.ndarray
     """Whether there are people to compare on both sides."""
     is_testable: np.ndarray
@@ -64,6 +74,12 @@ class Contrast(ABC):
         """Whether the estimate, or another value, lies on the worse side of the bound."""
         with np.errstate(invalid="ignore"):
             return np.asarray(self.sign * ((self.value if value is None else value) - bound) < 0)
+
+    def _sequential_limit(self, *, to_clear: bool) -> Limit:
+        """The limit that the sequential test bets against, under the least helpful calibration."""
+        bound, sign = (self.limit, -self.sign) if to_clear else (self.breach_limit, self.sign)
+        margin = np.minimum(_PLAUSIBLE * self.calibration_error, 1) * np.abs(bound - self.PARITY)
+        return Limit(bound - sign * margin, sign)
 
     @abstractmethod
     def p_worse(self, bound: Any) -> np.ndarray:
@@ -129,6 +145,7 @@ class Ratio(Contrast):
             rival_rows=rival.rows,
             support=np.minimum(group.support, rival.support),
             people_short=group.total * limit.sign * (rival.rate - group.rate) + 0.0,
+            calibration_error=group.calibration_error + rival.calibration_error,
             has_sides=(group.total > 0) & (rival.total > 0),
             # A rival's rate of 0 leaves nothing to fall short of, but can still be exceeded.
             is_testable=(rival.hits > 0) | ((limit.sign < 0) & (group.hits > 0)),
@@ -166,11 +183,13 @@ class Ratio(Contrast):
             variances.append(
                 np.fmax(1 / hits - 1 / size, share.least_variance * (size / hits) ** 2)
             )
-        return np.where(self.rival.hits > 0, logs[0] - logs[1], np.nan), variances[0] + variances[1]
+        value = np.where(self.rival.hits > 0, logs[0] - logs[1], np.nan)
+        miscalibrated = self.calibration_error * np.nan_to_num(np.expm1(-value))
+        return value, variances[0] + variances[1] + miscalibrated**2
 
     def log_factors(self, *, to_clear: bool) -> np.ndarray:
-        bound, sign = (self.limit, -self.sign) if to_clear else (self.breach_limit, self.sign)
-        return betting.log_factors(self.group, self.rival, Limit(bound.flat[0], sign.flat[0]))
+        bound, sign = self._sequential_limit(to_clear=to_clear)
+        return betting.log_factors(self.group, self.rival, Limit(bound, sign.flat[0]))
 
 
 @dataclass(frozen=True)
@@ -197,31 +216,38 @@ class Difference(Contrast):
     def _freedom(self) -> np.ndarray:
         return np.asarray(np.maximum(self.size - 1, 1))
 
+    def _error_at(self, gap: Any) -> np.ndarray:
+        return np.asarray(np.hypot(self._error, np.nan_to_num(self.calibration_error * gap)))
+
+    def _limit_at(self, alpha: Any, side: np.ndarray) -> np.ndarray:
+        t = -stdtrit(self._freedom, alpha)
+        return calibrated_limit(self.value, t * self._error, t * self.calibration_error, side)
+
     def p_worse(self, bound: Any) -> np.ndarray:
-        p = stdtr(self._freedom, self.sign * (self.value - bound) / self._error)
+        p = stdtr(self._freedom, self.sign * (self.value - bound) / self._error_at(bound))
         return np.asarray(np.fmin(p * self.strictness, 1))
 
     def p_within(self) -> np.ndarray:
-        p = stdtr(self._freedom, self.sign * (self.limit - self.value) / self._error)
+        p = stdtr(self._freedom, self.sign * (self.limit - self.value) / self._error_at(self.limit))
         return np.asarray(np.fmin(p, 1))
 
     def best_case(self, alpha: Any) -> np.ndarray:
-        quantile = stdtrit(self._freedom, alpha / self.strictness)
-        return np.asarray(self.value - self.sign * quantile * self._error)
+        return self._limit_at(alpha / self.strictness, self.sign)
 
     def worst_case(self, alpha: Any) -> np.ndarray:
-        return np.asarray(self.value + self.sign * stdtrit(self._freedom, alpha) * self._error)
+        return self._limit_at(alpha, -self.sign)
 
     def interval(self, level: float) -> Estimate:
-        return Mean(self.value, self.standard_error, self.size).interval(level)
+        sampled = Mean(self.value, self.standard_error, self.size).interval(level)
+        return with_calibration(sampled, self.calibration_error, level)
 
     def surest_rival(self) -> int:
         return int(np.argmin(self.p_behind()))
 
     def for_change(self) -> tuple[np.ndarray, np.ndarray]:
-        return np.where(self.is_testable, self.value, np.nan), self._error**2
+        return np.where(self.is_testable, self.value, np.nan), self._error_at(self.value) ** 2
 
     def log_factors(self, *, to_clear: bool) -> np.ndarray:
-        bound, sign = (self.limit, -self.sign) if to_clear else (self.breach_limit, self.sign)
+        bound, sign = self._sequential_limit(to_clear=to_clear)
         excess = sign * (bound - self.value) - self.bias
         return betting.normal_log_factors(excess, self._error, self.rows, self.rival_rows)

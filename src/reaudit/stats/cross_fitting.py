@@ -109,8 +109,16 @@ class CrossFit:
         return cls(fold, models, shares, shares @ each)
 
     def parts(self, rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        """Each control's mean contribution to these rows' predictions."""
-        picked, totals = np.flatnonzero(rows)[:: rows.sum() // _MAX_EXPLAINED_ROWS + 1], []
+        """Each control's mean contribution to the predictions of a group's rows.
+
+        `rows` is a mask, or each row's probability of being in the group. A large group is sampled
+        at even steps, so that each row's chance of being picked follows its probability.
+        """
+        step = rows.sum() // _MAX_EXPLAINED_ROWS + 1
+        step = step if rows.dtype == bool else rows.sum() / _MAX_EXPLAINED_ROWS
+        marks = np.arange(0, (cumulative := np.cumsum(rows, dtype=float))[-1], step)
+        picked, times = np.unique(np.searchsorted(cumulative, marks, "right"), return_counts=True)
+        weight, totals = weight * np.bincount(picked, times, len(rows)), []
         for index in np.unique(self.fold[picked]).tolist():
             own = picked[self.fold[picked] == index]
             used = ((s, model) for s, model in zip(self.shares, self.models, strict=True) if s)

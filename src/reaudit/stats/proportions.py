@@ -1,7 +1,7 @@
 """Rates, their differences and their ratios, with score intervals. NaN means undefined."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -30,11 +30,13 @@ class Proportion:
     Other groups' outcomes add noise to an estimated group's rate. That noise does not vanish at a
     rate of 0 or 1, and `hits` can lie below 0 or above `total`.
     """
+    calibration_error: np.ndarray
+    """The standard error that an estimated group's probabilities add to a gap, as a share of it."""
 
     @classmethod
     def of_counts(cls, hits: Any, rows: Any) -> Self:
         hits, rows = np.broadcast_arrays(np.asarray(hits, float), np.asarray(rows, float))
-        return cls(hits, rows, rows, rows, np.full(rows.shape, np.nan))
+        return cls(hits, rows, rows, rows, np.full(rows.shape, np.nan), np.zeros(rows.shape))
 
     @classmethod
     def of_sums(cls, hits: np.ndarray, misses: np.ndarray, *, is_estimated: bool = False) -> Self:
@@ -42,22 +44,26 @@ class Proportion:
 
         The effective size is Kish's (Σw)² / Σw², or less where the linearised variance implies it.
         Kish's alone overstates precision when the heavily weighted rows have the rare outcome.
+        Estimated groups have a fourth sum, of their rows' calibration errors.
         """
-        rows, total, squares = np.moveaxis(hits + misses, -1, 0)
+        rows, total, squares, *errors = np.moveaxis(hits + misses, -1, 0)
         rate = np.clip(divide(hits[..., 1], total), 0, 1)
         spread = hits[..., 2] * (1 - rate) ** 2 + misses[..., 2] * rate**2
         if is_estimated:
             total = np.maximum(total, 0)
             size, variance = divide(total**2, squares), divide(spread, total**2)
-            return cls(hits[..., 1], total, np.nan_to_num(size), rows, np.nan_to_num(variance))
+            size, variance, error = map(np.nan_to_num, (size, variance, divide(errors[0], rows)))
+            return cls(hits[..., 1], total, size, rows, variance, error)
         size = np.fmin(divide(total**2, squares), divide(rate * (1 - rate) * total**2, spread))
         unweighted = (total == rows) & (squares == rows)
         size = np.where(unweighted, rows, np.nan_to_num(size))
-        return cls(hits[..., 1], total, size, rows, np.full(rows.shape, np.nan))
+        return cls(
+            hits[..., 1], total, size, rows, np.full(rows.shape, np.nan), np.zeros(rows.shape)
+        )
 
     @property
     def _arrays(self) -> tuple[np.ndarray, ...]:
-        return self.hits, self.total, self.size, self.rows, self.least_variance
+        return tuple(getattr(self, field.name) for field in fields(self))
 
     @classmethod
     def stack(cls, shares: Iterable["Proportion"]) -> Self:
@@ -127,11 +133,37 @@ def gap_interval(group: Proportion, reference: Proportion, level: float) -> Esti
     """The group's rate minus the reference's: Newcombe's (1998) hybrid score interval."""
     one, other = rate_interval(group, level), rate_interval(reference, level)
     gap = one.value - other.value
-    return Estimate(
+    estimate = Estimate(
         gap,
         gap - np.hypot(one.value - one.low, other.high - other.value),
         gap + np.hypot(one.high - one.value, other.value - other.low),
     )
+    return with_calibration(estimate, group.calibration_error + reference.calibration_error, level)
+
+
+def with_calibration(estimate: Estimate, error: Any, level: float, parity: Any = 0) -> Estimate:
+    """Widen a confidence interval for a calibration `error`, a share of the way from `parity`."""
+    if not np.any(error):
+        return estimate
+    value, slope = estimate.value, normal_quantile(level) * error
+    low, high = (
+        parity + calibrated_limit(value - parity, side * (end - value), slope, side)
+        for side, end in ((-1, estimate.low), (1, estimate.high))
+    )
+    return Estimate(value, low, high)
+
+
+def calibrated_limit(gap: Any, half: Any, slope: Any, side: Any) -> np.ndarray:
+    """The true gap t, above `gap` if `side` is 1, at which |gap − t| = √(half² + (slope · t)²).
+
+    Probabilities that are too sure or too unsure scale a gap, and cannot create one. Their error is
+    therefore taken at the gap that is being tested, as in a score test.
+    """
+    root = np.sqrt(np.maximum(half**2 + slope**2 * (gap**2 - half**2), 0))
+    inward = divide(gap**2 - half**2, gap - side * root)
+    outward = np.where(slope < 1, divide(gap + side * root, 1 - slope**2), side * np.inf)
+    limit = np.where(side * gap + half < 0, inward, outward)
+    return np.where((slope > 0) & np.isfinite(gap + half), limit, gap + side * half)
 
 
 def ratio(group: Proportion, reference: Proportion) -> np.ndarray:
@@ -152,6 +184,7 @@ def ratio_z(group: Proportion, reference: Proportion, supposed: Any) -> np.ndarr
     if group.is_estimated.any():
         variance = variance + group.excess_variance(q1 * (1 - q1) / n1)
         variance = variance + supposed**2 * reference.excess_variance(q2 * (1 - q2) / n2)
+        variance += ((group.calibration_error + reference.calibration_error) * (q1 - q2)) ** 2
     return (p1 - supposed * p2) / np.sqrt(np.maximum(variance, 1e-300))
 
 

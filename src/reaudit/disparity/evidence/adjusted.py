@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from reaudit.disparity.evidence.gaps import UNGROUPED, Gaps, Pieces
+from reaudit.disparity.evidence.gaps import ESTIMATED, UNGROUPED, Gaps, Pieces, estimated_fields
 from reaudit.disparity.measures import Measure
 from reaudit.disparity.non_answers import is_group
 from reaudit.settings.columns import Columns
@@ -36,7 +36,8 @@ class Adjusted(Gaps):
     FIELDS = [
         *_ESTIMATE,
         *(f"reverse_{name}" for name in _ESTIMATE),
-        *("unmatched", "blank", "spread", "is_base"),
+        *("unmatched", "blank", "spread", "is_base", "effective_n"),
+        *ESTIMATED,
     ]
 
     notes: dict[str, str]
@@ -46,9 +47,11 @@ class Adjusted(Gaps):
     def of(cls, table: pd.DataFrame, measure: Measure, columns: Columns) -> list[Self]:
         """Build the evidence from one month's rows, ignoring groups that have since been merged."""
         table, found = table[table["subject"] == measure.subject].assign(is_base=0), []
+        table[ESTIMATED] = estimated_fields(table)
         of_base = table.assign(
             **{name: table[f"reference_{name}"] for name in ("n", "people", "blank", "spread")},
-            **dict.fromkeys(("value", "error", "unmatched"), 0),
+            **dict.fromkeys(("value", "error", "unmatched", "calibration_error"), 0),
+            effective_n=table["reference_n"],
             freedom=np.inf,
             is_base=1,
         )
@@ -117,6 +120,10 @@ class Adjusted(Gaps):
         blank, weight, mean, spread = map(self._field, ("blank", "people", "value", "spread"))
         return Side(rows, blank, np.nan_to_num(weight), mean, spread, level)
 
+    @property
+    def _effective(self) -> np.ndarray:
+        return self._field("effective_n")
+
     def _merged(self, members: np.ndarray) -> np.ndarray:
         """Combine groups' gaps, allowing for their shared error in the base group's mean."""
         value, error, freedom, rate, people, rows = (e.T for e in self._estimates(members))
@@ -135,6 +142,8 @@ class Adjusted(Gaps):
                 (rows * (weight > 0)).sum(axis=0),
             ]
         )
+        squares = np.nansum(divide(weight**2, self._effective[:, members].T), axis=0)
+        merged[:, self.FIELDS.index("effective_n")] = divide(weight.sum(axis=0) ** 2, squares)
         return merged
 
     def _standing(self, rows: np.ndarray) -> np.ndarray:

@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
+from reaudit.disparity.counts import ESTIMATED_FORMAT
 from reaudit.disparity.evidence.base import Evidence, Missing, UntestableError
 from reaudit.stats.contrasts import Difference
 from reaudit.stats.means import Mean, averaged
@@ -15,7 +17,9 @@ from reaudit.stats.proportions import Estimate, divide
 from reaudit.stats.sensitivity import Side, shift_by_blanks, shift_by_ungrouped
 
 GAPS_FORMAT = 2
-"""The format version of amount_sums.csv and like_for_like.csv."""
+"""The format of amount_sums.csv and like_for_like.csv. Estimated groups have ESTIMATED_FORMAT."""
+ESTIMATED = ["is_estimated", "calibration_error"]
+"""The last FIELDS of every kind."""
 UNGROUPED = -1
 """The position, after those of the groups, of the people with no known group."""
 
@@ -41,6 +45,12 @@ class Pieces(NamedTuple):
     bias: np.ndarray
 
 
+def estimated_fields(table: pd.DataFrame) -> np.ndarray:
+    """The ESTIMATED fields of a stored table's rows, as [row, field]."""
+    errors = np.nan_to_num(table["calibration_error"].to_numpy(float))
+    return np.column_stack([table["format"].to_numpy() == ESTIMATED_FORMAT, errors])
+
+
 @dataclass(frozen=True)
 class Gaps(Evidence):
     FIELDS: ClassVar[list[str]]
@@ -55,6 +65,11 @@ class Gaps(Evidence):
     @abstractmethod
     def _sides(self) -> Side:
         """A summary of each group's outcomes, as [month, group and then UNGROUPED]."""
+
+    @property
+    @abstractmethod
+    def _effective(self) -> np.ndarray:
+        """Each estimated group's effective sample size, as [month, group and then UNGROUPED]."""
 
     @abstractmethod
     def _merged(self, members: np.ndarray) -> np.ndarray:
@@ -71,15 +86,31 @@ class Gaps(Evidence):
     def _field(self, name: str) -> np.ndarray:
         return self.sums[..., self.FIELDS.index(name)]
 
+    @property
+    def is_estimated(self) -> bool:
+        return bool(self._field("is_estimated").any())
+
+    @cached_property
+    def _support(self) -> np.ndarray:
+        """Each group's rows over all months, or their effective number if it is estimated."""
+        rows, weight = self._sides.rows.sum(axis=0), self._sides.weight
+        if not self.is_estimated:
+            return np.asarray(rows)
+        # A month that is worth one person or less has no standard error, and is not pooled.
+        weight = np.where(self._effective > 1, weight, 0)
+        squares = np.nansum(divide(weight**2, self._effective), axis=0)
+        return np.asarray(np.minimum(np.nan_to_num(divide(weight.sum(axis=0) ** 2, squares)), rows))
+
     @cached_property
     def sizes(self) -> GroupSizes:
         rows = self._sides.rows[:, :UNGROUPED].sum(axis=0)
         standing = self._standing(rows) if len(rows) else rows
         worst = -self.measure.sign * np.finfo(float).max
-        return GroupSizes(np.nan_to_num(standing, nan=worst), rows, rows, rows)
+        return GroupSizes(np.nan_to_num(standing, nan=worst), rows, rows, self._support[:UNGROUPED])
 
     def contrast(self, group: Any, rival: Any) -> Difference:
-        return self._difference(self._pieces(*np.broadcast_arrays(group, rival)))
+        group, rival = np.broadcast_arrays(group, rival)
+        return self._difference(self._pieces(group, rival), group, rival)
 
     def over(self, groups: list[str]) -> Self:
         sums = np.zeros((len(self.sums), len(groups) + 1, len(self.FIELDS)))
@@ -114,12 +145,16 @@ class Gaps(Evidence):
             theirs = theirs._replace(spread=0 * theirs.spread)
         # A month that did not count its blanks gives NaN, and so no evidence for a pass.
         value = pieces.gap.value - sign * (shift + shift_by_blanks(own, theirs, sign))
-        worst = self._difference(pieces._replace(gap=pieces.gap._replace(value=value)))
-        return replace(worst, limit=self._difference(pieces).limit)
+        worst = pieces._replace(gap=pieces.gap._replace(value=value))
+        limit = self._difference(pieces, group, rival).limit
+        return replace(self._difference(worst, group, rival), limit=limit)
 
     def together(self, members: np.ndarray, rival: int) -> Difference:
         sums, first = self.sums.copy(), int(members.argmax())
         sums[:, first] = self._merged(np.flatnonzero(members))
+        sums[:, first, -len(ESTIMATED) :] = self.sums[:, :UNGROUPED][
+            :, members, -len(ESTIMATED) :
+        ].max(axis=1)
         return replace(self, sums=sums).contrast(first, rival)
 
     def across(
@@ -131,16 +166,17 @@ class Gaps(Evidence):
     def is_covered_by(self, strata: Sequence[Self]) -> bool:
         return bool(strata)
 
-    def _difference(self, pieces: Pieces) -> Difference:
+    def _difference(self, pieces: Pieces, group: np.ndarray, rival: np.ndarray) -> Difference:
         """Pool the monthly gaps, weighting each month by the group's size in it."""
         measure, has_gap = self.measure, np.isfinite(pieces.gap.value) & (pieces.weight > 0)
         is_usable = has_gap & np.isfinite(pieces.gap.error)
         is_testable = is_usable.any(axis=0)
         weight = np.where(np.where(is_testable, is_usable, has_gap), pieces.weight, 0)
         gap = averaged(pieces.gap, weight)
-        level, bias = (
+        errors = self._field("calibration_error")
+        level, bias, miscalibration = (
             averaged(pieces.gap._replace(value=figure), weight).value
-            for figure in (pieces.level, pieces.bias)
+            for figure in (pieces.level, pieces.bias, errors[:, group] + errors[:, rival])
         )
         is_counted = (weight > 0) | ~has_gap.any(axis=0)
         rows, rival_rows = ((is_counted * n).sum(axis=0) for n in (pieces.rows, pieces.rival_rows))
@@ -155,7 +191,10 @@ class Gaps(Evidence):
             rival_level=rival_level,
             rows=rows,
             rival_rows=rival_rows,
-            support=np.minimum(rows, rival_rows),
+            support=np.min([rows, rival_rows, self._support[group], self._support[rival]], axis=0)
+            if self.is_estimated
+            else np.minimum(rows, rival_rows),
+            calibration_error=np.nan_to_num(miscalibration),
             people_short=-gap.value * weight.sum(axis=0) * (np.nan if measure.amount else 1),
             has_sides=is_testable,
             is_testable=is_testable,

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from reaudit.disparity.evidence.gaps import UNGROUPED, Gaps, Pieces
+from reaudit.disparity.evidence.gaps import ESTIMATED, UNGROUPED, Gaps, Pieces, estimated_fields
 from reaudit.disparity.measures import Measure
 from reaudit.disparity.non_answers import is_group
 from reaudit.settings.columns import Columns
@@ -20,8 +20,8 @@ SUMS = ["weight", "weight_squared", "total", "total_by_weight", "squares_by_weig
 
 @dataclass(frozen=True)
 class Means(Gaps):
-    FIELDS = [*SUMS, "n", "blank", "hidden", "hidden_weight"]
-    """The last two count the people in cells too small for their amounts to be stored."""
+    FIELDS = [*SUMS, "n", "blank", "hidden", "hidden_weight", *ESTIMATED]
+    """The hidden ones count the people in cells too small for their amounts to be stored."""
 
     @classmethod
     def of(cls, table: pd.DataFrame, measure: Measure, columns: Columns) -> list[Self]:
@@ -30,7 +30,7 @@ class Means(Gaps):
         given = table[[*SUMS, "n", "blank"]].to_numpy(float, na_value=np.nan)
         is_hidden = table["total"].isna().to_numpy()
         hidden = table[["n", "weight"]].to_numpy(float) * is_hidden[:, None]
-        given = np.hstack([given, hidden])
+        given = np.hstack([given, hidden, estimated_fields(table)])
         given[is_hidden, : len(SUMS) + 1] = 0
         names, found = table["group"].to_numpy(object), []
         cells = table.groupby(["attribute", "stratum"], sort=False).indices
@@ -44,7 +44,19 @@ class Means(Gaps):
     @cached_property
     def means(self) -> Mean:
         """The mean amounts, as [month, group and then UNGROUPED]."""
-        return Mean.of_sums(self.sums[..., : len(SUMS)])
+        means = Mean.of_sums(self.sums[..., : len(SUMS)])
+        # The mean of a weakly estimated group can fall below zero, where it has no logarithm.
+        is_absurd = self.measure.in_logs & (means.value <= 0)
+        return means._replace(value=np.where(is_absurd, np.nan, means.value))
+
+    @property
+    def calibration_errors(self) -> np.ndarray:
+        """Each group's, in the first month."""
+        return self._field("calibration_error")[0, :UNGROUPED]
+
+    @property
+    def _effective(self) -> np.ndarray:
+        return np.asarray(self.means.size)
 
     def why_untestable(self, group: int, rival: int) -> str:
         return "too few of them have an amount in the same snapshots as the reference group"

@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
+from reaudit.disparity.estimated_gaps import PLACE
 from reaudit.disparity.measures import stage_metrics
 from reaudit.report.charts.drawing import BLUE, GREY, INK, PALE, RED, chart, short
 from reaudit.report.facts import TRACK, Facts, matching
@@ -86,6 +87,7 @@ def drivers_chart(row: Row, facts: Facts) -> Markup:
     steps = list(zip(map(prose, controls["control"]), controls["value"], strict=True))
     if rest := steps[_MAX_CONTROLS:]:
         steps[_MAX_CONTROLS:] = [("other controls", sum(size for _, size in rest))]
+    steps += [("where people live", values[PLACE])] if PLACE in values else []
     # From the unexplained gap upwards, the gap as each control's part is added back.
     levels = values["unexplained"] + np.cumsum([0, *(size for _, size in steps[::-1])])
     levels = np.append(np.expm1(levels) if measure.in_logs else levels, total)[::-1]

@@ -53,7 +53,6 @@ def section(facts: Facts) -> Markup:
         calibration=calibration_chart(measured.calibration, context),
         adjusted=_shown(within[within["metric"] == "adjusted_impact_ratio"], context),
         strata=_shown(within[within["metric"] == "impact_ratio"], context),
-        estimated=blocks_of(month.estimates, context),
         not_judged=NOT_JUDGED,
     )
 

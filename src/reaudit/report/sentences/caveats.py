@@ -13,7 +13,6 @@ from reaudit.disparity.measures import stage_metrics
 from reaudit.disparity.premises.left_out import NOTABLE
 from reaudit.monitoring.premises import FILLED_IN
 from reaudit.monitoring.review import NO_ROWS
-from reaudit.reading.inferring import CLUE_WORDS
 from reaudit.report.facts import Facts, Note, Rank, matching
 from reaudit.report.sentences import names
 from reaudit.report.sentences.text import capital, count, listed, percent, prose
@@ -28,7 +27,8 @@ def unfinished_findings(facts: Facts) -> Iterator[Note]:
     if gone := listed(names.people(row, facts.context) for row in absent):
         yield Note(
             f"This snapshot has no comparison for {gone}, so their findings stay open.",
-            remedy="If a group was renamed, give its old name under merge in params.",
+            remedy="If a group was renamed, give its old name under merge in params."
+            * (not all(map(facts.is_estimated, absent))),
         )
     if lapsed := facts.month.review.lapsed:
         which = listed((names.label(entry.finding.model_dump()) for entry in lapsed), 2)
@@ -58,7 +58,8 @@ def unassessed_groups(facts: Facts) -> Iterator[Note]:
     said = [text.format(counted(len(keys), noun)) for text, (keys, noun) in parts.items() if keys]
     if any(row["rows_needed"] for row in facts.statuses if row["status"] == "not_assessable"):
         least = facts.context.params.policy.min_group_size
-        said += [f"A comparison needs {least} people on each side."] * bool(said)
+        more = ", and many more where the group is estimated" * bool(facts.estimated)
+        said += [f"A comparison needs {least} people on each side{more}."] * bool(said)
     rows = (r for r in facts.statuses if (r["attribute"], r["group"], "") in whole - assessed)
     shown = [r for r in rows if facts.context.is_whole(r) and facts.context.shows(r["n"])]
     for attribute in dict.fromkeys(
@@ -74,24 +75,6 @@ def unassessed_groups(facts: Facts) -> Iterator[Note]:
         yield Note(" ".join(said), Rank.SUMMARY if facts.problems else Rank.TERMINAL)
     if largest := [names.people(r, facts.context) for r in sorted(shown, key=lambda r: -r["n"])]:
         yield Note(f"The audit has no result for {listed(largest, 3)}.")
-
-
-def estimated_groups(facts: Facts) -> Iterator[Note]:
-    for attribute in facts.month.estimates["attribute"].unique():
-        infer, name = facts.context.params.columns.protected[attribute].infer, prose(attribute)
-        clues = listed(CLUE_WORDS[clue] for clue in infer.clues) if infer else "your probabilities"
-        yield Note(f"Nobody's {name} is recorded, so it is estimated from {clues}.", Rank.TERMINAL)
-        source = f"the {clues}" if infer else "the data behind the probabilities"
-        text = (
-            f"The figures by {name} assume that outcomes within a group are unrelated to {source}"
-        )
-        text += ", and that the probabilities are right for these people" * (not infer)
-        place = " Where people live often does matter, and can then look like a gap between groups."
-        yield Note(f"{text}.{place * bool(infer and infer.zip)}")
-    rates = facts.results.validated.summary.match_rates.values() if facts.results else ()
-    found = [f"the {CLUE_WORDS[c]} in {percent(rate)}" for own in rates for c, rate in own.items()]
-    if found:
-        yield Note(f"The US Census tables list {listed(found)} of rows.", Rank.EVIDENCE)
 
 
 def labels(facts: Facts) -> Iterator[Note]:

@@ -107,6 +107,8 @@ def movements(facts: Facts) -> Iterator[Note]:
     for position, test in enumerate(list(moved.values())[:_MAX_MOVES]):
         yield Note(f"{movement(test, context)}.", Rank.EVIDENCE if position else Rank.SUMMARY)
     previous = [test for test in tests if test["against"] == "previous"]
+    if not previous and review.compared[-2] in review.left_out.recalibrated:
+        return
     if not previous:
         yield Note("There are too few people to compare this snapshot with the one before.")
     elif not any(test["changed"] for test in previous):
@@ -146,6 +148,14 @@ def gaps_in_history(facts: Facts) -> Iterator[Note]:
             Note(
                 "Some gaps in {} came from a method that has since been corrected, so they are not "
                 "pooled or compared with newer ones. Their findings stay open until tested again."
+            ),
+        ),
+        (
+            left_out.recalibrated,
+            Note(
+                "In {}, groups were estimated by a method that has since been corrected. The "
+                "figures that it affects are not pooled or compared with newer ones, and their "
+                "findings stay open until tested again."
             ),
         ),
         (

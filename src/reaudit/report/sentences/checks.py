@@ -252,8 +252,20 @@ def _small_groups(rows: list[Row], facts: Facts) -> Note:
         "significantly behind "
         f"{names.rivals(row, context)} in {names.full_name(row, context)}: the "
         f"{names.figure_name(row)} is {context.figure(row, row['value'])}.",
-        remedy="Combine those groups with merge in params, or lower policy.min_group_size.",
+        remedy=f"{_how_to_enlarge(row, facts)}, or lower policy.min_group_size.",
     )
+
+
+def _how_to_enlarge(row: Row, facts: Facts) -> str:
+    """Params refuse `merge` for groups that are inferred or built from columns."""
+    given = [facts.context.params.columns.protected[p] for p in row["attribute"].split(JOINT)]
+    if any(protected.infer for protected in given):
+        return "Wait for more snapshots, which are pooled"
+    if any(protected.columns for protected in given):
+        return "List those groups' columns under one name in params"
+    if all(protected.bins for protected in given):
+        return "Use wider bins"
+    return "Combine those groups with merge in params"
 
 
 def _reference(rows: list[Row], facts: Facts) -> Note:

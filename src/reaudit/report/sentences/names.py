@@ -118,6 +118,16 @@ def comparison(row: Figures, context: Context, value: float, verb: str = "") -> 
 
 
 def alike(row: Figures, context: Context) -> str:
+    """What a like-for-like gap holds equal. Where race is inferred, that includes the area."""
+    return same_controls(row, context) + ", in similar areas" * has_places(row, context)
+
+
+def has_places(row: Figures, context: Context) -> bool:
+    protected = context.params.columns.protected
+    return any(protected[part].has_places for part in row["attribute"].split(JOINT))
+
+
+def same_controls(row: Figures, context: Context) -> str:
     """Such as "at the same income and debt ratio". A longer list of controls is not spelt out."""
     columns = context.params.columns
     controls = [prose(c) for c in columns.controls if columns.subject_of(c) != row["subject"]]

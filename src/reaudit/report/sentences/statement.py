@@ -99,7 +99,10 @@ def qualifier(problem: Problem, facts: Facts, link: str = "though") -> str:
     causes = [f"differences in {prose(row['stratum'])}" for row in strata]
     alike = like_for_like(problem, facts)
     if alike and is_explained(alike) and not unexplained_part(problem):
-        causes.append("legitimate factors")
+        causes += [
+            "legitimate factors",
+            *["where people live"] * names.has_places(lead, facts.context),
+        ]
     clauses += [f"{listed(causes)} may explain it"] * bool(causes)
     text = f", {link} {listed(clauses)}" * bool(clauses)
     if part := widest_part(problem, facts):
