@@ -1,103 +1,199 @@
 """How often an audit on inferred race is right, and what inferring costs in time.
 
-People are drawn from the Census tables, so their race is known to the benchmark alone.
+The people's race is known to the benchmark alone. They break the product's assumptions: their names
+are not the national ones, nor shifted in the way that it fits, and a tenth live where their race
+says nothing about the ZIP code. The audit gets only a surname and a ZIP code.
 """
 
 import argparse
 import sys
 import tempfile
 import time
+from concurrent.futures import Executor, ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import statsmodels.api as sm
 import yaml
 
 import reaudit
 from benchmarks.commands import measure
-from tests.census_people import DECISION, applicants, inferring
+from reaudit.disparity.comparisons import comparisons
+from reaudit.disparity.counts import Counts
+from reaudit.disparity.evidence.period import Period
+from reaudit.disparity.judging import judge
+from reaudit.disparity.snapshot import measure_snapshot
+from reaudit.reading.snapshot import SnapshotReader
+from reaudit.settings.loading import parse_params
+from tests.census_people import (
+    DECISION,
+    PRICED,
+    applicants,
+    inferring,
+    loans,
+    mix_of,
+    residents,
+    table,
+)
 
-MIN_COVERAGE, MAX_FALSE_BREACH, MAX_TIME_RATIO = 0.92, 0.01, 5
-SOUTH = {"region": "3", "mix": np.array([0.5, 0.35, 0.1, 0.03, 0.005, 0.015])}
-SETTINGS: dict[str, tuple[int, tuple[str, ...], dict[str, Any]]] = {
-    "all three clues": (5_000, (), {}),
-    "all three, a small file": (1_000, (), {}),
-    "all three, a large file": (50_000, (), {}),
-    "surname and ZIP": (5_000, ("surname", "zip"), {}),
-    "both names": (5_000, ("surname", "first_name"), {}),
-    "surname alone": (20_000, ("surname",), {}),
-    "one region, a third Black": (5_000, (), SOUTH),
-    "no rare names": (20_000, ("surname", "first_name"), {"unlisted": 0}),
-    "a tenth of names mistyped": (20_000, (), {"typos": 0.1}),
-    "8% are approved": (20_000, (), {"rate": 0.08}),
-}
-_FIGURES = ("covered", "weighted", "breach", "cleared")
-PLACES = {
-    "mostly Black areas get up to 20 points less": (1.0, 0.2),
-    "the same, and race counts too": (0.75, 0.2),
-    "race counts, and those areas get up to 20 points more": (0.55, -0.2),
-}
+ROWS, RATE, MOVED = 20_000, 0.75, 0.1
+REGIONS = {"South-east": "3", "Midwest": "6", "West coast": "9"}
+NAMES, BLACK_SHARES = ("shared", "local"), (0.04, 0.1, 0.3)
+MAX_BIAS, MIN_COVERAGE, MAX_FALSE_BREACH, MIN_USEFUL = 0.05, 0.9, 0.01, 0.8
+MAX_ACCUSED, SURCHARGE, MAX_PRICE_BIAS, MAX_TIME_RATIO = 0.05, 0.2, 0.03, 5
+COLUMNS = inferring("surname", "zip")
+PARAMS = parse_params({"columns": COLUMNS}, source="the benchmark")
+PRICED_PARAMS = parse_params({"columns": COLUMNS | PRICED}, source="the benchmark")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200)
-    runs, is_met = parser.parse_args().runs, True
-    _heading("clues and people", "rows", "0.65: estimate", *_FIGURES, "1: breach", "cleared")
-    for name, (rows, clues, people) in SETTINGS.items():
-        unfair, fair = (_audits(runs, rows, ratio, clues, people) for ratio in (0.65, 1))
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--only", choices=["ratios", "prices", "time"])
+    options, met = parser.parse_args(), []
+    seeds = range(options.first_seed, options.first_seed + options.runs)
+    with ProcessPoolExecutor() as pool:
+        for name, part in {"ratios": _ratios, "prices": _prices}.items():
+            met += [part(pool, seeds)] if options.only in (None, name) else []
+    met += [_is_fast()] if options.only in (None, "time") else []
+    sys.exit(not all(met))
+
+
+def _ratios(pool: Executor, seeds: range) -> bool:
+    _heading(
+        *("region", "names", "Black", "place", "bias", "plain BISG's bias", "covered"),
+        *("0.65 is a breach", "0.7 is cleared", "1 is accused", "1 is cleared"),
+    )
+    is_met = True
+    for (region, digits), names, black in product(REGIONS.items(), NAMES, BLACK_SHARES):
+        people = {"region": digits, "names": names, "mix": mix_of(digits, black), "moved": MOVED}
+        found = pd.concat(pool.map(_ratio_audits, seeds, [people] * len(seeds)))
+        for has_place, own in found.groupby("has_place"):
+            means = own.groupby("truth").mean()
+            bias, plain = (max(means[name], key=abs) for name in ("error", "plain_error"))
+            covered, breach = means["covered"].min(), means["breach"][0.65]
+            missed, accused, cleared = (
+                means["cleared"][0.7],
+                means["accused"][1],
+                means["cleared"][1],
+            )
+            shares = " | ".join(map("{:.0%}".format, (covered, breach, missed, accused, cleared)))
+            setting = f"{region} | {names} | {black:.0%} | {'yes' if has_place else 'no'}"
+            print(f"| {setting} | {bias:+.3f} | {plain:+.3f} | {shares} |", flush=True)
+            is_met &= abs(bias) <= MAX_BIAS and covered >= MIN_COVERAGE
+            is_met &= not missed and accused <= MAX_FALSE_BREACH
+            is_met &= black < 0.1 or min(breach, cleared) >= MIN_USEFUL
+    return is_met
+
+
+def _ratio_audits(seed: int, people: dict[str, Any]) -> pd.DataFrame:
+    """One set of people under each truth. The true ratio includes the effect of place."""
+    random = np.random.default_rng(seed)
+    frame = residents(ROWS, random, **people).assign(approved=np.arange(ROWS) % 2)
+    (is_white, is_black), results = (frame["race"] == race for race in ("White", "Black")), []
+    rows, plain = _read(frame, PARAMS), plain_bisg(frame)
+    by_area = 0.1 * frame["black_share"] + 0.1 * (frame["black_share"] > 0.4)
+    for has_place, truth in product((False, True), (0.65, 0.7, 1)):
+        chance = RATE - has_place * by_area
+        chance[is_black] *= truth * chance[is_white].mean() / chance[is_black].mean()
+        approved = (random.random(ROWS) < chance).to_numpy(np.int8)
+        decided = rows.drop_columns("decision").append_column("decision", pa.array(approved))
+        groups, findings = _judged(decided, PARAMS)
+        ratio = groups.query("group == 'Black' and metric == 'impact_ratio'").iloc[0]
+        (status,) = findings.query("group == 'Black'")["status"]
+        white, black = (np.average(approved, weights=plain[race]) for race in ("White", "Black"))
+        results.append(
+            {
+                "has_place": has_place,
+                "truth": truth,
+                "error": ratio["value"] - truth,
+                "plain_error": black / white - truth,
+                "covered": ratio["low"] <= truth <= ratio["high"],
+                "breach": status == "breach",
+                "cleared": status == "cleared",
+                "accused": (findings["status"] == "breach").any(),
+            }
+        )
+    return pd.DataFrame(results)
+
+
+def plain_bisg(frame: pd.DataFrame) -> pd.DataFrame:
+    """The textbook probabilities: P(race | surname) · P(ZIP | race)."""
+    surnames, zips = table("surname"), table("zip")
+    joint = surnames.loc[frame["surname"]] * ((zips + 1e-6) / zips.sum()).loc[frame["zip"]].values
+    return joint.div(joint.sum(axis=1), axis=0).reset_index(drop=True)
+
+
+def _prices(pool: Executor, seeds: range) -> bool:
+    """Approvals are race-blind throughout, and rates are up to 0.2 points higher by area."""
+    _heading(
+        *("surcharge", "estimate", "covered", "price accused", "usual regression's estimate"),
+        *("it accuses", "effect of place", "its truth", "approvals accused"),
+    )
+    is_met = True
+    for surcharge in (0, SURCHARGE):
+        own = pd.DataFrame(pool.map(_price_audit, seeds, [surcharge] * len(seeds))).mean()
         print(
-            f"| {name} | {rows:,} | {unfair['value']:.3f} | {unfair['covered']:.1%} "
-            f"| {unfair['weighted']:.2f} | {unfair['breach']:.0%} | {unfair['cleared']:.1%} "
-            f"| {fair['action']:.1%} | {fair['cleared']:.0%} |",
+            f"| {surcharge} | {own['value']:.3f} | {own['covered']:.0%} | {own['rate']:.1%} "
+            f"| {own['usual']:.3f} | {own['usual_accuses']:.0%} | {own['place']:.3f} "
+            f"| {own['true_place']:.3f} | {own['decision']:.1%} |",
             flush=True,
         )
-        is_met &= unfair["covered"] >= MIN_COVERAGE and not unfair["cleared"]
-        is_met &= fair["action"] <= MAX_FALSE_BREACH
-    _heading("where place affects the outcome", "true ratio", "estimate", *_FIGURES)
-    for name, (ratio, place) in PLACES.items():
-        found = _audits(runs, 5_000, ratio, (), {"place": place})
-        print(
-            f"| {name} | {found['truth']:.2f} | {found['value']:.2f} | {found['covered']:.0%} "
-            f"| {found['weighted']:.2f} | {found['breach']:.0%} | {found['cleared']:.0%} |"
-        )
-    sys.exit(not (_is_fast() and is_met))
+        is_met &= abs(own["value"] - surcharge) <= MAX_PRICE_BIAS and own["decision"] <= MAX_ACCUSED
+        is_met &= bool(surcharge) or own["rate"] <= MAX_ACCUSED
+    return is_met
+
+
+def _price_audit(seed: int, surcharge: float) -> dict[str, float]:
+    """Each seed takes the next region and distortion. A breach or a warning is an accusation."""
+    region, names = list(product(REGIONS.values(), NAMES))[seed % (len(REGIONS) * len(NAMES))]
+    people = {"region": region, "names": names, "mix": mix_of(region, 0.2), "moved": MOVED}
+    frame = loans(ROWS, seed, surcharge=surcharge, **people)
+    groups, findings = _judged(_read(frame, PRICED_PARAMS), PRICED_PARAMS)
+    figures = groups.query("group == 'Black' and subject == 'rate'").set_index("metric")
+    value, low, high = figures.loc["like_for_like_gap", ["value", "low", "high"]]
+    accused = findings.query("metric == 'like_for_like_gap' and status in ('breach', 'warning')")
+    booked = frame[frame["approved"] == 1].reset_index(drop=True)
+    tiers = pd.get_dummies(np.digitize(booked["score"], [660, 700, 760]), dtype=float)
+    design = pd.concat([plain_bisg(booked).drop(columns="White"), tiers], axis=1)
+    usual = sm.OLS(booked["rate"], design).fit()
+    adults = table("zip").loc[booked["zip"]]
+    lives = (adults["Black"] / adults.sum(axis=1)).groupby(booked["race"].to_numpy()).mean()
+    return {
+        "value": value,
+        "covered": low <= surcharge <= high,
+        "usual": usual.params["Black"],
+        "usual_accuses": usual.tvalues["Black"] > 1.96,
+        "place": figures.loc["like_for_like_place_gap", "value"],
+        "true_place": 0.2 * (lives["Black"] - lives["White"]),
+    } | {subject: (accused["subject"] == subject).any() for subject in ("decision", "rate")}
+
+
+def _read(frame: pd.DataFrame, params: Any) -> pa.Table:
+    hidden = frame.drop(columns="race")
+    return pa.concat_tables(SnapshotReader(hidden, params.columns, params.ingest, features=False))
+
+
+def _judged(rows: pa.Table, params: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """groups.csv and the statuses, without the simulations and sentences of a whole audit."""
+    measured, columns, policy = measure_snapshot([rows], params), params.columns, params.policy
+    gaps = {name: vars(measured)[name] for name in ("amount_sums", "like_for_like")}
+    period = Period(["now"], Counts.from_table(measured.counts), **gaps)
+    findings = judge(list(comparisons(period, columns, policy)), columns, policy).findings
+    return measured.groups, pd.DataFrame(dict(f.name) | {"status": f.status} for f in findings)
 
 
 def _heading(*names: str) -> None:
     print(f"\n| {' | '.join(names)} |\n{'|---' * len(names)}|")
 
 
-def _audits(
-    runs: int, rows: int, ratio: float, clues: tuple[str, ...], people: dict[str, Any]
-) -> pd.Series:
-    """Means over the runs, for Black against White. `action` is a breach for any group."""
-    results = []
-    for seed in range(runs):
-        frame = applicants(rows, ratio, seed + runs * (ratio == 1), **people)
-        chance = frame.groupby("race")["chance"].mean()
-        truth = chance["Black"] / chance["White"]
-        audit = reaudit.audit(frame.drop(columns="race"), inferring(*clues))
-        figures = audit.groups[audit.groups["group"] == "Black"].set_index("metric")
-        value, low, high = figures.loc["impact_ratio", ["value", "low", "high"]]
-        status = audit.findings.set_index("group").loc["Black", "status"]
-        results.append(
-            {
-                "truth": truth,
-                "value": value,
-                "covered": low <= truth <= high,
-                "weighted": figures.loc["weighted_impact_ratio", "value"],
-                "breach": status == "breach",
-                "cleared": "cleared" in (status, audit.verdict),
-                "action": audit.verdict == "action",
-            }
-        )
-    return pd.DataFrame(results).mean()
-
-
 def _is_fast() -> bool:
-    """The best of three, each way, on one file of a million rows."""
+    """The best of three, each way, on one file of a million rows with all three clues."""
     frame = applicants(1_000_000, 0.65, 0)
     recorded = {"decision": DECISION, "protected": {"race": {"reference": "White"}}}
     seconds: dict[str, list[float]] = {"reaudit check": [], "reaudit.audit": []}

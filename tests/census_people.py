@@ -116,3 +116,26 @@ def inferring(*clues, **more):
     infer = {clue: clue for clue in clues or FILES}
     race = {"reference": "White", "infer": infer}
     return {"decision": DECISION, "protected": {"race": race}} | more
+
+
+def loans(rows, seed, *, surcharge=0.0, place=0.2, **people):
+    """A lender with hard, race-blind approval rules, whose rates follow tiers of credit score.
+
+    Black people and people in Black areas have lower scores. Rates are `place` points higher in a
+    wholly Black area, and Black people pay `surcharge` more.
+    """
+    random = np.random.default_rng(seed)
+    frame = residents(rows, random, **people)
+    is_black, black_share = frame["race"] == "Black", frame.pop("black_share")
+    score = random.normal(705 - 35 * is_black - 25 * black_share, 55).round()
+    debt = random.normal(33 + 2 * is_black, 8).round()
+    is_approved = (score >= 620) & ((debt <= 43) | (score >= 760))
+    rate = 9 - np.digitize(score, [660, 700, 760]) + surcharge * is_black + place * black_share
+    rate = (rate + random.normal(0, 0.5, rows)).round(2).where(is_approved)
+    return frame.assign(score=score, debt=debt, approved=is_approved.astype(int), rate=rate)
+
+
+PRICED = {
+    "amounts": {"rate": {"better": "lower", "tolerance": 0.05}},
+    "controls": ["score", "debt"],
+}

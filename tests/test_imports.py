@@ -12,7 +12,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 FOLDERS = {"src/reaudit": "reaudit", "flows": "reaudit.flows", "tasks": "reaudit.tasks"}
 RUNNERS = ("prefect", "dvc")
 LAYERS = [
-    *("base", "settings", "reading", "validation", "records", "sources", "stats", "disparity"),
+    *("base", "settings", "stats", "reading", "validation", "records", "sources", "disparity"),
     *(
         "monitoring",
         "disclosure",

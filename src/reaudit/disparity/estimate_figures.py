@@ -66,14 +66,13 @@ def _of_the_decision(
     """Yield each group's effective size, and its probability-weighted impact ratio."""
     cells, policy = counts.overall[estimated.attribute], params.policy
     share = cells.share(Outcome(outcome.subject))
-    sums = np.zeros((2, len(cells.groups), 3))
-    sides = np.array([outcome.values == 1, outcome.values == 0]) * estimated.weight
-    for at, group in enumerate(cells.groups):
-        chance = estimated.people.chance[estimated.groups.index(group)].astype(float)
-        sums[:, at, 1:] = np.column_stack(
-            [sides @ chance, (sides * chance) ** 2 @ np.ones(len(chance))]
-        )
-    mild = Proportion.of_sums(*sums)
+    own = [estimated.groups.index(group) for group in cells.groups]
+    weights = estimated.people.chance * estimated.weight.astype(np.float32)
+    sides = np.array([outcome.values == 1, outcome.values == 0], np.float32)
+    totals, squares = (sides @ (weights**power).T for power in (1, 2))
+    mild = Proportion.of_sums(
+        *np.stack([0 * totals, totals, squares], axis=-1, dtype=float)[:, own]
+    )
     yield from figures(
         cells, EFFECTIVE_PEOPLE, Estimate(*[share.support.round()] * 3), share.rows, ""
     )

@@ -78,7 +78,8 @@ class Estimated:
 
     @cached_property
     def _of_everyone(self) -> Unmixing:
-        return Unmixing.of(self.people, self.weight)
+        """The probabilities already fit the whole file, unless its rows have weights."""
+        return (Unmixing.of if np.ptp(self.weight) else Unmixing)(self.people, self.weight)
 
     def patterns(self, rows: pd.DataFrame, parts: list[str], columns: Columns) -> pd.Categorical:
         """Each row's group name in an attribute, with a mark in place of the estimated part.

@@ -11,7 +11,8 @@ and remains uncertain, and `Population.errors` carries that into every confidenc
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import imul
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -125,8 +126,8 @@ class Population:
         return normalised(place)
 
     def _of_names(self, found: Found) -> np.ndarray:
-        factors = [self._by_name[clue][0].take(found[clue], axis=1) for clue in self.names]
-        return np.asarray(np.prod(factors, axis=0, dtype=np.float32))
+        factors = (self._by_name[clue][0].take(found[clue], axis=1) for clue in self.names)
+        return np.asarray(reduce(imul, factors, np.float32(1)))
 
     @cached_property
     def _by_zip(self) -> np.ndarray:
@@ -153,13 +154,19 @@ class Population:
         place = self._before_names(found)
         chance = place * self._of_names(found)
         value = float(np.log(chance.sum(axis=0), dtype=float).sum())
-        moved = normalised(chance) - place
-        scores = [moved, (moved * np.log(_zip_shares()).take(_zips(found), axis=1)).sum(axis=0)]
-        for clue in self.names:
+        scores = self._slopes(normalised(chance), found)
+        scores[: RACES + 1] -= self._slopes(place, found, names=False)
+        return value, scores
+
+    def _slopes(self, shares: np.ndarray, found: Found, *, names: bool = True) -> np.ndarray:
+        """[parameter, row]: the gradient of each race's log odds, summed with these shares."""
+        slopes = [shares, (shares * np.log(_zip_shares().take(_zips(found), axis=1))).sum(axis=0)]
+        for clue in self.names if names else ():
             table, at = _name_table(clue), found[clue]
             centred = (table.features - self._by_name[clue][1][:, None]).astype(np.float32)
-            scores.append(centred.take(table.kind[at], axis=1) * chance[_SHIFTED] * (at >= 0))
-        return value, np.vstack(scores)
+            is_named = (at >= 0) & ~is_unlisted(clue, at)
+            slopes.append(centred.take(table.kind[at], axis=1) * (shares * is_named)[_SHIFTED])
+        return np.vstack(slopes)
 
     def _misspelt(self, found: Found) -> dict[str, float]:
         mix, shares = normalised(self._by_zip.take(_zips(found), axis=1)).mean(axis=1), {}
@@ -179,13 +186,15 @@ class Population:
         step = len(_zips(found)) // _ROWS_FOR_ERRORS + 1
         found = {clue: at[::step] for clue, at in found.items()}
         people = self.membership(found)
-        weights = Unmixing.of(people, np.ones(len(people))).weights()[:-1]
+        weights = Unmixing(people, np.ones(len(people))).weights()[:-1]
         totals = weights.sum(axis=1, keepdims=True)
         shares = weights / np.where(totals > 0, totals, np.inf)
-        contrasts, variance = shares - shares[totals.argmax()], np.zeros(RACES)
-        for move in np.linalg.cholesky(covariance).T:
-            other = replace(self, parameters=self.parameters + move / 10).membership(found)
-            variance += (10 * (contrasts * (other.chance - people.chance)).sum(axis=1)) ** 2
+        contrasts = (shares - shares[totals.argmax()]) * people.chance
+        mean, variance = self._slopes(people.chance, found), np.zeros(RACES)
+        for race, is_own in enumerate(np.eye(RACES, dtype=np.float32)):
+            own = self._slopes(np.repeat(is_own[:, None], len(people), axis=1), found)
+            gradient = (own - mean) @ contrasts[race]
+            variance[race] = gradient @ covariance @ gradient
         errors = np.sqrt(variance + UNMODELLED**2) * (np.arange(RACES) != totals.argmax())
         return tuple(errors.round(3).tolist())
 

@@ -75,10 +75,16 @@ def mistaken_for(clue: str, found: np.ndarray) -> str:
     """The other kind of name, if most of these listed names are more usual as that. Else empty."""
     if clue == "zip":
         return ""
-    keys = census_table(clue).keys
-    at, rows = np.unique(found[(found >= 0) & (found < len(keys) - 1)], return_counts=True)
-    own, other = (_bearers(kind, keys.take(at)) for kind in (clue, _OTHER_KIND[clue]))
-    return _OTHER_KIND[clue] * bool(rows @ (other > own) > _MOST * rows.sum())
+    listed = found[(found >= 0) & (found < len(census_table(clue).keys) - 1)]
+    return _OTHER_KIND[clue] * bool(
+        _is_more_usual_as_other(clue)[listed].sum() > _MOST * len(listed)
+    )
+
+
+@cache
+def _is_more_usual_as_other(clue: str) -> np.ndarray:
+    table = census_table(clue)
+    return np.asarray(_bearers(_OTHER_KIND[clue], table.keys) > table.people.sum(axis=1))
 
 
 def _five_digits(texts: pa.Array) -> pa.Array:
@@ -103,7 +109,9 @@ def _respelt(clue: str, texts: pa.Array) -> np.ndarray:
     keys, names = census_table(clue).keys, _words(texts)
     parts = pc.replace_substring_regex(names, _PARTICLES, "")
     first, last = (pc.replace_substring_regex(parts, ends, "") for ends in (" .*", ".* "))
-    found = np.array([_index(t, keys) for t in (pc.replace_substring(names, " ", ""), first, last)])
+    found = _index(
+        pa.concat_arrays([pc.replace_substring(names, " ", ""), first, last]), keys
+    ).reshape(3, -1)
     is_initial = pc.utf8_length(names).to_numpy() < 2
     best = np.select([is_initial, *(found >= 0)], [-1, *found], len(keys) - 1)
     several = np.flatnonzero((found[0] < 0) & _has(parts, " ") & _has(texts, r"[\s,]"))
@@ -149,4 +157,4 @@ def _has(texts: pa.Array, pattern: str) -> np.ndarray:
 
 
 def _index(texts: pa.Array, keys: pa.Array) -> np.ndarray:
-    return np.array(pc.index_in(texts, keys).fill_null(-1))
+    return np.array(pc.index_in(texts, keys).fill_null(-1)) if len(texts) else np.zeros(0, int)

@@ -11,7 +11,7 @@ from reaudit.base.matching import JOINT
 from reaudit.base.premises import ONE_ROW_EACH
 from reaudit.base.tables import Row
 from reaudit.disclosure.cells import ROUNDED
-from reaudit.disparity.estimate_figures import ESTIMATED_SHARE
+from reaudit.disparity.estimate_figures import PLACE_GAP
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.month import MonthAudit
 from reaudit.report.context import Context
@@ -82,10 +82,16 @@ class Facts:
         return next(filter(self.context.shows_finding, rows), None)
 
     @cached_property
+    def estimates(self) -> list[Row]:
+        """The rows of groups.csv that describe an estimate, or an effect of place."""
+        groups = self.measured.groups
+        is_wanted = (groups["subject"] == "") | groups["metric"].str.endswith(PLACE_GAP)
+        return list(groups[is_wanted].to_dict("records")) if is_wanted.any() else []
+
+    @cached_property
     def estimated(self) -> list[str]:
         """The protected columns whose groups are estimated."""
-        shares = matching(self.measured.groups, {"metric": ESTIMATED_SHARE}, "metric")
-        return list(shares["attribute"].unique())
+        return list(dict.fromkeys(row["attribute"] for row in self.estimates))
 
     def is_estimated(self, row: Row) -> bool:
         return not set(self.estimated).isdisjoint(row["attribute"].split(JOINT))

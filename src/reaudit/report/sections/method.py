@@ -31,7 +31,7 @@ def checks(facts: Facts) -> dict[str, str]:
     ran = {part.partition("=")[0] for parts in month.findings["premises"] for part in parts.split()}
     applies = {
         premises.STRATA: columns.strata,
-        premises.TOLD_APART: len(month.estimates),
+        premises.TOLD_APART: len(facts.estimated),
         premises.COMPARABLE: columns.controls,
         premises.OWN_AMOUNTS: columns.amounts,
         premises.LABELS: columns.label and columns.deployed,

@@ -14,7 +14,7 @@ from reaudit.disparity.estimated_gaps import ALIKE_PLACE_GAP
 from reaudit.disparity.recorded_check import GAP_RECOVERED, MISMATCH, RECORDED_SHARE
 from reaudit.reading.inferring import CLUE_WORDS
 from reaudit.report.context import Context
-from reaudit.report.facts import Facts, Note, Rank, matching
+from reaudit.report.facts import Facts, Note, Rank
 from reaudit.report.problems import Problem
 from reaudit.report.sentences import names
 from reaudit.report.sentences.text import capital, count, is_defined, listed, percent, prose
@@ -177,5 +177,5 @@ def _figures(facts: Facts, metric: str, like: Row | None = None) -> list[Row]:
     key = {name: like[name] for name in ("attribute", "group") if like and name in like}
     if like and like.get("subject"):
         key |= {name: like[name] for name in ("subject", "reference")}
-    rows = matching(facts.measured.groups, key | {"metric": metric}, " ".join([*key, "metric"]))
-    return [row for row in rows.to_dict("records") if is_defined(row["value"])]
+    rows = (row for row in facts.estimates if row["metric"] == metric and is_defined(row["value"]))
+    return [row for row in rows if key.items() <= row.items()]
