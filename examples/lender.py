@@ -4,6 +4,11 @@
 
 Women and men repay equally well. The lender's score marks women down until their chance of
 approval is `ratio` times men's, so any disparity is the score's own.
+
+    python examples/lender.py DIR --auto 20000 --surcharge 0.25 --months 1
+
+Its auto book has no column of race. Dealers add a mark-up, which is `surcharge` higher for Black
+borrowers, and higher for everyone in Black areas. Names are drawn at random from Census tables.
 """
 
 import argparse
@@ -17,13 +22,32 @@ import pandas as pd
 from scipy.special import expit, ndtr, ndtri
 
 from reaudit.base.errors import InputError
+from reaudit.reading.census_tables import census_table
 from reaudit.scaffold.project import create_project, new_params
+from reaudit.settings.protected import INFERRED_GROUPS
 
 CUTOFF, NEW_CUTOFF = 0.3, 0.45
 WORDS = {"female": "women", "male": "men"}
 RATE = {"better": "lower", "tolerance": 0.05, "words": "interest rate", "unit": "%"}
 PRODUCTS = {"card": 0.85, "mortgage": 0.25}
 """Men's chance of approval, where there are two products."""
+
+RACES = {name: f"{name} borrowers" for name in INFERRED_GROUPS[:4]}
+AUTO_COLUMNS = {
+    "amounts": {"markup": {"better": "lower", "tolerance": 0.1, "words": "mark-up", "unit": "%"}},
+    "controls": ["credit_score", "term"],
+    "protected": {
+        "race": {
+            "reference": "White",
+            "infer": {"surname": "last_name", "first_name": "first_name", "zip": "zip"},
+            "recorded": "mortgage_race",
+            "words": RACES,
+        }
+    },
+    "id": "id",
+}
+STATES, DEALERS, BY_PLACE = ("27", "28", "29", "30", "31"), 60, 0.3
+"""The ZIP codes' first digits, and the extra mark-up in an area where everyone is Black."""
 
 
 def _option(default: Any, meaning: str) -> Any:
@@ -47,7 +71,10 @@ class Lender:
     rows_each: int = _option(1, "how many times each person is in the file")
     two_products: bool = _option(False, "women mostly ask for the easier one, which masks a gap")
     examined: bool = _option(False, "add controls, a screen, a final decision and a price")
-    surcharge: float = _option(0.0, "with that, the points of interest that women pay extra")
+    auto: int = _option(0, "write the auto book instead, with this many loans a month")
+    surcharge: float = _option(
+        0.0, "the extra points of interest for women if examined, or for Black auto borrowers"
+    )
     broken_month: int = _option(0, "the month whose export lacks the score")
 
     def name(self, month: int) -> str:
@@ -65,6 +92,8 @@ class Lender:
         return float((women / men).max())
 
     def params(self) -> dict[str, Any]:
+        if self.auto:
+            return {"columns": AUTO_COLUMNS, "report": {"title": "A made-up lender's auto loans"}}
         decision: dict[str, Any] = {"name": "score", "at_least": CUTOFF, "words": "approved"}
         if self.new_cutoff:
             decision["changes"] = {self.name(self.new_cutoff): {"at_least": NEW_CUTOFF}}
@@ -88,6 +117,8 @@ class Lender:
 
     def snapshot(self, month: int, *, with_labels: bool = False) -> pd.DataFrame:
         """The month's export. Late outcomes are in it only `with_labels`."""
+        if self.auto:
+            return _auto_loans(self, month)
         rows = _applicants(self, month).copy()
         random = np.random.default_rng([self.seed, month, 1])
         is_refused = rows["score"] < self.cutoff(month)
@@ -159,6 +190,49 @@ def _applicants(lender: Lender, month: int) -> pd.DataFrame:
     return rows
 
 
+def _auto_loans(lender: Lender, month: int) -> pd.DataFrame:
+    """Borrowers in the South-east. One in five also has a mortgage, for which race was recorded."""
+    random, size = np.random.default_rng([lender.seed, month, 3]), lender.auto
+    areas = census_table("zip")
+    zips = areas.keys.to_numpy(zero_copy_only=False)
+    adults = areas.people * pd.Series(zips).str.startswith(STATES).to_numpy()[:, None]
+    area, race = np.divmod(random.choice(adults.size, size, p=adults.ravel() / adults.sum()), 6)
+    is_black, black_share = race == 1, adults[area, 1] / adults[area].sum(axis=1)
+    dealer = np.argsort(np.argsort(area + random.normal(0, 40, size))) * DEALERS // size
+    habit = np.random.default_rng(lender.seed).normal(0, 0.1, DEALERS)[dealer]
+    score = random.normal(715 - 30 * is_black - 20 * black_share, 55).clip(450, 850).round()
+    term = random.choice([48, 60, 72], size, p=[0.2, 0.45, 0.35])
+    markup = 1.1 + 0.25 * (score < 680) + 0.01 * (term - 60) + habit + random.normal(0, 0.35, size)
+    markup = (markup + lender.surcharge * is_black + BY_PLACE * black_share).clip(0).round(2)
+    return pd.DataFrame(
+        {
+            "id": [f"made-up-{month}-{row}" for row in range(size)],
+            "first_name": _names("first_name", race, random),
+            "last_name": _names("surname", race, random),
+            "zip": zips[area],
+            "dealer": [f"D{number + 1:02}" for number in dealer],
+            "credit_score": score.astype(int),
+            "amount": np.exp(random.normal(10.2, 0.35, size)).round(-2).astype(int),
+            "term": term,
+            "markup": markup,
+            "rate": (markup + 9.5 - 1.5 * np.digitize(score, [620, 680, 740])).round(2),
+            "mortgage_race": np.where(
+                random.random(size) < 0.2, np.take(INFERRED_GROUPS, race), ""
+            ),
+        }
+    )
+
+
+def _names(kind: str, race: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """As in the real South, White people favour the surnames that Black people also have."""
+    table, drawn = census_table(kind), np.zeros(len(race), int)
+    people = table.people[:-1].copy()
+    people[:, 0] *= 1 + (kind == "surname") * (people[:, 1] > 0.05 * people.sum(axis=1))
+    for index, own in enumerate(people.T):
+        drawn[race == index] = random.choice(len(own), (race == index).sum(), p=own / own.sum())
+    return pd.Series(table.keys.take(drawn)).str.title().to_numpy()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("folder", type=Path, metavar="DIR")
@@ -170,13 +244,15 @@ def main() -> None:
     folder, lender = options.pop("folder"), Lender(**options)
     if not 0 < lender.ratio <= 1 or min(lender.women, lender.men, lender.months) < 1:
         parser.error("give a ratio above 0 and up to 1, and at least one woman, man and month")
+    if lender.auto < 0 or (lender.auto and lender.late_labels):
+        parser.error("the auto book needs a positive number of loans, and has no labels")
     if lender.late_labels and lender.rows_each > 1:
         parser.error("late labels are joined on the id, so they need one row for each person")
     try:
         lender.write(folder)
     except InputError as error:
         parser.error(str(error))
-    for month in range(1, lender.months + 1):
+    for month in range(1, lender.months + 1) if not lender.auto else ():
         print(f"{lender.name(month)}  true ratio {lender.true_ratio(month):.3f}")
     print(f"In {folder}, run: reaudit run")
 

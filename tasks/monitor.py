@@ -3,6 +3,7 @@
 import pyarrow.parquet as pq
 
 from reaudit.base import rows as schema
+from reaudit.disparity.estimated import estimates_of
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.month import audit_month
 from reaudit.monitoring.population import IngestedRows
@@ -15,12 +16,13 @@ def run(stage: Stage) -> None:
     file = pq.ParquetFile(stage.input("ingest", "rows.parquet"))
     names = schema.without_probabilities(file.schema_arrow.names)
     parts = (file.read_row_group(index, names) for index in range(file.num_row_groups))
+    others = [n for n in file.schema_arrow.names if n not in names or n == schema.WEIGHT]
     month = audit_month(
         snapshot.name,
         read_result(stage.input("count"), Measured),
         stage.params,
         history=stage.history(),
         sha256=snapshot.rows.sha256,
-        rows=IngestedRows(parts, file.metadata.num_rows),
+        rows=IngestedRows(parts, file.metadata.num_rows, estimates_of([file.read(others)])),
     )
     write_result(stage.out, month)

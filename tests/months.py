@@ -7,6 +7,7 @@ import pandas as pd
 
 from reaudit.base.tables import to_csv
 from reaudit.disclosure.new_audit import disclosure_of
+from reaudit.disparity.estimated import estimates_of
 from reaudit.disparity.snapshot import measure_snapshot
 from reaudit.monitoring.month import audit_month
 from reaudit.monitoring.population import IngestedRows
@@ -84,7 +85,7 @@ class Months:
         params = self.params.at(name)
         parts = list(SnapshotReader(frame, params.columns, params.ingest, features=features))
         measured, sha256 = measure_snapshot(parts, params), sha256 or name
-        rows = IngestedRows(parts, len(frame)) if features else None
+        rows = IngestedRows(parts, len(frame), estimates_of(parts)) if features else None
         month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)
         responses = matched(self.responses, month, self.history, must_match=True)
         self.disclosure = disclosure_of(name, measured, self.history, params)

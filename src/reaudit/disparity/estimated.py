@@ -73,11 +73,11 @@ class Estimated:
     def unmixing(self, rows: np.ndarray) -> Unmixing:
         """The regression on the rows at these positions, which must be in rising order."""
         if len(rows) == len(self.weight):
-            return self._of_everyone
+            return self.everyone
         return Unmixing.of(self.people[rows], self.weight[rows])
 
     @cached_property
-    def _of_everyone(self) -> Unmixing:
+    def everyone(self) -> Unmixing:
         """The probabilities already fit the whole file, unless its rows have weights."""
         return (Unmixing.of if np.ptp(self.weight) else Unmixing)(self.people, self.weight)
 

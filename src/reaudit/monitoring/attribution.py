@@ -20,6 +20,7 @@ from reaudit.disparity.evidence.rates import Rates
 from reaudit.monitoring.change import Track
 from reaudit.monitoring.drift import Spreads, in_bins, shared_bins, spreads
 from reaudit.monitoring.feature_bins import MISSING, Binned
+from reaudit.settings.policy import Policy
 from reaudit.stats.proportions import Proportion, normal_quantile
 
 _MAX_FEATURES = 20
@@ -49,7 +50,7 @@ def attribution_table(
     earlier: Mapping[tuple[str, str], pd.DataFrame],
     found: list[Track],
     months: list[str],
-    level: float,
+    policy: Policy,
 ) -> pd.DataFrame:
     """The change in each group's gap to the reference, as `total`, `population`, `decisions`."""
     rows, sample = [], binned.sample
@@ -58,9 +59,11 @@ def attribution_table(
         then = spreads(features, "weight")
         for track in found:
             attribute = track.whole.attribute
-            if snapshot not in months or schema.GROUP + attribute not in sample:
+            chances, recorded = binned.chances.get(attribute), sample.get(schema.GROUP + attribute)
+            if snapshot not in months or (chances is None and recorded is None):
                 continue
-            model = _fit_model(sample, track, then, now)
+            groups = pd.get_dummies(recorded).to_numpy() if chances is None else chances
+            model = _fit_model(sample, groups, track, then, now)
             if model is None:
                 continue
             position = months.index(snapshot)
@@ -69,13 +72,23 @@ def attribution_table(
                 pair = [index, track.reference]
                 names = [track.whole.groups[member] for member in pair]
                 mixes = [model.mix(s, attribute, n) for s in (then, now) for n in names]
-                members = [(sample[schema.GROUP + attribute] == n).to_numpy() for n in names]
+                # Everyone's outcome enters an estimated group's rate, and so does their noise.
+                everyone = np.ones(len(sample), bool)
+                members = [
+                    everyone if recorded is None else (recorded == n).to_numpy() for n in names
+                ]
+                sides = Proportion.stack(share[pair] for share in shares)
+                least = policy.min_group_size if sides.is_estimated.any() else 1
+                if sides.support.min() < least:
+                    continue
                 if any(mix is None for mix in mixes) or min(map(np.sum, members)) < 2:
                     continue
                 signs = np.array([-1, 1, 1, -1])
                 shift = signs @ np.array(mixes)
-                rates = np.concatenate([share.rate[pair] for share in shares])
-                sizes = np.concatenate([share.size[pair] for share in shares])
+                rates, sizes = sides.rate.ravel(), sides.size.ravel()
+                sampling = np.fmax(rates * (1 - rates) / sizes, sides.least_variance.ravel()).sum()
+                errors = sides.calibration_error.sum(axis=1)
+                miscalibration = ((errors * np.diff(sides.rate).ravel()) ** 2).sum()
                 total, population = signs @ rates, shift @ model.coefficients
                 model_noise = shift @ model.covariance @ shift
                 explained, residual = (
@@ -83,11 +96,15 @@ def attribution_table(
                     for values in (model.explained, model.residual)
                 )
                 for part, value, variance in (
-                    ("total", total, rates * (1 - rates) @ (1 / sizes)),
-                    ("population", population, explained + model_noise),
-                    ("decisions", total - population, residual + model_noise),
+                    ("total", total, sampling + miscalibration),
+                    (
+                        "population",
+                        population,
+                        explained + model_noise + (errors.max() * population) ** 2,
+                    ),
+                    ("decisions", total - population, residual + model_noise + miscalibration),
                 ):
-                    half = normal_quantile(level) * np.sqrt(variance)
+                    half = normal_quantile(policy.level) * np.sqrt(variance)
                     estimate = {"value": value, "low": value - half, "high": value + half}
                     about = {"against": against, "then": snapshot, "n": shares[1].rows[index]}
                     rows.append({**key, **about, "part": part, **estimate})
@@ -100,9 +117,9 @@ def _rates(evidence: Evidence) -> Proportion:
 
 
 def _fit_model(
-    sample: pd.DataFrame, track: Track, then: Spreads, now: Spreads
+    sample: pd.DataFrame, groups: np.ndarray, track: Track, then: Spreads, now: Spreads
 ) -> _LinearModel | None:
-    """Fit a ridge regression on the most predictive features, with a term for each group."""
+    """Fit a ridge regression on the most predictive features, and on `groups`, [row, column]."""
     outcome = sample[track.whole.measure.subject].to_numpy(float)
     features = [n.removeprefix(schema.FEATURE) for n in sample if n.startswith(schema.FEATURE)]
     features = [feature for feature in features if (feature, "", "") in then]
@@ -120,7 +137,7 @@ def _fit_model(
         position = pd.Index(bins[feature]).get_indexer([match_key(name) for name in names])
         blocks.append(np.eye(len(bins[feature]) + 1)[position[codes]])
     width = sum(block.shape[1] for block in blocks)
-    design = np.hstack([*blocks, pd.get_dummies(sample[schema.GROUP + track.whole.attribute])])
+    design = np.hstack([*blocks, groups])
     weight = sample[schema.WEIGHT].to_numpy() if schema.WEIGHT in sample else np.ones(len(sample))
     weighted = design * (weight / weight.mean())[:, None]
     inverse = np.linalg.inv(weighted.T @ design + _RIDGE * np.eye(design.shape[1]))

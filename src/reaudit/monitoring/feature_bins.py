@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ import pyarrow as pa
 from reaudit.base import published
 from reaudit.base import rows as schema
 from reaudit.base.persons import people_by_code, repeating_persons
+from reaudit.disparity.counts import ESTIMATED_FORMAT, one_hot
+from reaudit.disparity.estimated import Estimated, Estimates
 from reaudit.disparity.tally import coded
 
 FEATURES_FORMAT = 1
@@ -19,6 +22,8 @@ OTHER, MISSING = "(other)", "(missing)"
 _MAX_NAMED_CATEGORIES = 50
 _MAX_CATEGORIES = 1_000
 _SAMPLE_ROWS = 20_000
+Sums = dict[tuple[str, str, int], float]
+"""By bin and group, the rows (0) and the weight (1)."""
 
 
 @dataclass(frozen=True)
@@ -28,10 +33,13 @@ class Binned:
     with a known outcome."""
     sample: pd.DataFrame
     """A seeded sample of those people: each feature's bin, their groups, outcome and weight."""
+    chances: dict[str, np.ndarray]
+    """By estimated attribute, the sample's probabilities with and without a name, [row, column]."""
 
 
 def bin_features(
     parts: Iterable[pa.Table],
+    estimates: Estimates,
     *,
     rows: int,
     subject: str,
@@ -43,12 +51,13 @@ def bin_features(
     """Bin the features, reusing the earlier month's edges or else the first part's deciles.
 
     A category is named only if `min_named` people hold it. Identifier-like columns are left out.
+    An estimated group's `n` is its expected number of people, and its `weight` is unmixed.
     """
     edges = {} if earlier is None else edges_in(earlier)
     random = np.random.default_rng(seed)
-    sums: dict[tuple[str, str], Counter[tuple[str, str, int]]] = {}
+    sums: dict[tuple[str, str], Sums] = {}
     people: dict[str, Counter[str]] = defaultdict(Counter)
-    samples, too_varied = [], set()
+    samples, too_varied, positions, start = [], set(), [], 0
     for part in parts:
         weight = part[schema.WEIGHT].to_numpy() if schema.WEIGHT in part.column_names else None
         known = (
@@ -57,6 +66,9 @@ def bin_features(
             else np.ones(len(part), bool)
         )
         picked = np.flatnonzero(known & (random.random(len(part)) < _SAMPLE_ROWS / rows))
+        positions.append(start + picked)
+        own = slice(start, start := start + len(part))
+        shares = {name: _shares(estimated, own) * known for name, estimated in estimates.items()}
         sample = part.select([n for n in part.column_names if n in (subject, schema.WEIGHT)])
         binned = {name: column.to_numpy()[picked] for name, column in _columns(sample, "")}
         persons = repeating_persons(part)
@@ -65,7 +77,7 @@ def bin_features(
             codes, names = coded(column.combine_chunks())
             groups[name] = (np.where(known, codes.astype(np.int32), len(names) - 1), names)
             binned[schema.GROUP + name] = names[codes[picked]]
-            _add(sums.setdefault((name, ""), Counter()), codes, names, *groups[""], weight)
+            _add(sums.setdefault((name, ""), defaultdict(float)), codes, names, *groups[""], weight)
             people[name].update(_people(codes, names, persons))
         for name, column in _columns(part, schema.FEATURE):
             codes, names = _bins(name, column.combine_chunks(), edges, min_named)
@@ -76,12 +88,40 @@ def bin_features(
                 people[name].update(_people(codes, names, persons))
             binned[schema.FEATURE + name] = names[codes[picked]]
             for attribute, group in groups.items():
-                _add(sums.setdefault((name, attribute), Counter()), codes, names, *group, weight)
+                _add(
+                    sums.setdefault((name, attribute), defaultdict(float)),
+                    codes,
+                    names,
+                    *group,
+                    weight,
+                )
+            for attribute, estimated in estimates.items():
+                by_bin = shares[attribute] @ one_hot(codes, len(names))
+                _add_estimated(
+                    sums.setdefault((name, attribute), defaultdict(float)),
+                    by_bin,
+                    names,
+                    estimated.groups,
+                )
         samples.append(pd.DataFrame(binned))
     kept = {key: counter for key, counter in sums.items() if key[0] not in too_varied}
     common = {(name, b) for name, own in people.items() for b, n in own.items() if n >= min_named}
     table = _table(kept, edges, common, max(min_group, min_named))
-    return Binned(table, pd.concat(samples, join="inner", ignore_index=True))
+    table.loc[table["attribute"].isin(estimates), "format"] = ESTIMATED_FORMAT
+    sampled = {name: own.people[np.concatenate(positions)] for name, own in estimates.items()}
+    chances = {name: np.vstack([own.chance, own.place]).T for name, own in sampled.items()}
+    return Binned(table, pd.concat(samples, join="inner", ignore_index=True), chances)
+
+
+def _shares(estimated: Estimated, rows: slice) -> np.ndarray:
+    """Each group's probabilities for these rows, and then each group's unmixing weights."""
+    return np.vstack([estimated.people.chance[:, rows], estimated.everyone.weights(rows)[:-1]])
+
+
+def _add_estimated(sums: Sums, by_bin: np.ndarray, bins: np.ndarray, groups: list[str]) -> None:
+    for (kind, group), totals in zip(product((0, 1), groups), by_bin, strict=True):
+        for at in np.flatnonzero(by_bin.any(axis=0)):
+            sums[bins[at] or MISSING, group, kind] += totals[at]
 
 
 def _columns(part: pa.Table, prefix: str) -> list[tuple[str, pa.ChunkedArray]]:
@@ -133,7 +173,7 @@ def _round_deciles(values: np.ndarray, min_named: int) -> np.ndarray:
 
 
 def _add(
-    sums: Counter[tuple[str, str, int]],
+    sums: Sums,
     codes: np.ndarray,
     bins: np.ndarray,
     group: np.ndarray,
@@ -146,11 +186,12 @@ def _add(
     total = rows if weight is None else np.bincount(cell, weight, size)
     for index in np.flatnonzero(rows[: -len(bins)]):
         key = (bins[index % len(bins)] or MISSING, str(groups[index // len(bins)]))
-        sums.update({(*key, 0): rows[index], (*key, 1): total[index]})
+        sums[*key, 0] += rows[index]
+        sums[*key, 1] += total[index]
 
 
 def _table(
-    sums: dict[tuple[str, str], Counter[tuple[str, str, int]]],
+    sums: dict[tuple[str, str], Sums],
     edges: dict[str, np.ndarray],
     common: set[tuple[str, str]],
     min_group: int,
@@ -172,7 +213,7 @@ def _table(
                 rows.append((*key, starts.get(name, np.nan), n, counter[name, group, 1]))
     names = ["feature", "bin", "attribute", "group", "bin_from"]
     table = pd.DataFrame(rows, columns=[*names, "n", "weight"])
-    table = table.groupby(names, dropna=False).sum().reset_index()
+    table = table.groupby(names, dropna=False).sum().round({"n": 0}).reset_index()
     people = table.groupby(["feature", "attribute", "group"])["n"].transform("sum")
     table = table[(table["attribute"] == "") | (people >= min_group)]
     return published.FEATURES.of(table.assign(format=FEATURES_FORMAT))

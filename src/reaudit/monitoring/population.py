@@ -9,6 +9,7 @@ import pyarrow as pa
 from reaudit.base import published
 from reaudit.base.errors import InputError
 from reaudit.base.metrics import IMPACT_RATIO
+from reaudit.disparity.estimated import Estimates
 from reaudit.disparity.measures import measures_of
 from reaudit.monitoring import feature_bins
 from reaudit.monitoring.attribution import attribution_table
@@ -23,6 +24,7 @@ class IngestedRows(NamedTuple):
     parts: Iterable[pa.Table]
     """The rows in parts, which can be iterated only once."""
     size: int
+    estimates: Estimates
 
 
 def population_tables(
@@ -35,6 +37,7 @@ def population_tables(
     earlier = _compared_features(history, monitor.baseline)
     binned = feature_bins.bin_features(
         rows.parts,
+        rows.estimates,
         rows=rows.size,
         subject=params.columns.subject,
         earlier=next(iter(earlier.values()), None),
@@ -50,7 +53,7 @@ def population_tables(
     return (
         binned.table,
         drift_table(binned.table, earlier, level=policy.level, min_moved=monitor.min_drift),
-        attribution_table(binned, earlier, favourable, months, policy.level),
+        attribution_table(binned, earlier, favourable, months, policy),
     )
 
 

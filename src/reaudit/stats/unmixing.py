@@ -23,7 +23,7 @@ from reaudit.stats.means import Mean
 from reaudit.stats.proportions import divide
 
 MAX_FITTED_ROWS = 100_000
-_SINGULAR, _CHUNK_ROWS = 1e-9, 16_384
+_SINGULAR, _CHUNK_ROWS, _EVERY_ROW = 1e-9, 16_384, slice(None)
 _TILT_SPREAD = 0.7
 """The standard deviation of the prior on each coefficient of `Membership.given`."""
 _EITHER_WAY = 2.5
@@ -113,9 +113,9 @@ class Unmixing:
         """`people` may be any subset of a file, as their probabilities are updated for that."""
         return cls(people.given(weight), weight)
 
-    def weights(self) -> np.ndarray:
+    def weights(self, rows: slice = _EVERY_ROW) -> np.ndarray:
         """[group, row]. Each row's weights add up to its own weight."""
-        return np.hstack([self._weights(rows, design) for rows, design in self._chunks()])
+        return self._weights(rows, self._design(rows))
 
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Sum each of `values`, [value, row], by group, as [group, value, (Σp·v, Σw·v, Σw²·v)].
@@ -181,8 +181,11 @@ class Unmixing:
     def _chunks(self) -> Iterator[tuple[slice, np.ndarray]]:
         """The design, [column, row], in parts that are small enough to stay in the CPU's cache."""
         for start in range(0, max(len(self.weight), 1), _CHUNK_ROWS):
-            part = self.people[rows := slice(start, start + _CHUNK_ROWS)]
-            yield rows, np.vstack([part.chance, part.place], dtype=float)
+            rows = slice(start, start + _CHUNK_ROWS)
+            yield rows, self._design(rows)
+
+    def _design(self, rows: slice) -> np.ndarray:
+        return np.vstack([self.people.chance[:, rows], self.people.place[:, rows]], dtype=float)
 
     def _weights(self, rows: slice, design: np.ndarray) -> np.ndarray:
         weights = np.empty((self._size + 1, design.shape[1]))
