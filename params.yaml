@@ -170,7 +170,7 @@ monitor:
 # How rows are sampled, split and encoded for models.
 normalize:
   # The protected column whose gap fairer models should close. By default it is the first
-  # one that is not estimated.
+  # recorded one, or the first estimated one if none is recorded.
   mitigate: null
   # Models learn from this many recent snapshots, including the audited one.
   window: 1

@@ -1,7 +1,7 @@
 """Fits ridge logistic regression on each representation."""
 
 from reaudit.learning.classifiers.on_representations import fit_on_representation
-from reaudit.learning.classifiers.registry import NEEDS_LABELS
+from reaudit.learning.dataset import NEEDS_LABELS
 from reaudit.learning.fitted import save_fitted
 from reaudit.learning.representations.registry import load_all
 from reaudit.tasks.normalized import load_dataset
@@ -16,6 +16,8 @@ def run(stage: Stage) -> None:
     if not dataset.has_labels:
         return stage.skip(NEEDS_LABELS)
     representations = load_all(stage.input("represent"))
+    if dataset.preparation.is_estimated:
+        representations = [fit for fit in representations if fit.access == "blind"]
     c = stage.params.classify.c
     fits = stage.workers.map(fit_on_representation, representations, dataset.train, c)
     return save_fitted(list(fits), stage.out)

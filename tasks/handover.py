@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from reaudit.alternatives.comparison import Alternatives
 from reaudit.alternatives.exported import CARD, Exported, Manifest
@@ -26,6 +27,7 @@ from reaudit.report.context import Context
 from reaudit.report.files import model_card
 from reaudit.report.sentences.alternatives import search_result
 from reaudit.settings.params import Params
+from reaudit.settings.protected import Protected
 from reaudit.tasks.results import read_result
 
 
@@ -53,7 +55,10 @@ def pick_model(
     exported = _bundle(fit, "model", work, selection, params)
     if exported.stands_alone:
         only = [(schema.SPLIT, "==", "validation")]
-        frame = pd.read_parquet(work / "normalize" / "rows.parquet", filters=only)
+        path = work / "normalize" / "rows.parquet"
+        frame = pd.read_parquet(
+            path, filters=only, columns=schema.without_probabilities(pq.read_schema(path).names)
+        )
         rows = exported.manifest.preparation.encode(frame)
         exported = replace(exported, fit=with_passing(fit, rows))
     return exported, model_card.of_model(exported, row, found, params)
@@ -106,6 +111,7 @@ def _bundle(fit: Fitted, kind: Any, work: Path, selection: Selection, params: Pa
     stored = work / "normalize" / "preparation.json"
     preparation = Preparation.model_validate_json(stored.read_bytes())
     ingested = Ingested.model_validate_json((work / "ingest" / "ingested.json").read_bytes())
+    grouping = params.columns.protected[preparation.attribute]
     manifest = Manifest(
         kind=kind,
         reaudit_version=version("reaudit"),
@@ -114,7 +120,7 @@ def _bundle(fit: Fitted, kind: Any, work: Path, selection: Selection, params: Pa
         ingest=params.ingest,
         id=params.columns.id,
         dates=[name for name, kind in ingested.feature_types.items() if kind == "date"],
-        grouping=params.columns.protected[preparation.attribute],
+        grouping=Protected() if preparation.is_estimated else grouping,
         protected={
             name: given
             for name, given in params.columns.protected.items()

@@ -14,6 +14,7 @@ from reaudit.base.errors import InputError
 from reaudit.disparity.counts import Labelled
 from reaudit.disparity.labelling import label_and_decision_rows, who_is_labelled
 from reaudit.learning.classifiers.registry import load_candidates
+from reaudit.learning.estimates import usable_columns
 from reaudit.records.hashing import sha256_of
 from reaudit.tasks.normalized import load_dataset
 from reaudit.tasks.results import write_result
@@ -28,7 +29,7 @@ def run(stage: Stage) -> None:
     else:
         fits = load_candidates(stage.input())
         stage.progress(f"comparing {len(fits)} models")
-        dataset = load_dataset(stage, with_unlabelled=True)
+        dataset = load_dataset(stage, with_unlabelled=True, with_estimates=True)
         found = compare_models(
             fits,
             dataset,
@@ -48,16 +49,18 @@ def run(stage: Stage) -> None:
 def _with_challengers(found: Alternatives, stage: Stage) -> Alternatives:
     params, file = stage.params, pq.ParquetFile(stage.input("ingest", "rows.parquet"))
     names = [name for name in file.schema_arrow.names if name.startswith(challengers.READS)]
+    names += usable_columns(file.schema_arrow.names, params.columns)
     deployed = challengers.deployed_on_snapshot(
         file.iter_batches(columns=names),
         rows=file.metadata.num_rows,
         labelled=_labelled(file, stage),
         columns=params.columns,
         mitigate=params.normalize.mitigate,
+        min_size=params.policy.min_group_size,
         seed=params.seed,
     )
     if deployed is None:
-        obstacle = "it needs recorded groups, and a deployed decision or a model trained here"
+        obstacle = "it needs groups to compare, and a deployed decision or a model trained here"
         return replace(found, challengers=challengers.not_compared(params.columns, obstacle))
     return found.with_challengers(deployed, "deployed", params.columns, params.policy, params.seed)
 

@@ -1,7 +1,7 @@
 """Draws the rows that models see, splits them, and fits their encoding on the training rows."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -15,14 +15,17 @@ from reaudit.base import rows as schema
 from reaudit.disparity.labelling import believed_labels, label_and_decision_rows, who_is_labelled
 from reaudit.learning.dataset import (
     CannotApply,
+    Preparation,
     can_train_on,
     prepare,
     split_unlabelled,
     too_few_to_judge,
 )
+from reaudit.learning.estimates import estimates_in, frame_of, usable_columns
 from reaudit.learning.sampling import Census, sample
 from reaudit.learning.summary import Normalized
-from reaudit.tasks.normalized import UNLABELLED
+from reaudit.settings.columns import Columns
+from reaudit.tasks.normalized import BY_GROUP, UNLABELLED, save_rows
 from reaudit.tasks.results import write_result
 from reaudit.tasks.stage import TRAINING, Stage
 
@@ -43,12 +46,14 @@ def run(stage: Stage) -> None:
     labelled = who_is_labelled(rows, stage.params.policy)
     has_label = partial(believed_labels, labelled=labelled)
     can_train = _can_train(stage, files, has_label)
+    names = pq.read_schema(files[-1]).names
+    groups = [name for name in names if name.startswith(schema.GROUP)]
+    estimates = usable_columns(names, stage.params.columns) if can_train else []
 
     def drawn(keep: Keep | None) -> tuple[Census, pd.DataFrame]:
-        groups = [name for name in pq.read_schema(files[-1]).names if name.startswith(schema.GROUP)]
         census = Census.of(_tables(files, keep, [*outcomes, *groups]))
-        tables = sample(_tables(files, keep, None, snapshots), census, settings.max_rows, seed=seed)
-        return census, pa.concat_tables(tables).to_pandas()
+        tables = _tables(files, keep, None, snapshots, estimates)
+        return census, frame_of(_joined(sample(tables, census, settings.max_rows, seed=seed)))
 
     census, frame = drawn(has_label if can_train else None)
     if not can_train:
@@ -64,18 +69,19 @@ def run(stage: Stage) -> None:
     except CannotApply as obstacle:
         stage.skip(str(obstacle))
         return
-    frame.to_parquet(stage.out / "rows.parquet", index=False)
+    save_rows(frame, stage.out / "rows.parquet")
     everyone = [frame]
     if census.rows < total:
         _, others = drawn(lambda part: ~has_label(part))
         others = split_unlabelled(others, preparation, stage.params.columns, settings, seed=seed)
-        others.to_parquet(stage.out / UNLABELLED, index=False)
+        save_rows(others, stage.out / UNLABELLED)
         everyone.append(others)
-    if reason := too_few_to_judge(everyone, preparation, settings):
+    if reason := too_few_to_judge(everyone, preparation, stage.params.columns, settings):
         stage.skip(reason, TRAINING)
+    if preparation.is_estimated:
+        reason = f"it needs each person's group, and {preparation.attribute} is only estimated"
+        stage.skip(reason, BY_GROUP)
     (stage.out / "preparation.json").write_text(preparation.model_dump_json(indent=1), "utf-8")
-    sizes = census.groups[schema.GROUP + preparation.attribute]
-    is_answer = stage.params.columns.protected[preparation.attribute].is_answer
     split = frame[schema.SPLIT].value_counts()
     summary = Normalized(
         rows=len(frame),
@@ -85,15 +91,34 @@ def run(stage: Stage) -> None:
         unlabelled_left_out=total - census.rows,
         attribute=preparation.attribute,
         groups=preparation.groups,
-        groups_left_out={
-            g: n for g, n in sorted(sizes.items()) if g not in preparation.groups and is_answer(g)
-        },
+        groups_left_out=_left_out(frame, census, preparation, stage.params.columns),
         snapshots=snapshots,
         features=list(map(schema.source_name, preparation.features.types)),
         encoded_columns=len(preparation.features.sources),
         labelled=labelled,
+        is_estimated=preparation.is_estimated,
     )
     write_result(stage.out, summary)
+
+
+def _left_out(
+    frame: pd.DataFrame, census: Census, preparation: Preparation, columns: Columns
+) -> dict[str, int]:
+    """The rows of each group that is too small to train on."""
+    attribute = preparation.attribute
+    sizes: dict[str, int] = census.groups[schema.GROUP + attribute]
+    if preparation.is_estimated:
+        estimated = estimates_in(frame)[attribute]
+        expected = estimated.people.chance.mean(axis=1) * census.rows
+        sizes = dict(zip(estimated.groups, map(round, expected.tolist()), strict=True))
+    is_answer = columns.protected[attribute].is_answer
+    return {g: n for g, n in sorted(sizes.items()) if g not in preparation.groups and is_answer(g)}
+
+
+def _joined(parts: Iterable[pa.Table]) -> pa.Table:
+    """One table, in which probabilities have the audited snapshot's calibration errors."""
+    tables = list(parts)
+    return pa.concat_tables([tables[-1].slice(0, 0), *tables], promote_options="default")
 
 
 def _can_train(stage: Stage, files: list[Path], has_label: Keep) -> bool:
@@ -111,10 +136,13 @@ def _tables(
     keep: Keep | None,
     columns: list[str] | None,
     snapshots: list[str] | None = None,
+    estimates: Collection[str] = (),
 ) -> Iterator[pa.Table]:
     for position, path in enumerate(files):
         with pq.ParquetFile(path) as file:
-            names = columns or schema.without_probabilities(file.schema_arrow.names)
+            present = file.schema_arrow.names
+            wanted = [name for name in present if name in estimates]
+            names = columns or [*schema.without_probabilities(present), *wanted]
             for group in range(file.num_row_groups):
                 table = file.read_row_group(group, names)
                 if keep and not (kept := keep(table)).all():

@@ -9,7 +9,7 @@ from reaudit.learning.representations.registry import load_all
 from reaudit.proxies.dropping import Probed, assess_dropping
 from reaudit.proxies.features import find_proxies, protected_attributes
 from reaudit.proxies.representations import probe_representation
-from reaudit.tasks.normalized import load_dataset
+from reaudit.tasks.normalized import BY_GROUP, load_dataset
 from reaudit.tasks.results import write_result
 from reaudit.tasks.stage import Stage
 
@@ -18,7 +18,7 @@ os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")
 
 
 def run(stage: Stage) -> None:
-    if reason := stage.skipped("normalize"):
+    if reason := stage.skipped("normalize") or stage.skipped("normalize", BY_GROUP):
         return stage.skip(reason)
     dataset, settings = load_dataset(stage, with_unlabelled=True), stage.params.probe
     c, seed = stage.params.classify.c, stage.params.seed

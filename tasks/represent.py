@@ -3,7 +3,7 @@
 from reaudit.learning.dataset import CannotApply
 from reaudit.learning.fitted import Fitted, save_fitted
 from reaudit.learning.representations import registry
-from reaudit.tasks.normalized import load_dataset
+from reaudit.tasks.normalized import BY_GROUP, load_dataset
 from reaudit.tasks.stage import TRAINING, Stage
 
 
@@ -20,7 +20,7 @@ def _fit(stage: Stage) -> list[Fitted]:
     settings = getattr(stage.params.represent, stage.item)
     if not settings.enabled:
         raise CannotApply("it is switched off in params")
-    if reason := stage.skipped("normalize"):
+    if reason := stage.skipped("normalize") or stage.skipped("normalize", BY_GROUP):
         raise CannotApply(reason)
     if stage.item in registry.NETWORKS and (reason := stage.skipped("normalize", TRAINING)):
         raise CannotApply(reason)

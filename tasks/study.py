@@ -4,13 +4,13 @@ from reaudit.base.tables import to_csv
 from reaudit.learning.dataset import CannotApply
 from reaudit.learning.fitted import load_fitted
 from reaudit.papers.experiments import run_experiments
-from reaudit.tasks.normalized import load_dataset
+from reaudit.tasks.normalized import BY_GROUP, load_dataset
 from reaudit.tasks.results import write_result
 from reaudit.tasks.stage import Stage
 
 
 def run(stage: Stage) -> None:
-    if reason := stage.skipped("normalize"):
+    if reason := stage.skipped("normalize") or stage.skipped("normalize", BY_GROUP):
         stage.skip(reason)
         return
     usable = (fitted for fitted in load_fitted(stage.input("represent", "nrl")) if not fitted.flaw)

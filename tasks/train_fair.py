@@ -13,11 +13,12 @@ def run(stage: Stage) -> None:
         return stage.skip(reason)
 
     from reaudit.learning.applicants import Applicants
-    from reaudit.learning.classifiers.registry import NEEDS_LABELS, Job, train_fair
+    from reaudit.learning.classifiers.registry import Job, train_fair
+    from reaudit.learning.dataset import NEEDS_LABELS
     from reaudit.tasks.normalized import load_dataset
 
     params, has_goal = stage.params, stage.item == "boosted"
-    dataset = load_dataset(stage, with_unlabelled=has_goal)
+    dataset = load_dataset(stage, with_unlabelled=has_goal, with_estimates=True)
     if not dataset.has_labels:
         return stage.skip(NEEDS_LABELS)
     stage.progress(f"training on {len(dataset.train):,} rows")

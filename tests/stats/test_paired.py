@@ -39,7 +39,8 @@ def test_a_change_of_gap_is_covered(first, second, weighted, monkeypatch):
         group, merit = rng.integers(len(first), size=900), rng.random(900)
         one, other = (merit < np.array(rates)[group] for rates in (first, second))
         weight = rng.exponential(size=900) if weighted else np.ones(900)
-        sums = paired.paired_sums(one, other, rng.integers(2, size=900), group, weight)
+        keys = group, rng.integers(2, size=900), one, other
+        sums = cell_sums(keys, (len(first), 2, 2, 2), weight)
         _, low, high = paired.gap_change(sums, "demographic_parity", 0.95, rng)
         covered += low <= truth <= high
         claimed += high < 0

@@ -16,7 +16,8 @@ from reaudit.base.tables import Row
 from reaudit.disparity.counts import Labelled
 from reaudit.learning.applicants import Applicants, is_mostly_decided
 from reaudit.learning.dataset import UNKNOWN, Rows, with_answers_only
-from reaudit.learning.groupings import groupings_of
+from reaudit.learning.estimates import frame_of
+from reaudit.learning.groupings import RecordedGrouping, groupings_of
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
 
@@ -25,7 +26,7 @@ READS = (
     *(schema.LABEL, schema.DECISION, schema.SCORE, schema.WEIGHT),
     *(schema.GROUP, schema.CHALLENGER),
 )
-"""The ingested columns that a comparison needs start with one of these."""
+"""The ingested columns that a comparison needs start with one of these, or are probabilities."""
 SETTING = "challenger"
 """The `setting` that distinguishes a challenger from a built-in model of the same name."""
 _OF_BOTH = ("approval_rate", "goal_ratio", "auc", "ks", "bad_rate", "accuracy")
@@ -38,6 +39,7 @@ def deployed_on_snapshot(
     labelled: Labelled,
     columns: Columns,
     mitigate: str | None,
+    min_size: int,
     seed: int,
 ) -> Contender | None:
     """The deployed decision on the whole snapshot, or on a seeded sample of about MAX_ROWS.
@@ -46,17 +48,23 @@ def deployed_on_snapshot(
     """
     rng = np.random.default_rng(seed)
     sampled = [batch.filter(rng.random(len(batch)) < MAX_ROWS / rows) for batch in batches]
-    frame = with_answers_only(pa.Table.from_batches(sampled).to_pandas(), columns)
+    frame = with_answers_only(frame_of(pa.Table.from_batches(sampled)), columns)
     groupings = groupings_of(frame, columns)
-    attribute = mitigate or next((name for name in columns.protected if name in groupings), "")
+    present = [name for name in columns.protected if name in groupings]
+    attribute = mitigate or min(present, key=lambda name: groupings[name].is_estimated, default="")
     if attribute not in groupings or not is_mostly_decided(frame):
         return None
     outcome = frame.reindex(columns=[schema.LABEL])[schema.LABEL].fillna(UNKNOWN).to_numpy(int)
     weight = frame.get(schema.WEIGHT, pd.Series(1.0, frame.index)).to_numpy(float)
     label = outcome if labelled == "all" else np.full(len(frame), UNKNOWN)
     nothing, grouping = np.empty((len(frame), 0)), groupings[attribute]
-    people = Rows(nothing, nothing, grouping.group, label, weight)
-    everyone = Applicants(people, outcome, frame, attribute, grouping.names, groupings)
+    group = np.full(len(frame), UNKNOWN)
+    if isinstance(grouping, RecordedGrouping):
+        group = grouping.group
+    people = Rows(nothing, nothing, group, label, weight)
+    everyone = Applicants(
+        people, outcome, frame, attribute, grouping.names, groupings, min_size=min_size
+    )
     return Contender.deployed(everyone.decided(columns))
 
 

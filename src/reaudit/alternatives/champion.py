@@ -11,14 +11,15 @@ from pydantic import BaseModel
 from reaudit.alternatives.exported import Exported
 from reaudit.base import rows as schema
 from reaudit.base.outcomes import DECISION
-from reaudit.disparity.counts import Counts, Labelled
+from reaudit.disparity.counts import Counts, GroupCounts, Labelled
 from reaudit.disparity.counts_table import counts_table
 from reaudit.disparity.estimated import estimates_of
 from reaudit.disparity.groups import group_figures, rests_on_labels
 from reaudit.disparity.non_answers import without_non_answers
 from reaudit.disparity.parity import assessable
-from reaudit.disparity.performance import performance
+from reaudit.disparity.performance import performance, with_total, without_noise
 from reaudit.disparity.tally import merge, tally_part
+from reaudit.learning.dataset import UNKNOWN
 from reaudit.records.selection import Selection
 from reaudit.settings.columns import Columns, OutcomeRule
 from reaudit.settings.policy import Policy
@@ -74,7 +75,13 @@ def score_champion(
     table = counts_table(merge(map(tally_part, people)), columns, estimates_of(people))
     counts = without_non_answers(Counts.from_table(table), columns)
     unknown = "" if labelled == "all" else f"only people who were {labelled} have outcomes"
-    figures, notes = _figures(counts, attribute, policy, unknown or counts.label_problem)
+    cells = counts.overall[attribute]
+    if cells.is_estimated:
+        cells = with_total(without_noise(cells, policy.min_group_size), *_outcomes(people))
+    figures, notes = _figures(cells, policy, unknown or counts.label_problem)
+    figures["rows"] = sum(map(len, people))
+    if cells.is_estimated:
+        notes.append(f"its figures are by estimated {attribute}, which the model does not read")
     if rows > MAX_ROWS:
         notes.append(f"scored on a sample of the {rows:,} rows")
     if known["trained_on_this_snapshot"]:
@@ -98,8 +105,26 @@ def _decided(exported: Exported, batch: pa.RecordBatch) -> pa.Table:
     return people.append_column(schema.DECISION, pa.array(decision.astype(np.int8)))
 
 
+def _outcomes(people: list[pa.Table]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's decision, label and weight."""
+    rows = pa.concat_tables(people)
+    decision, label, weight = (
+        rows[name].fill_null(usual).to_numpy()
+        if name in rows.column_names
+        else np.full(len(rows), usual)
+        for name, usual in (
+            (schema.DECISION, UNKNOWN),
+            (schema.LABEL, UNKNOWN),
+            (schema.WEIGHT, 1.0),
+        )
+    )
+    return decision, label, weight
+
+
 def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:
-    needed = [*exported.types, schema.GROUP + exported.manifest.preparation.attribute]
+    attribute, needed = exported.manifest.preparation.attribute, [*exported.types]
+    if exported.reads_group or schema.PROBABILITY + attribute not in layout.names:
+        needed.append(schema.GROUP + attribute)
     if absent := [schema.source_name(column) for column in needed if column not in layout.names]:
         return f"this audit does not read {', '.join(absent)} in the role that the model needs"
     for column, kind in exported.types.items():
@@ -108,13 +133,10 @@ def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:
     return "" if rows else "the snapshot has no rows"
 
 
-def _figures(
-    counts: Counts, attribute: str, policy: Policy, problem: str
-) -> tuple[dict[str, Any], list[str]]:
+def _figures(cells: GroupCounts, policy: Policy, problem: str) -> tuple[dict[str, Any], list[str]]:
     """The figures and their notes. Gaps cover only the groups large enough to assess."""
-    cells = counts.overall[attribute]
     cells = cells.only(assessable(cells.share(DECISION).rows, policy.min_group_size))
-    figures = performance(cells, policy.level, policy.min_group_size)
+    figures: dict[str, Any] = performance(cells, policy.level, policy.min_group_size)
     notes = []
     if problem:
         figures |= {name: np.nan for name in figures if name.startswith(NEED_LABELS)}
@@ -123,4 +145,4 @@ def _figures(
         notes.append("DEO is undefined: it needs two groups, each with both labels")
     if np.isnan(figures["impact_ratio"]):
         notes.append("the impact ratio is undefined: it needs two groups, and someone favoured")
-    return figures | {"rows": sum(counts.label_rows)}, notes
+    return figures, notes

@@ -22,9 +22,10 @@ from reaudit.base.tables import Row
 from reaudit.disparity.counts import Labelled
 from reaudit.disparity.figures import figure_table
 from reaudit.disparity.parity import assessable
+from reaudit.disparity.performance import without_noise
 from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers.scoring import Scorer
-from reaudit.learning.dataset import UNKNOWN, Dataset
+from reaudit.learning.dataset import UNKNOWN, Dataset, too_few_groups
 from reaudit.learning.fitted import Fitted
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
@@ -45,6 +46,8 @@ class HeldOutRows(BaseModel):
     """Test rows whose group is unknown, or too small to train on."""
     small_groups: int = 0
     """Groups with too few test rows for the impact ratio."""
+    left_out: list[str] = []
+    """The estimated groups whose effective size is too small for the goal to cover them."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class Alternatives:
     obstacle: str = ""
     """Why there was no search."""
     attribute: str = ""
+    estimated: list[str] = field(default_factory=list)
+    """The attributes, mitigated or not, whose groups are known only as probabilities."""
     held_out: HeldOutRows = field(default_factory=HeldOutRows)
     deployed: dict[str, float] | None = None
     """The deployed decision's figures on all its rows, if it is the baseline."""
@@ -97,7 +102,12 @@ class Alternatives:
         table, models, rates = compare_challengers(baseline, name, goal, columns, policy, seed)
         groups = pd.concat([self.model_groups, figure_table(rates, policy)], ignore_index=True)
         return replace(
-            self, goal=goal, challengers=table, challenger_models=models, model_groups=groups
+            self,
+            goal=goal,
+            estimated=baseline.applicants.estimated,
+            challengers=table,
+            challenger_models=models,
+            model_groups=groups,
         )
 
 
@@ -115,10 +125,16 @@ def compare_models(
 
     If `too_few` is given, it says why the test rows cannot confirm a choice, and none is made.
     """
-    validation, test = (Applicants.of(dataset, part, columns) for part in ("validation", "test"))
+    validation, test = (
+        Applicants.of(dataset, part, columns, goal.min_group_size)
+        for part in ("validation", "test")
+    )
     if not (validation.rows.weight.any() and test.rows.weight.any()):
         return Alternatives(goal, obstacle="no rows are left to choose or to test on")
     goal = goal.among(validation, test)
+    if not too_few and min(len(part.mitigated.names) for part in (validation, test)) < 2:
+        rows = f"{goal.min_group_size:,} in both the validation and the test rows"
+        too_few = too_few_groups(test.attribute, rows, test.mitigated.is_estimated)
     choice = search(fits, validation, goal, test_size=len(test.rows), seed=seed)
     if too_few:
         choice = replace(choice, chosen=None, cost_of_goal=None, passed_over=[])
@@ -147,6 +163,7 @@ def compare_models(
         conclusion,
         obstacle=too_few,
         attribute=test.attribute,
+        estimated=test.estimated,
         held_out=_held_out(dataset, validation, test, goal),
         deployed=whole,
         cost_of_goal=choice.cost_of_goal,
@@ -176,23 +193,28 @@ def _held_out(
     frames = (frame for frame in (dataset.frame, dataset.unlabelled) if frame is not None)
     everyone = pd.concat(frame.filter([schema.SPLIT, schema.DECISION]) for frame in frames)
     held_out, rows = everyone[everyone[schema.SPLIT] != "train"], test.rows
-    sizes = np.bincount(rows.group[rows.group >= 0], minlength=len(test.groups))
-    return HeldOutRows(
+    found = HeldOutRows(
         total=len(held_out),
         validation=len(validation.rows),
         undecided=held_out.filter([schema.DECISION]).isna().to_numpy().sum(),
         weighted=np.ptp(rows.weight) > 0,
         labelled=dataset.labelled,
         unlabelled=(rows.label == UNKNOWN).sum(),
-        ungrouped=(rows.group < 0).sum(),
-        small_groups=(~assessable(sizes, goal.min_group_size)).sum(),
     )
+    if test.mitigated.is_estimated:
+        names = test.groupings[test.attribute].names
+        found.left_out = [name for name in names if name not in test.mitigated.names]
+    else:
+        sizes = np.bincount(rows.group[rows.group >= 0], minlength=len(test.groups))
+        found.ungrouped = int((rows.group < 0).sum())
+        found.small_groups = int((~assessable(sizes, goal.min_group_size)).sum())
+    return found
 
 
 def _deployed(parts: list[Applicants], goal: Goal) -> dict[str, float]:
-    first, *others = (Contender.deployed(part).cells for part in parts)
-    cells = sum(others, first)
-    return decision_figures(cells, goal) | {"n": float(cells.total[..., 0].sum())}
+    first, *others = (Contender.deployed(replace(part, min_size=0)).cells for part in parts)
+    cells = without_noise(sum(others, first), goal.min_group_size)
+    return decision_figures(cells, goal) | {"n": float(cells.total[..., 0].sum().round())}
 
 
 def _marked(models: pd.DataFrame, mark: str) -> Row | None:

@@ -6,9 +6,9 @@ from pydantic import BaseModel
 
 from reaudit.alternatives.judging import Judge
 from reaudit.base import published
+from reaudit.learning.groupings import EstimatedGrouping, Grouping
 from reaudit.stats.paired import rate_change
 from reaudit.stats.proportions import divide
-from reaudit.stats.sums import cell_sums
 
 UNCLEAR = "no clear change"
 
@@ -24,14 +24,20 @@ class Effects(BaseModel):
 
 
 def effects_of(chosen: np.ndarray, judge: Judge) -> tuple[Effects, pd.DataFrame]:
-    """Each group's gain or loss under the chosen model, Bonferroni-tested within its attribute."""
+    """Each group's gain or loss under the chosen model, Bonferroni-tested within its attribute.
+
+    Estimated groups whose effective size is below the minimum are left out.
+    """
     applicants, baseline, weight = judge.applicants, judge.baseline.decision, judge.rows.weight
     parts, widened = [], judge.guard.widened(chosen)
-    for attribute, grouping in applicants.groupings.items():
-        names = grouping.names
-        sums = cell_sums((grouping.group, chosen, baseline), (len(names) + 1, 2, 2), weight)[:-1]
-        part = _by_group(attribute, names, sums, judge.goal.level)
-        part["widened"] = [(attribute, name) in widened for name in names]
+    overall = float(divide(weight @ chosen - weight @ baseline, weight.sum()))
+    for attribute, whole in applicants.groupings.items():
+        grouping = _shown(whole, weight, judge.goal.min_group_size)
+        if not grouping.names:
+            continue
+        sums = grouping.sums((chosen, baseline), (2, 2), weight)
+        part = _by_group(attribute, grouping, sums, judge.goal.level, overall)
+        part["widened"] = [(attribute, name) in widened for name in grouping.names]
         if len(large := grouping.large(weight, judge.goal.min_group_size)):
             reference = part.iloc[grouping.reference(large, baseline, weight)]
             part["reference"] = reference["group"]
@@ -52,20 +58,31 @@ def effects_of(chosen: np.ndarray, judge: Judge) -> tuple[Effects, pd.DataFrame]
     return effects, table
 
 
-def _by_group(attribute: str, groups: list[str], sums: np.ndarray, level: float) -> pd.DataFrame:
+def _shown(grouping: Grouping, weight: np.ndarray, min_size: int) -> Grouping:
+    if not isinstance(grouping, EstimatedGrouping):
+        return grouping
+    return grouping.only([grouping.names[code] for code in grouping.large(weight, min_size)])
+
+
+def _by_group(
+    attribute: str, grouping: Grouping, sums: np.ndarray, level: float, overall: float
+) -> pd.DataFrame:
     people, weight = sums[..., 0], sums[..., 1]
-    total = weight.sum(axis=(1, 2))
-    change = rate_change(sums, level)
-    strict = rate_change(sums, 1 - (1 - level) / len(groups))
+    size, total = people.sum(axis=(1, 2)), weight.sum(axis=(1, 2))
+    if grouping.is_estimated:
+        # Counting by probability would spread one group's gain over the others.
+        people = (weight * (size / total)[:, None, None]).clip(0, size[:, None, None]).round()
+    change = rate_change(sums, level, overall)
+    strict = rate_change(sums, 1 - (1 - level) / len(sums), overall)
     return pd.DataFrame(
         {
             "attribute": attribute,
-            "group": groups,
-            "n": people.sum(axis=(1, 2)),
+            "group": grouping.names,
+            "n": size.round(),
             "gain": people[:, 1, 0],
             "lose": people[:, 0, 1],
-            "baseline_rate": divide(weight[:, :, 1].sum(axis=1), total),
-            "rate": divide(weight[:, 1].sum(axis=1), total),
+            "baseline_rate": divide(weight[:, :, 1].sum(axis=1), total).clip(0, 1),
+            "rate": divide(weight[:, 1].sum(axis=1), total).clip(0, 1),
             "change": change.value,
             "low": change.low,
             "high": change.high,

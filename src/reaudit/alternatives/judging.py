@@ -12,10 +12,11 @@ from reaudit.base.outcomes import DECISION
 from reaudit.base.tables import Row
 from reaudit.disparity.counts import GroupCounts
 from reaudit.disparity.parity import assessable
-from reaudit.disparity.performance import decision_counts, lowest_ratio, performance, with_limits
+from reaudit.disparity.performance import lowest_ratio, performance, with_limits
 from reaudit.learning.applicants import Applicants
 from reaudit.learning.dataset import UNKNOWN
 from reaudit.stats import paired
+from reaudit.stats.criteria import label_states
 from reaudit.stats.proportions import Proportion, divide, rate_interval
 from reaudit.stats.quality import Ranking
 from reaudit.stats.sums import cell_sums
@@ -49,8 +50,8 @@ class Contender:
 
     @property
     def cells(self) -> GroupCounts:
-        rows, groups = self.applicants.rows, self.applicants.groups
-        return decision_counts(self.decision, rows.label, rows.group, rows.weight, groups)
+        rows = self.applicants.rows
+        return self.applicants.mitigated.counts(self.decision, rows.label, rows.weight)
 
 
 class Judge:
@@ -81,7 +82,8 @@ class Judge:
         rows, goal, level = self.rows, self.goal, self.goal.level
         both = contender.decision, self.baseline.decision
         right = cell_sums(tuple(d == rows.label for d in both), (2, 2), rows.labelled_weight)
-        sums = paired.paired_sums(*both, rows.label, rows.group, rows.weight)
+        shape = (label_states(rows.label), 2, 2)
+        sums = self.applicants.mitigated.sums((rows.label, *both), shape, rows.weight)
         by_label = cell_sums((rows.label, *both), (2, 2, 2), rows.labelled_weight)
         before = self.baseline.ranking if self.has_labels else Ranking()
         rng = np.random.default_rng(self.seed)
@@ -94,17 +96,17 @@ class Judge:
         )
 
     def _ratio_changes(self, decision: np.ndarray) -> dict[str, tuple[object, ...]]:
-        groups, keys = self.applicants.groups, (self.rows.group, decision, self.baseline.decision)
-        sums = cell_sums(keys, (len(groups) + 1, 2, 2), self.rows.weight)[:-1]
+        grouping = self.applicants.mitigated
+        sums = grouping.sums((decision, self.baseline.decision), (2, 2), self.rows.weight)
         people, weight = (sums[..., index].sum(axis=(1, 2)) for index in (0, 1))
         large = assessable(people * (weight > 0), self.goal.min_group_size)
         if large.sum() < 2:
             return dict.fromkeys(("ratio_change", "worst_change"), (np.nan,) * 3)
-        is_reference = self.goal.is_reference(groups)[large]
+        is_reference = self.goal.is_reference(grouping.names)[large]
         ratios = paired.PairedRatios(sums[large], is_reference, self.goal.level)
         return {
             "ratio_change": tuple(ratios.lowest_change()),
-            "worst_change": ratios.worst_change(),
+            "worst_change": tuple(ratios.worst_change()),
         }
 
 

@@ -1,6 +1,6 @@
 """Each model's rates by group, in the form of groups.csv."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -10,11 +10,10 @@ from reaudit.base.outcomes import DECISION, ERROR_RATES, FALSE_POSITIVE, PRECISI
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import reference_of
 from reaudit.disparity.counts import GroupCounts
-from reaudit.disparity.figures import against_reference, figures
-from reaudit.disparity.performance import decision_counts
+from reaudit.disparity.figures import against_reference, figures, too_few
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
-from reaudit.stats.proportions import rate_interval, ratio_interval
+from reaudit.stats.proportions import Proportion, rate_interval, ratio_interval
 
 # Each rate's outcome, and why it can be undefined.
 _RATES = {
@@ -31,7 +30,7 @@ def rates_by_group(
     """Yield a model's main rates by group. Others are omitted to keep the stored table small."""
     rows, decision = contender.applicants.rows, contender.decision
     for attribute, grouping in contender.applicants.groupings.items():
-        cells = decision_counts(decision, rows.label, grouping.group, rows.weight, grouping.names)
+        cells = grouping.counts(decision, rows.label, rows.weight)
         for figure in _figures(replace(cells, attribute=attribute), columns, policy):
             if figure["metric"] in ERROR_RATES and not rows.labelled_weight.any():
                 figure["note"] = "needs everyone's outcome, which is not known"
@@ -41,13 +40,25 @@ def rates_by_group(
 def _figures(cells: GroupCounts, columns: Columns, policy: Policy) -> Iterator[Row]:
     for metric, (outcome, absent) in _RATES.items():
         share = cells.share(outcome)
-        yield from figures(cells, metric, rate_interval(share, policy.level), share.rows, absent)
+        rates = figures(
+            cells, metric, rate_interval(share, policy.level), share.rows.round(), absent
+        )
+        yield from _without_noise(rates, share, policy)
     share = cells.share(DECISION)
-    yield from against_reference(
+    ratios = against_reference(
         cells,
         "impact_ratio",
         lambda reference: ratio_interval(share, share[reference], policy.level),
         reference_of(cells, share, columns, policy.min_group_size),
-        share.rows,
+        share.rows.round(),
         np.where(share.total > 0, "the reference group's rate is 0", _RATES["favourable_rate"][1]),
     )
+    yield from _without_noise(ratios, share, policy)
+
+
+def _without_noise(rows: Iterable[Row], share: Proportion, policy: Policy) -> Iterator[Row]:
+    """Withhold the figures of estimated groups whose effective size is below the minimum."""
+    withheld: Row = dict.fromkeys(("value", "low", "high"), np.nan)
+    withheld["note"] = f"too small to assess: {too_few(policy, is_estimated=True)}"
+    is_noise = share.is_estimated & (share.support < policy.min_group_size)
+    return (row | withheld if hide else row for row, hide in zip(rows, is_noise, strict=True))

@@ -36,7 +36,9 @@ def measure_models(choice: Choice, contenders: list[Contender], judge: Judge) ->
         if trial.fit is DEPLOYED:
             row |= {"access": "", "threshold": np.nan}
         elif (score := contender.score) is not None:
-            row["score_parity"] = gaps.score_parity(score, rows.group, rows.weight)
+            row["score_parity"] = gaps.parity_of(
+                judge.applicants.mitigated.means(score, rows.weight)
+            )
             row["consistency"] = quality.consistency(score, neighbours, rows.weight)
         table.append(row | {"note": "; ".join(_notes(row, contender, judge))})
     return published.MODELS.of(table)

@@ -17,7 +17,6 @@ from reaudit.learning.fitted import Fitted
 from reaudit.stats.criteria import label_states, signed_gaps
 from reaudit.stats.paired import plausible_weights
 from reaudit.stats.proportions import divide
-from reaudit.stats.sums import cell_sums
 
 LIKELY = 0.9
 """A candidate counts as safe if it has this probability of meeting the goal on new rows."""
@@ -35,7 +34,7 @@ class Trial:
     fit: Fitted
     contender: Contender
     sums: np.ndarray
-    """[group, label, decision, (rows, Σw, Σw²)], for known groups."""
+    """[group, label, decision, sum], as `Grouping.sums` gives them."""
     is_reference: np.ndarray
     accuracy: float
     gap: float
@@ -166,15 +165,11 @@ def _try(fit: Fitted, score: np.ndarray, applicants: Applicants, goal: Goal) -> 
 
 
 def _trial(fit: Fitted, contender: Contender, goal: Goal) -> Trial:
-    rows, groups, decision = (
-        contender.applicants.rows,
-        contender.applicants.groups,
-        contender.decision,
-    )
-    shape = (len(groups) + 1, label_states(rows.label), 2)
-    sums = cell_sums((rows.group, rows.label, decision), shape, rows.weight)[:-1]
+    applicants, decision = contender.applicants, contender.decision
+    rows, grouping = applicants.rows, applicants.mitigated
+    sums = grouping.sums((rows.label, decision), (label_states(rows.label), 2), rows.weight)
     present = sums[..., 1].sum(axis=(1, 2)) > 0
-    sums, is_reference = sums[present], goal.is_reference(groups)[present]
+    sums, is_reference = sums[present], goal.is_reference(grouping.names)[present]
     accuracy = divide((decision == rows.label) @ rows.weight, rows.labelled_weight.sum())
     figures = accuracy, *_disparity(sums[..., 1], sums, is_reference, goal)
     return Trial(fit, contender, sums, is_reference, *map(float, figures))
@@ -187,7 +182,7 @@ def _disparity(
     if len(sums) < 2:
         return (np.full(table.shape[:-3], np.nan),) * 3
     large = assessable(sums[..., 0].sum(axis=(1, 2)), goal.min_group_size)
-    rates = divide(table[..., 1].sum(axis=-1), table.sum(axis=(-2, -1)))[..., large]
+    rates = divide(table[..., 1].sum(axis=-1), table.sum(axis=(-2, -1)))[..., large].clip(0, 1)
     gap = np.abs(signed_gaps(table, goal.criterion)).sum(axis=-1)
     lowest, highest = rates.min(axis=-1), rates.max(axis=-1)
     ratio = goal_ratio = divide(lowest, highest)

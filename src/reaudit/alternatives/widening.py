@@ -9,7 +9,6 @@ from reaudit.alternatives.goal import Goal
 from reaudit.learning.applicants import Applicants
 from reaudit.learning.groupings import Grouping
 from reaudit.stats.paired import PairedRatios
-from reaudit.stats.sums import cell_sums
 
 NEGLIGIBLE = 0.01
 """The smallest widening of a ratio that counts. In a large file, any change is significant."""
@@ -52,12 +51,11 @@ class Guard:
         """The (attribute, group) pairs whose gap widens significantly, whichever side is behind."""
         found = []
         for attribute, part in self.watched.items():
-            group, names = part.grouping.group, part.grouping.names
-            sums = cell_sums((group, decision, self.baseline), (len(names) + 1, 2, 2), self.weight)
+            sums = part.grouping.sums((decision, self.baseline), (2, 2), self.weight)
             pairs = sums[np.column_stack(np.broadcast_arrays(part.groups, part.reference))]
             change = PairedRatios(pairs, np.array([False, True]), self.level).lowest_change()
             is_wider = (change.high < 0) & (change.value < -NEGLIGIBLE)
-            found += [(attribute, names[code]) for code in part.groups[is_wider]]
+            found += [(attribute, part.grouping.names[code]) for code in part.groups[is_wider]]
         return found
 
 

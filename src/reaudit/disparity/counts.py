@@ -13,7 +13,8 @@ from scipy.sparse import coo_array
 
 from reaudit.base import rows as schema
 from reaudit.base.outcomes import Outcome
-from reaudit.stats.proportions import Proportion
+from reaudit.stats.means import FEW
+from reaudit.stats.proportions import Proportion, divide
 
 COUNTS_FORMAT, UNCALIBRATED_FORMAT, ESTIMATED_FORMAT = 1, 2, 3
 """The formats of counts.csv.
@@ -88,7 +89,13 @@ class GroupCounts:
 
     def share(self, outcome: Outcome) -> Proportion:
         """Each group's rate of the outcome."""
-        return self._share(*_sides(self.sums, outcome))
+        share = self._share(*_sides(self.sums, outcome))
+        if not (self.is_estimated and outcome.among):
+            return share
+        # Counting the eligible by their probabilities would understate gaps in who is eligible.
+        rows, total = _summed(self.sums, {})[:, :2].T
+        unmixed = np.rint(rows * np.minimum(divide(share.total, total), 1))
+        return replace(share, rows=np.where(share.size >= FEW, unmixed, share.rows))
 
     def share_of_others(self, outcome: Outcome) -> Proportion:
         """For each group, the outcome's rate among all the other groups."""
@@ -109,7 +116,8 @@ class GroupCounts:
         """The rows excluded from the rate by a missing value: per group, then for the ungrouped."""
         eligible = outcome.among.conditions if outcome.among else {}
         possible = _possible(np.concatenate([self.sums, self.ungrouped[None]]), eligible)
-        return np.asarray(possible[:, 0] - np.append(self.share(outcome).rows, 0))
+        counted = sum(side[:, 0] for side in _sides(self.sums, outcome))
+        return np.asarray(possible[:, 0] - np.append(counted, 0))
 
     def lowest_share(self, outcome: Outcome, others: np.ndarray | None = None) -> Proportion:
         """Each group's worst-case rate, given the people whose group or outcome is unknown.

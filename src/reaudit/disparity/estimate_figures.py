@@ -33,7 +33,7 @@ def estimate_figures(
     """`rows` holds every row's outcomes. Figures that concern no outcome have no subject."""
     columns = params.columns
     for attribute, estimated in estimates.items():
-        found = [*_sizes(estimated), *estimated.checks]
+        found = [*_sizes(estimated, counts), *estimated.checks]
         for outcome in (*rate_rows(rows, columns), *amount_rows(rows, columns, params.ingest)):
             own = list[Row]()
             if outcome.subject == columns.subject:
@@ -47,8 +47,10 @@ def estimate_figures(
         yield from (row | {"attribute": attribute} for row in found)
 
 
-def _sizes(estimated: Estimated) -> Iterator[Row]:
-    chance = estimated.people.chance
+def _sizes(estimated: Estimated, counts: Counts) -> Iterator[Row]:
+    chance, cells = estimated.people.chance, counts.overall[estimated.attribute]
+    # Where counts.csv has the group, its rounding is kept, so that the page gives one number.
+    counted = dict(zip(cells.groups, cells.sums[..., 0].sum(axis=(1, 2)), strict=True))
     totals, rows = chance @ estimated.weight.astype(chance.dtype), chance.sum(axis=1, dtype=float)
     for metric, values in {
         ESTIMATED_SHARE: divide(totals, totals.sum()).astype(float).round(4),
@@ -57,7 +59,7 @@ def _sizes(estimated: Estimated) -> Iterator[Row]:
     }.items():
         for group, value, n in zip(estimated.groups, values, rows.round(), strict=True):
             if metric == ESTIMATED_SHARE or not np.isnan(value):
-                yield {"group": group, "metric": metric, "value": value, "n": n}
+                yield {"group": group, "metric": metric, "value": value, "n": counted.get(group, n)}
 
 
 def _of_the_decision(

@@ -1,6 +1,7 @@
 """A model's accuracy and disparity, with intervals, from its cell counts."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,22 @@ def decision_counts(
     """Count decisions by group. `group` indexes `groups`; a label or group of −1 is unknown."""
     sums = np.vander(weight, 3, increasing=True)
     return GroupCounts.of(groups, one_hot(group, len(groups)), (label, decision), sums)
+
+
+def with_total(
+    cells: GroupCounts, decision: np.ndarray, label: np.ndarray, weight: np.ndarray
+) -> GroupCounts:
+    """Make estimated groups' counts add up to these rows' own, by changing the ungrouped sums.
+
+    Their Σw² would otherwise widen the intervals of figures that involve no group, like accuracy.
+    """
+    everyone = decision_counts(decision, label, np.full(len(label), -1), weight, []).total
+    return replace(cells, ungrouped=everyone - cells.sums.sum(axis=0))
+
+
+def without_noise(cells: GroupCounts, min_size: int) -> GroupCounts:
+    """Leave out the estimated groups whose effective size is below the minimum."""
+    return cells.only(cells.share(DECISION).support >= min_size) if cells.is_estimated else cells
 
 
 def performance(cells: GroupCounts, level: float, min_group_size: int) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """All people in a split, labelled or not, with their deployed decisions."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,13 @@ import pandas as pd
 
 from reaudit.base import rows as schema
 from reaudit.learning.dataset import UNKNOWN, Dataset, Rows
-from reaudit.learning.groupings import Groupings, groupings_of
+from reaudit.learning.groupings import (
+    EstimatedGrouping,
+    Grouping,
+    Groupings,
+    RecordedGrouping,
+    groupings_of,
+)
 from reaudit.settings.columns import Columns
 
 MIN_DECIDED = 0.5
@@ -25,21 +32,27 @@ class Applicants:
     attribute: str
     """The protected attribute whose gap is being reduced."""
     groups: list[str]
-    """The group names that `rows.group` indexes."""
+    """The mitigated groups, which `rows.group` indexes if they are recorded."""
     groupings: Groupings
     deployed: np.ndarray | None = None
     """The deployed decision, where it is the baseline. Rows that have none are then left out."""
     deployed_score: np.ndarray | None = None
     """The deployed score, if any, oriented so that higher is better."""
+    min_size: int = 0
+    """Estimated groups of a smaller effective size are left out of `mitigated`."""
 
     @classmethod
-    def of(cls, dataset: Dataset, split: str, columns: Columns) -> Self:
+    def of(cls, dataset: Dataset, split: str, columns: Columns, min_size: int = 0) -> Self:
         rows, frame = dataset.applicants(split)
+        has_shares = split == "train" and any(c.startswith(schema.PROBABILITY) for c in frame)
+        groupings = groupings_of(
+            frame, columns, inputs=rows.inputs("aware") if has_shares else None
+        )
         believed = rows = rows.for_trees if split == "train" else rows
         if dataset.labelled != "all":
             believed = replace(rows, label=np.full(len(rows), UNKNOWN))
         attribute, groups = dataset.preparation.attribute, dataset.preparation.groups
-        everyone = cls(believed, rows.label, frame, attribute, groups, groupings_of(frame, columns))
+        everyone = cls(believed, rows.label, frame, attribute, groups, groupings, min_size=min_size)
         is_decided = is_mostly_decided(dataset.frame, dataset.unlabelled)
         return everyone.decided(columns) if is_decided else everyone
 
@@ -61,10 +74,24 @@ class Applicants:
             rows=self.rows.take(kept),
             outcome=self.outcome[kept],
             frame=self.frame[kept],
-            groupings={a: replace(g, group=g.group[kept]) for a, g in self.groupings.items()},
+            groupings={a: g.take(kept) for a, g in self.groupings.items()},
             deployed=None if self.deployed is None else self.deployed[kept],
             deployed_score=None if self.deployed_score is None else self.deployed_score[kept],
         )
+
+    @cached_property
+    def mitigated(self) -> Grouping:
+        """The groups that the goal is about."""
+        grouping = self.groupings.get(self.attribute)
+        if not isinstance(grouping, EstimatedGrouping):
+            return RecordedGrouping(self.groups, None, self.rows.group)
+        large = {grouping.names[code] for code in grouping.large(self.rows.weight, self.min_size)}
+        return grouping.only(large.intersection(self.groups))
+
+    @property
+    def estimated(self) -> list[str]:
+        """The attributes whose groups are estimated."""
+        return [name for name, grouping in self.groupings.items() if grouping.is_estimated]
 
     @property
     def deployed_share(self) -> float | None:

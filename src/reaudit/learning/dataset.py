@@ -1,5 +1,6 @@
 """Encoded rows, split for training, choosing and reporting."""
 
+from collections.abc import Container
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Self
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 from reaudit.base import rows as schema
 from reaudit.disparity.counts import Labelled
 from reaudit.learning.encoding import Encoder, Rarity, positions_among
+from reaudit.learning.groupings import groupings_of
 from reaudit.settings.columns import Columns
 from reaudit.settings.normalize import Normalize
 from reaudit.settings.section import Access
@@ -25,7 +27,9 @@ class Rows:
     protected: np.ndarray
     """(n, p) float32: every protected column."""
     group: np.ndarray
-    """The mitigated attribute, as a position in `Preparation.groups`, or UNKNOWN."""
+    """The mitigated attribute, as a position in `Preparation.groups`, or UNKNOWN.
+
+    Where it is estimated, every row's is UNKNOWN."""
     label: np.ndarray
     """1, 0 or UNKNOWN."""
     weight: np.ndarray
@@ -34,6 +38,8 @@ class Rows:
     """The mitigated attribute's own number (NaN if unknown), where it is continuous."""
     raw: np.ndarray | None = None
     """(n, k): each feature as it was given, or its category's code. NaN is missing."""
+    shares: np.ndarray | None = None
+    """(n, groups): each training row's weight in each estimated group, for a fairness penalty."""
 
     def __len__(self) -> int:
         return len(self.label)
@@ -42,6 +48,13 @@ class Rows:
     def labelled_weight(self) -> np.ndarray:
         """Each row's weight, or 0 if it has no label."""
         return self.weight * (self.label != UNKNOWN)
+
+    @property
+    def members(self) -> np.ndarray:
+        """(n, groups): each row's share in each group, whether recorded or estimated."""
+        if self.shares is not None:
+            return self.shares
+        return np.asarray(self.group[:, None] == np.arange(self.group.max() + 1))
 
     @property
     def columns(self) -> np.ndarray:
@@ -74,6 +87,8 @@ class Preparation(BaseModel):
     attribute: str
     groups: list[str]
     continuous: bool
+    is_estimated: bool = False
+    """Whether `attribute` is known only as probabilities, so that no row has a group."""
 
     @property
     def without_features(self) -> Self:
@@ -85,7 +100,7 @@ class Preparation(BaseModel):
         return Rows(
             features=self.features.transform(frame),
             protected=self.protected.transform(frame),
-            group=positions_among(self.groups, frame[schema.GROUP + self.attribute]),
+            group=_positions(frame, self.attribute, self.groups),
             label=label.fillna(UNKNOWN).to_numpy(np.int64),
             weight=weight.to_numpy(float),
             amount=frame[schema.PROTECTED + self.attribute].to_numpy(float)
@@ -144,6 +159,7 @@ class CannotApply(Exception):
     """Raised when the rows do not allow a method. The rest of the audit continues."""
 
 
+NEEDS_LABELS = "models need enough known outcomes of both kinds, and this snapshot has too few"
 MIN_ROWS_PER_LABEL = 10
 MAX_ENCODED_COLUMNS = 2_500
 
@@ -158,16 +174,18 @@ def prepare(
 
     The encoding, which an export holds, names no value of fewer than `min_people` people.
     """
-    known = [name for name in columns.protected if schema.GROUP + name in frame]
-    attribute = settings.mitigate or next(iter(known or columns.protected))
-    if attribute not in known:
+    attribute = mitigated_attribute(frame, columns, settings.mitigate)
+    is_estimated = schema.GROUP + attribute not in frame
+    if columns.protected[attribute].is_area_only:
         raise CannotApply(
-            f"{attribute} is only estimated, and no model may learn from a guess at it"
+            f"{attribute} is estimated from a ZIP code alone, which cannot tell its groups apart"
         )
     frame = with_answers_only(_with_usable_labels(frame, settings), columns)
     features = [name for name in frame if name.startswith(schema.FEATURE)]
     protected = [name for name in frame if name.startswith(schema.PROTECTED)]
-    sizes = frame[schema.GROUP + attribute].astype("str").value_counts()
+    if is_estimated and schema.LABEL not in frame:
+        raise CannotApply(NEEDS_LABELS)
+    sizes = _sizes(frame, attribute, columns)
     groups = sorted(sizes.index[sizes >= settings.min_group_rows])
     if not features:
         raise CannotApply("there are no feature columns")
@@ -175,7 +193,7 @@ def prepare(
         raise CannotApply(f"{len(frame):,} rows are too few; models need {settings.min_rows:,}")
     if len(groups) < 2:
         raise CannotApply(
-            f"fewer than two groups of {attribute} have {settings.min_group_rows:,} rows"
+            too_few_groups(attribute, f"{settings.min_group_rows:,} rows", is_estimated)
         )
     frame = frame.assign(**{schema.SPLIT: _split(frame, attribute, groups, settings, seed)})
     training = frame[frame[schema.SPLIT] == "train"]
@@ -192,7 +210,37 @@ def prepare(
         attribute=attribute,
         groups=groups,
         continuous=columns.protected[attribute].continuous,
+        is_estimated=is_estimated,
     )
+
+
+def mitigated_attribute(names: Container[str], columns: Columns, mitigate: str | None) -> str:
+    """The attribute that params name, or else the first recorded one, or else an estimated one."""
+
+    def rank(name: str) -> tuple[bool, bool]:
+        return schema.GROUP + name not in names, columns.protected[name].is_area_only
+
+    return mitigate or min(columns.protected, key=rank)
+
+
+def too_few_groups(attribute: str, rows: str, is_estimated: bool) -> str:
+    size = f"an effective sample size of {rows}" if is_estimated else rows
+    return f"fewer than two groups of {'estimated ' * is_estimated}{attribute} have {size}"
+
+
+def _sizes(frame: pd.DataFrame, attribute: str, columns: Columns) -> pd.Series:
+    """Each group's rows, or an estimated group's effective size."""
+    if schema.GROUP + attribute in frame:
+        return frame[schema.GROUP + attribute].astype("str").value_counts()
+    grouping = groupings_of(frame, columns)[attribute]
+    weight = frame.get(schema.WEIGHT, pd.Series(1.0, frame.index)).to_numpy(float)
+    return pd.Series(grouping.support(weight), grouping.names)
+
+
+def _positions(frame: pd.DataFrame, attribute: str, groups: list[str]) -> np.ndarray:
+    if schema.GROUP + attribute not in frame:
+        return np.full(len(frame), UNKNOWN)
+    return positions_among(groups, frame[schema.GROUP + attribute])
 
 
 def split_unlabelled(
@@ -205,7 +253,7 @@ def split_unlabelled(
 ) -> pd.DataFrame:
     """Split the unlabelled rows in the same proportions as the labelled ones."""
     frame = with_answers_only(frame, columns)
-    group = positions_among(preparation.groups, frame[schema.GROUP + preparation.attribute])
+    group = _positions(frame, preparation.attribute, preparation.groups)
     split = stratified_split(pd.DataFrame({"group": group}), settings, seed=seed)
     return frame.assign(**{schema.LABEL: np.nan, schema.SPLIT: split})
 
@@ -224,9 +272,7 @@ def _split(
     frame: pd.DataFrame, attribute: str, groups: list[str], settings: Normalize, seed: int
 ) -> np.ndarray:
     """Assign splits, stratified by label and group. A person's rows stay in one split."""
-    strata = frame.filter([schema.LABEL]).assign(
-        group=positions_among(groups, frame[schema.GROUP + attribute])
-    )
+    strata = frame.filter([schema.LABEL]).assign(group=_positions(frame, attribute, groups))
     people, person_of_row = np.unique(_persons(frame), return_inverse=True)
     split = stratified_split(strata.iloc[people], settings, seed=seed)[person_of_row]
     if len(set(split)) < 3:
@@ -255,19 +301,15 @@ def stratified_split(strata: pd.DataFrame, settings: Normalize, *, seed: int) ->
 
 
 def too_few_to_judge(
-    frames: list[pd.DataFrame], preparation: Preparation, settings: Normalize
+    frames: list[pd.DataFrame], preparation: Preparation, columns: Columns, settings: Normalize
 ) -> str:
     """Why the test rows could not tell a fairer model from another. Empty if they could."""
-    column = schema.GROUP + preparation.attribute
-    groups = pd.concat(frame.loc[frame[schema.SPLIT] == "test", column] for frame in frames)
-    known = positions_among(preparation.groups, groups)
-    sizes = np.bincount(known[known >= 0], minlength=2)
-    if np.sort(sizes)[-2] >= settings.min_test_rows:
+    test = pd.concat(frame[frame[schema.SPLIT] == "test"] for frame in frames)
+    sizes = _sizes(test, preparation.attribute, columns).reindex(preparation.groups, fill_value=0)
+    if (sizes >= settings.min_test_rows).sum() >= 2:
         return ""
-    return (
-        f"fewer than two groups of {preparation.attribute} have "
-        f"{settings.min_test_rows:,} test rows"
-    )
+    rows = f"{settings.min_test_rows:,} test rows"
+    return too_few_groups(preparation.attribute, rows, preparation.is_estimated)
 
 
 def can_train_on(labelled: int, favourable: int, settings: Normalize) -> bool:

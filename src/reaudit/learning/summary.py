@@ -22,3 +22,5 @@ class Normalized:
     features: list[str]
     encoded_columns: int
     labelled: Labelled
+    is_estimated: bool = False
+    """Whether `attribute` is known only as probabilities."""

@@ -32,11 +32,11 @@ TOPICS: dict[str, list[Callable[[Facts], Iterable[Note]]]] = {
     RESPONSES: [responses.recorded],
     "A fairer model": [alternatives.notes],
     "Keep in mind": [
+        estimates.unusual_mix,
+        estimates.against_the_record,
         checks.failed,
         caveats.unfinished_findings,
         estimates.source,
-        estimates.unusual_mix,
-        estimates.against_the_record,
         checks.cautions,
         caveats.unassessed_groups,
         caveats.labels,

@@ -92,7 +92,7 @@ class Context:
 
     def level(self, row: Figures, value: float) -> str:
         """An amount with its unit, such as "$1,200" or "5.62%"."""
-        return self._with_unit(row, value, "%")
+        return self._with_unit(row, value, "%") if is_defined(value) else number(value)
 
     def size(self, row: Figures, value: float, points: str = " percentage points") -> str:
         """The size of a gap, without its sign: in points, in percent, or in the amount's unit."""

@@ -10,7 +10,7 @@ from reaudit.settings.section import Section, Share
 class Normalize(Section):
     mitigate: str | None = None
     """The protected column whose gap fairer models should close. By default it is the first
-    one that is not estimated."""
+    recorded one, or the first estimated one if none is recorded."""
     window: int = Field(1, ge=1, le=120)
     """Models learn from this many recent snapshots, including the audited one."""
     validation: Share = 0.2

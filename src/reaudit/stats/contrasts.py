@@ -27,6 +27,12 @@ _LEAST_ERROR = 1e-9
 """A floor on the standard error, so that rounding error in equal amounts is not taken for a gap."""
 _PLAUSIBLE = 2
 """The sequential test must hold under a calibration that is off by this many standard errors."""
+INFERRED_STRICTNESS = 20
+"""A ratio of inferred groups passes only at the policy's significance level divided by this.
+
+Thousands of inferred people can say as little as a hundred recorded ones. At the usual level,
+chance and a small error of calibration together would sometimes clear a true ratio of 0.7.
+"""
 
 
 @dataclass(frozen=True)
@@ -153,11 +159,16 @@ class Ratio(Contrast):
             rival=rival,
         )
 
+    @property
+    def _pass_strictness(self) -> np.ndarray:
+        return np.where(self.calibration_error > 0, INFERRED_STRICTNESS, 1)
+
     def p_worse(self, bound: Any) -> np.ndarray:
         return ratio_tests.breach_p(self.group, self.rival, Limit(bound, self.sign))
 
     def p_within(self) -> np.ndarray:
-        return ratio_tests.cleared_p(self.group, self.rival, Limit(self.limit, self.sign))
+        p = ratio_tests.cleared_p(self.group, self.rival, Limit(self.limit, self.sign))
+        return np.asarray(np.minimum(p * self._pass_strictness, 1))
 
     def p_behind(self) -> np.ndarray:
         return ratio_tests.gap_p(self.group, self.rival, self.sign, self.has_sides)
@@ -166,6 +177,7 @@ class Ratio(Contrast):
         return ratio_tests.confidence_limit(self.group, self.rival, self.sign, self.sign, alpha)
 
     def worst_case(self, alpha: Any) -> np.ndarray:
+        alpha = alpha / self._pass_strictness
         return ratio_tests.confidence_limit(self.group, self.rival, self.sign, -self.sign, alpha)
 
     def interval(self, level: float) -> Estimate:

@@ -53,8 +53,12 @@ def gaps_of(criterion: str, groups: int) -> np.ndarray:
 
 def cell_members(label: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:
     """An (n, 2G) indicator of each row's cell. A row of unknown group is in no cell."""
-    cell = np.where(group >= 0, label * groups + group, -1)
-    return (cell[:, None] == np.arange(2 * groups)).astype(np.float32)
+    return cell_shares(label, group[:, None] == np.arange(groups))
+
+
+def cell_shares(label: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Each row's share in each of the 2G cells, from its (n, G) shares in the groups."""
+    return np.hstack([shares * (label == value)[:, None] for value in (0, 1)], dtype=np.float32)
 
 
 def gap_matrix(cell_weight: np.ndarray) -> np.ndarray:

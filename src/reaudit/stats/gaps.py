@@ -43,7 +43,11 @@ def deo(decision: np.ndarray, label: np.ndarray, group: np.ndarray, weight: np.n
 
 def score_parity(score: np.ndarray, group: np.ndarray, weight: np.ndarray) -> float:
     """The largest group mean score over the smallest (Feng et al.'s "statistical parity")."""
-    means = group_means(score, group, weight)
+    return parity_of(group_means(score, group, weight))
+
+
+def parity_of(means: np.ndarray) -> float:
+    """The largest of the groups' means over the smallest."""
     if len(means) < 2 or means.min() <= 0:
         return np.nan
     return float(means.max() / means.min())

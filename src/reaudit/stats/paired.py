@@ -1,29 +1,66 @@
-"""Differences between two sets of decisions on the same rows, with confidence intervals."""
+"""Differences between two sets of decisions on the same rows, with confidence intervals.
+
+Sums are (rows, Σw, Σw²) along the last axis. Those of estimated groups have a fourth, as in
+`Proportion.of_sums`, and their Σw can be negative. A negative cell is kept, since clipping it would
+bias the rates, and the variance then comes from each cell's Σw².
+"""
 
 import numpy as np
 
-from reaudit.stats.criteria import label_states, signed_gaps
-from reaudit.stats.proportions import Estimate, compared_pairs, divide, normal_quantile
-from reaudit.stats.sums import cell_sums
+from reaudit.stats.criteria import signed_gaps
+from reaudit.stats.proportions import (
+    Estimate,
+    compared_pairs,
+    divide,
+    normal_quantile,
+    with_calibration,
+)
 
 DRAWS = 2000
 CLEAR_SIGN = 3.0
 """The sign of a gap is treated as known when it is this many standard errors from 0."""
 
 
-def rate_change(sums: np.ndarray, level: float) -> Estimate:
+def rate_change(sums: np.ndarray, level: float, overall: float = 0.0) -> Estimate:
     """The first rate less the second, from [..., first, second, (rows, Σw, Σw²)].
 
-    The interval is Bonett and Price's (2012), with Kish's effective size for weighted rows.
+    The interval is Bonett and Price's (2012), with Kish's effective size for weighted rows. An
+    estimated group's calibration error applies to its distance from the `overall` change.
     """
     total, squares = (sums[..., index].sum(axis=(-2, -1)) for index in (1, 2))
     size = divide(total**2, squares)
-    gained, lost = divide(sums[..., 1, 0, 1], total), divide(sums[..., 0, 1, 1], total)
-    up, down = ((share * size + 1) / (size + 2) for share in (gained, lost))
-    half = normal_quantile(level) * np.sqrt((up + down - (up - down) ** 2) / (size + 2))
-    return Estimate(
-        gained - lost, np.maximum(up - down - half, -1), np.minimum(up - down + half, 1)
+    seen, noisy = (
+        divide(np.stack([table[..., 1, 0], table[..., 0, 1]]), total)
+        for table in (sums[..., 1], _noise_by_cell(sums))
     )
+    (gained, lost), (up, down) = ((shares * size + 1) / (size + 2) for shares in (seen, noisy))
+    centre = gained - lost
+    variance = up + down - (up - down) ** 2 + (up - down - centre) ** 2
+    half = normal_quantile(level) * np.sqrt(variance / (size + 2))
+    change = Estimate(seen[0] - seen[1], centre - half, centre + half)
+    return _within_one(with_calibration(change, _calibration_error(sums), level, overall))
+
+
+def _is_estimated(sums: np.ndarray) -> bool:
+    return bool(sums.shape[-1] > 3)
+
+
+def _noise_by_cell(sums: np.ndarray) -> np.ndarray:
+    """Σw of [..., first, second], shared among the cells as they contribute to the variance."""
+    if not _is_estimated(sums):
+        return sums[..., 1]
+    total, squares = (sums[..., i].sum(axis=(-2, -1), keepdims=True) for i in (1, 2))
+    return np.asarray(sums[..., 2] * divide(total, squares))
+
+
+def _calibration_error(sums: np.ndarray) -> np.ndarray:
+    """The calibration error of each [first, second] table, which is 0 for a recorded group."""
+    rows, errors = (sums[..., index].sum(axis=(-2, -1)) for index in (0, -1))
+    return np.nan_to_num(divide(errors, rows)) if _is_estimated(sums) else np.zeros_like(rows)
+
+
+def _within_one(change: Estimate) -> Estimate:
+    return Estimate(change.value, np.maximum(change.low, -1), np.minimum(change.high, 1))
 
 
 def bad_rate_change(sums: np.ndarray, level: float) -> tuple[float, float, float]:
@@ -57,16 +94,23 @@ class PairedRatios:
         one, other = compared_pairs(is_reference)
         total, squares = (sums[..., i].sum(axis=(-2, -1), keepdims=True) for i in (1, 2))
         size = total**2 / squares + 2
-        cells = (sums[..., 1] / total * (size - 2) + 0.5) / size
-        seen, rates = (
-            np.stack([shares[..., 1, :].sum(axis=-1), shares[..., 1].sum(axis=-1)])
-            for shares in (sums[..., 1] / total, cells)
+        cells, noisy = (
+            (table / total * (size - 2) + 0.5) / size
+            for table in (sums[..., 1], _noise_by_cell(sums))
         )
+        seen, rates, spread = (
+            np.stack([shares[..., 1, :].sum(axis=-1), shares[..., 1].sum(axis=-1)])
+            for shares in (sums[..., 1] / total, cells, noisy)
+        )
+        size = size[..., 0, 0]
+        if _is_estimated(sums):
+            seen, rates = np.clip(seen, 0, 1), np.clip(rates, 1 / size, 1 - 1 / size)
+        off, errors = spread - rates, _calibration_error(sums)
+        covariance = noisy[..., 1, 1] - spread[0] * spread[1] + off[0] * off[1]
         self._seen = divide(seen[..., one], seen[..., other])
-        self._variance = (rates * (1 - rates) / size[..., 0, 0])[..., None, :]
-        self._covariance = ((cells[..., 1, 1] - rates[0] * rates[1]) / size[..., 0, 0])[
-            ..., None, :
-        ]
+        self._variance = ((spread * (1 - spread) + off**2) / size)[..., None, :]
+        self._covariance = (covariance / size)[..., None, :]
+        self._errors, self._level = errors[..., one] + errors[..., other], level
         # Above 1 a ratio is taken as 2 − its inverse, which keeps its order and bounds its error.
         top, bottom = rates[..., one, None], rates[..., other, None]
         higher, group = np.maximum(top, bottom), np.eye(len(is_reference))
@@ -83,9 +127,14 @@ class PairedRatios:
         first, second = np.fmin.reduce(self._seen, axis=-1)
         change = first - second
         low, high = self._least_lead(0, 1), -self._least_lead(1, 0)
-        return Estimate(change, np.minimum(low, change), np.maximum(high, change))
+        is_lowest = (self._ratios == self._ratios.min(axis=-1, keepdims=True)).any(axis=0)
+        return _calibrated(
+            Estimate(change, np.minimum(low, change), np.maximum(high, change)),
+            (self._errors * is_lowest).max(axis=-1),
+            self._level,
+        )
 
-    def worst_change(self) -> tuple[float, float, float]:
+    def worst_change(self) -> Estimate:
         """The change in ratio for the pair with the clearest disparity under the second decisions.
 
         A small group could always have the lowest ratio, and so hide a large group's gain.
@@ -94,7 +143,8 @@ class PairedRatios:
         pair = (self._ratios[1] + self._z * errors).argmin()
         first, second = self._ratios[:, pair]
         half = self._half_width(0, 1, self._slopes[1][pair])[pair]
-        return first - second, first - second - half, first - second + half
+        change = Estimate(first - second, first - second - half, first - second + half)
+        return _calibrated(change, self._errors[pair], self._level)
 
     def _least_lead(self, free: int, held: int) -> np.ndarray:
         pair = self._ratios[held].argmin(axis=-1)[..., None, None]
@@ -112,16 +162,9 @@ class PairedRatios:
         return self._z * np.sqrt((parts - 2 * slopes * fixed * self._covariance).sum(axis=-1))
 
 
-def paired_sums(
-    first: np.ndarray, second: np.ndarray, label: np.ndarray, group: np.ndarray, weight: np.ndarray
-) -> np.ndarray:
-    """Cross-tabulate two sets of decisions as [group, label, first, second, (rows, Σw, Σw²)].
-
-    Unknown and empty groups are left out.
-    """
-    shape = (int(group.max()) + 2, label_states(label), 2, 2)
-    sums = cell_sums((group, label, first, second), shape, weight)[:-1]
-    return sums[sums[..., 1].sum(axis=(1, 2, 3)) > 0]
+def _calibrated(change: Estimate, error: np.ndarray, level: float) -> Estimate:
+    """Widen a change in a ratio for a calibration error, which scales it and cannot create it."""
+    return _within_one(with_calibration(change, error, level)) if error.any() else change
 
 
 def plausible_weights(
@@ -130,27 +173,31 @@ def plausible_weights(
     """Draw DRAWS tables shaped like sums[..., 1], by a Bayesian bootstrap of the cells.
 
     Each (group, label, decision) gets Jeffreys's half a row, so an empty cell is not certain.
-    `noise` multiplies the variance.
+    `noise` multiplies the variance. Estimated groups' cells are signed, and so are drawn as normal.
     """
     total, squares = sums[..., 1], sums[..., 2]
     within = tuple(range(1, total.ndim))
     typical = divide(squares.sum(within, keepdims=True), total.sum(within, keepdims=True))
-    unit = np.where(total > 0, divide(squares, total), typical)
     prior = 2 / np.prod(total.shape[1:])
+    if _is_estimated(sums):
+        error = np.sqrt(noise * (squares + prior * typical**2))
+        return rng.normal(total, error, (DRAWS, *total.shape))
+    unit = np.where(total > 0, divide(squares, total), typical)
     return rng.gamma((total / unit + prior) / noise, unit * noise, (DRAWS, *total.shape))
 
 
 def gap_change(
     sums: np.ndarray, criterion: str, level: float, rng: np.random.Generator
-) -> tuple[float, float, float]:
-    """The first decisions' summed gap less the second's, from `paired_sums`.
+) -> Estimate:
+    """The first decisions' summed gap less the second's, from [group, label, first, second, sum].
 
     A plain bootstrap of Σ|gap| is biased upward where gaps are near 0. So each sum gets two
     errors: for its upper limit, the noise along the signs seen; for its lower limit, the same,
     except that a gap of unclear sign is charged its whole noise. Pairing is kept in both.
     """
+    sums = sums[sums[..., 1].sum(axis=(1, 2, 3)) > 0]
     if len(sums) < 2:
-        return np.nan, np.nan, np.nan
+        return Estimate(*np.full(3, np.nan))
     draws = plausible_weights(sums, rng)
     sizes, upward, downward = [], [], []
     for other in (-1, -2):
@@ -162,8 +209,9 @@ def gap_change(
         upward.append(along.sum(axis=1))
         downward.append(np.where(clear, along, -np.abs(errors)).sum(axis=1))
     change, tail = sizes[0] - sizes[1], (1 - level) / 2
-    return (
+    found = Estimate(
         change,
         change + np.quantile(downward[0] - upward[1], tail),
         change + np.quantile(upward[0] - downward[1], 1 - tail),
     )
+    return with_calibration(found, _calibration_error(sums.sum(axis=1)).max(), level)

@@ -1,7 +1,8 @@
 """Boosted trees, and five ways to make them fairer.
 
 They are further rounds under the KDE penalty, dropping the strongest proxies, the plug-in rule,
-group thresholds, and a KDE classifier on the trees' scores.
+group thresholds, and a KDE classifier on the trees' scores. The last three read or infer a
+person's group when they decide, so they are not trained for estimated groups.
 """
 
 from collections.abc import Iterable
@@ -24,12 +25,16 @@ HEAD = Kde(hidden=[8], lambdas=[0.5, 0.8, 0.9, 0.95, 0.98], steps=300)
 
 def train(job: Job, settings: Boosted) -> list[Fitted]:
     job = replace(job, train=job.train.for_trees, validation=job.validation.for_trees)
-    trees, inferred = fit_cells(job.train, job.groups, job.grower(settings.trees))
-    held_out = held_out_cells(job, inferred, settings)
-    known = joint.fit_known_cells(job.train, trees, groups=job.groups)
+    grower = job.grower(settings.trees)
+    trees = joint.fit_label_trees(job.train, grower)
     fits = [trees, *fit_without_proxies(job, limit=settings.drop_proxies, trees=settings.trees)]
     if settings.kde_trees.enabled:
         fits += fit_kde_trees(job, trees, settings.kde_trees)
+    if job.train.shares is not None:
+        return fits
+    inferred = joint.fit_inferred_cells(job.train, trees, grower, groups=job.groups)
+    held_out = held_out_cells(job, inferred, settings)
+    known = joint.fit_known_cells(job.train, trees, groups=job.groups)
     for cells in (inferred, known):
         fits += fit_rule_curves(job, cells, held_out, settings, BLOCKS)
     if settings.kde_head and settings.folds:

@@ -1,12 +1,14 @@
 """The ratios that `kde_trees` must keep: one group's favourable rate over another's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from reaudit.learning.applicants import Applicants
+from reaudit.learning.groupings import Grouping
 from reaudit.stats.criteria import BLOCKS
 from reaudit.stats.proportions import divide
 
@@ -14,18 +16,27 @@ _HELD_BY = 0.25
 """The training progress by which a held ratio must be back at the baseline's value."""
 
 
+class _Cell(NamedTuple):
+    rows: np.ndarray
+    weight: np.ndarray
+    least_variance: float
+
+
 @dataclass(frozen=True)
 class Floors:
     """Constraints of the form rate[low] ≥ floor × rate[high], each on two cells.
 
     A cell is a group, or those of it with one label. Every group is paired with its reference
-    in both orders, so that no gap closes by opening the other way.
+    in both orders, so that no gap closes by opening the other way. A row counts toward an
+    estimated group by its probability of being in it.
     """
 
     members: csr_array
     """(cells, n): each row's share of its cell's weight."""
     share: np.ndarray
     """Each cell's share of all the weight."""
+    variance: np.ndarray
+    """The variance of each cell's rate, over that of one row."""
     low: np.ndarray
     high: np.ndarray
     start: np.ndarray
@@ -40,14 +51,14 @@ class Floors:
     ) -> Self:
         """Build the constraints, starting from `plain`, the unconstrained trees' decisions."""
         weight, pairs = applicants.rows.weight, []
-        cells: list[np.ndarray] = []
+        cells: list[_Cell] = []
         baseline = plain if applicants.deployed is None else applicants.deployed
         blocks = (np.ones(len(plain), bool), applicants.outcome == 0, applicants.outcome == 1)
 
-        def rate(decision: np.ndarray, cell: np.ndarray) -> float:
-            return float(np.average(decision[cell], weights=weight[cell]))
+        def rate(decision: np.ndarray, cell: _Cell) -> float:
+            return float(np.average(decision[cell.rows], weights=cell.weight))
 
-        def ratio(decision: np.ndarray, pair: list[np.ndarray]) -> float:
+        def ratio(decision: np.ndarray, pair: list[_Cell]) -> float:
             lower, higher = sorted(rate(decision, cell) for cell in pair)
             return lower / higher if higher else 1.0
 
@@ -60,7 +71,7 @@ class Floors:
                 if not (is_closed or is_held) or len(large) < 2:
                     continue
                 at = {code: len(cells) + index for index, code in enumerate(large)}
-                cells += [np.flatnonzero(inside & (grouping.group == code)) for code in large]
+                cells += _cells(grouping, large, inside, weight)
                 reference = at.pop(grouping.reference(large, baseline, weight * inside))
                 both = {cell: [cells[cell], cells[reference]] for cell in at.values()}
                 lowest = min(ratio(plain, pair) for pair in both.values())
@@ -68,17 +79,33 @@ class Floors:
                     start = lowest if is_closed else ratio(plain, pair)
                     terms = (start, is_closed, is_held * ratio(baseline, pair))
                     pairs += [(cell, reference, *terms), (reference, cell, *terms)]
-        total = np.array([weight[cell].sum() for cell in cells])
-        cell_of = np.repeat(np.arange(len(cells)), [len(cell) for cell in cells])
-        row_of = np.concatenate([np.arange(0), *cells])
-        shape = (len(cells), len(weight))
-        members = csr_array((weight[row_of] / total[cell_of], (cell_of, row_of)), shape)
+        total = np.array([cell.weight.sum() for cell in cells])
+        cell_of = np.repeat(np.arange(len(cells)), [len(cell.rows) for cell in cells])
+        row_of = np.concatenate([np.arange(0), *(cell.rows for cell in cells)])
+        weights = np.concatenate([np.zeros(0), *(cell.weight for cell in cells)])
+        members = csr_array(
+            (weights / total[cell_of], (cell_of, row_of)), (len(cells), len(weight))
+        )
+        variance = np.maximum(members.power(2).sum(axis=1), [cell.least_variance for cell in cells])
         low, high, start, is_closed, held = np.reshape(pairs, (-1, 5)).T
         ends = low.astype(int), high.astype(int)
-        return cls(members, divide(total, weight.sum()), *ends, start, is_closed > 0, held)
+        return cls(
+            members, divide(total, weight.sum()), variance, *ends, start, is_closed > 0, held
+        )
 
     def at(self, progress: float) -> np.ndarray:
         """The floors, at a share of the way from the plain trees to parity."""
         closing = self.is_closed * (self.start + (1 - self.start) * progress)
         below = np.maximum(self.held - self.start, 0)
         return np.maximum(closing, self.held - below * max(1 - progress / _HELD_BY, 0))
+
+
+def _cells(
+    grouping: Grouping, codes: np.ndarray, inside: np.ndarray, weight: np.ndarray
+) -> Iterator[_Cell]:
+    """These groups' rows among `inside`. An estimated rate is no surer than its effective size."""
+    support = grouping.support(weight * inside)
+    for code in codes:
+        share = grouping.members(code)
+        rows = np.flatnonzero(inside & (share > 0))
+        yield _Cell(rows, weight[rows] * share[rows], grouping.is_estimated / support[code])

@@ -95,7 +95,6 @@ class _Objective:
         self.floors, self.target, self.weight = floors, target, weight / weight.mean()
         self.cut, self.approval_rate, self.settings = cut, approval_rate, settings
         self.round, self.lasting = 0, np.zeros(len(floors.low))
-        self.per_row = floors.members.power(2).sum(axis=1)
 
     def __deepcopy__(self, memo: Any) -> "_Objective":
         """Return self, since LightGBM copies its settings and would copy every row with them."""
@@ -123,7 +122,7 @@ class _Objective:
         floors, low, high = self.floors, self.floors.low, self.floors.high
         floor = floors.at(min(self.round / (PARITY_AT * self.settings.rounds), 1))
         rate, slope = floors.members @ decision.astype(float), floors.members @ density
-        variance = np.maximum(rate * (1 - rate), 0) * self.per_row
+        variance = np.maximum(rate * (1 - rate), 0) * floors.variance
         error = np.sqrt(variance[low] + floor**2 * variance[high])
         shortfall = floor * rate[high] - rate[low] - error * np.where(error > NOISY, 1, 0.5)
         # The smaller group moves further. λ is in log-odds: how far the two would move apart.

@@ -19,7 +19,7 @@ from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
 from reaudit.settings.classify import Penalised
 from reaudit.settings.section import Access
-from reaudit.stats.criteria import cell_members
+from reaudit.stats.criteria import cell_shares
 
 DECAY_ROWS = 1000
 """Weight decay is this over the number of rows: a fixed prior, as in ridge regression."""
@@ -112,16 +112,15 @@ class Trainer:
         make_penalty: MakePenalty,
         device: torch.device,
     ) -> None:
-        groups = int(rows.group.max()) + 1
         weight = rows.weight / rows.weight.mean()
         self.members, self.device = members, device
         self.inputs = training.to_tensor(rows.inputs(access), device)
         self.label = training.to_tensor(rows.label.astype(float), device)
         self.weight = training.to_tensor(weight, device)
-        cells = cell_members(rows.label, rows.group, groups) * weight[:, None]
+        cells = cell_shares(rows.label, rows.members) * weight[:, None]
         self.cells = training.to_tensor(cells, device)
         self.fairness = training.to_tensor(np.array([float(m.fairness) for m in members]), device)
-        self.penalty = make_penalty(members, groups, device)
+        self.penalty = make_penalty(members, cells.shape[1] // 2, device)
         share = np.average(rows.label, weights=weight)
         self.constant_loss = (1 - self.fairness) * float(entr(share) + entr(1 - share))
 

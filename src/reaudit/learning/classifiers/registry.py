@@ -13,6 +13,7 @@ from reaudit.base.workers import Workers
 from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers.trees import Grower
 from reaudit.learning.dataset import Dataset, Rows
+from reaudit.learning.estimates import estimates_in, training_shares
 from reaudit.learning.fitted import Fitted, load_fitted
 from reaudit.settings.classify import Criterion, MeasureSettings, Penalised
 from reaudit.settings.section import Method
@@ -23,8 +24,6 @@ FAIR_CLASSIFIERS = {
     "boosted": "reaudit.learning.classifiers.boosted",
 }
 """Each classifier's module, by its name in params.yaml. It is imported only for training."""
-
-NEEDS_LABELS = "models need enough known outcomes of both kinds, and this snapshot has too few"
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,8 @@ class Job:
         types, groups = dataset.preparation.features.types, len(dataset.preparation.groups)
         names = list(map(schema.source_name, types))
         categories = tuple(at for at, kind in enumerate(types.values()) if kind == "category")
-        return cls(dataset.train, dataset.validation, groups, seed, workers, names, categories)
+        train = _with_shares(dataset) if dataset.preparation.is_estimated else dataset.train
+        return cls(train, dataset.validation, groups, seed, workers, names, categories)
 
     def toward(
         self, measure: MeasureSettings, applicants: Applicants, min_group_rows: int
@@ -106,6 +106,14 @@ def load_candidates(work: Path) -> list[Fitted]:
     """Every classifier under a project's data/work."""
     folders = [work / "classify", *(work / "train_fair" / name for name in FAIR_CLASSIFIERS)]
     return [fit for folder in folders for fit in load_fitted(folder)]
+
+
+def _with_shares(dataset: Dataset) -> Rows:
+    """The training rows, with their weights in the estimated groups that are large enough."""
+    rows, frame, preparation = dataset.train, dataset.part("train"), dataset.preparation
+    estimated = estimates_in(frame)[preparation.attribute]
+    shares = training_shares(estimated, frame, rows.inputs("aware"))
+    return replace(rows, shares=shares[list(map(estimated.groups.index, preparation.groups))].T)
 
 
 def _fit(fit: Callable[..., list[Fitted]], settings: Penalised, rows: Rows) -> list[Fitted]:

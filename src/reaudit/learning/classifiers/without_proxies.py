@@ -25,14 +25,16 @@ def rank_proxies(rows: Rows, categories: tuple[int, ...]) -> list[int]:
     """Rank features by bias-corrected mutual information with the group, strongest first."""
     from sklearn.metrics import mutual_info_score
 
-    rows = rows.take(rows.group >= 0)
-    groups = len(np.unique(rows.group))
+    rows = rows.take(rows.members.any(axis=1))
+    members = [shares for shares in rows.members.T if shares.any()]
 
     def information(column: int) -> float:
         values = rows.columns[:, column]
         codes = np.where(np.isnan(values), -1, values if column in categories else _bins(values))
-        by_chance = (len(np.unique(codes)) - 1) * (groups - 1) / (2 * len(rows))
-        return mutual_info_score(codes.astype(int), rows.group) - by_chance
+        codes = np.unique(codes, return_inverse=True)[1]
+        table = np.rint([np.bincount(codes, shares) for shares in members]).astype(int)
+        by_chance = codes.max() * (len(members) - 1) / (2 * len(rows))
+        return mutual_info_score(None, None, contingency=table.T) - by_chance
 
     return sorted(range(rows.columns.shape[1]), key=information, reverse=True)
 

@@ -11,7 +11,7 @@ from reaudit.base.tables import Row
 from reaudit.learning.representations.registry import REPRESENTATIONS
 from reaudit.report.charts.frontier import title_of
 from reaudit.report.context import Context
-from reaudit.report.sentences.alternatives import search_result, widened_words
+from reaudit.report.sentences.alternatives import search_result, use_of_estimates, widened_words
 from reaudit.report.sentences.text import is_defined, number, percent
 from reaudit.settings.params import Params
 from reaudit.stats.proportions import divide
@@ -90,7 +90,8 @@ def _every_group(row: Row, found: Alternatives, params: Params) -> list[str]:
     )
     lines, hidden = [], 0
     for (_, attribute, group), rate in after.loc[["favourable_rate"]].iterrows():
-        if rate["n"] < params.report.suppress_below:
+        is_withheld = attribute in found.estimated and not is_defined(rate["value"])
+        if rate["n"] < params.report.suppress_below or is_withheld:
             hidden += 1
             continue
         reference = before["reference"].get(("impact_ratio", attribute, group)) or group
@@ -110,10 +111,16 @@ def _every_group(row: Row, found: Alternatives, params: Params) -> list[str]:
         verdict = f"**It {_text(widened_words(row['widens'], limit=1000))}.**"
     if found.goal.criterion != "demographic_parity":
         verdict += f" Under this goal, groups of {_text(found.attribute)} are not tested for that."
+    estimated = [name for name in found.estimated if name in params.columns.protected]
     return [
         *("", "## Every group", ""),
         f"{verdict} Groups with under {found.goal.min_group_size} test rows are not tested."
         + (f" Groups too small to show: {hidden}." if hidden else ""),
+        *(
+            f"{_text(use_of_estimates(name))} Their numbers of rows are estimates, and the minimum "
+            "applies to their effective sample size."
+            for name in estimated
+        ),
         "",
         "| attribute | group | test rows | favoured by the baseline | by this model | ratio |",
         "|---" * 6 + "|",
@@ -140,6 +147,7 @@ def _card(
     exported: Exported, title: str, purpose: str, figures: list[str], note: str, command: str
 ) -> str:
     fit, manifest = exported.fit, exported.manifest
+    attribute = "estimated " * manifest.preparation.is_estimated + manifest.preparation.attribute
     lines = [
         f"# {title}" + (f" ({_text(fit.setting)})" if fit.setting else ""),
         "",
@@ -156,7 +164,7 @@ def _card(
         "category is treated as a rare one.",
         *(_WITHOUT_REAUDIT if exported.stands_alone else []),
         "",
-        f"## Figures, by {_text(manifest.preparation.attribute)}",
+        f"## Figures, by {_text(attribute)}",
         "",
         *([f"Note: {_text(note)}.", ""] if note else []),
         *figures,

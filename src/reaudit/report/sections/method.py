@@ -8,6 +8,7 @@ from reaudit.disparity.premises.registry import NOT_TESTED
 from reaudit.report.facts import Facts
 from reaudit.report.pages.rendering import render
 from reaudit.report.sentences.text import chance, during
+from reaudit.stats.contrasts import INFERRED_STRICTNESS
 
 
 def section(facts: Facts) -> Markup:
@@ -17,7 +18,13 @@ def section(facts: Facts) -> Markup:
         for row in simulated[simulated["figure"] == "false_breach"].itertuples()
     ]
     return render(
-        "method", context=facts.context, checks=checks(facts), alarms=alarms, windows=len(periods)
+        "method",
+        context=facts.context,
+        checks=checks(facts),
+        alarms=alarms,
+        windows=len(periods),
+        estimated=facts.estimated,
+        strict_level=1 - (1 - facts.context.params.policy.level) / INFERRED_STRICTNESS,
     )
 
 

@@ -43,7 +43,7 @@ def notes(facts: Facts) -> Iterator[Note]:
             yield Note(text, Rank.EVIDENCE)
     # They keep the order of params, so that none is picked for its luck.
     rows = found.challengers.to_dict("records")
-    yield from (Note(_challenger(row, context)) for row in rows[:_MAX_CHALLENGERS])
+    yield from (Note(_challenger(row, found, context)) for row in rows[:_MAX_CHALLENGERS])
     if more := len(rows[_MAX_CHALLENGERS:]):
         yield Note(f"The section on fairer models has {more} more of your own models.")
 
@@ -55,8 +55,27 @@ def search_result(found: "Alternatives", context: Context, *, is_cleared: bool =
     text = _conclusion(found, context)
     if found.conclusion == "baseline_meets_goal" and not is_cleared:
         text += " That goal is narrower than the audit, so meeting it is not a pass."
+    if found.attribute in found.estimated and found.conclusion != "too_few_rows":
+        text += f" {use_of_estimates(found.attribute)}{_left_out(found)}"
     others = listed(prose(m.name) for m in context.params.policy.judged if m != IMPACT_RATIO)
     return text + f" The goal sets no limit on your policy's {others}." * bool(others)
+
+
+def use_of_estimates(attribute: str) -> str:
+    return (
+        f"The groups of {prose(attribute)} were estimated. Their probabilities were used only as "
+        "weights in training and for evaluation, and no model reads them."
+    )
+
+
+def attribute_words(attribute: str, found: "Alternatives") -> str:
+    return "estimated " * (attribute in found.estimated) + prose(attribute)
+
+
+def _left_out(found: "Alternatives") -> str:
+    if not (groups := listed(found.held_out.left_out, 6)):
+        return ""
+    return f" The test rows say too little about these groups for the goal to cover them: {groups}."
 
 
 def goal_words(goal: "Goal") -> str:
@@ -86,7 +105,7 @@ def widened_words(widens: str, limit: int = 4) -> str:
 def _conclusion(found: "Alternatives", context: Context) -> str:
     goal, baseline, chosen = found.goal, found.baseline, found.chosen
     assert baseline is not None
-    name, attribute = baseline_name(baseline["model"]), prose(found.attribute)
+    name, attribute = baseline_name(baseline["model"]), attribute_words(found.attribute, found)
     standing, aim = found.deployed or baseline, f"{goal_words(goal)} by {attribute}"
     test_rows = f"{baseline['n']:,} rows set aside for testing"
     rows = f"{standing['n']:,.0f} rows" if found.deployed else test_rows
@@ -163,7 +182,7 @@ def _obstacles(found: "Alternatives") -> str:
     text = (
         f" Reaching the goal would cost {_loss(*found.cost_of_goal)}." if found.cost_of_goal else ""
     )
-    if others := listed(map(prose, found.passed_over)):
+    if others := listed(attribute_words(name, found) for name in found.passed_over):
         text += (
             f" A fairer model was passed over because it significantly widens a gap by {others}."
         )
@@ -197,9 +216,19 @@ def search_details(found: "Alternatives", context: Context) -> Iterator[str]:
     if rows.small_groups:
         least = f"fewer than {found.goal.min_group_size} test rows ({rows.small_groups})"
         yield f"Groups of {attribute} with {least} are left out of the impact ratio."
+    if found.baseline is not None:
+        protected = context.params.columns.protected
+        yield from (
+            use_of_estimates(a) for a in found.estimated if a in protected and a != attribute
+        )
+    if found.estimated and len(found.model_effects):
+        yield (
+            "The numbers of people in estimated groups are estimates too. Such a group is shown "
+            f"and tested only if its effective sample size is at least {found.goal.min_group_size}."
+        )
 
 
-def _challenger(row: Row, context: Context) -> str:
+def _challenger(row: Row, found: "Alternatives", context: Context) -> str:
     # Imported here because `reaudit check` has no models, and their libraries load slowly.
     from reaudit.alternatives.goal import ratio_clearly_rose
 
@@ -226,7 +255,8 @@ def _challenger(row: Row, context: Context) -> str:
     share, before, after = "the same share", row["baseline_approval_rate"], row["approval_rate"]
     if abs(after - before) > _SAME_SHARE:
         share = f"{percent(after, 1)} in place of {percent(before, 1)}, as close as its ties allow,"
-    moves = [move(f"the impact ratio by {prose(row['attribute'])}", "goal_ratio", "ratio", ".2f")]
+    attribute = attribute_words(row["attribute"], found)
+    moves = [move(f"the impact ratio by {attribute}", "goal_ratio", "ratio", ".2f")]
     if not isnan(row["auc_change"]):
         moves.append(move(_RANKING, "auc", "auc", ".3f"))
     elif not isnan(row["bad_rate_change"]):

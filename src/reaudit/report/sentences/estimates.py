@@ -21,7 +21,8 @@ from reaudit.report.sentences.text import capital, count, is_defined, listed, pe
 
 _FAR_MORE, _LARGE_SHARE = 5, 0.1
 """A group's share is implausible if it is large, and this many times its share of residents."""
-_BEYOND_DOUBT, _LEAST_IN_A_RATE = 1.5, 0.01
+_LEAST_IN_A_RATE, _LEAST_OF_TOLERANCE = 0.01, 0.5
+_BEYOND_DOUBT = 1.5
 """An effect of place gets its own note if it is this many half-widths of its interval from zero.
 
 That is about three standard errors, because every group and outcome is looked at.
@@ -125,8 +126,8 @@ def places(facts: Facts) -> Iterator[Note]:
     stated = {_key(problem.lead) for problem in facts.problems if not problem.lead["stratum"]}
     rows = [row for row in alike if _key(row) not in stated]
     rows += [row for row in _figures(facts, PLACE_GAP) if _key(row) not in told]
-    adverse = [row for row in rows if _how_adverse(row, context) > _BEYOND_DOUBT]
-    adverse.sort(key=lambda row: -_how_adverse(row, context))
+    adverse = [row for row in rows if _how_adverse(row, facts) > _BEYOND_DOUBT]
+    adverse.sort(key=lambda row: -_how_adverse(row, facts))
     for row in adverse[:_MAX_PLACES]:
         text = capital(_by_area(row, context))
         if context.params.columns.protected[row["attribute"]].is_area_only:
@@ -161,11 +162,15 @@ def _gap(row: Row, context: Context) -> str:
     return context.gap(as_gap(row), row["value"])
 
 
-def _how_adverse(row: Row, context: Context) -> float:
-    amount = context.params.columns.measured_amounts.get(row["subject"])
-    harm = -row["value"] * (amount.sign if amount else 1)
-    is_material = harm > (0 if amount else _LEAST_IN_A_RATE)
-    return float(is_material * 2 * harm / max(row["high"] - row["low"], 1e-12))
+def _how_adverse(row: Row, facts: Facts) -> float:
+    """The harm in half-widths of its interval, or 0 if it is too small to matter."""
+    amount = facts.context.params.columns.measured_amounts.get(row["subject"])
+    harm, least = -row["value"] * (amount.sign if amount else 1), _LEAST_IN_A_RATE
+    if amount:
+        findings = facts.month.findings
+        limits = findings.loc[findings["subject"] == row["subject"], "limit"].abs().dropna()
+        least = _LEAST_OF_TOLERANCE * min(limits, default=0)
+    return float((harm > least) * 2 * harm / max(row["high"] - row["low"], 1e-12))
 
 
 def _key(row: Row) -> tuple[str, ...]:
