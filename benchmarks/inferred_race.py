@@ -53,7 +53,7 @@ PRICED_PARAMS = parse_params({"columns": COLUMNS | PRICED}, source="the benchmar
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=2000)
     parser.add_argument("--only", choices=["ratios", "prices", "time"])
     options, met = parser.parse_args(), []
     seeds = range(options.first_seed, options.first_seed + options.runs)

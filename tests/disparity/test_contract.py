@@ -13,13 +13,7 @@ from reaudit.report.sentences import checks
 from reaudit.settings.responses import Response
 
 AMOUNTS = ["prices", "pay", "pay like for like"]
-UNTESTED = {
-    **{(kind, "a table of counts"): "does not show how the amounts vary" for kind in AMOUNTS},
-    **{
-        (kind, "estimated groups"): "recorded and not estimated"
-        for kind in [*AMOUNTS, "approvals like for like"]
-    },
-}
+UNTESTED = {(kind, "a table of counts"): "does not show how the amounts vary" for kind in AMOUNTS}
 """The cells that the product cannot test, with the reason that it must give."""
 BREACHES = {
     "none": {"group": "female"},

@@ -8,7 +8,7 @@ from months import DECIDED, Months, figure, people, said
 
 from reaudit import InputError, audit
 from reaudit.stats.sums import cell_sums
-from reaudit.stats.unmixing import moments_by_index, unmixed
+from reaudit.stats.unmixing import Membership, Unmixing
 
 LIKELY = DECIDED | {"protected": {"group": {"reference": "A", "columns": {"A": "a", "B": "b"}}}}
 
@@ -50,10 +50,10 @@ def test_probabilities_of_0_and_1_give_the_plain_sums():
         random.integers(2, size=300),
         random.random(300),
     )
-    moments = moments_by_index(outcome, list(np.eye(3)[group].T), weight, 2)
-    np.testing.assert_allclose(
-        unmixed(moments), cell_sums((outcome, group), (2, 4), weight), atol=1e-9
-    )
+    chance = np.eye(3)[group].T
+    people = Membership(chance, np.broadcast_to(chance.mean(axis=1, keepdims=True), chance.shape))
+    sums = Unmixing(people, weight).sums(np.eye(2)[outcome].T)
+    np.testing.assert_allclose(sums, cell_sums((group, outcome), (4, 2), weight), atol=1e-9)
 
 
 def test_probabilities_of_0_and_1_give_the_plain_audit():
@@ -62,6 +62,30 @@ def test_probabilities_of_0_and_1_give_the_plain_audit():
     pd.testing.assert_frame_equal(
         audit(rows.assign(a=1 - b, b=b), LIKELY).findings, audit(rows, DECIDED).findings
     )
+
+
+@pytest.mark.parametrize("scale", ["linear", "log"])
+@pytest.mark.parametrize("more", [{}, {"weight": "w"}, {"strata": ["job"]}])
+def test_probabilities_of_0_and_1_give_the_recorded_raw_figures_of_amounts_too(scale, more):
+    random, rows = np.random.default_rng(0), people(A=(600, 800), B=(200, 400))
+    b = (rows["group"] == "B") * 1.0
+    rows = rows.assign(
+        pay=random.lognormal(10 - 0.1 * b, 0.3).round(),
+        w=random.integers(1, 4, len(rows)),
+        job=random.integers(2, size=len(rows)),
+    )
+    more = more | {"amounts": {"pay": {"better": "higher", "scale": scale}}}
+    raw = "metric in ('favourable_rate', 'impact_ratio', 'mean', 'mean_gap') and group != ''"
+    ours, recorded = (
+        audit(frame, columns | more)
+        .groups.query(raw)
+        .set_index(["subject", "stratum", "group", "metric"])
+        .sort_index()
+        for frame, columns in ((rows.assign(a=1 - b, b=b), LIKELY), (rows, DECIDED))
+    )
+    assert {"mean_gap", "impact_ratio"} <= set(ours.index.get_level_values("metric"))
+    figures = ["n", "value", "low", "high"]
+    pd.testing.assert_frame_equal(ours[figures], recorded[figures], rtol=1e-3)
 
 
 @pytest.mark.parametrize(("ratio", "rate"), [(0.65, 0.7), (0.5, 0.1), (0.8, 0.97)])

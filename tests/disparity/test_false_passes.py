@@ -218,15 +218,13 @@ def test_unanswered_rows_with_an_amount_are_counted_aloud(women):
 
 def test_an_outcome_that_was_not_tested_by_one_column_says_so_in_the_verdict():
     rows = loans(np.nan, 0).assign(age=lambda rows: np.resize(["young", "old"], len(rows)))
-    black = np.where(rows.pop("race") == "Black", 0.9, 0.05)
-    race = {"reference": "White", "columns": {"White": "w", "Black": "b"}}
+    zips = np.where(rows.pop("race") == "Black", "30314", "30327")
+    race = {"reference": "White", "infer": {"zip": "zip"}}
     columns = PRICED | {"decision": APPROVED, "protected": {"race": race, "age": {}}}
-    result = audit(rows.assign(w=1 - black, b=black), columns)
+    result = audit(rows.assign(zip=zips), columns)
     assert result.verdict == "inconclusive"
-    assert (
-        "Not tested by race: the average rate (it needs groups that are recorded"
-        in result.headline[0]
-    )
+    assert "Not tested by race: " in result.headline[0]
+    assert "a ZIP code alone cannot tell race from place" in result.headline[0]
     assert len(result.findings.groupby(["subject", "attribute"])) == 4
 
 

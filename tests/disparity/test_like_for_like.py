@@ -211,15 +211,19 @@ def test_months_pool_from_their_estimates_until_the_controls_change():
     assert "the controls went from [debt, ltv, score] to [debt]" in said(months)
 
 
-def test_estimated_groups_get_no_gap_no_file_and_no_pass():
+def test_estimated_groups_get_a_gap_and_no_files_to_review():
     rows = applicants(2000, 0, linear)
-    b = np.where(rows["group"] == "B", 0.9, 0.02)
+    random = np.random.default_rng(1)
+    # A clue that is right nine times in ten, and the probabilities that follow from it.
+    clue = (rows["group"] == "B") ^ (random.random(len(rows)) < 0.1)
+    b = (rows["group"] == "B").groupby(clue).transform("mean")
     protected = {"group": {"reference": "A", "columns": {"A": "a", "B": "b"}}}
     result = audit(
         rows.drop(columns="group").assign(a=1 - b, b=b), COLUMNS | {"protected": protected}
     )
-    assert result.pairs.empty and "recorded and not estimated" in said(result)
-    assert set(result.findings.query("metric != 'impact_ratio'")["status"]) == {"not_assessable"}
+    gaps = result.findings.query("metric == @GAP and group == 'B'")
+    assert len(gaps) == 2 and ((gaps["low"] < 0) & (gaps["high"] > 0)).all()
+    assert result.pairs.empty
 
 
 def test_a_small_group_with_no_rare_success_is_no_breach():
