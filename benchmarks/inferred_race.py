@@ -2,7 +2,8 @@
 
 The people's race is known to the benchmark alone. They break the product's assumptions: their names
 are not the national ones, nor shifted in the way that it fits, and a tenth live where their race
-says nothing about the ZIP code. The audit gets only a surname and a ZIP code.
+says nothing about the ZIP code. The audit gets only a surname and a ZIP code, except in the
+part `first_names`, which repeats the settings where a tenth are Black with first names too.
 """
 
 import argparse
@@ -10,6 +11,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import Executor, ProcessPoolExecutor
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,7 @@ from reaudit.disparity.judging import judge
 from reaudit.disparity.snapshot import measure_snapshot
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params
+from tests import proxy_book
 from tests.census_people import (
     DECISION,
     PRICED,
@@ -54,25 +57,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=2000)
-    parser.add_argument("--only", choices=["ratios", "prices", "time"])
+    parser.add_argument("--only", choices=[*PARTS, "time"])
     options, met = parser.parse_args(), []
     seeds = range(options.first_seed, options.first_seed + options.runs)
     with ProcessPoolExecutor() as pool:
-        for name, part in {"ratios": _ratios, "prices": _prices}.items():
+        for name, part in PARTS.items():
             met += [part(pool, seeds)] if options.only in (None, name) else []
     met += [_is_fast()] if options.only in (None, "time") else []
     sys.exit(not all(met))
 
 
-def _ratios(pool: Executor, seeds: range) -> bool:
+def _ratios(
+    pool: Executor, seeds: range, shares: tuple[float, ...] = BLACK_SHARES, params: Any = PARAMS
+) -> bool:
     _heading(
         *("region", "names", "Black", "place", "bias", "plain BISG's bias", "covered"),
         *("0.65 is a breach", "0.7 is cleared", "1 is accused", "1 is cleared"),
     )
     is_met = True
-    for (region, digits), names, black in product(REGIONS.items(), NAMES, BLACK_SHARES):
+    for (region, digits), names, black in product(REGIONS.items(), NAMES, shares):
         people = {"region": digits, "names": names, "mix": mix_of(digits, black), "moved": MOVED}
-        found = pd.concat(pool.map(_ratio_audits, seeds, [people] * len(seeds)))
+        found = pd.concat(pool.map(partial(_ratio_audits, people, params), seeds))
         for has_place, own in found.groupby("has_place"):
             means = own.groupby("truth").mean()
             bias, plain = (max(means[name], key=abs) for name in ("error", "plain_error"))
@@ -91,19 +96,19 @@ def _ratios(pool: Executor, seeds: range) -> bool:
     return is_met
 
 
-def _ratio_audits(seed: int, people: dict[str, Any]) -> pd.DataFrame:
+def _ratio_audits(people: dict[str, Any], params: Any, seed: int) -> pd.DataFrame:
     """One set of people under each truth. The true ratio includes the effect of place."""
     random = np.random.default_rng(seed)
     frame = residents(ROWS, random, **people).assign(approved=np.arange(ROWS) % 2)
     (is_white, is_black), results = (frame["race"] == race for race in ("White", "Black")), []
-    rows, plain = _read(frame, PARAMS), plain_bisg(frame)
+    rows, plain = _read(frame, params), plain_bisg(frame)
     by_area = 0.1 * frame["black_share"] + 0.1 * (frame["black_share"] > 0.4)
     for has_place, truth in product((False, True), (0.65, 0.7, 1)):
         chance = RATE - has_place * by_area
         chance[is_black] *= truth * chance[is_white].mean() / chance[is_black].mean()
         approved = (random.random(ROWS) < chance).to_numpy(np.int8)
         decided = rows.drop_columns("decision").append_column("decision", pa.array(approved))
-        groups, findings = _judged(decided, PARAMS)
+        groups, findings = _judged(decided, params)
         ratio = groups.query("group == 'Black' and metric == 'impact_ratio'").iloc[0]
         (status,) = findings.query("group == 'Black'")["status"]
         white, black = (np.average(approved, weights=plain[race]) for race in ("White", "Black"))
@@ -174,6 +179,38 @@ def _price_audit(seed: int, surcharge: float) -> dict[str, float]:
     } | {subject: (accused["subject"] == subject).any() for subject in ("decision", "rate")}
 
 
+def _models(pool: Executor, seeds: range) -> bool:
+    """A search on estimated race, judged on the true race of 100,000 new people."""
+    _heading("proxy", "recommended", "true ratio before", "after", "truly fairer", "covered")
+    is_met = True
+    for proxy in (0, 1.5):
+        own = pd.DataFrame(pool.map(partial(_search, proxy), seeds[: len(seeds) // 2]))
+        chosen = own.dropna().astype(float).mean()
+        print(
+            f"| {proxy} | {own['after'].notna().mean():.0%} | {own['before'].mean():.2f} "
+            f"| {chosen['after']:.2f} | {chosen['fairer']:.0%} | {chosen['covered']:.0%} |",
+            flush=True,
+        )
+        is_met &= chosen["covered"] >= MIN_COVERAGE if proxy else own["after"].isna().all()
+    return is_met
+
+
+def _search(proxy: float, seed: int) -> dict[str, float]:
+    people = {"region": "3", "names": NAMES[seed % 2], "moved": MOVED, "proxy": proxy}
+    found, fits, dataset = proxy_book.searched(proxy_book.loans(ROWS, seed, **people))
+    new = proxy_book.loans(100_000, 0, **people)
+
+    def truth(row: Any) -> float:
+        return float(proxy_book.true_ratio(proxy_book.decisions(row, fits, dataset, new), new))
+
+    before, best = truth(found.baseline), found.recommended
+    if best is None:
+        return {"before": before} | dict.fromkeys(("after", "fairer", "covered"), np.nan)
+    after = truth(best)
+    covered = best["ratio_change_low"] <= after - before <= best["ratio_change_high"]
+    return {"before": before, "after": after, "fairer": after > before, "covered": covered}
+
+
 def _read(frame: pd.DataFrame, params: Any) -> pa.Table:
     hidden = frame.drop(columns="race")
     return pa.concat_tables(SnapshotReader(hidden, params.columns, params.ingest, features=False))
@@ -216,6 +253,15 @@ def _timed(frame: pd.DataFrame, columns: dict[str, Any]) -> float:
     reaudit.audit(frame, columns)
     return time.perf_counter() - started
 
+
+PARTS = {
+    "ratios": _ratios,
+    "first_names": partial(
+        _ratios, shares=(0.1,), params=parse_params({"columns": inferring()}, source="a benchmark")
+    ),
+    "prices": _prices,
+    "models": _models,
+}
 
 if __name__ == "__main__":
     main()

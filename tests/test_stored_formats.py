@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from census_people import PRICED, applicants, inferring
+from census_people import loans as inferred_loans
 from months import DECIDED, Months, figure, people, said
 from small_projects import computed, deliver, forge, loans, published, set_param, shell, warm
 from typer.testing import CliRunner
@@ -177,8 +179,7 @@ def test_a_stored_announcement_and_a_pulled_snapshots_origin_open(tmp_path):
 def test_stored_counts_of_estimated_groups_pool_with_a_new_month():
     group = {"reference": "A", "columns": {"A": "a", "B": "b"}}
     months = Months(DECIDED | {"protected": {"group": group}}, policy={"windows": [2]})
-    files = {path.name: path.read_text() for path in (STORED / "counts-format-2").iterdir()}
-    months.history.months.append(Month(snapshot="2026-01", sha256="earlier", files=files))
+    months.history.months.append(stored_month("counts-format-2"))
     rows = people(A=(3200, 4000), B=(3200, 4000))
     _, tables = months.audit(rows.assign(a=rows["group"] == "A", b=rows["group"] == "B"), "2026-02")
     pooled = figure(tables["findings"], group="B", window="2")
@@ -189,11 +190,39 @@ def test_stored_counts_of_estimated_groups_pool_with_a_new_month():
     )
 
 
+def stored_month(name):
+    files = {path.name: path.read_text() for path in (STORED / name).iterdir()}
+    return Month(snapshot="2026-01", sha256="earlier", files=files)
+
+
+def test_months_that_the_last_release_inferred_are_not_pooled_and_the_report_says_so():
+    months = Months(inferring("surname", "zip"), policy={"windows": [2]})
+    months.history.months.append(stored_month("inferred-format-2"))
+    review, tables = months.audit(applicants(3000, 0.75, 1), "2026-02")
+    black = tables["findings"].query("group == 'Black'")
+    assert black["n"].max() < 500 and tables["changes"].empty
+    assert [(own.finding.group, own.since) for own in review.open_findings] == [
+        ("Black", "2026-01")
+    ]
+    assert "by a method that has since been corrected" in said(months)
+
+
+def test_stored_sums_of_inferred_groups_pool_with_a_new_month():
+    months = Months(inferring("surname", "zip") | PRICED, policy={"windows": [2]})
+    months.history.months.append(stored_month("inferred-format-3"))
+    rows = inferred_loans(6000, 1, surcharge=0.4)
+    findings = months.audit(rows, "2026-02")[1]["findings"].query("group == 'Black'")
+    for metric in ("impact_ratio", "mean_gap", "like_for_like_gap"):
+        own = findings[findings["metric"] == metric].groupby("window")["n"].max()
+        assert own["2"] == pytest.approx(2 * own[""], rel=0.15)
+    pooled = figure(findings, subject="rate", metric="like_for_like_gap", window="2")
+    assert pooled["low"] < 0.4 < pooled["high"] and pooled["open_since"] == "2026-01"
+
+
 def test_stored_stages_and_sums_pool_with_a_new_month_and_corrected_estimates_do_not():
     lender = Lender(ratio=0.85, examined=True, surcharge=0.3, women=300, men=300)
     months = Months(lender.params()["columns"], policy={"windows": [2]})
-    files = {path.name: path.read_text() for path in (STORED / "examined-format-1").iterdir()}
-    months.history.months.append(Month(snapshot="2026-01", sha256="earlier", files=files))
+    months.history.months.append(stored_month("examined-format-1"))
     findings = months.audit(lender.snapshot(2), "2026-02")[1]["findings"]
     assert figure(findings, subject="screened", metric="impact_ratio", window="2")["n"] == 600
     pooled = figure(findings, subject="rate", metric="mean_gap", window="2")

@@ -186,6 +186,16 @@ def test_strata_intersections_and_error_rates_recover_their_truths():
     assert both["value_known"].between(both["low"], both["high"]).mean() > 0.97
 
 
+def test_noise_in_a_tiny_group_does_not_stop_months_from_pooling():
+    tiny = {"group": {"reference": "A", "columns": {"A": "a", "B": "b", "C": "c"}}}
+    months = Months(DECIDED | {"protected": tiny}, policy={"windows": [2]})
+    for seed in range(2):
+        rows = mixed(3000, 0.6, seed)
+        c = 0.01 * np.random.default_rng(seed + 9).random(len(rows)) + 0.0005 * rows["decided"]
+        _, tables = months.audit(rows.assign(a=rows["a"] * (1 - c), b=rows["b"] * (1 - c), c=c))
+    assert figure(tables["findings"], group="B", window="2")["status"] == "breach"
+
+
 def test_months_pool_open_a_finding_show_change_and_close_it():
     months = Months(LIKELY)
     tables = [months.audit(mixed(1500, 0.62, seed))[1] for seed in range(6)]

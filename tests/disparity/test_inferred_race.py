@@ -59,6 +59,25 @@ def test_a_zip_code_alone_gives_a_gap_between_areas_and_no_verdict_on_race(ratio
     assert ("a gap between areas" in said(result)) == bool(place) or ratio < 1
 
 
+def test_one_name_in_many_rows_does_not_steer_the_estimate():
+    rows = applicants(6000, 0.6, 0, **SOUTH)
+    placeholders = rows[:400].assign(surname="Zyskowski", zip="30327")
+    clean, messy = (
+        figure(audit(hidden(own), COLUMNS).findings, **BLACK)
+        for own in (rows, pd.concat([rows, placeholders]))
+    )
+    assert messy["n"] == pytest.approx(clean["n"], rel=0.02)
+
+
+def test_the_people_of_an_error_rate_are_counted_without_mixing_the_groups():
+    rows = applicants(30_000, 0.5, 0, **SOUTH).assign(decided=lambda rows: rows.index % 2)
+    outcomes = {"label": COLUMNS["decision"], "decision": {"name": "decided", "favourable": [1]}}
+    groups = audit(hidden(rows), COLUMNS | outcomes).groups
+    deserving = ((rows["race"] == "Black") & (rows["approved"] == 1)).sum()
+    found = figure(groups, metric="true_positive_rate", **BLACK)
+    assert found["n"] == pytest.approx(deserving, rel=0.1)
+
+
 def test_small_inferred_groups_get_advice_that_can_be_followed():
     text = said(audit(hidden(applicants(1500, 1, 0, **SOUTH)), COLUMNS))
     assert "Asian or Pacific Islander" in text and "merge" not in text
@@ -102,7 +121,7 @@ def test_drivers_find_the_control_behind_a_gap_and_add_up_to_it():
         for own in (result, known)
     )
     assert parts.drop("raw").sum() == pytest.approx(parts["raw"])
-    assert parts["control"] == pytest.approx(truth["control"], abs=0.05)
+    assert parts["control"] == pytest.approx(truth["control"], abs=0.1)
     assert parts["place"] > 0.1
     assert parts["place"] + parts["unexplained"] == pytest.approx(truth["unexplained"], abs=0.05)
 

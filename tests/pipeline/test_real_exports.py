@@ -1,12 +1,16 @@
 """Public mortgage files, inferred race and built groups, through the whole graph."""
 
 import gzip
+import json
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import proxy_book
 import pytest
+import yaml
 from census_people import applicants, inferring
 from months import figure
 from small_projects import (
@@ -127,19 +131,40 @@ def test_inferred_race_is_audited_over_months_and_no_name_or_zip_is_published(tm
         assert b"zyskowski" not in text and b"thaddeus" not in text, name
     assert set(table(project, "2026-02", "features")["feature"]) == {"sex", "income", "debt"}
     seen_by_models = pd.read_parquet(project.work / "normalize" / "rows.parquet")
-    assert not [column for column in seen_by_models if "race" in column or "zip" in column]
+    of_race = [column for column in seen_by_models if "race" in column or "zip" in column]
+    assert of_race == ["probability:race", "place:race"]
+    preparation = json.loads((project.work / "normalize" / "preparation.json").read_bytes())
+    assert "race" not in json.dumps([preparation["features"], preparation["protected"]])
 
 
-def test_with_inferred_race_alone_the_findings_stand_and_no_model_is_trained(tmp_path):
-    project = new_project(
-        tmp_path,
-        columns=PARAMS["columns"] | {"protected": inferring("surname", "zip")["protected"]},
-    )
-    deliver(project, "2026-01", named_loans(1))
+def test_a_model_is_made_fairer_by_inferred_race_and_runs_without_names(tmp_path):
+    columns = proxy_book.COLUMNS | {
+        "decision": {"name": "score", "at_least": 0},
+        "challengers": {"income_only": {"better": "higher"}},
+    }
+    project = create_project(tmp_path, yaml.safe_dump({"columns": columns, "measure": {}}))
+    rows, new = (proxy_book.loans(30_000, seed) for seed in (0, 1))
+    rows = rows.assign(score=0.8 + 2 * rows["income"] + 0.9 * rows["tenure"])
+    rows.loc[:199, "surname"] = "Zyskowski"
+    deliver(project, "2026-01", rows.drop(columns="truth").assign(income_only=rows["income"]))
     computed(project)
     summary = published(project, "2026-01", "summary.json")
-    assert summary["verdict"] == "action"
-    assert "race is only estimated" in page_text(project, "2026-01")
+    assert (summary["verdict"], summary["fairer_model"]) == ("action", "found")
+    assert "no model reads them" in page_text(project, "2026-01")
+    (challenger,) = table(project, "2026-01", "challengers").to_dict("records")
+    assert challenger["goal_ratio"] > 0.85 and challenger["ratio_change_low"] > 0
+
+    warm(tmp_path, "reaudit", "export", "--out", "models/fairer")
+    for name, content in contents(tmp_path / "models").items():
+        assert not re.search(rb"(?i)zyskowski|surname|probability:", content), name
+    new[proxy_book.FEATURES].to_csv(tmp_path / "new.csv", index=False)
+    warm(tmp_path, "reaudit", "predict", "models/fairer", "new.csv", "--out", "decided.csv")
+    assert proxy_book.true_ratio(pd.read_csv(tmp_path / "decided.csv")["decision"], new) > 0.78
+
+    set_param(project, "measure.champion", "models/fairer")
+    computed(project)
+    groups = table(project, "2026-01", "groups")
+    assert figure(groups, subject="champion", group="Black", metric="impact_ratio")["low"] > 0.7
 
 
 def test_a_model_that_reads_built_groups_predicts_from_the_same_columns(tmp_path):

@@ -51,8 +51,14 @@ def walked_through(name, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def lending(tmp_path_factory):
+def auto(tmp_path_factory):
     return walked_through("lending", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def lending(auto):
+    """The last report of the guide's first project."""
+    return auto.parents[2] / "lending" / "reports" / "2026-03"
 
 
 @pytest.fixture(scope="session")
@@ -65,7 +71,7 @@ def pay(tmp_path_factory):
     return walked_through("pay", tmp_path_factory)
 
 
-@pytest.fixture(params=[*OF_RATIOS, "lending", "hiring", "pay"])
+@pytest.fixture(params=[*OF_RATIOS, "lending", "auto", "hiring", "pay"])
 def folder(request):
     return request.getfixturevalue(request.param)
 

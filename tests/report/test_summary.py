@@ -86,6 +86,14 @@ def test_what_does_not_apply_is_left_out(lending, hiring, pay, adult, visit):
     assert link.is_visible() and (hiring / "local_law_144.html").exists()
 
 
+def test_the_auto_walk_through_finds_the_surcharge_and_the_effect_of_place(auto, visit):
+    (problem,) = summary_of(auto)["problems"]
+    assert (problem["group"], problem["subject"]) == ("Black", "markup")
+    assert re.search(r"0\.2[3-7]\d* percentage points higher at the same", problem["sentence"])
+    summary = visit(auto / "report.html").inner_text("#summary")
+    assert "Place had an effect of its own" in summary and "the estimate matches it" in summary
+
+
 def test_the_walk_throughs_find_what_they_say(lending, hiring, pay, visit):
     def found(folder, key="problems"):
         return [(problem["group"], problem["subject"]) for problem in summary_of(folder)[key]]

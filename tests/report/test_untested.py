@@ -13,14 +13,14 @@ pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("untested")]
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    """Race is estimated and age is recorded. Each person has two rows, and a tenth give no age."""
+    """Race has only a ZIP code. Each person has two rows, and a tenth give no age."""
     random, size = np.random.default_rng(0), 3000
-    black = np.where(random.random(size) < 0.3, 0.9, 0.05)
-    rows = pd.DataFrame({"person": range(size), "b": black, "w": 1 - black})
+    zips = np.where(random.random(size) < 0.3, "30314", "30327")
+    rows = pd.DataFrame({"person": range(size), "zip": zips})
     rows["age"] = random.choice(["young", "old", "Unanswered"], size, p=[0.45, 0.45, 0.1])
     rows["score"], rows["approved"] = random.normal(size=size), random.random(size) < 0.8
     rows["markup"] = random.normal(1, 0.3, size).round(2)
-    race = {"reference": "White", "columns": {"White": "w", "Black": "b"}}
+    race = {"reference": "White", "infer": {"zip": "zip"}}
     columns = {
         "decision": {"name": "approved", "favourable": [True]},
         "amounts": {"markup": {"better": "lower", "tolerance": 0.1}},
@@ -53,7 +53,7 @@ def test_what_was_not_tested_stands_wherever_the_verdict_does(project):
         summary(project),
         text(project.reports / "index.html"),
     ):
-        assert re.search(r"Not tested by race: .*markup \(it needs groups that are recorded", said)
+        assert re.search(r"Not tested by race: .*markup.* \(a ZIP code alone cannot tell", said)
 
 
 def test_the_summary_counts_people_rows_and_non_answers(project):

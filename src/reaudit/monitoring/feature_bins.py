@@ -55,7 +55,7 @@ def bin_features(
     """
     edges = {} if earlier is None else edges_in(earlier)
     random = np.random.default_rng(seed)
-    sums: dict[tuple[str, str], Sums] = {}
+    sums: dict[tuple[str, str], Sums] = defaultdict(lambda: defaultdict(float))
     people: dict[str, Counter[str]] = defaultdict(Counter)
     samples, too_varied, positions, start = [], set(), [], 0
     for part in parts:
@@ -77,7 +77,7 @@ def bin_features(
             codes, names = coded(column.combine_chunks())
             groups[name] = (np.where(known, codes.astype(np.int32), len(names) - 1), names)
             binned[schema.GROUP + name] = names[codes[picked]]
-            _add(sums.setdefault((name, ""), defaultdict(float)), codes, names, *groups[""], weight)
+            _add(sums[name, ""], codes, names, *groups[""], weight)
             people[name].update(_people(codes, names, persons))
         for name, column in _columns(part, schema.FEATURE):
             codes, names = _bins(name, column.combine_chunks(), edges, min_named)
@@ -88,21 +88,10 @@ def bin_features(
                 people[name].update(_people(codes, names, persons))
             binned[schema.FEATURE + name] = names[codes[picked]]
             for attribute, group in groups.items():
-                _add(
-                    sums.setdefault((name, attribute), defaultdict(float)),
-                    codes,
-                    names,
-                    *group,
-                    weight,
-                )
+                _add(sums[name, attribute], codes, names, *group, weight)
             for attribute, estimated in estimates.items():
                 by_bin = shares[attribute] @ one_hot(codes, len(names))
-                _add_estimated(
-                    sums.setdefault((name, attribute), defaultdict(float)),
-                    by_bin,
-                    names,
-                    estimated.groups,
-                )
+                _add_estimated(sums[name, attribute], by_bin, names, estimated.groups)
         samples.append(pd.DataFrame(binned))
     kept = {key: counter for key, counter in sums.items() if key[0] not in too_varied}
     common = {(name, b) for name, own in people.items() for b, n in own.items() if n >= min_named}
@@ -196,7 +185,7 @@ def _table(
     common: set[tuple[str, str]],
     min_group: int,
 ) -> pd.DataFrame:
-    rows = []
+    rows: list[tuple[str, str, str, str, float, float, float]] = []
     for (feature, attribute), counter in sums.items():
         starts: dict[str, float] = {}
         if feature in edges:

@@ -16,6 +16,7 @@ from operator import imul
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from reaudit.reading.census_tables import census_table
 from reaudit.stats.unmixing import Membership, Unmixing, normalised
@@ -31,6 +32,7 @@ UNMODELLED = 0.05
 """The relative error of a gap that is allowed for shifts of names that the model lacks."""
 _MAX_STEPS, _CONVERGED = 30, 0.01
 _ROWS_FOR_ERRORS = 10_000
+_RELATIVES, _FAR_MORE = 3, 10
 
 
 class Shift(NamedTuple):
@@ -86,7 +88,7 @@ class Population:
             [_TILT_SPREAD] * RACES + [_POWER_SPREAD] + [s.spread for s in SHIFTS] * len(best.names)
         )
         prior, is_listed = np.array(spreads) ** -2.0, _is_listed(found)
-        listed = {clue: at[is_listed] for clue, at in found.items()}
+        listed = _without_repeats({clue: at[is_listed] for clue, at in found.items()})
         value, scores = best._likelihood(listed)
         for _ in range(_MAX_STEPS):
             information = scores @ scores.T + np.diag(prior)
@@ -208,6 +210,20 @@ def _is_listed(found: Found) -> np.ndarray:
     return np.asarray(~np.any([is_unlisted(clue, at) for clue, at in found.items()], axis=0))
 
 
+def _without_repeats(found: Found) -> Found:
+    """Thin out names that recur in one area far more often than they could by chance.
+
+    These are placeholders, or one person's many rows, and they would otherwise steer the fit.
+    """
+    zips = _zips(found)
+    chance_repeats = np.bincount(zips + 1)[zips + 1].astype(float)
+    for clue in found.keys() - {"zip"}:
+        chance_repeats *= _name_table(clue).commonest[found[clue]]
+    earlier = pd.DataFrame(found).groupby(list(found), sort=False).cumcount().to_numpy()
+    is_kept = earlier < _RELATIVES + _FAR_MORE * chance_repeats
+    return {clue: at[is_kept] for clue, at in found.items()}
+
+
 def _zips(found: Found) -> np.ndarray:
     return found["zip"] if "zip" in found else np.full(len(next(iter(found.values()))), -1)
 
@@ -236,6 +252,8 @@ class _NameTable(NamedTuple):
     """[shift, kind]."""
     shares: np.ndarray
     """[race, kind]: the national P(kind | race, listed)."""
+    commonest: np.ndarray
+    """Each key's share of the race in which it is most common."""
 
 
 @cache
@@ -252,4 +270,5 @@ def _name_table(clue: str) -> _NameTable:
         np.append(kind, [0, 0]),
         np.array([np.interp(quarters[s.toward, first] / 4, s.knots, s.values) for s in SHIFTS]),
         np.array([np.bincount(kind, own) for own in shares]),
+        np.append(shares.max(axis=0), [1, 1]),
     )

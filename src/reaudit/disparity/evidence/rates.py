@@ -14,6 +14,7 @@ from reaudit.disparity.evidence.base import Evidence, Missing
 from reaudit.disparity.measures import Measure
 from reaudit.disparity.strata import mantel_haenszel, matched_rows, shares_within
 from reaudit.stats.contrasts import Ratio
+from reaudit.stats.means import FEW
 from reaudit.stats.proportions import Estimate, Proportion
 from reaudit.stats.ratio_tests import Limit
 
@@ -150,9 +151,10 @@ class Rates(Evidence):
         )
         value, low, high = mantel_haenszel(within, largest, level=0.95)
         pooled = self.contrast(np.arange(len(self.groups)), largest).value
-        return bool(
-            (((pooled < low) | (pooled > high)) & (np.abs(pooled - value) > MATERIAL)).any()
-        )
+        differs = ((pooled < low) | (pooled > high)) & (np.abs(pooled - value) > MATERIAL)
+        # A weakly estimated group's rate is mostly noise, and is often clipped at 0 or 1.
+        is_noise = self.sizes.is_estimated & (self.sizes.support < FEW)
+        return bool((differs & ~is_noise).any())
 
     def _with(self, cells: GroupCounts) -> Self:
         return replace(self, groups=cells.groups, cells=cells, counts=None, months=())

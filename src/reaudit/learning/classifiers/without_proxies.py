@@ -25,7 +25,7 @@ def rank_proxies(rows: Rows, categories: tuple[int, ...]) -> list[int]:
     """Rank features by bias-corrected mutual information with the group, strongest first."""
     from sklearn.metrics import mutual_info_score
 
-    rows = rows.take(rows.members.any(axis=1))
+    rows = rows.take(rows.members.sum(axis=1) > 0)
     members = [shares for shares in rows.members.T if shares.any()]
 
     def information(column: int) -> float:

@@ -6,6 +6,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from reaudit.disclosure.cells import WITHHELD
+from reaudit.disparity.estimate_figures import PLACE_GAP
 from reaudit.disparity.non_answers import NOT_JUDGED
 from reaudit.report.charts.calibration import calibration_chart
 from reaudit.report.context import Context
@@ -24,7 +25,8 @@ def section(facts: Facts) -> Markup:
     if not columns.outcomes:
         return Markup()
     groups = measured.groups
-    groups = groups[groups["subject"].isin(columns.outcomes)]
+    is_of_place = groups["metric"].str.endswith(PLACE_GAP)
+    groups = groups[groups["subject"].isin(columns.outcomes) & ~is_of_place]
     plain = groups[groups["attribute"].isin(columns.protected) & (groups["stratum"] == "")]
     labelled = month.matured_groups if review.matured else plain
     labelled = labelled[labelled["attribute"].isin(columns.protected) & (labelled["stratum"] == "")]

@@ -179,8 +179,8 @@ def _key(row: Row) -> tuple[str, ...]:
 
 def _figures(facts: Facts, metric: str, like: Row | None = None) -> list[Row]:
     """The rows of groups.csv with this metric and a value, about the same people as `like`."""
-    key = {name: like[name] for name in ("attribute", "group") if like and name in like}
-    if like and like.get("subject"):
-        key |= {name: like[name] for name in ("subject", "reference")}
+    like, shared = like or {}, ["attribute", "group"]
+    shared += ["subject", "reference"] if like.get("subject") else []
+    key = {name: like[name] for name in shared if name in like}
     rows = (row for row in facts.estimates if row["metric"] == metric and is_defined(row["value"]))
     return [row for row in rows if key.items() <= row.items()]
