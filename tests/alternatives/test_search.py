@@ -90,6 +90,15 @@ def test_the_recommended_model_meets_the_goal_and_its_figures_are_its_own(found,
     assert len(found.models) == len(fits)
 
 
+def test_a_group_that_ends_further_behind_is_named(found):
+    effects = found.model_effects.copy()
+    assert "The ratio falls" not in said(found)
+    loser = effects.index[(effects["attribute"] == "sex") & (effects["effect"] == "worse off")]
+    effects.loc[loser, ["group", "baseline_ratio", "ratio"]] = ["other", 0.89, 0.81]
+    text = said(replace(found, model_effects=effects))
+    assert "The ratio falls from 0.89 to 0.81 for other." in text
+
+
 def test_gains_and_losses_add_up_in_every_attribute(found):
     effects = found.model_effects
     totals = effects.groupby("attribute")[["gain", "lose"]].sum()

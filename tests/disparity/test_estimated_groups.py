@@ -106,6 +106,18 @@ def test_the_page_says_that_it_is_an_estimate_and_does_not_clear_on_the_weighted
     assert "decision: an estimated 4" in screen and "estimated from your probabilities" in screen
 
 
+def test_outcomes_that_do_not_follow_the_probabilities_are_not_cleared():
+    """B is harmed only where it is unlikely, so a true ratio under 0.8 reads as far above it."""
+    rows = mixed(40_000, 1, 0)
+    is_harmed = rows["is_b"] & (rows["b"] < 0.5)
+    rows["decided"] *= ~is_harmed | (np.random.default_rng(1).random(len(rows)) < 0.35)
+    rates, result = rows.groupby("is_b")["decided"].mean(), audit(rows, LIKELY)
+    assert rates[True] / rates[False] < 0.8 and result.verdict != "cleared"
+    assert "do not follow your probabilities" in said(result)
+    for seed in range(5):
+        assert "do not follow" not in said(audit(mixed(40_000, 0.6, seed), LIKELY))
+
+
 def test_equal_groups_are_cleared():
     assert audit(mixed(5000, 1, 0), LIKELY).verdict == "cleared"
 

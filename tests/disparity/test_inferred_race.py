@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from census_people import PRICED, applicants, inferring, loans, mix_of, table
+from census_people import PRICED, applicants, inferring, loans, mix_of, residents, table
 from months import Months, figure, said
 
 from reaudit import InputError, audit
@@ -78,6 +78,56 @@ def test_the_people_of_an_error_rate_are_counted_without_mixing_the_groups():
     assert found["n"] == pytest.approx(deserving, rel=0.1)
 
 
+@pytest.mark.parametrize("share", [0.3, 1])
+@pytest.mark.parametrize(("clue", "cell"), [("zip", None), ("surname", None), ("surname", "Xxxx")])
+def test_clues_that_only_approved_people_have_give_no_pass_and_no_redlining(clue, cell, share):
+    rows, random = applicants(20_000, 0.75, 0, rate=0.85, **SOUTH), np.random.default_rng(1)
+    rows.loc[(rows["approved"] == 0) & (random.random(len(rows)) < share), clue] = cell
+    result = audit(hidden(rows), COLUMNS)
+    black = result.findings.query("group == 'Black'")
+    assert result.verdict != "cleared" and "cleared" not in set(black["status"])
+    assert black.empty if share == 1 else covers(black.iloc[0], 0.75)
+    assert "lower among those who were approved than" in " ".join(result.headline)
+    assert "place_gap" not in set(result.groups["metric"])
+
+
+def test_people_with_no_zip_code_get_their_own_mix():
+    rows = applicants(30_000, 1, 0, **SOUTH)
+    is_blank = np.random.default_rng(1).random(len(rows)) < 0.1 + 0.5 * (rows["race"] == "Black")
+    result = audit(hidden(rows).assign(zip=rows["zip"].mask(is_blank)), inferring())
+    share = figure(result.groups, metric="estimated_share", **BLACK)["value"]
+    assert share == pytest.approx((rows["race"] == "Black").mean(), abs=0.02)
+    assert "no usable ZIP code" not in said(result)
+
+
+def test_an_intersection_is_not_accused_of_what_place_does():
+    columns = COLUMNS | {"controls": ["noise"], "intersections": [["race", "sex"]]}
+    columns["protected"] = columns["protected"] | {"sex": {"reference": "M"}}
+    for seed in range(3):
+        rows, random = applicants(6000, 0.65, seed, **SOUTH), np.random.default_rng(seed + 9)
+        rows = rows.assign(sex=random.choice(["F", "M"], 6000), noise=random.normal(size=6000))
+        rows.loc[(rows["approved"] == 0) & (random.random(6000) < 0.4), "zip"] = None
+        findings = audit(hidden(rows), columns).findings
+        gap = figure(findings, group="White × F", metric="like_for_like_gap")
+        assert abs(gap["value"]) < 0.05 and gap["status"] != "breach"
+
+
+def test_a_surcharge_that_grows_with_the_groups_share_of_the_area_is_found_in_full():
+    rows, random = residents(60_000, np.random.default_rng(0), **SOUTH), np.random.default_rng(1)
+    extra = (rows["race"] == "Black") * rows.pop("black_share")
+    rows["rate"], rows["score"] = 5 + extra + random.normal(0, 0.2, len(rows)), rows.index % 2
+    columns = {"protected": COLUMNS["protected"], **PRICED, "controls": ["score"]}
+    gap = figure(audit(hidden(rows), columns).groups, metric="like_for_like_gap", **BLACK)
+    assert gap["value"] == pytest.approx(extra[rows["race"] == "Black"].mean(), abs=0.03)
+
+
+def test_people_of_two_or_more_races_are_never_assessed():
+    rows = applicants(60_000, 0.5, 0, mix=[0.5, 0.2, 0.1, 0.05, 0, 0.15])
+    result = audit(hidden(rows), inferring())
+    assert figure(result.findings, group="Two or more")["status"] == "not_assessable"
+    assert np.isnan(figure(result.groups, group="Two or more", metric="impact_ratio")["value"])
+
+
 def test_small_inferred_groups_get_advice_that_can_be_followed():
     text = said(audit(hidden(applicants(1500, 1, 0, **SOUTH)), COLUMNS))
     assert "Asian or Pacific Islander" in text and "merge" not in text
@@ -109,7 +159,7 @@ def test_a_surcharge_is_told_from_place_and_from_hard_rules(surcharge):
     by_area = booked.assign(paid=0.6 * (adults["Black"] / adults.sum(axis=1)).to_numpy())
     place = figure(result.groups, subject="rate", metric="like_for_like_place_gap", **BLACK)
     assert covers(place, true_gap(by_area, "paid")) and place["low"] > 0
-    assert "for people of any race where" in said(result) and result.pairs.empty
+    assert "apart from any effect of race itself" in said(result) and result.pairs.empty
 
 
 def test_drivers_find_the_control_behind_a_gap_and_add_up_to_it():

@@ -132,7 +132,7 @@ def test_inferred_race_is_audited_over_months_and_no_name_or_zip_is_published(tm
     assert set(table(project, "2026-02", "features")["feature"]) == {"sex", "income", "debt"}
     seen_by_models = pd.read_parquet(project.work / "normalize" / "rows.parquet")
     of_race = [column for column in seen_by_models if "race" in column or "zip" in column]
-    assert of_race == ["probability:race", "place:race"]
+    assert set(of_race) == {"probability:race", "place:race", "unmatched:race"}
     preparation = json.loads((project.work / "normalize" / "preparation.json").read_bytes())
     assert "race" not in json.dumps([preparation["features"], preparation["protected"]])
 

@@ -173,6 +173,35 @@ def test_match_rates_are_told_and_a_wrong_column_is_refused():
         audit(rows.assign(surname=pd.Series(rows.index).map("id{}xq".format)), inferring())
 
 
+def test_copies_of_a_clue_are_not_default_features():
+    rows = applicants(300, 1, 0).drop(columns=["race", "chance"])
+    rows = rows.assign(
+        mailing=rows["zip"].astype(int),
+        home="1 Main St " + rows["zip"],
+        bisg_black=0.2,
+        months_at_address=rows.index % 90,
+    )
+    params = parse_params({"columns": inferring("surname", "zip")}, source="test")
+    frame = SnapshotReader(rows, params.columns, params.ingest).frame()
+    assert [name for name in frame if "feature" in name] == ["feature:months_at_address"]
+
+    own = inferring() | {"protected": {"race": {"columns": {"Black": "bisg_black"}, "rest": "X"}}}
+    params = parse_params({"columns": own}, source="test")
+    frame = SnapshotReader(rows, params.columns, params.ingest).frame()
+    assert not {"feature:surname", "feature:first_name", "feature:zip"} & set(frame)
+
+
+def test_each_month_that_models_learn_from_gets_its_own_estimate():
+    params = parse_params({"columns": inferring()}, source="test")
+    newest = SnapshotReader(applicants(500, 1, 0), params.columns, params.ingest)
+    rows = applicants(500, 1, 1, **SOUTH)
+    alone, earlier = (
+        pa.concat_tables(SnapshotReader(rows, params.columns, params.ingest, like=like))
+        for like in (None, newest)
+    )
+    assert earlier["probability:race"].equals(alone["probability:race"])
+
+
 @pytest.mark.parametrize("role", ["features", "strata"])
 def test_a_clue_can_have_no_role_that_would_publish_it(role):
     with pytest.raises(InputError, match="'zip' is under both"):

@@ -33,7 +33,10 @@ PLACE = "place:"
 """Prefix. As PROBABILITY, for someone in the same area whose name is unknown. Only for `infer`."""
 RECORDED = "recorded:"
 """Prefix. Dictionary of an estimated attribute's groups: the true group, where a row has it."""
-ESTIMATES = (PROBABILITY, PLACE, RECORDED)
+UNMATCHED = "unmatched:"
+"""Prefix. uint8, with a bit set for each of CLUES that is blank or unlisted. Only for `infer`."""
+CLUES = ("surname", "first_name", "zip")
+ESTIMATES = (PROBABILITY, PLACE, RECORDED, UNMATCHED)
 CALIBRATION_ERROR, RESIDENTS = b"calibration_error", b"residents"
 STRATUM = "stratum:"
 """Prefix. Dictionary of strings."""

@@ -17,7 +17,14 @@ from reaudit.disparity.outcome_rows import OutcomeRows, amount_rows, rate_rows
 from reaudit.disparity.people import design_effect
 from reaudit.settings.params import Params
 from reaudit.stats.means import Mean
-from reaudit.stats.proportions import Estimate, Proportion, divide, ratio_interval, with_calibration
+from reaudit.stats.proportions import (
+    USELESS_ERROR,
+    Estimate,
+    Proportion,
+    divide,
+    ratio_interval,
+    with_calibration,
+)
 
 ESTIMATED_SHARE, RESIDENT_SHARE = "estimated_share", "resident_share"
 CALIBRATION_ERROR = "calibration_error"
@@ -40,7 +47,8 @@ def estimate_figures(
                 if counts.can_never_show(Outcome(columns.subject)):
                     continue
                 own += _of_the_decision(outcome, estimated, counts, params)
-            if columns.protected[attribute].has_places and not (outcome.amount and columns.count):
+            has_places = columns.protected[attribute].has_places and estimated.shows_place
+            if has_places and not (outcome.amount and columns.count):
                 persons = rows[PERSON_CODE].to_numpy() if PERSON_CODE in rows else None
                 own += _place_figures(outcome, estimated, design_effect(persons), params)
             found += (row | {"subject": outcome.subject} for row in own)
@@ -124,6 +132,7 @@ def _place_figures(
     }
     is_area_only = not unmixing.is_told_apart.any()
     effective = sizes if is_area_only else np.fmin(divide(values.var(), within.error**2), sizes)
+    effective = effective * (is_area_only | (errors < USELESS_ERROR))
     for index in np.flatnonzero(effective / widening >= policy.min_group_size):
         key = {"group": estimated.groups[index], "reference": estimated.groups[rival]}
         key |= {"n": round(sizes[index]), "note": _AREAS * is_area_only}

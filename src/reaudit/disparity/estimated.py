@@ -44,8 +44,12 @@ class Estimated:
     """Each group's share of the adults where these people live. NaN unless race is inferred."""
     recorded: np.ndarray
     """Each row's true group where it was recorded, or −1. Empty if params name no such column."""
+    unmatched: np.ndarray
+    """As in the row schema. Empty unless race is inferred."""
     checks: Sequence[Row] = ()
-    """The rows of groups.csv that compare the estimate with those."""
+    """The rows of groups.csv that give the results of `estimate_checks`."""
+    shows_place: bool = True
+    """False where those checks found that an effect of place would be an artefact."""
 
     @classmethod
     def of(cls, rows: pa.Table, attribute: str) -> Self:
@@ -67,8 +71,10 @@ class Estimated:
             np.array([float((field.metadata or {}).get(key, absent)) for field in kind])
             for key, absent in ((schema.CALIBRATION_ERROR, 0), (schema.RESIDENTS, np.nan))
         )
-        people = Membership(chance, place)
-        return cls(attribute, kind.names, people, weight, errors, residents, recorded)
+        people, unmatched = Membership(chance, place), np.zeros(0, np.uint8)
+        if schema.UNMATCHED + attribute in names:
+            unmatched = rows[schema.UNMATCHED + attribute].to_numpy()
+        return cls(attribute, kind.names, people, weight, errors, residents, recorded, unmatched)
 
     def unmixing(self, rows: np.ndarray) -> Unmixing:
         """The regression on the rows at these positions, which must be in rising order."""

@@ -128,8 +128,17 @@ class EstimatedFit:
     @cached_property
     def _people(self) -> Membership:
         """The probabilities, updated for the controls and for an intersection's recorded parts."""
+        return self._given(self.case.group)
+
+    @cached_property
+    def _areas(self) -> np.ndarray:
+        """The probabilities without a name. They must not reveal an intersection's other parts."""
+        group = self.case.group
+        return (self._given(0 * group) if np.ptp(group) else self._people).place
+
+    def _given(self, part: np.ndarray) -> Membership:
         controls = self.case.controls
-        codes = np.column_stack([self.case.group, controls.values[:, controls.is_category]])
+        codes = np.column_stack([part, controls.values[:, controls.is_category]])
         design, owners = controls.narrow.linear
         numbers = design[:, (owners >= 0) & ~np.append(controls.narrow.is_category, True)[owners]]
         facts = sparse.hstack([np.clip(numbers, -_WILD, _WILD), indicators(codes)], "csr")
@@ -192,7 +201,8 @@ class EstimatedFit:
         rest = np.delete(members, self._fitted, axis=0).sum(axis=0)
         return EstimatedGaps(
             np.vstack([members[self._fitted], rest], dtype=float),
-            self._people.place[:, rows],
+            self._areas[:, rows],
+            self._varying(rows),
             case.outcome[rows],
             self._rule.predicted[rows],
             controls.values[rows][:, controls.is_wide],
@@ -200,6 +210,22 @@ class EstimatedFit:
             is_binary=case.measure.amount is None,
             base=0,
         )
+
+    def _varying(self, rows: np.ndarray) -> np.ndarray:
+        """[term, row]: lets each group's gap vary with its share of the area.
+
+        Each term is 0 at the group's own average share. The gap is therefore that of its typical
+        member, and not that of the mixed areas in which names say the most.
+        """
+        races, terms = len(self._estimated.groups), []
+        for index in self._fitted[1:] if self.has_places else ():
+            members, race = self._members[index, rows], index % races
+            if race != self._fitted[0] % races and members.any():
+                share = self._people.place[race, rows]
+                is_in_part = self._members[index - race : index - race + races, rows].any(axis=0)
+                typical = np.average(share, weights=members * self.case.weight[rows])
+                terms.append((members - share * is_in_part) * (share - typical))
+        return np.reshape(terms, (-1, len(rows)))
 
     def _obstacle(self, index: int, found: EstimatedGaps | None) -> str:
         if not self._groups[index]:
@@ -227,7 +253,7 @@ class EstimatedFit:
 
     @cached_property
     def _place_gaps(self) -> Mean | None:
-        if self._whole is None or not self.has_places:
+        if self._whole is None or not (self.has_places and self._estimated.shows_place):
             return None
         rows = self._compared(np.arange(len(self.case.group)))
         return self._whole.place_gaps(self._everyone.given(self.case.weight).place[:, rows])

@@ -10,7 +10,6 @@ import pyarrow as pa
 from reaudit.base import rows as schema
 from reaudit.disparity.counts import AXES
 from reaudit.disparity.estimated import Estimates, estimate_columns, estimates_of
-from reaudit.disparity.recorded_check import checked
 from reaudit.settings.columns import Columns
 
 MAX_CONTROLLED_ROWS = 200_000
@@ -85,10 +84,10 @@ class HeldRows:
         """The amounts, groups and outcomes of every row."""
         return _frame(self._amounts)
 
-    def estimates(self, level: float) -> Estimates:
+    def estimates(self) -> Estimates:
         """Every row's probabilities. They are handed over, so this can be called only once."""
         parts, self._estimates = self._estimates, []
-        return {name: checked(own, level) for name, own in estimates_of(parts).items()}
+        return estimates_of(parts)
 
     def sample(self) -> pd.DataFrame:
         """The sample of rows for like-for-like comparisons, in the file's order."""

@@ -25,7 +25,7 @@ from reaudit.disparity.regression_figures import REGRESSION_GAP, customary_fit
 from reaudit.settings.params import Params
 from reaudit.settings.policy import Policy
 from reaudit.stats.means import Mean
-from reaudit.stats.proportions import with_calibration
+from reaudit.stats.proportions import USELESS_ERROR, with_calibration
 
 
 class LikeForLike(NamedTuple):
@@ -123,8 +123,9 @@ def _figure(gap: Row, policy: Policy) -> Row:
     row["metric"] = LIKE_FOR_LIKE_GAP
     if gap["note"] or gap["n"] < MIN_ROWS:
         return row | {"note": gap["note"] or f"under {MIN_ROWS} rows"}
-    if gap.get("effective_n", np.inf) < policy.min_group_size:
+    error = gap.get("calibration_error", 0)
+    if gap.get("effective_n", np.inf) < policy.min_group_size or error >= USELESS_ERROR:
         return row | {"note": too_few(policy, is_estimated=True)}
     limits = Mean(gap["value"], gap["error"], gap["freedom"] + 1).interval(policy.level)
-    limits = with_calibration(limits, gap.get("calibration_error", 0), policy.level)
+    limits = with_calibration(limits, error, policy.level)
     return row | {name: float(value) for name, value in limits._asdict().items()}

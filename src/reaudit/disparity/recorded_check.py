@@ -50,9 +50,9 @@ def _figures(estimated: Estimated, level: float) -> Iterator[Row]:
             yield key | {"value": value, "low": value - half, "high": value + half}
 
 
-def checked(estimated: Estimated, level: float) -> Estimated:
+def against_the_record(estimated: Estimated, level: float) -> Estimated:
     """Raise a group's calibration error to the error that the record shows, if that is larger."""
-    errors, figures = estimated.errors.copy(), []
+    errors, figures = estimated.errors.copy(), [*estimated.checks]
     for row in _figures(estimated, level):
         index = estimated.groups.index(row["group"])
         if row["metric"] == GAP_RECOVERED:

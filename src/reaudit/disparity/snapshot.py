@@ -14,7 +14,9 @@ from reaudit.base.workers import Workers
 from reaudit.disparity.amounts import measure_amounts
 from reaudit.disparity.counts import Counts
 from reaudit.disparity.counts_table import counts_table
+from reaudit.disparity.estimate_checks import checked
 from reaudit.disparity.estimate_figures import estimate_figures
+from reaudit.disparity.estimated import Estimated
 from reaudit.disparity.exposure import EXPOSURE
 from reaudit.disparity.figures import figure_table
 from reaudit.disparity.groups import group_figures, stage_figures
@@ -23,6 +25,7 @@ from reaudit.disparity.labelling import checked_counts
 from reaudit.disparity.like_for_like import like_for_like
 from reaudit.disparity.local_law_144 import local_law_144
 from reaudit.disparity.non_answers import non_answer_figures, without_non_answers
+from reaudit.disparity.outcome_rows import amount_rows, rate_rows
 from reaudit.disparity.parity import gap_figures
 from reaudit.disparity.people import People
 from reaudit.disparity.scores import score_figures
@@ -68,7 +71,8 @@ def measure_snapshot(
     held = HeldRows(columns, counts_repeats)
     tallies = list((workers or Workers()).map(_tally, held.passing(parts), columns))
     tally = merge(whole for whole, _ in tallies)
-    rows, estimates = held.amounts(), held.estimates(policy.level)
+    rows = held.amounts()
+    estimates = {name: _checked(own, rows, params) for name, own in held.estimates().items()}
     count = partial(counts_table, estimates=estimates, counts_repeats=counts_repeats)
     table = count(tally, columns)
     everyone = checked_counts(table, policy)
@@ -118,6 +122,17 @@ def measure_snapshot(
         pairs=controlled.pairs,
         people=People.of(tally.ids) if tally.ids else None,
     )
+
+
+def _checked(estimated: Estimated, rows: pd.DataFrame, params: Params) -> Estimated:
+    rates, amounts = (
+        {outcome.subject: outcome.values for outcome in outcomes}
+        for outcomes in (
+            rate_rows(rows, params.columns),
+            amount_rows(rows, params.columns, params.ingest),
+        )
+    )
+    return checked(estimated, rates, amounts, params.policy.level)
 
 
 def _tally(part: pa.Table, columns: Columns) -> tuple[Tally, dict[str, Tally]]:

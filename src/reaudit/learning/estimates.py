@@ -8,19 +8,21 @@ import pyarrow as pa
 from scipy import sparse
 
 from reaudit.base import rows as schema
+from reaudit.disparity.estimate_checks import checked
 from reaudit.disparity.estimated import Estimated, Estimates, estimates_of
 from reaudit.settings.columns import Columns
 
+_LEVEL = 0.95
 _WILD = 5
 """Standardised inputs are clipped here, so that no outlier decides a person's probabilities."""
 
 
 def usable_columns(names: Iterable[str], columns: Columns) -> list[str]:
-    """The probability columns among `names` that can tell groups apart."""
+    """The columns among `names` that belong to estimates which can tell groups apart."""
     return [
         name
         for name in names
-        if name.startswith((schema.PROBABILITY, schema.PLACE))
+        if name.startswith(schema.ESTIMATES)
         and not columns.protected[schema.source_name(name)].is_area_only
     ]
 
@@ -34,10 +36,11 @@ def frame_of(table: pa.Table) -> pd.DataFrame:
 
 def estimates_in(frame: pd.DataFrame) -> Estimates:
     """Every estimated attribute of rows that came from `frame_of`."""
-    kept = (schema.PROBABILITY, schema.PLACE, schema.WEIGHT)
-    return estimates_of(
-        [pa.table({name: pa.array(frame[name]) for name in frame if name.startswith(kept)})]
-    )
+    kept = (*schema.ESTIMATES, schema.WEIGHT)
+    table = pa.table({name: pa.array(frame[name]) for name in frame if name.startswith(kept)})
+    outcomes = frame.filter([schema.LABEL, schema.DECISION]).items()
+    rates = {str(name): own.to_numpy(float, na_value=np.nan) for name, own in outcomes}
+    return {name: checked(own, rates, {}, _LEVEL) for name, own in estimates_of([table]).items()}
 
 
 def training_shares(estimated: Estimated, frame: pd.DataFrame, inputs: np.ndarray) -> np.ndarray:

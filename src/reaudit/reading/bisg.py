@@ -26,10 +26,16 @@ Found = dict[str, np.ndarray]
 
 WHITE, BLACK, HISPANIC, ASIAN = range(4)
 RACES = 6
-_TILT_SPREAD, _POWER_SPREAD = 2.0, 0.1
-"""The standard deviations of the priors on each log tilt, and on the power around 1."""
-UNMODELLED = 0.05
-"""The relative error of a gap that is allowed for shifts of names that the model lacks."""
+_POWER = 2 * RACES
+"""The position of the power among the parameters."""
+_TILT_SPREADS, _POWER_SPREAD = (2.0, 0.5), 0.1
+"""The standard deviations of the priors on each kind of log tilt, and on the power around 1."""
+UNMODELLED = np.array([*[0.05] * (RACES - 1), 1])
+"""The relative error of a gap that is allowed for shifts of names that the model lacks.
+
+Hardly any name marks out people of two or more races, so their estimate mostly picks up the errors
+of other groups. Their error is set so high that they are never assessed.
+"""
 _MAX_STEPS, _CONVERGED = 30, 0.01
 _ROWS_FOR_ERRORS = 10_000
 _RELATIVES, _FAR_MORE = 3, 10
@@ -66,7 +72,8 @@ class Population:
     names: list[str]
     """The kinds of name that the file gives."""
     parameters: np.ndarray
-    """Each race's log tilt, then the power less 1, then each kind of name's θ for each shift."""
+    """Each race's log tilt, and its further tilt where there is no ZIP code. Then come the power
+    less 1, and each kind of name's θ for each shift."""
     misspelt: dict[str, float] = field(default_factory=dict)
     """By kind of name, the share that would be listed but for how it is written."""
     errors: tuple[float, ...] = (0,) * RACES
@@ -74,7 +81,7 @@ class Population:
 
     @classmethod
     def national(cls, names: list[str]) -> Self:
-        return cls(names, np.zeros(RACES + 1 + len(names) * len(SHIFTS)))
+        return cls(names, np.zeros(_POWER + 1 + len(names) * len(SHIFTS)))
 
     @classmethod
     def fitted(cls, found: Found) -> Self:
@@ -84,9 +91,8 @@ class Population:
         does the share of unlisted names, which depends on the typing. With no name, nothing moves.
         """
         best = cls.national([clue for clue in found if clue != "zip"])
-        spreads = (
-            [_TILT_SPREAD] * RACES + [_POWER_SPREAD] + [s.spread for s in SHIFTS] * len(best.names)
-        )
+        spreads = [*np.repeat(_TILT_SPREADS, RACES), _POWER_SPREAD]
+        spreads += [shift.spread for shift in SHIFTS] * len(best.names)
         prior, is_listed = np.array(spreads) ** -2.0, _is_listed(found)
         listed = _without_repeats({clue: at[is_listed] for clue, at in found.items()})
         value, scores = best._likelihood(listed)
@@ -133,14 +139,16 @@ class Population:
 
     @cached_property
     def _by_zip(self) -> np.ndarray:
-        tilt, power = np.exp(self.parameters[:RACES, None]), 1 + self.parameters[RACES]
-        return np.asarray(tilt.astype(np.float32) * _zip_shares() ** np.float32(power))
+        tilt, without_zip = np.exp(self.parameters[:_POWER].reshape(2, RACES, 1), dtype=np.float32)
+        odds = tilt * _zip_shares() ** np.float32(1 + self.parameters[_POWER])
+        odds[:, -1:] *= without_zip
+        return np.asarray(odds)
 
     @cached_property
     def _by_name(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """For each kind of name, P(name | race) in any scale, and each shift's mean feature."""
         found = {}
-        thetas = self.parameters[RACES + 1 :].reshape(-1, len(SHIFTS))
+        thetas = self.parameters[_POWER + 1 :].reshape(-1, len(SHIFTS))
         for clue, theta in zip(self.names, thetas, strict=True):
             table = _name_table(clue)
             odds = np.exp((theta * (np.arange(RACES)[:, None] == _SHIFTED)) @ table.features)
@@ -157,12 +165,14 @@ class Population:
         chance = place * self._of_names(found)
         value = float(np.log(chance.sum(axis=0), dtype=float).sum())
         scores = self._slopes(normalised(chance), found)
-        scores[: RACES + 1] -= self._slopes(place, found, names=False)
+        scores[: _POWER + 1] -= self._slopes(place, found, names=False)
         return value, scores
 
     def _slopes(self, shares: np.ndarray, found: Found, *, names: bool = True) -> np.ndarray:
         """[parameter, row]: the gradient of each race's log odds, summed with these shares."""
-        slopes = [shares, (shares * np.log(_zip_shares().take(_zips(found), axis=1))).sum(axis=0)]
+        zips = _zips(found)
+        of_power = (shares * np.log(_zip_shares().take(zips, axis=1))).sum(axis=0)
+        slopes = [shares, shares * (zips < 0), of_power]
         for clue in self.names if names else ():
             table, at = _name_table(clue), found[clue]
             centred = (table.features - self._by_name[clue][1][:, None]).astype(np.float32)
@@ -197,7 +207,9 @@ class Population:
             own = self._slopes(np.repeat(is_own[:, None], len(people), axis=1), found)
             gradient = (own - mean) @ contrasts[race]
             variance[race] = gradient @ covariance @ gradient
-        errors = np.sqrt(variance + UNMODELLED**2) * (np.arange(RACES) != totals.argmax())
+        errors = np.sqrt(variance + UNMODELLED**2).clip(0, 1) * (
+            np.arange(RACES) != totals.argmax()
+        )
         return tuple(errors.round(3).tolist())
 
 

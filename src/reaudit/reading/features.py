@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -20,10 +21,12 @@ from reaudit.reading.layout import UNNAMED
 from reaudit.reading.limits import MAX_CATEGORIES
 from reaudit.reading.roles import Roles
 from reaudit.reading.source import Batch, Source, naming
-from reaudit.reading.survey import clue_in, survey
+from reaudit.reading.survey import clue_in, survey, words_of
 from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Ingest
 from reaudit.settings.protected import Protected
+
+_MIN_COMPARED, _MAX_COMPARED = 20, 500
 
 
 class FeatureReader:
@@ -46,18 +49,52 @@ def declared_types(settings: Ingest) -> dict[str, str]:
 
 
 def choose_features(
-    source: Source, roles: Roles, columns: Columns, account: Account
+    source: Source, roles: Roles, columns: Columns, account: Account, has_estimates: bool
 ) -> dict[str, FeatureReader]:
     """The listed features, or else every usable column with no role."""
     if columns.features is not None:
         return listed_readers(source, roles, columns.features, account)
     taken = {name_key(name) for role, name in columns.roles if role != "controls"}
     spare = [*roles.spare, *(name for name in columns.controls if name_key(name) not in taken)]
-    infers = any(protected.infer for protected in columns.protected.values())
-    if infers and (clues := list(filter(clue_in, spare))):
+    if has_estimates and (clues := _like_clues(spare, source, columns)):
         spare = [name for name in spare if name not in clues]
-        account.note(f"Names and ZIP codes are no features, so nor is {listing(clues)}.")
+        account.note(
+            "Columns that seem to hold a name, a ZIP code or an estimate of race are not used as "
+            f"features: {listing(clues)}. To use one, list the features under columns.features."
+        )
     return listed_readers(source, roles, spare, account, drops_unusable=True)
+
+
+def _like_clues(spare: list[str], source: Source, columns: Columns) -> list[str]:
+    """The columns that are headed like a clue to race, or that repeat one under `infer`."""
+    given = [name for own in columns.protected.values() if own.infer for name in own.sources]
+    found = {name: column for name in [*spare, *given] if (column := source.header.find(name))}
+    batches = RowFilter(source).batches(found.values()) if given else ()
+    texts = {
+        name: _first_texts(batch[column])
+        for batch in islice(batches, 1)
+        for name, column in found.items()
+    }
+
+    def repeats(name: str, clue: str) -> bool:
+        pairs = zip(texts.get(name, ()), texts.get(clue, ()), strict=False)
+        holds = [own in text for text, own in pairs if text and own]
+        return len(holds) >= _MIN_COMPARED and sum(holds) > 0.8 * len(holds)
+
+    return [
+        name
+        for name in spare
+        if clue_in(name)
+        or {"bisg", "bifsg"} & set(words_of(name))
+        or any(repeats(name, clue) for clue in given)
+    ]
+
+
+def _first_texts(cells: Cells) -> list[str]:
+    if cells.is_opaque:
+        return []
+    first = cells.where(np.arange(len(cells.rows)) < _MAX_COMPARED)
+    return [(text or "").lower().lstrip("0") for text in first.texts().to_pylist()]
 
 
 def listed_readers(

@@ -57,7 +57,11 @@ class Inference:
         found = self._recalled(self._first_column(batch).rows) or self._look_up(batch)
         is_unknown = np.all([at < 0 for at in found.values()], axis=0)
         people = self._population.membership(found)
-        return {
+        unmatched = np.zeros(len(is_unknown), np.uint8)
+        for clue, at in found.items():
+            bit = np.uint8(2 ** schema.CLUES.index(clue))
+            unmatched += bit * ((at < 0) | is_unlisted(clue, at))
+        return {schema.UNMATCHED: pa.array(unmatched)} | {
             prefix: as_probabilities(shares, self._groups, is_unknown)
             for prefix, shares in (
                 (schema.PROBABILITY, people.chance),

@@ -104,9 +104,13 @@ class SnapshotReader:
             self._recorded: dict[str, RecordedGroups] = {}
             if like is None:
                 self._choose_group_readers()
+            else:
+                self._estimated = {name: self._estimator(name) for name in like._estimated}
             self._features: dict[str, FeatureReader] = like._features if like else {}
             if features and like is None:
-                self._features = choose_features(self._source, self._roles, columns, self.account)
+                self._features = choose_features(
+                    self._source, self._roles, columns, self.account, bool(self._estimated)
+                )
             self._controls: dict[str, FeatureReader] = (
                 like._controls
                 if like
@@ -167,13 +171,9 @@ class SnapshotReader:
     def _choose_group_readers(self) -> None:
         """Pick each protected attribute's reader. Indicators and inference need an extra pass."""
         for name, settings in self._columns.protected.items():
-            sources = filter(None, map(self._source.header.find, settings.sources))
-            batches = (partial(self._cells, b) for b in RowFilter(self._source).batches(sources))
-            if settings.infer:
-                self._estimated[name] = Inference(name, settings.infer, batches)
-            elif not settings.columns:
+            if not settings.sources:
                 self._groups[name] = Groups(name, settings)
-            elif (built := Indicators(name, settings, Scale.of(settings, batches))).is_estimated:
+            elif isinstance(built := self._estimator(name), Inference) or built.is_estimated:
                 self._estimated[name] = built
             else:
                 self._groups[name] = built
@@ -187,6 +187,15 @@ class SnapshotReader:
                     f"{listing(both)} are each given as probabilities, which say nothing of how "
                     "they go together. Take that pair out of columns.intersections."
                 )
+
+    def _estimator(self, name: str) -> Indicators | Inference:
+        """The reader of an attribute that is built from other columns, fitted to this file."""
+        settings = self._columns.protected[name]
+        sources = filter(None, map(self._source.header.find, settings.sources))
+        batches = (partial(self._cells, b) for b in RowFilter(self._source).batches(sources))
+        if settings.infer:
+            return Inference(name, settings.infer, batches)
+        return Indicators(name, settings, Scale.of(settings, batches))
 
     def _cells(self, batch: Batch, name: str) -> Cells:
         """A column's cells, or blanks if the file lacks the column."""

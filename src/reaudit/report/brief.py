@@ -32,6 +32,7 @@ TOPICS: dict[str, list[Callable[[Facts], Iterable[Note]]]] = {
     RESPONSES: [responses.recorded],
     "A fairer model": [alternatives.notes],
     "Keep in mind": [
+        estimates.failed_checks,
         estimates.unusual_mix,
         estimates.against_the_record,
         checks.failed,

@@ -11,6 +11,7 @@ from reaudit.base.matching import JOINT
 from reaudit.base.premises import ONE_ROW_EACH
 from reaudit.base.tables import Row
 from reaudit.disclosure.cells import ROUNDED
+from reaudit.disparity.estimate_checks import UNMATCHED_GAPS
 from reaudit.disparity.estimate_figures import PLACE_GAP
 from reaudit.disparity.snapshot import Measured
 from reaudit.monitoring.month import MonthAudit
@@ -86,6 +87,7 @@ class Facts:
         """The rows of groups.csv that describe an estimate, or an effect of place."""
         groups = self.measured.groups
         is_wanted = (groups["subject"] == "") | groups["metric"].str.endswith(PLACE_GAP)
+        is_wanted |= groups["metric"].isin(UNMATCHED_GAPS)
         return list(groups[is_wanted].to_dict("records")) if is_wanted.any() else []
 
     @cached_property

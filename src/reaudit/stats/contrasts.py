@@ -25,6 +25,7 @@ from reaudit.stats.ratio_tests import Limit
 
 _LEAST_ERROR = 1e-9
 """A floor on the standard error, so that rounding error in equal amounts is not taken for a gap."""
+_EXTREME = 1e6
 _PLAUSIBLE = 2
 """The sequential test must hold under a calibration that is off by this many standard errors."""
 INFERRED_STRICTNESS = 20
@@ -168,6 +169,14 @@ class Ratio(Contrast):
 
     def p_within(self) -> np.ndarray:
         p = ratio_tests.cleared_p(self.group, self.rival, Limit(self.limit, self.sign))
+        if self.calibration_error.any():
+            # The error grows with the gap, so an extreme ratio can be the hardest to rule out.
+            extreme = Limit(_EXTREME ** -self.sign.astype(float), self.sign)
+            p = np.fmax(
+                p,
+                ratio_tests.cleared_p(self.group, self.rival, extreme)
+                * (self.calibration_error > 0),
+            )
         return np.asarray(np.minimum(p * self._pass_strictness, 1))
 
     def p_behind(self) -> np.ndarray:
@@ -241,6 +250,8 @@ class Difference(Contrast):
 
     def p_within(self) -> np.ndarray:
         p = stdtr(self._freedom, self.sign * (self.limit - self.value) / self._error_at(self.limit))
+        with np.errstate(divide="ignore"):
+            p = np.maximum(p, np.nan_to_num(stdtr(self._freedom, -1 / self.calibration_error)))
         return np.asarray(np.fmin(p, 1))
 
     def best_case(self, alpha: Any) -> np.ndarray:

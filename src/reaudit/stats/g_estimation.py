@@ -26,6 +26,8 @@ class EstimatedGaps:
     """[group, row]: each person's probabilities, given their name, ZIP code and controls."""
     unnamed: np.ndarray
     """[race, row]: the same without the name."""
+    varying: np.ndarray
+    """[term, row]: further terms, through which a group's effect may differ between areas."""
     outcome: np.ndarray
     predicted: np.ndarray
     """From the controls alone."""
@@ -79,7 +81,8 @@ class EstimatedGaps:
 
     @cached_property
     def _design(self) -> np.ndarray:
-        return self._absorbed(np.vstack([self.members, self.unnamed, self._covariates]))
+        terms = [self.members, self.unnamed, self.varying, self._covariates]
+        return self._absorbed(np.vstack(terms))
 
     @cached_property
     def _residual(self) -> np.ndarray:

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
+USELESS_ERROR = 0.5
+"""From this calibration error, any gap is plausible, so a group counts as having no people."""
+
 
 class Estimate(NamedTuple):
     value: np.ndarray
@@ -92,7 +95,8 @@ class Proportion:
     @property
     def support(self) -> np.ndarray:
         """The size compared with the minimum: rows, or an estimated group's effective size."""
-        return np.where(self.is_estimated, np.minimum(self.size, self.rows), self.rows)
+        effective = np.minimum(self.size, self.rows) * (self.calibration_error < USELESS_ERROR)
+        return np.where(self.is_estimated, effective, self.rows)
 
     def excess_variance(self, usual: np.ndarray) -> np.ndarray:
         """What must be added to the rate's usual variance: 0 unless the group is estimated."""

@@ -13,7 +13,7 @@ from reaudit.disparity.counts import ESTIMATED_FORMAT
 from reaudit.disparity.evidence.base import Evidence, Missing, UntestableError
 from reaudit.stats.contrasts import Difference
 from reaudit.stats.means import Mean, averaged
-from reaudit.stats.proportions import Estimate, divide
+from reaudit.stats.proportions import USELESS_ERROR, Estimate, divide
 from reaudit.stats.sensitivity import Side, shift_by_blanks, shift_by_ungrouped
 
 GAPS_FORMAT = 2
@@ -99,7 +99,9 @@ class Gaps(Evidence):
         # A month that is worth one person or less has no standard error, and is not pooled.
         weight = np.where(self._effective > 1, weight, 0)
         squares = np.nansum(divide(weight**2, self._effective), axis=0)
-        return np.asarray(np.minimum(np.nan_to_num(divide(weight.sum(axis=0) ** 2, squares)), rows))
+        effective = np.minimum(np.nan_to_num(divide(weight.sum(axis=0) ** 2, squares)), rows)
+        errors = np.nansum(weight * self._field("calibration_error"), axis=0)
+        return np.asarray(effective * (errors < USELESS_ERROR * weight.sum(axis=0)))
 
     @cached_property
     def sizes(self) -> GroupSizes:

@@ -27,6 +27,7 @@ _ACCESS = {
 }
 _RANKING = "the ability to rank people"
 _SAME_SHARE = 0.005
+_SLIGHT = 0.02
 _MAX_CHALLENGERS = 3
 
 
@@ -175,7 +176,19 @@ def _effects(found: "Alternatives", chosen: Row, context: Context) -> str:
     is_lower = chosen["approval_rate"] < baseline["approval_rate"] - _SAME_SHARE
     if is_lower and found.effects and found.effects.only_by_approving_fewer:
         text += " It favours fewer people overall, and no group gains significantly."
-    return text + _ACCESS[chosen["access"]].format(prose(found.attribute))
+    return text + _fallen_behind(found) + _ACCESS[chosen["access"]].format(prose(found.attribute))
+
+
+def _fallen_behind(found: "Alternatives") -> str:
+    """Name the groups that lose significantly, and end further behind their reference."""
+    effects = found.model_effects
+    lost = effects[(effects["effect"] == "worse off") & (effects["attribute"] == found.attribute)]
+    falls = (
+        f"from {row['baseline_ratio']:.2f} to {row['ratio']:.2f} for {row['group']}"
+        for row in lost.to_dict("records")
+        if row["ratio"] < min(row["baseline_ratio"], 1) - _SLIGHT
+    )
+    return f" The ratio falls {text}." if (text := listed(falls)) else ""
 
 
 def _obstacles(found: "Alternatives") -> str:

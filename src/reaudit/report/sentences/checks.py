@@ -290,7 +290,8 @@ def _told_apart(rows: list[Row], facts: Facts) -> Note:
         f"{_when(row)}, the estimate of {prose(row['attribute'])} is too weak to assess "
         f"{listed(r['group'] for r in rows)}, though {'each' if rows[1:] else 'that group'} "
         f"probably has {least} people or more.",
-        remedy=f"More data may settle this. Otherwise, add {row['premise']} to policy.assumed.",
+        remedy=f"To allow a pass without {'them' if rows[1:] else 'it'}, add {row['premise']} to "
+        "policy.assumed.",
     )
 
 

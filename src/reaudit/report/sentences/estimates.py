@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reaudit.base.metrics import LIKE_FOR_LIKE_GAP, MEAN_GAP
 from reaudit.base.tables import Row
+from reaudit.disparity.estimate_checks import MISFIT, UNMATCHED_GAPS
 from reaudit.disparity.estimate_figures import (
     ESTIMATED_SHARE,
     PLACE_GAP,
@@ -18,6 +19,7 @@ from reaudit.report.facts import Facts, Note, Rank
 from reaudit.report.problems import Problem
 from reaudit.report.sentences import names
 from reaudit.report.sentences.text import capital, count, is_defined, listed, percent, prose
+from reaudit.stats.proportions import USELESS_ERROR
 
 _FAR_MORE, _LARGE_SHARE = 5, 0.1
 """A group's share is implausible if it is large, and this many times its share of residents."""
@@ -58,6 +60,34 @@ def source(facts: Facts) -> Iterator[Note]:
         yield Note(f"The US Census tables list {listed(found)} of rows.", Rank.EVIDENCE)
 
 
+def failed_checks(facts: Facts) -> Iterator[Note]:
+    context = facts.context
+    for attribute in facts.estimated:
+        name, own = prose(attribute), {"attribute": attribute}
+        if gaps := [row for metric in UNMATCHED_GAPS for row in _figures(facts, metric, own)]:
+            row = max(gaps, key=lambda row: abs(row["value"]))
+            clue, gap = CLUE_WORDS[UNMATCHED_GAPS[row["metric"]]], abs(row["value"])
+            effect = "is not estimated" if gap >= USELESS_ERROR else "is estimated less precisely"
+            yield Note(
+                f"{capital(name)} {effect} in {context.snapshot}, because the share of people with "
+                f"no usable {clue} is {100 * gap:.0f} percentage points "
+                f"{'lower' if row['value'] > 0 else 'higher'} among those who were "
+                f"{context.about(row['subject']).audited} than among the others. That can hide "
+                "a gap.",
+                Rank.TERMINAL,
+                f"Export the {clue} for everyone, whatever their outcome.",
+            )
+        if misfits := _figures(facts, MISFIT, own):
+            yield Note(
+                f"The figures for {listed(names.people(row, context) for row in misfits)} are less "
+                "certain than usual, because the outcomes do not follow your probabilities in the "
+                "way that the estimate assumes. Their intervals are widened, or they are withheld.",
+                Rank.TERMINAL,
+                "An effect of place can cause this. To allow for one, give the names and ZIP codes "
+                "under infer instead.",
+            )
+
+
 def unusual_mix(facts: Facts) -> Iterator[Note]:
     context = facts.context
     for row in _figures(facts, RESIDENT_SHARE):
@@ -85,7 +115,7 @@ def against_the_record(facts: Facts) -> Iterator[Note]:
             shares = (f"{percent(r['value'])} for {names.people(r, context)}" for r in failed)
             yield Note(
                 f"{opening}, the estimate does not match: the share of a true gap that it would "
-                f"find is {listed(shares)}. The confidence intervals are widened for that.",
+                f"find is {listed(shares)}. Their figures are less certain, or withheld.",
                 Rank.TERMINAL,
             )
         elif checks:
@@ -128,14 +158,14 @@ def places(facts: Facts) -> Iterator[Note]:
     rows += [row for row in _figures(facts, PLACE_GAP) if _key(row) not in told]
     adverse = [row for row in rows if _how_adverse(row, facts) > _BEYOND_DOUBT]
     adverse.sort(key=lambda row: -_how_adverse(row, facts))
-    for row in adverse[:_MAX_PLACES]:
+    for at, row in enumerate(adverse[:_MAX_PLACES]):
         text = capital(_by_area(row, context))
         if context.params.columns.protected[row["attribute"]].is_area_only:
             name = prose(row["attribute"])
             yield Note(
                 f"{text}. That is a gap between areas, and not a verdict on {name}.",
                 Rank.TERMINAL,
-                "Add a surname under infer to tell race from place.",
+                "Add a surname under infer to tell race from place." * (not at),
             )
         else:
             rank = Rank.SUMMARY if facts.problems else Rank.TERMINAL
@@ -144,12 +174,12 @@ def places(facts: Facts) -> Iterator[Note]:
 
 def _by_area(row: Row, context: Context) -> str:
     protected = context.params.columns.protected[row["attribute"]]
-    whom = f" for people of any {prose(row['attribute'])}" * (not protected.is_area_only)
+    apart = f", apart from any effect of {prose(row['attribute'])} itself"
     opening = f"{names.same_controls(row, context)}, " * (row["metric"] == ALIKE_PLACE_GAP)
     return (
-        f"{opening}{names.measure_name(row, context)} was {_gap(row, context)}{whom} where "
+        f"{opening}{names.measure_name(row, context)} was {_gap(row, context)} where "
         f"{names.people(row, context)} tend to live than where "
-        f"{names.rivals(row, context, 'people')} do"
+        f"{names.rivals(row, context, 'people')} do{apart * (not protected.is_area_only)}"
     )
 
 
