@@ -230,22 +230,23 @@ def _heading(*names: str) -> None:
 
 
 def _is_fast() -> bool:
-    """The best of three, each way, on one file of a million rows with all three clues."""
-    frame = applicants(1_000_000, 0.65, 0)
+    """The median of eleven alternating runs, on one file of a million rows with all three clues."""
+    frame, is_met = applicants(1_000_000, 0.65, 0), True
     recorded = {"decision": DECISION, "protected": {"race": {"reference": "White"}}}
-    seconds: dict[str, list[float]] = {"reaudit check": [], "reaudit.audit": []}
     with tempfile.TemporaryDirectory() as scratch:
         frame.to_parquet(file := Path(scratch, "2026-01.parquet"))
-        for columns in (recorded, inferring()):
-            Path(scratch, "params.yaml").write_text(yaml.safe_dump({"columns": columns}))
-            command = ("reaudit", "check", file.name, "--params", "params.yaml")
-            seconds["reaudit check"].append(
-                min(measure(file.parent, *command).wall for _ in range(3))
-            )
-            seconds["reaudit.audit"].append(min(_timed(frame, columns) for _ in range(3)))
-    for name, (known, inferred) in seconds.items():
-        print(f"{name}: {inferred:.2f} s against {known:.2f} s, {inferred / known:.1f} times")
-    return all(inferred <= MAX_TIME_RATIO * known for known, inferred in seconds.values())
+        timers = {"reaudit check": partial(_checked, file), "reaudit.audit": partial(_timed, frame)}
+        for name, timer in timers.items():
+            runs = [[timer(recorded), timer(inferring())] for _ in range(11)]
+            known, inferred = np.median(runs, axis=0)
+            print(f"{name}: {inferred:.2f} s against {known:.2f} s, {inferred / known:.1f} times")
+            is_met &= inferred <= MAX_TIME_RATIO * known
+    return is_met
+
+
+def _checked(file: Path, columns: dict[str, Any]) -> float:
+    file.with_name("params.yaml").write_text(yaml.safe_dump({"columns": columns}))
+    return measure(file.parent, "reaudit", "check", file.name, "--params", "params.yaml").wall
 
 
 def _timed(frame: pd.DataFrame, columns: dict[str, Any]) -> float:

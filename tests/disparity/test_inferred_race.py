@@ -103,8 +103,9 @@ def test_people_with_no_zip_code_get_their_own_mix():
 def test_an_intersection_is_not_accused_of_what_place_does():
     columns = COLUMNS | {"controls": ["noise"], "intersections": [["race", "sex"]]}
     columns["protected"] = columns["protected"] | {"sex": {"reference": "M"}}
+    people = {"region": (region := ("30", "31", "60", "77")), "mix": mix_of(region)}
     for seed in range(3):
-        rows, random = applicants(6000, 0.65, seed, **SOUTH), np.random.default_rng(seed + 9)
+        rows, random = applicants(6000, 0.65, seed, **people), np.random.default_rng(seed + 9)
         rows = rows.assign(sex=random.choice(["F", "M"], 6000), noise=random.normal(size=6000))
         rows.loc[(rows["approved"] == 0) & (random.random(6000) < 0.4), "zip"] = None
         findings = audit(hidden(rows), columns).findings
@@ -113,7 +114,8 @@ def test_an_intersection_is_not_accused_of_what_place_does():
 
 
 def test_a_surcharge_that_grows_with_the_groups_share_of_the_area_is_found_in_full():
-    rows, random = residents(60_000, np.random.default_rng(0), **SOUTH), np.random.default_rng(1)
+    people = SOUTH | {"mix": mix_of("3"), "moved": 0}
+    rows, random = residents(60_000, np.random.default_rng(0), **people), np.random.default_rng(1)
     extra = (rows["race"] == "Black") * rows.pop("black_share")
     rows["rate"], rows["score"] = 5 + extra + random.normal(0, 0.2, len(rows)), rows.index % 2
     columns = {"protected": COLUMNS["protected"], **PRICED, "controls": ["score"]}

@@ -52,9 +52,9 @@ def _unmatched_gaps(estimated: Estimated, rates: Outcomes) -> Iterator[Row]:
     """
     kinds = 2 ** len(schema.CLUES)
     for subject, outcome in rates.items():
-        table = np.array(
-            [np.bincount(estimated.unmatched[outcome == side], minlength=kinds) for side in (0, 1)]
-        )
+        side = (outcome == 1).view(np.uint8) + 2 * np.isnan(outcome).view(np.uint8)
+        cells = np.bincount(kinds * side + estimated.unmatched, minlength=3 * kinds)
+        table = cells.reshape(3, kinds)[:2]
         sizes = table.sum(axis=1)
         for bit, metric in enumerate(UNMATCHED_GAPS if sizes.all() else ()):
             lacking = table @ (np.arange(kinds) >> bit & 1)

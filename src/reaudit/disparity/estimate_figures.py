@@ -77,9 +77,9 @@ def _of_the_decision(
     cells, policy = counts.overall[estimated.attribute], params.policy
     share = cells.share(Outcome(outcome.subject))
     own = [estimated.groups.index(group) for group in cells.groups]
-    weights = estimated.people.chance * estimated.weight.astype(np.float32)
-    sides = np.array([outcome.values == 1, outcome.values == 0], np.float32)
-    totals, squares = (sides @ (weights**power).T for power in (1, 2))
+    chance, weight = estimated.people.chance, estimated.weight.astype(np.float32)
+    sides = np.array([outcome.values == 1, outcome.values == 0]) * weight
+    totals, squares = sides @ chance.T, (sides * weight) @ np.square(chance).T
     mild = Proportion.of_sums(
         *np.stack([0 * totals, totals, squares], axis=-1, dtype=float)[:, own]
     )

@@ -11,8 +11,7 @@ and remains uncertain, and `Population.errors` carries that into every confidenc
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, reduce
-from operator import imul
+from functools import cache, cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -117,7 +116,7 @@ class Population:
     def membership(self, found: Found) -> Membership:
         """Each row's probabilities. Whether a name is listed at all counts as part of its place."""
         place = self._before_names(found)
-        return Membership(normalised(place * self._of_names(found)), place)
+        return Membership(normalised(self._with_names(place, found)), place)
 
     def residents(self, found: Found) -> np.ndarray:
         """Each race's share of the adults where these people live."""
@@ -130,12 +129,14 @@ class Population:
             odds = np.column_stack(
                 [1 - rare, rare + self.misspelt.get(clue, 0) * (1 - rare), 1 + 0 * rare]
             )
-            place *= odds.astype(np.float32).take(is_unlisted(clue, at) + 2 * (at < 0), axis=1)
+            _multiply(place, odds.astype(np.float32), is_unlisted(clue, at) + 2 * (at < 0))
         return normalised(place)
 
-    def _of_names(self, found: Found) -> np.ndarray:
-        factors = (self._by_name[clue][0].take(found[clue], axis=1) for clue in self.names)
-        return np.asarray(reduce(imul, factors, np.float32(1)))
+    def _with_names(self, place: np.ndarray, found: Found) -> np.ndarray:
+        chance = place.copy()
+        for clue in self.names:
+            _multiply(chance, self._by_name[clue][0], found[clue])
+        return chance
 
     @cached_property
     def _by_zip(self) -> np.ndarray:
@@ -162,7 +163,7 @@ class Population:
     def _likelihood(self, found: Found) -> tuple[float, np.ndarray]:
         """The names' log likelihood, and its gradient for each row, as [parameter, row]."""
         place = self._before_names(found)
-        chance = place * self._of_names(found)
+        chance = self._with_names(place, found)
         value = float(np.log(chance.sum(axis=0), dtype=float).sum())
         scores = self._slopes(normalised(chance), found)
         scores[: _POWER + 1] -= self._slopes(place, found, names=False)
@@ -213,9 +214,18 @@ class Population:
         return tuple(errors.round(3).tolist())
 
 
+def _multiply(shares: np.ndarray, table: np.ndarray, positions: np.ndarray) -> None:
+    """Multiply [race, row] by table[:, positions] in place, a race at a time to save memory."""
+    positions = positions.astype(np.intp, copy=False)
+    for own, factors in zip(shares, table, strict=True):
+        own *= factors.take(positions, mode="wrap")
+
+
 def is_unlisted(clue: str, positions: np.ndarray) -> np.ndarray:
     """Whether each row's name is one of ALL OTHER NAMES."""
-    return np.asarray((positions == len(census_table(clue).keys) - 1) & (clue != "zip"))
+    if clue == "zip":
+        return np.zeros(len(positions), bool)
+    return np.asarray(positions == len(census_table(clue).keys) - 1)
 
 
 def _is_listed(found: Found) -> np.ndarray:

@@ -157,4 +157,8 @@ def _has(texts: pa.Array, pattern: str) -> np.ndarray:
 
 
 def _index(texts: pa.Array, keys: pa.Array) -> np.ndarray:
-    return np.array(pc.index_in(texts, keys).fill_null(-1)) if len(texts) else np.zeros(0, int)
+    """Each text's position among the keys, or −1. Hashing the texts is quicker than the keys."""
+    coded = pc.dictionary_encode(texts, "encode")
+    found = np.full(len(coded.dictionary) + 1, -1, np.int32)
+    found[pc.index_in(keys, coded.dictionary).fill_null(-1).to_numpy()] = np.arange(len(keys))
+    return found[coded.indices.to_numpy()]
