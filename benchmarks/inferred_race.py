@@ -87,9 +87,9 @@ def _ratios(
                 means["accused"][1],
                 means["cleared"][1],
             )
-            shares = " | ".join(map("{:.0%}".format, (covered, breach, missed, accused, cleared)))
+            cells = " | ".join(map("{:.0%}".format, (covered, breach, missed, accused, cleared)))
             setting = f"{region} | {names} | {black:.0%} | {'yes' if has_place else 'no'}"
-            print(f"| {setting} | {bias:+.3f} | {plain:+.3f} | {shares} |", flush=True)
+            print(f"| {setting} | {bias:+.3f} | {plain:+.3f} | {cells} |", flush=True)
             is_met &= abs(bias) <= MAX_BIAS and covered >= MIN_COVERAGE
             is_met &= not missed and accused <= MAX_FALSE_BREACH
             is_met &= black < 0.1 or min(breach, cleared) >= MIN_USEFUL

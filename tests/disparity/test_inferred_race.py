@@ -7,6 +7,7 @@ from census_people import PRICED, applicants, inferring, loans, mix_of, resident
 from months import Months, figure, said
 
 from reaudit import InputError, audit
+from reaudit.settings.loading import parse_params
 
 SOUTH = {"region": "3", "names": "shared", "mix": mix_of("3", 0.2), "moved": 0.1}
 COLUMNS = inferring("surname", "zip")
@@ -194,6 +195,19 @@ def test_the_estimate_is_checked_against_the_rows_that_have_a_recorded_race():
     assert "In the 15,000 rows where race is recorded, the estimate matches" in said(result)
     unchecked = audit(hidden(rows), COLUMNS)
     pd.testing.assert_frame_equal(result.findings, unchecked.findings)
+
+
+def test_adding_the_check_against_the_record_is_not_called_a_new_grouping():
+    before, after = (parse_params({"columns": c}, source="") for c in (COLUMNS, COLUMNS | RECORDED))
+    assert after.changes_from(before) == {"column of recorded race": ("none", "known")}
+
+
+def test_where_everyone_is_approved_the_like_for_like_gap_in_approvals_is_cleared():
+    rows = loans(8000, 0, **SOUTH).query("approved == 1")
+    findings = audit(hidden(rows), COLUMNS | PRICED).findings
+    gap = figure(findings, subject="decision", metric="like_for_like_gap", **BLACK)
+    assert gap["status"] == "cleared"
+    assert [gap["low"], gap["high"]] == pytest.approx([0, 0], abs=1e-6)
 
 
 def test_an_estimate_that_the_record_contradicts_clears_nobody():

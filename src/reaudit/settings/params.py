@@ -87,9 +87,13 @@ class Params(Section):
         for name, protected in columns.protected.items():
             found[f"reference for {name}"] = protected.reference or "the best-off group"
             grouping = protected.model_dump(
-                exclude={"reference", "continuous", "words"}, exclude_defaults=True
+                exclude={"reference", "continuous", "words", "recorded"}, exclude_defaults=True
             )
             found[f"grouping of {name}"] = grouping or "the file's own"
+            if protected.built_names:
+                recorded = protected.recorded
+                found[f"column of recorded {name}"] = recorded and recorded.name
+                found[f"grouping of recorded {name}"] = recorded.groups if recorded else {}
         for name, amount in columns.amounts.items():
             tolerance = "the default" if amount.tolerance is None else f"{amount.tolerance:g}"
             found[f"tolerance for {name}"] = tolerance

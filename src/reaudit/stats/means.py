@@ -60,8 +60,8 @@ def averaged(parts: Mean, weight: np.ndarray) -> Mean:
         return np.where(weight.any(axis=0), np.where(weight > 0, terms, 0).sum(axis=0), np.nan)
 
     variances, freedom = (share * parts.error) ** 2, np.maximum(parts.size - 1, 1)
-    variance = total(variances)
-    pooled = np.where(variance > 0, divide(variance**2, total(variances**2 / freedom)), 1)
+    variance, most = total(variances), np.fmax(total(freedom), 1)
+    pooled = np.where(variance > 0, divide(variance**2, total(variances**2 / freedom)), most)
     return Mean(total(share * parts.value), np.sqrt(variance), pooled + 1)
 
 
