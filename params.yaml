@@ -169,8 +169,8 @@ monitor:
 
 # How rows are sampled, split and encoded for models.
 normalize:
-  # The protected column whose gap fairer models should close. By default it is the first
-  # recorded one, or the first estimated one if none is recorded.
+  # The protected column whose gap fairer models should close. By default it is that of the
+  # most serious finding, or else the first recorded one.
   mitigate: null
   # Models learn from this many recent snapshots, including the audited one.
   window: 1
@@ -358,7 +358,7 @@ measure:
   auc_to_spare: null
   # Monotonic constraints, each giving a feature's favourable direction, as in {debt: lower}.
   monotone: {}
-  # Kinds of model that may be recommended: blind, inferred, aware. `init` writes [blind].
+  # Kinds of model that may be recommended: blind, inferred or aware.
   access: [blind]
   # The share that each model approves. Default: the decision's share, or a cut-off of 0.5.
   approval_rate: null

@@ -12,20 +12,20 @@ from reaudit.alternatives.goal import Goal
 from reaudit.learning.classifiers.joint import fit_label_trees
 from reaudit.learning.classifiers.kde_trees import fit_kde_trees
 from reaudit.learning.dataset import Dataset
-from reaudit.settings.classify import Measure
+from reaudit.settings.classify import MeasureSettings
 from reaudit.settings.params import Params
 
 GOALS = {
-    "DDP ≤ 0.02": Measure(max_gap=0.02),
-    "DEO ≤ 0.06, 1 point to spare": Measure(
+    "DDP ≤ 0.02": MeasureSettings(max_gap=0.02),
+    "DEO ≤ 0.06, 1 point to spare": MeasureSettings(
         criterion="equalised_odds", max_gap=0.06, accuracy_to_spare=0.01
     ),
-    "impact ratio ≥ 0.8": Measure(),
+    "impact ratio ≥ 0.8": MeasureSettings(),
 }
 FIGURES = ["auc", "accuracy", "ddp", "deo", "impact_ratio"]
 
 
-def searched(dataset: Dataset, params: Params, measure: Measure, seed: int) -> Alternatives:
+def searched(dataset: Dataset, params: Params, measure: MeasureSettings, seed: int) -> Alternatives:
     job = model_data.job_of(dataset, params.model_copy(update={"measure": measure}), seed)
     settings, goal = params.train_fair.boosted, Goal.of(measure, params.policy)
     plain = fit_label_trees(job.train, job.grower(settings.trees))

@@ -8,9 +8,9 @@ import yaml
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from reaudit.scaffold.project import PACKAGED, new_params, packaged_graph
+from reaudit.scaffold.project import PACKAGED, packaged_graph
 from reaudit.settings.params import Params
-from reaudit.settings.template import inline, section_type
+from reaudit.settings.template import inline, render_params, section_type
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 OPENING = """# Params
@@ -67,7 +67,7 @@ def files() -> dict[Path, str]:
     return {
         CHECKOUT / "docs/reference/params.md": "\n".join(lines) + "\n",
         CHECKOUT / "dvc.yaml": packaged_graph(),
-        CHECKOUT / "params.yaml": new_params(example),
+        CHECKOUT / "params.yaml": render_params(example),
     }
 
 

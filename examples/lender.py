@@ -23,8 +23,9 @@ from scipy.special import expit, ndtr, ndtri
 
 from reaudit.base.errors import InputError
 from reaudit.reading.census_tables import census_table
-from reaudit.scaffold.project import create_project, new_params
+from reaudit.scaffold.project import create_project
 from reaudit.settings.protected import INFERRED_GROUPS
+from reaudit.settings.template import render_params
 
 CUTOFF, NEW_CUTOFF = 0.3, 0.45
 WORDS = {"female": "women", "male": "men"}
@@ -152,7 +153,7 @@ class Lender:
 
     def write(self, folder: Path) -> None:
         """A project as it stands after the last month's delivery."""
-        project = create_project(folder, new_params(self.params()))
+        project = create_project(folder, render_params(self.params()))
         for month in range(1, self.months + 1):
             file = f"{self.name(month)}.csv"
             self.snapshot(month).to_csv(project.snapshots / file, index=False)

@@ -21,7 +21,6 @@ from reaudit.learning.dataset import Preparation
 from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.registry import load_all
 from reaudit.proxies.dropping import Probed
-from reaudit.reading.account import Ingested
 from reaudit.records.selection import Selection
 from reaudit.report.context import Context
 from reaudit.report.files import model_card
@@ -110,7 +109,6 @@ def _one_row(rows: pd.DataFrame, setting: str | None) -> Row:
 def _bundle(fit: Fitted, kind: Any, work: Path, selection: Selection, params: Params) -> Exported:
     stored = work / "normalize" / "preparation.json"
     preparation = Preparation.model_validate_json(stored.read_bytes())
-    ingested = Ingested.model_validate_json((work / "ingest" / "ingested.json").read_bytes())
     grouping = params.columns.protected[preparation.attribute]
     manifest = Manifest(
         kind=kind,
@@ -119,7 +117,7 @@ def _bundle(fit: Fitted, kind: Any, work: Path, selection: Selection, params: Pa
         preparation=preparation,
         ingest=params.ingest,
         id=params.columns.id,
-        dates=[name for name, kind in ingested.feature_types.items() if kind == "date"],
+        dates=preparation.dates,
         grouping=Protected() if preparation.is_estimated else grouping,
         protected={
             name: given

@@ -55,7 +55,7 @@ def _with_challengers(found: Alternatives, stage: Stage) -> Alternatives:
         rows=file.metadata.num_rows,
         labelled=_labelled(file, stage),
         columns=params.columns,
-        mitigate=params.normalize.mitigate,
+        attribute=stage.attribute(),
         min_size=params.policy.min_group_size,
         seed=params.seed,
     )

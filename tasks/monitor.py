@@ -5,10 +5,12 @@ import pyarrow.parquet as pq
 from reaudit.base import rows as schema
 from reaudit.disparity.estimated import estimates_of
 from reaudit.disparity.snapshot import Measured
+from reaudit.learning.dataset import mitigated_attribute
+from reaudit.monitoring.focus import most_serious_attribute
 from reaudit.monitoring.month import audit_month
 from reaudit.monitoring.population import IngestedRows
 from reaudit.tasks.results import read_result, write_result
-from reaudit.tasks.stage import Stage
+from reaudit.tasks.stage import ATTRIBUTE, Stage
 
 
 def run(stage: Stage) -> None:
@@ -26,3 +28,7 @@ def run(stage: Stage) -> None:
         rows=IngestedRows(parts, file.metadata.num_rows, estimates_of([file.read(others)])),
     )
     write_result(stage.out, month)
+    columns = stage.params.columns
+    wanted = stage.params.normalize.mitigate or most_serious_attribute(month.statuses, columns)
+    attribute = mitigated_attribute(names, columns, wanted)
+    (stage.out / ATTRIBUTE).write_text(attribute, "utf-8")

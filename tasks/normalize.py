@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from reaudit.base import rows as schema
 from reaudit.disparity.labelling import believed_labels, label_and_decision_rows, who_is_labelled
+from reaudit.learning.copies import protected_copies
 from reaudit.learning.dataset import (
     CannotApply,
     Preparation,
@@ -20,14 +21,17 @@ from reaudit.learning.dataset import (
     prepare,
     split_unlabelled,
     too_few_to_judge,
+    with_answers_only,
 )
 from reaudit.learning.estimates import estimates_in, frame_of, usable_columns
 from reaudit.learning.sampling import Census, sample
 from reaudit.learning.summary import Normalized
+from reaudit.reading.account import Ingested
 from reaudit.settings.columns import Columns
 from reaudit.tasks.normalized import BY_GROUP, UNLABELLED, save_rows
 from reaudit.tasks.results import write_result
-from reaudit.tasks.stage import TRAINING, Stage
+from reaudit.tasks.stage import LEAKS, TRAINING, Stage
+from reaudit.validation.leaks import leaking_features
 
 Keep = Callable[[pa.Table], np.ndarray]
 """Returns a mask of the rows to keep."""
@@ -58,6 +62,9 @@ def run(stage: Stage) -> None:
     census, frame = drawn(has_label if can_train else None)
     if not can_train:
         frame = frame.drop(columns=schema.LABEL, errors="ignore")
+    # Without labels there is no search, and the proxies' screening needs recorded groups.
+    if can_train or schema.GROUP + stage.attribute() in frame:
+        settings = settings.model_copy(update={"mitigate": stage.attribute()})
     try:
         frame, preparation = prepare(
             frame,
@@ -65,10 +72,12 @@ def run(stage: Stage) -> None:
             settings,
             seed=seed,
             min_people=stage.params.report.suppress_below,
+            copies=protected_copies(with_answers_only(frame, stage.params.columns)),
         )
     except CannotApply as obstacle:
         stage.skip(str(obstacle))
         return
+    preparation = _with_cautions(preparation, frame, stage)
     save_rows(frame, stage.out / "rows.parquet")
     everyone = [frame]
     if census.rows < total:
@@ -93,12 +102,24 @@ def run(stage: Stage) -> None:
         groups=preparation.groups,
         groups_left_out=_left_out(frame, census, preparation, stage.params.columns),
         snapshots=snapshots,
-        features=list(map(schema.source_name, preparation.features.types)),
+        features=preparation.names,
         encoded_columns=len(preparation.features.sources),
         labelled=labelled,
         is_estimated=preparation.is_estimated,
+        copies=preparation.copies,
     )
     write_result(stage.out, summary)
+
+
+def _with_cautions(preparation: Preparation, frame: pd.DataFrame, stage: Stage) -> Preparation:
+    """Add the features that are dates, and those that leak the label here or in the checks."""
+    ingested = Ingested.model_validate_json(stage.input("ingest", "ingested.json").read_bytes())
+    leaks = {*json.loads(stage.input("validate", LEAKS).read_bytes()), *leaking_features(frame)}
+    found = {
+        "dates": [name for name, kind in ingested.feature_types.items() if kind == "date"],
+        "leaks": [name for name in preparation.names if name in leaks],
+    }
+    return preparation.model_copy(update=found)
 
 
 def _left_out(

@@ -12,6 +12,8 @@ from reaudit.settings.params import Params
 
 SKIPPED = "skipped.txt"
 DEVICE = "device.txt"
+LEAKS, ATTRIBUTE = "leaks.json", "attribute.txt"
+"""All that the models need from validate and from monitor, so that they stay cached otherwise."""
 TRAINING = "training"
 """The part of normalize that is skipped where the test rows could not judge trees or networks."""
 
@@ -39,6 +41,10 @@ class Stage:
 
     def plan(self) -> Plan:
         return Plan.model_validate_json(self.input("select", "stages.json").read_bytes())
+
+    def attribute(self) -> str:
+        """The protected column whose gap a fairer model should close."""
+        return self.input("monitor", ATTRIBUTE).read_text("utf-8")
 
     def progress(self, message: str) -> None:
         print(f"  {message}", flush=True)

@@ -1,5 +1,6 @@
 """Checks the ingested rows: by their roles, against the last snapshot, and as the user asks."""
 
+import json
 from dataclasses import asdict
 
 import pandas as pd
@@ -12,11 +13,11 @@ from reaudit.reading.account import Ingested
 from reaudit.records.history import History
 from reaudit.tasks.ingest import require_unchanged
 from reaudit.tasks.results import write_result
-from reaudit.tasks.stage import Stage
+from reaudit.tasks.stage import LEAKS, Stage
 from reaudit.validation import changes
 from reaudit.validation.bounded import BoundedRows
 from reaudit.validation.engine import run_suite
-from reaudit.validation.leaks import check_leaks
+from reaudit.validation.leaks import check_leaks, leaking_features
 from reaudit.validation.own_checks import run_own_checks
 from reaudit.validation.profile import ColumnTally, Profile
 from reaudit.validation.repeats import SeenIds
@@ -47,8 +48,9 @@ def run(stage: Stage) -> None:
     results += run_suite(list(role_suite(list(frame), columns, settings)), frame)
     if columns.id:
         results.append(ids.check(columns.id, settings.repeated_id))
+    leaks = leaking_features(frame)
     if columns.label:
-        results.append(check_leaks(frame, settings.label_leak))
+        results.append(check_leaks(leaks, settings.label_leak))
     if settings.checks:
         path, reading = root / file.path, stage.params.ingest
         results += run_own_checks(settings.checks, path, tally.rows, columns, reading)
@@ -60,6 +62,7 @@ def run(stage: Stage) -> None:
         stage.progress(f"warning: {warning}")
     write_result(stage.out, Validated(summary, published.CHECKS.of(map(asdict, results))))
     (stage.out / PROFILE).write_text(profile.model_dump_json(indent=1), "utf-8")
+    (stage.out / LEAKS).write_text(json.dumps(leaks), "utf-8")
     (stage.out / "passed").write_bytes(b"passed\n")
 
 

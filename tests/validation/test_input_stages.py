@@ -19,7 +19,7 @@ from reaudit.report.sections import data_quality
 from reaudit.settings.loading import parse_params
 from reaudit.tasks import ingest, normalize, validate
 from reaudit.tasks.report import read_unless_skipped
-from reaudit.tasks.stage import Stage
+from reaudit.tasks.stage import ATTRIBUTE, Stage
 from reaudit.validation.summary import Validated
 
 COLUMNS = {"label": {"name": "hired", "favourable": ["yes"]}, "protected": {"sex": {}}}
@@ -41,6 +41,7 @@ class Months:
         out = self.stage("select").out
         (out / "snapshot.json").write_text(selection.model_dump_json())
         (out / "history.json").write_text(self.history.model_dump_json())
+        (self.stage("monitor").out / ATTRIBUTE).write_text("")
         return path
 
     def stage(self, name):

@@ -38,7 +38,7 @@ def deployed_on_snapshot(
     rows: int,
     labelled: Labelled,
     columns: Columns,
-    mitigate: str | None,
+    attribute: str,
     min_size: int,
     seed: int,
 ) -> Contender | None:
@@ -50,8 +50,6 @@ def deployed_on_snapshot(
     sampled = [batch.filter(rng.random(len(batch)) < MAX_ROWS / rows) for batch in batches]
     frame = with_answers_only(frame_of(pa.Table.from_batches(sampled)), columns)
     groupings = groupings_of(frame, columns)
-    present = [name for name in columns.protected if name in groupings]
-    attribute = mitigate or min(present, key=lambda name: groupings[name].is_estimated, default="")
     if attribute not in groupings or not is_mostly_decided(frame):
         return None
     outcome = frame.reindex(columns=[schema.LABEL])[schema.LABEL].fillna(UNKNOWN).to_numpy(int)

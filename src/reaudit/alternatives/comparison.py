@@ -95,6 +95,17 @@ class Alternatives:
         """The chosen model's row, if the test rows confirm that it is fairer."""
         return _marked(self.models, "recommended")
 
+    @property
+    def one_per_method(self) -> list[Row]:
+        """Each method's chosen or baseline setting, or else its fairest on validation rows."""
+        models = self.models.assign(chosen=False) if self.chosen is None else self.models
+        ranked = models.assign(
+            passed_over=~(models["chosen"] | models["baseline"]),
+            unusable=models["flaw"] != "",
+            other_aim=models["criterion"] != self.goal.criterion,
+        ).sort_values(["passed_over", "unusable", "other_aim", "validation_gap"])
+        return list(ranked.drop_duplicates("model").sort_index().to_dict("records"))
+
     def with_challengers(
         self, baseline: Contender, name: str, columns: Columns, policy: Policy, seed: int
     ) -> Self:

@@ -34,15 +34,16 @@ def init(
     """Create a new audit project in DIR."""
     import yaml
 
-    from reaudit.scaffold.project import PACKAGED, create_project, new_params
+    from reaudit.scaffold.project import PACKAGED, create_project
     from reaudit.settings.columns import UNCONFIRMED
+    from reaudit.settings.template import render_params
 
     if example and file:
         raise InputError("Give --example or --from, not both.")
     if (label and not file) or (favourable and not label):
         raise InputError("--favourable needs --label, and --label needs --from.")
     if example:
-        text = new_params(yaml.safe_load((PACKAGED / "example.yaml").read_bytes()))
+        text = render_params(yaml.safe_load((PACKAGED / "example.yaml").read_bytes()))
     else:
         from reaudit.scaffold.drafting import blank_draft, draft_params
 
@@ -51,7 +52,7 @@ def init(
             if file
             else blank_draft()
         )
-        text = new_params(draft.values, draft.comments)
+        text = render_params(draft.values, draft.comments)
     create_project(folder, text, example=example)
     steps = [f"In {folder}, run: reaudit run"]
     if not example:

@@ -89,6 +89,17 @@ class Preparation(BaseModel):
     continuous: bool
     is_estimated: bool = False
     """Whether `attribute` is known only as probabilities, so that no row has a group."""
+    copies: dict[str, str] = {}
+    """The columns that are not features because they repeat a protected one, and which."""
+    dates: list[str] = []
+    """The features that are dates, and are held as numbers of days."""
+    leaks: list[str] = []
+    """The features from which the label can almost be read."""
+
+    @property
+    def names(self) -> list[str]:
+        """The user's name for each feature."""
+        return list(map(schema.source_name, self.features.types))
 
     @property
     def without_features(self) -> Self:
@@ -144,6 +155,13 @@ class Dataset:
     def part(self, split: str) -> pd.DataFrame:
         return self.frame[self.frame[schema.SPLIT] == split]
 
+    @property
+    def everyone(self) -> pd.DataFrame:
+        """The rows of all splits, with a label or without."""
+        if self.unlabelled is None:
+            return self.frame
+        return pd.concat([self.frame, self.unlabelled], ignore_index=True)
+
     def applicants(self, split: str) -> tuple[Rows, pd.DataFrame]:
         """Everyone in a split, with a label or without."""
         rows, frame = getattr(self, split), self.part(split)
@@ -165,14 +183,21 @@ MAX_ENCODED_COLUMNS = 2_500
 
 
 def prepare(
-    frame: pd.DataFrame, columns: Columns, settings: Normalize, *, seed: int, min_people: int = 1
+    frame: pd.DataFrame,
+    columns: Columns,
+    settings: Normalize,
+    *,
+    seed: int,
+    min_people: int = 1,
+    copies: dict[str, str] | None = None,
 ) -> tuple[pd.DataFrame, Preparation]:
     """Split ingested rows and fit their encoding. Pass both results to `Dataset.encode`.
 
     Rows still without a label are left out. Where the labelled rows cannot train a classifier,
     all rows are kept and none has a label, so that work which needs no label can go on.
 
-    The encoding, which an export holds, names no value of fewer than `min_people` people.
+    The encoding, which an export holds, names no value of fewer than `min_people` people. It
+    leaves out the `copies` of protected columns.
     """
     attribute = mitigated_attribute(frame, columns, settings.mitigate)
     is_estimated = schema.GROUP + attribute not in frame
@@ -182,13 +207,16 @@ def prepare(
         )
     frame = with_answers_only(_with_usable_labels(frame, settings), columns)
     features = [name for name in frame if name.startswith(schema.FEATURE)]
+    features = [name for name in features if schema.source_name(name) not in (copies or {})]
     protected = [name for name in frame if name.startswith(schema.PROTECTED)]
     if is_estimated and schema.LABEL not in frame:
         raise CannotApply(NEEDS_LABELS)
     sizes = _sizes(frame, attribute, columns)
     groups = sorted(sizes.index[sizes >= settings.min_group_rows])
     if not features:
-        raise CannotApply("there are no feature columns")
+        raise CannotApply(
+            "every feature repeats a protected column" if copies else "there are no feature columns"
+        )
     if len(frame) < settings.min_rows:
         raise CannotApply(f"{len(frame):,} rows are too few; models need {settings.min_rows:,}")
     if len(groups) < 2:
@@ -211,6 +239,7 @@ def prepare(
         groups=groups,
         continuous=columns.protected[attribute].continuous,
         is_estimated=is_estimated,
+        copies=copies or {},
     )
 
 

@@ -1,5 +1,7 @@
 """What the report says about the rows that models saw."""
 
+from dataclasses import field
+
 from pydantic.dataclasses import dataclass
 
 from reaudit.disparity.counts import Labelled
@@ -24,3 +26,5 @@ class Normalized:
     labelled: Labelled
     is_estimated: bool = False
     """Whether `attribute` is known only as probabilities."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """The columns that are not features because they repeat a protected one, and which."""

@@ -49,8 +49,8 @@ def find_proxies(attribute: str, dataset: Dataset, max_rows: int, seed: int) -> 
     features lose on validation rows when it is shuffled; `all`; `leading`, the few that lose
     most, which finds features that tell only in combination; and `rest`, all but those.
     """
-    rng, frame = np.random.default_rng(seed), dataset.frame
-    features = frame[[part.column for part in dataset.preparation.features.parts]]
+    rng, frame = np.random.default_rng(seed), dataset.everyone
+    features = frame[[name for name in frame if name.startswith(schema.FEATURE)]]
     split = frame[schema.SPLIT].to_numpy()
     codes, groups = pd.factorize(frame[schema.GROUP + attribute].astype("str"), sort=True)
     weight = frame.get(schema.WEIGHT, pd.Series(1.0, frame.index)).to_numpy(float)

@@ -3,10 +3,8 @@
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
 from pathlib import Path
 from string import Template
-from typing import Any
 
 import yaml
 
@@ -16,7 +14,6 @@ from reaudit.base.project import Project
 from reaudit.records.storage import write_atomically
 from reaudit.settings.classify import TrainFair
 from reaudit.settings.represent import Represent
-from reaudit.settings.template import render_params
 
 PACKAGED = Path(__file__).parent
 SUPPORT_FILES = {
@@ -27,11 +24,6 @@ SUPPORT_FILES = {
     ".gitignore": "gitignore",
 }
 """Each project file's source in templates/."""
-
-
-def new_params(values: Mapping[str, Any], comments: Mapping[str, str] | None = None) -> str:
-    """Render a new params.yaml. Unlike the key's default, it allows only models of blind access."""
-    return render_params({"measure": {"access": ["blind"]}, **values}, comments)
 
 
 def create_project(folder: Path, params_text: str, example: bool = False) -> Project:

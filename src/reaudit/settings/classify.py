@@ -119,8 +119,8 @@ class MeasureSettings(Section):
     """How much AUC a fairer model may give up, if the baseline has a score. Default: no limit."""
     monotone: dict[Name, Literal["higher", "lower"]] = {}
     """Monotonic constraints, each giving a feature's favourable direction, as in {debt: lower}."""
-    access: list[Access] = Field(["blind", "inferred"], min_length=1)
-    """Kinds of model that may be recommended: blind, inferred, aware. `init` writes [blind]."""
+    access: list[Access] = Field(["blind"], min_length=1)
+    """Kinds of model that may be recommended: blind, inferred or aware."""
     approval_rate: Share | None = None
     """The share that each model approves. Default: the decision's share, or a cut-off of 0.5."""
     champion: str | None = None

@@ -9,8 +9,8 @@ from reaudit.settings.section import Section, Share
 
 class Normalize(Section):
     mitigate: str | None = None
-    """The protected column whose gap fairer models should close. By default it is the first
-    recorded one, or the first estimated one if none is recorded."""
+    """The protected column whose gap fairer models should close. By default it is that of the
+    most serious finding, or else the first recorded one."""
     window: int = Field(1, ge=1, le=120)
     """Models learn from this many recent snapshots, including the audited one."""
     validation: Share = 0.2

@@ -41,8 +41,11 @@ STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "classify": ("classify",),
     "probe": ("probe", "classify", "seed"),
     "study": ("study", "represent", "classify", "columns", "normalize", "seed", "compute.device"),
-    "measure": ("measure", "columns", "normalize.mitigate", "policy", "seed"),
-    "monitor": ("columns", "ingest", "policy", "monitor", "report.suppress_below", "seed"),
+    "measure": ("measure", "columns", "policy", "seed"),
+    "monitor": (
+        *("columns", "ingest", "policy", "monitor"),
+        *("normalize.mitigate", "report.suppress_below", "seed"),
+    ),
     "report": (*(n for n in Params.model_fields if n not in WHERE_AND_WHEN), "compute.device"),
 }
 

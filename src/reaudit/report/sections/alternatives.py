@@ -1,13 +1,11 @@
 """The report's section on fairer models."""
 
-from typing import Any
-
 import pandas as pd
 from markupsafe import Markup
 
 from reaudit.alternatives.comparison import Alternatives
 from reaudit.alternatives.effects import UNCLEAR
-from reaudit.alternatives.goal import GAP_NAMES, Goal
+from reaudit.alternatives.goal import GAP_NAMES
 from reaudit.report.charts.frontier import MEANINGS, frontier_chart, ranking_chart, title_of
 from reaudit.report.context import Context
 from reaudit.report.pages.rendering import render
@@ -44,7 +42,7 @@ def section(found: Alternatives, context: Context, *, is_cleared: bool = False) 
                 or row["widened"]
             )
         ],
-        methods=_one_per_method(models, goal),
+        methods=found.one_per_method,
     )
 
 
@@ -64,19 +62,9 @@ def every_model(found: Alternatives, context: Context) -> Markup:
         charts=list(filter(None, charts)),
         title_of=title_of,
         meanings=MEANINGS,
-        methods=_one_per_method(models, goal),
+        methods=found.one_per_method,
     )
 
 
 def _models(found: Alternatives) -> pd.DataFrame:
     return found.models.assign(chosen=False) if found.chosen is None else found.models
-
-
-def _one_per_method(models: pd.DataFrame, goal: Goal) -> list[dict[str, Any]]:
-    """The chosen or baseline setting, else the usable one that is fairest on validation rows."""
-    ranked = models.assign(
-        passed_over=~(models["chosen"] | models["baseline"]),
-        unusable=models["flaw"] != "",
-        other_aim=models["criterion"] != goal.criterion,
-    ).sort_values(["passed_over", "unusable", "other_aim", "validation_gap"])
-    return ranked.drop_duplicates("model").sort_index().to_dict("records")

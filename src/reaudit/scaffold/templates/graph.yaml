@@ -24,7 +24,11 @@ stages:
     outs: [data/work/count]
   normalize:
     cmd: python -m reaudit.tasks normalize
-    deps: [data/work/ingest, data/work/validate/passed]
+    deps:
+      - data/work/ingest
+      - data/work/validate/passed
+      - data/work/validate/leaks.json
+      - data/work/monitor/attribute.txt
     params: [data/work/select/stages.json: [fingerprints.normalize]]
     outs: [data/work/normalize]
   represent:
@@ -61,6 +65,7 @@ stages:
     deps:
       - data/work/select/snapshot.json
       - data/work/ingest
+      - data/work/monitor/attribute.txt
       - data/work/normalize
       - data/work/classify
       - data/work/train_fair
