@@ -39,7 +39,7 @@ stages:
       params: [data/work/select/stages.json: ["fingerprints.${item}"]]
       outs: ["data/work/represent/${item}": {push: false}]
   train_fair:
-    foreach: [kde, mutual_information, boosted]
+    foreach: [kde, mutual_information, boosted, adjusted_score]
     do:
       cmd: python -m reaudit.tasks train_fair ${item}
       deps: [data/work/normalize]

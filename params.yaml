@@ -101,8 +101,10 @@ validation:
   blank_column: warn
   # An id occurs in several rows.
   repeated_id: warn
-  # A single feature reveals the label.
+  # A single feature reveals the label. No model is then recommended.
   label_leak: warn
+  # Features that nearly give the label away, but that really are known before the decision.
+  not_leaks: []
   # A column of the previous snapshot is absent.
   column_gone: warn
   # A column that had values is now blank.
@@ -331,6 +333,8 @@ train_fair:
       others: hold
       # The number of candidates for each criterion, from nearly unconstrained to the fairest.
       points: 16
+      # The same for kde_trees_limited, the variant that reverses no feature. 0 switches it off.
+      limited_points: 24
       # The number of additional boosting rounds with the fairness penalty.
       rounds: 160
       # The kernel's bandwidth, in log-odds. Only scores about this close to the cut-off move.
@@ -343,6 +347,14 @@ train_fair:
     folds: 3
     # Also train KDE classifiers on the trees' out-of-fold scores. Needs folds.
     kde_head: true
+  # Your deployed score, with part of some features' effect taken out.
+  adjusted_score:
+    # Whether to run this method.
+    enabled: true
+    # The features whose effect may be taken out. Default: any that the score seems to use.
+    features: null
+    # The number of steps from the deployed score to its fairest adjustment.
+    points: 16
 
 # The search for a fairer model.
 measure:
@@ -360,6 +372,8 @@ measure:
   monotone: {}
   # Kinds of model that may be recommended: blind, inferred or aware.
   access: [blind]
+  # Whether a model that reverses or exaggerates a feature's effect may be recommended.
+  allow_reversed_features: false
   # The share that each model approves. Default: the decision's share, or a cut-off of 0.5.
   approval_rate: null
   # The folder of an exported model, inside the project, to score on each snapshot.

@@ -15,6 +15,7 @@ from reaudit.alternatives.reasons import with_passing
 from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.base.tables import Row
+from reaudit.learning.classifiers.points import Scale, with_own_features
 from reaudit.learning.classifiers.registry import load_candidates
 from reaudit.learning.classifiers.trees import standalone
 from reaudit.learning.dataset import Preparation
@@ -33,25 +34,27 @@ from reaudit.tasks.results import read_result
 def pick_model(
     work: Path, selection: Selection, params: Params, method: str | None, setting: str | None
 ) -> tuple[Exported, str]:
-    """The model and its card. With no method, the recommended one."""
+    """The model and its card. With no method, the one that is recommended or needs a trial."""
     found = read_result(work / "measure", Alternatives)
     models = found.models[found.models["model"] != "deployed"]
     headline = search_result(found, Context(selection.snapshot.name, params))
     if models.empty:
         raise InputError(f"There is no model to export. {headline}")
     if method is None and setting is None:
-        if found.recommended is None:
+        if found.proposed is None:
             raise InputError(
                 f"No model is recommended. {headline} To export one all the same, "
                 "name it as models.csv does: reaudit export MODEL --setting SETTING"
             )
-        method, setting = found.recommended["model"], found.recommended["setting"]
+        method, setting = found.proposed["model"], found.proposed["setting"]
     row = _one_row(_one_of(models, "model", method), setting)
     fit = next(
         f for f in load_candidates(work) if (f.method, f.setting) == (method, row["setting"])
     )
     fit = replace(standalone(fit), threshold=row["threshold"], flaw=row["flaw"])
     exported = _bundle(fit, "model", work, selection, params)
+    if fit.form == "points":
+        exported = _as_adjustment(exported, params)
     if exported.stands_alone:
         only = [(schema.SPLIT, "==", "validation")]
         path = work / "normalize" / "rows.parquet"
@@ -61,6 +64,22 @@ def pick_model(
         rows = exported.manifest.preparation.encode(frame)
         exported = replace(exported, fit=with_passing(fit, rows))
     return exported, model_card.of_model(exported, row, found, params)
+
+
+def _as_adjustment(exported: Exported, params: Params) -> Exported:
+    """Make it read the deployed score, with its codes for no score, and the adjusted features."""
+    decision, ingest = params.columns.decision, params.ingest
+    assert decision is not None
+    fit, preparation = with_own_features(exported.fit, exported.manifest.preparation)
+    # models.csv gives the threshold on the side of the user's own score.
+    fit = replace(fit, threshold=Scale.of(fit.weights).sign * fit.threshold)
+    blanks = {decision.name: [*ingest.missing_in.get(decision.name, []), *decision.unknown]}
+    changed = {
+        "preparation": preparation,
+        "score": decision.name,
+        "ingest": ingest.model_copy(update={"missing_in": ingest.missing_in | blanks}),
+    }
+    return Exported(exported.manifest.model_copy(update=changed), fit)
 
 
 def pick_representation(

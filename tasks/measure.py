@@ -10,9 +10,11 @@ from reaudit.alternatives.champion import Champion, score_champion
 from reaudit.alternatives.comparison import Alternatives, compare_models
 from reaudit.alternatives.exported import BATCH_ROWS, Exported
 from reaudit.alternatives.goal import Goal
+from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.disparity.counts import Labelled
 from reaudit.disparity.labelling import label_and_decision_rows, who_is_labelled
+from reaudit.learning.classifiers.adjusted_score import STAND_IN
 from reaudit.learning.classifiers.registry import load_candidates
 from reaudit.learning.estimates import usable_columns
 from reaudit.records.hashing import sha256_of
@@ -24,11 +26,11 @@ from reaudit.tasks.stage import TRAINING, Stage
 def run(stage: Stage) -> None:
     params = stage.params
     goal = Goal.of(params.measure, params.policy)
-    if reason := stage.skipped("classify"):
-        found = Alternatives(goal, obstacle=reason)
+    fits = load_candidates(stage.input())
+    if not (count := sum(fit.form != STAND_IN for fit in fits)):
+        found = Alternatives(goal, obstacle=stage.skipped("classify"))
     else:
-        fits = load_candidates(stage.input())
-        stage.progress(f"comparing {len(fits)} models")
+        stage.progress(f"comparing {count} models")
         dataset = load_dataset(stage, with_unlabelled=True, with_estimates=True)
         found = compare_models(
             fits,
@@ -50,10 +52,13 @@ def _with_challengers(found: Alternatives, stage: Stage) -> Alternatives:
     params, file = stage.params, pq.ParquetFile(stage.input("ingest", "rows.parquet"))
     names = [name for name in file.schema_arrow.names if name.startswith(challengers.READS)]
     names += usable_columns(file.schema_arrow.names, params.columns)
+    labelled = _labelled(file, stage)
+    if labelled == "favoured" and schema.SCORE not in names:
+        names += [name for name in file.schema_arrow.names if name.startswith(schema.FEATURE)]
     deployed = challengers.deployed_on_snapshot(
         file.iter_batches(columns=names),
         rows=file.metadata.num_rows,
-        labelled=_labelled(file, stage),
+        labelled=labelled,
         columns=params.columns,
         attribute=stage.attribute(),
         min_size=params.policy.min_group_size,

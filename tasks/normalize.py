@@ -114,7 +114,8 @@ def run(stage: Stage) -> None:
 def _with_cautions(preparation: Preparation, frame: pd.DataFrame, stage: Stage) -> Preparation:
     """Add the features that are dates, and those that leak the label here or in the checks."""
     ingested = Ingested.model_validate_json(stage.input("ingest", "ingested.json").read_bytes())
-    leaks = {*json.loads(stage.input("validate", LEAKS).read_bytes()), *leaking_features(frame)}
+    leaks = json.loads(stage.input("validate", LEAKS).read_bytes())
+    leaks += leaking_features(frame, stage.params.validation.not_leaks)
     found = {
         "dates": [name for name, kind in ingested.feature_types.items() if kind == "date"],
         "leaks": [name for name in preparation.names if name in leaks],

@@ -48,7 +48,7 @@ def run(stage: Stage) -> None:
     results += run_suite(list(role_suite(list(frame), columns, settings)), frame)
     if columns.id:
         results.append(ids.check(columns.id, settings.repeated_id))
-    leaks = leaking_features(frame)
+    leaks = leaking_features(frame, settings.not_leaks)
     if columns.label:
         results.append(check_leaks(leaks, settings.label_leak))
     if settings.checks:

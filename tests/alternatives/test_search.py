@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from reaudit.alternatives.comparison import compare_models
 from reaudit.alternatives.goal import Goal
-from reaudit.alternatives.judging import threshold_for
+from reaudit.learning.classifiers.corrections import threshold_for
 from reaudit.learning.classifiers.registry import train_fair
 from reaudit.learning.classifiers.scoring import decide, score
 from reaudit.learning.dataset import Dataset, prepare

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from reaudit.alternatives.exported import BATCH_ROWS, Exported
@@ -37,22 +36,24 @@ def apply_to(
             f"{exported.fit.name} can give no reasons: they come from blind trees, such as "
             "kde_trees or boosted. Export one, or leave out --reasons."
         )
+    score, table = f"{schema.SCORE}:{manifest.score}", exported.points_table
     tables = read_features(
         data,
-        exported.types,
+        exported.types | ({score: "number"} if manifest.score else {}),
         ingest or _reading_of(exported, data),
         id=manifest.id,
         groups=exported.groups,
         protected=exported.protected,
     )
-    for batch in (batch for table in tables for batch in table.to_batches(BATCH_ROWS)):
-        frame = batch.to_pandas()
+    for batch in (batch for part in tables for batch in part.to_batches(BATCH_ROWS)):
+        frame = batch.to_pandas().rename(columns={score: schema.SCORE})
         if unfamiliar is not None:
             unfamiliar.update(exported.unfamiliar(frame))
         keys, values = frame.filter([schema.ROW, schema.ID]), exported.apply(frame)
         if manifest.kind == "model":
             is_favoured = values >= exported.fit.threshold
-            decided = keys.assign(score=values, decision=is_favoured.astype(np.int8))
+            shown = table.scale.sign * values if table else values
+            decided = keys.assign(score=shown, decision=exported.decide(values))
             yield (
                 decided.join(_reasons(exported, frame[~is_favoured], reasons))
                 if reasons

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from reaudit.alternatives.goal import Goal
-from reaudit.alternatives.judging import Contender, Judge, threshold_for
+from reaudit.alternatives.judging import Contender, Judge
 from reaudit.alternatives.model_groups import rates_by_group
 from reaudit.alternatives.model_table import why_undefined
 from reaudit.base import published
@@ -15,6 +15,7 @@ from reaudit.base import rows as schema
 from reaudit.base.tables import Row
 from reaudit.disparity.counts import Labelled
 from reaudit.learning.applicants import Applicants, is_mostly_decided
+from reaudit.learning.classifiers.corrections import threshold_for
 from reaudit.learning.dataset import UNKNOWN, Rows, with_answers_only
 from reaudit.learning.estimates import frame_of
 from reaudit.learning.groupings import RecordedGrouping, groupings_of
@@ -53,6 +54,8 @@ def deployed_on_snapshot(
     if attribute not in groupings or not is_mostly_decided(frame):
         return None
     outcome = frame.reindex(columns=[schema.LABEL])[schema.LABEL].fillna(UNKNOWN).to_numpy(int)
+    if labelled != "all":
+        outcome = np.where(frame[schema.DECISION] == (labelled == "favoured"), outcome, UNKNOWN)
     weight = frame.get(schema.WEIGHT, pd.Series(1.0, frame.index)).to_numpy(float)
     label = outcome if labelled == "all" else np.full(len(frame), UNKNOWN)
     nothing, grouping = np.empty((len(frame), 0)), groupings[attribute]

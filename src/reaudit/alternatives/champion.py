@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from reaudit.alternatives.exported import Exported
 from reaudit.base import rows as schema
+from reaudit.base.matching import name_key
 from reaudit.base.outcomes import DECISION
 from reaudit.disparity.counts import Counts, GroupCounts, Labelled
 from reaudit.disparity.counts_table import counts_table
@@ -65,7 +66,7 @@ def score_champion(
         "trained_on_this_snapshot": snapshot.name in trained_on
         or snapshot.rows.sha256 in trained_on.values(),
     }
-    if obstacle := _obstacle(exported, layout, rows):
+    if obstacle := _obstacle(exported, layout, rows, columns):
         return Champion(**known, note=f"not scored: {obstacle}"), []
     decided = OutcomeRule.model_validate({"name": "champion", "favourable": ["1"]})
     columns = columns.model_copy(update={"strata": [], "decision": decided})
@@ -96,13 +97,11 @@ def score_champion(
 
 
 def _decided(exported: Exported, batch: pa.RecordBatch) -> pa.Table:
-    decision = (
-        exported.apply(batch.select(schema.without_probabilities(batch.schema.names)).to_pandas())
-        >= exported.fit.threshold
-    )
+    frame = batch.select(schema.without_probabilities(batch.schema.names)).to_pandas()
+    decision = exported.decide(exported.apply(frame))
     kept = (schema.LABEL, schema.WEIGHT, schema.GROUP, *schema.ESTIMATES)
     people = pa.table(batch.select([name for name in batch.schema.names if name.startswith(kept)]))
-    return people.append_column(schema.DECISION, pa.array(decision.astype(np.int8)))
+    return people.append_column(schema.DECISION, pa.array(decision))
 
 
 def _outcomes(people: list[pa.Table]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -121,7 +120,10 @@ def _outcomes(people: list[pa.Table]) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return decision, label, weight
 
 
-def _obstacle(exported: Exported, layout: pa.Schema, rows: int) -> str:
+def _obstacle(exported: Exported, layout: pa.Schema, rows: int, columns: Columns) -> str:
+    deployed = columns.decision.name if columns.decision and schema.SCORE in layout.names else ""
+    if (score := exported.manifest.score) and name_key(score) != name_key(deployed):
+        return f"it adjusts {score}, which is not this audit's deployed score"
     attribute, needed = exported.manifest.preparation.attribute, [*exported.types]
     if exported.reads_group or schema.PROBABILITY + attribute not in layout.names:
         needed.append(schema.GROUP + attribute)

@@ -1,6 +1,7 @@
 """The search for a fairer model, from candidates to answer."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,8 @@ from reaudit.alternatives.goal import Goal
 from reaudit.alternatives.judging import Contender, Judge, decision_figures
 from reaudit.alternatives.model_groups import rates_by_group
 from reaudit.alternatives.model_table import measure_models
-from reaudit.alternatives.search import DEPLOYED, search
+from reaudit.alternatives.reversals import COLUMNS, FeatureTest
+from reaudit.alternatives.search import DEPLOYED, Choice, search
 from reaudit.alternatives.verdict import RECOMMENDED, VERDICTS, Conclusion, conclude
 from reaudit.base import published
 from reaudit.base import rows as schema
@@ -24,8 +26,9 @@ from reaudit.disparity.figures import figure_table
 from reaudit.disparity.parity import assessable
 from reaudit.disparity.performance import without_noise
 from reaudit.learning.applicants import Applicants
+from reaudit.learning.classifiers.adjusted_score import STAND_IN
 from reaudit.learning.classifiers.scoring import Scorer
-from reaudit.learning.dataset import UNKNOWN, Dataset, too_few_groups
+from reaudit.learning.dataset import UNKNOWN, Dataset, Rows, too_few_groups
 from reaudit.learning.fitted import Fitted
 from reaudit.settings.columns import Columns
 from reaudit.settings.policy import Policy
@@ -66,6 +69,14 @@ class Alternatives:
     """The accuracy or AUC lost on validation rows, if meeting the goal always costs too much."""
     passed_over: list[str] = field(default_factory=list)
     """The attributes whose gaps ruled out a fairer choice, as in `Choice`."""
+    reversing: list[str] = field(default_factory=list)
+    """The features whose reversal ruled out a fairer choice."""
+    leaks: list[str] = field(default_factory=list)
+    """The features that give the label away."""
+    taken_out: dict[str, float] = field(default_factory=dict)
+    """The share of each feature's effect that the chosen adjusted score removes."""
+    explained: float | None = None
+    """The share of the deployed score's variance that the features explain."""
     effects: Effects | None = None
     champion: Champion | None = None
     models: pd.DataFrame = field(default_factory=published.MODELS.of)
@@ -75,6 +86,8 @@ class Alternatives:
     """The challengers' rows for models.csv, kept apart because they are not candidates."""
     model_groups: pd.DataFrame = field(default_factory=published.GROUPS.of)
     """The models' rows for groups.csv."""
+    feature_effects: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
+    """Each feature's effect in each candidate, as `FeatureTest.effects` gives it."""
 
     @property
     def verdict(self) -> str:
@@ -87,13 +100,25 @@ class Alternatives:
 
     @property
     def chosen(self) -> Row | None:
-        """The row of the model chosen on validation rows. None if the baseline meets the goal."""
-        return None if self.verdict == "already_met" else _marked(self.models, "chosen")
+        """The row of the model chosen on validation rows. None if no choice is to be made."""
+        is_void = self.conclusion in ("baseline_meets_goal", "label_leak")
+        return None if is_void else _marked(self.models, "chosen")
 
     @property
     def recommended(self) -> Row | None:
         """The chosen model's row, if the test rows confirm that it is fairer."""
         return _marked(self.models, "recommended")
+
+    @property
+    def proposed(self) -> Row | None:
+        """The recommended model's row, or that of a model that is proposed for a trial."""
+        return self.chosen if self.conclusion == "choice_needs_trial" else self.recommended
+
+    def effects_in(self, model: Row) -> list[Row]:
+        """Each feature's effect in one model, with faults first and then the largest effects."""
+        table = self.feature_effects
+        own = table[(table["model"] == model["model"]) & (table["setting"] == model["setting"])]
+        return sorted(own.to_dict("records"), key=lambda r: (not r["fault"], -r["plain_change"]))
 
     @property
     def one_per_method(self) -> list[Row]:
@@ -146,9 +171,16 @@ def compare_models(
     if not too_few and min(len(part.mitigated.names) for part in (validation, test)) < 2:
         rows = f"{goal.min_group_size:,} in both the validation and the test rows"
         too_few = too_few_groups(test.attribute, rows, test.mitigated.is_estimated)
-    choice = search(fits, validation, goal, test_size=len(test.rows), seed=seed)
+    stand_in = next((fit for fit in fits if fit.form == STAND_IN), None)
+    fits, leaks = [fit for fit in fits if fit is not stand_in], dataset.preparation.leaks
+    if leaks:
+        flaw = f"it learnt from data in which {', '.join(leaks)} gives the label away"
+        fits = [replace(fit, flaw=flaw) for fit in fits]
+    people = _training_people(dataset, validation)
+    tester = partial(FeatureTest.of, dataset, people, stand_in=stand_in, seed=seed)
+    choice = search(fits, validation, goal, tester, test_size=len(test.rows), seed=seed)
     if too_few:
-        choice = replace(choice, chosen=None, cost_of_goal=None, passed_over=[])
+        choice = replace(choice, chosen=None, cost_of_goal=None, passed_over=[], reversing=[])
     scorer = Scorer(test.rows)
     contenders = [_contender(trial.fit, test, scorer) for trial in choice.trials]
     pairs = list(zip(choice.trials, contenders, strict=True))
@@ -161,6 +193,8 @@ def compare_models(
     conclusion = conclude(choice, baseline, _marked(models, "chosen"), goal, whole)
     if too_few and conclusion not in ("baseline_meets_goal", "cost_unknown"):
         conclusion = "too_few_rows"
+    if leaks and not (whole and conclusion == "baseline_meets_goal"):
+        conclusion = "label_leak"
     models["recommended"] = models["chosen"] & (VERDICTS[conclusion] in RECOMMENDED)
     rates = [
         figure
@@ -179,6 +213,11 @@ def compare_models(
         deployed=whole,
         cost_of_goal=choice.cost_of_goal,
         passed_over=choice.passed_over,
+        reversing=choice.reversing,
+        leaks=leaks,
+        taken_out=_taken_out(choice, dataset.preparation.names),
+        explained=stand_in.facts["explained"] if stand_in else None,
+        feature_effects=choice.feature_effects,
         models=models,
         model_groups=figure_table(rates, policy),
     )
@@ -189,6 +228,19 @@ def compare_models(
         return found
     effects, table = effects_of(contenders[models["chosen"].argmax()].decision, judge)
     return replace(found, effects=effects, model_effects=table)
+
+
+def _training_people(dataset: Dataset, like: Applicants) -> Rows:
+    rows, frame = dataset.applicants("train")
+    return rows if like.deployed is None else rows.take(frame[schema.DECISION].notna().to_numpy())
+
+
+def _taken_out(choice: Choice, names: list[str]) -> dict[str, float]:
+    if choice.chosen is None or choice.chosen.fit.form != "points":
+        return {}
+    shares = choice.chosen.fit.weights["shares"]
+    pairs = sorted(zip(names, shares, strict=True), key=lambda pair: -pair[1])
+    return {name: float(share) for name, share in pairs if share}
 
 
 def _contender(fit: Fitted, applicants: Applicants, scorer: Scorer) -> Contender:

@@ -12,8 +12,11 @@ from pydantic import BaseModel
 from safetensors import SafetensorError
 
 from reaudit.alternatives import standalone
+from reaudit.alternatives.points_table import POINTS, PointsTable
+from reaudit.alternatives.sql import SQL, sql_of
 from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
+from reaudit.base.tables import to_csv
 from reaudit.learning.classifiers.scoring import Scorer
 from reaudit.learning.classifiers.trees import text_of
 from reaudit.learning.dataset import UNKNOWN, Preparation, Rows
@@ -24,8 +27,8 @@ from reaudit.records.hashing import sha256_of
 from reaudit.settings.ingest import Ingest
 from reaudit.settings.protected import Protected
 
-FORMAT = 2
-"""Format 1 had no LightGBM trees, and is read in the same way."""
+FORMAT = 3
+"""Format 1 had no LightGBM trees, and format 2 no adjusted scores. All are read in the same way."""
 MANIFEST = "model.json"
 BATCH_ROWS = 16_384
 """The rows to score at once. Encoded rows can be thousands of columns wide."""
@@ -49,6 +52,8 @@ class Manifest(BaseModel):
     """How the other protected columns are grouped, for a model that reads them."""
     dates: list[str] = []
     """The features that were dates."""
+    score: str | None = None
+    """The column of the deployed score, for a model that adjusts it."""
     files: dict[str, str] = {}
     """The SHA-256 of each file except the model card."""
 
@@ -67,6 +72,10 @@ class Exported:
             (folder / standalone.INPUTS).write_text(json.dumps(inputs, indent=1), "utf-8")
             (folder / standalone.TREES).write_bytes(text_of(self.fit.weights).encode())
             names += [standalone.INPUTS, standalone.TREES]
+        if table := self.points_table:
+            (folder / POINTS).write_bytes(to_csv(table.frame()).encode())
+            (folder / SQL).write_bytes(sql_of(table, manifest.ingest).encode())
+            names += [POINTS, SQL]
         files = {name: sha256_of(folder / name) for name in names}
         manifest = manifest.model_copy(update={"files": files})
         (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1), "utf-8")
@@ -82,7 +91,7 @@ class Exported:
                     f"up to {FORMAT}. Upgrade reaudit, or export the model again."
                 )
             manifest = Manifest.model_validate(values)
-            known = (standalone.INPUTS, standalone.TREES)
+            known = (standalone.INPUTS, standalone.TREES, POINTS, SQL)
             for name in (*FITTED_FILES, *(name for name in known if name in manifest.files)):
                 if sha256_of(folder / name) != manifest.files[name]:
                     raise InputError(f"{folder / name} has changed since it was exported. {remedy}")
@@ -102,6 +111,11 @@ class Exported:
     def stands_alone(self) -> bool:
         """Whether it is plain LightGBM trees with no protected input, which run without reaudit."""
         return self.fit.form == "lightgbm"
+
+    @property
+    def points_table(self) -> PointsTable | None:
+        name = self.manifest.score
+        return PointsTable.of(self.fit, self.manifest.preparation, name) if name else None
 
     @property
     def reads_group(self) -> bool:
@@ -133,7 +147,8 @@ class Exported:
     def inputs(self) -> list[str]:
         """The columns it needs, as the user's file names them."""
         groups = (schema.GROUP + name for name in self.groups)
-        return source_columns([*self.types, *groups], self.protected)
+        score = filter(None, [self.manifest.score])
+        return [*score, *source_columns([*self.types, *groups], self.protected)]
 
     def unfamiliar(self, frame: pd.DataFrame) -> Counter[str]:
         """Count, by column, the rows with a missing value or category never seen in training."""
@@ -161,5 +176,12 @@ class Exported:
             label=unknown,
             weight=np.ones(count),
             raw=preparation.features.raw(frame),
+            deployed=frame[schema.SCORE].to_numpy(float) if self.manifest.score else None,
         )
         return Scorer(rows).score(self.fit)
+
+    def decide(self, scores: np.ndarray) -> pd.arrays.IntegerArray:
+        """1 where a score from `apply` is favourable, and 0 where not. A blank one has neither."""
+        return pd.arrays.IntegerArray(
+            (scores >= self.fit.threshold).astype(np.int8), np.isnan(scores)
+        )

@@ -30,6 +30,7 @@ class Goal(BaseModel):
     accuracy_to_spare: float
     auc_to_spare: float | None = None
     monotone: dict[str, str] = {}
+    allow_reversed_features: bool = False
     access: list[Access]
     approval_rate: float | None
     level: float

@@ -20,6 +20,7 @@ from reaudit.stats.criteria import label_states
 from reaudit.stats.proportions import Proportion, divide, rate_interval
 from reaudit.stats.quality import Ranking
 from reaudit.stats.sums import cell_sums
+from reaudit.stats.swap_sets import SwapSet
 
 CHANGES = [f"{name}_change" for name in ("accuracy", "gap", "ratio", "worst", "auc", "bad_rate")]
 
@@ -62,6 +63,16 @@ class Judge:
         self.applicants, self.rows = baseline.applicants, baseline.applicants.rows
         self.guard = Guard.of(self.applicants, baseline.decision, goal)
         self.has_labels = bool(self.rows.labelled_weight.any())
+        outcome, decision = self.applicants.outcome, baseline.decision
+        self.is_approved_only = not self.has_labels and (outcome[decision] != UNKNOWN).any()
+
+    def swap_set(self, contender: Contender) -> SwapSet | None:
+        """What the contender would cost, if only those whom the baseline favours have outcomes."""
+        if not self.is_approved_only:
+            return None
+        applicants, both = self.applicants, (contender.decision, self.baseline.decision)
+        scores = [s for s in (applicants.deployed_ranking, contender.score) if s is not None]
+        return SwapSet.of(*both, applicants.outcome, scores, self.rows.weight, self.goal.level)
 
     def figures(self, contender: Contender) -> Row:
         ranking, favoured = contender.ranking, self.rows.weight * contender.decision
@@ -69,6 +80,7 @@ class Judge:
         row: Row = decision_figures(contender.cells, self.goal) | self._changes(contender)
         if contender is self.baseline:
             row |= with_limits(**{name: [0 * abs(row[name])] * 3 for name in CHANGES})
+        row |= self._swaps(contender)
         return row | {
             "n": len(self.rows),
             "auc": ranking.auc if self.has_labels else np.nan,
@@ -77,6 +89,26 @@ class Judge:
             "unlabelled_share": float(divide(unlabelled, favoured.sum())),
             "widens": in_words(self.guard.widened(contender.decision)),
         }
+
+    def _swaps(self, contender: Contender) -> Row:
+        new, old, weight = contender.decision, self.baseline.decision, self.rows.weight
+        row: Row = {
+            "swapped_in": int((new & ~old).sum()),
+            "swapped_out": int((old & ~new).sum()),
+            "swapped_share": float(np.average(new != old, weights=weight)),
+        }
+        if self.is_approved_only and contender is self.baseline:
+            bad, good = cell_sums((self.applicants.outcome,), (3,), weight * old)[:2]
+            rate = rate_interval(Proportion.of_sums(bad, good), self.goal.level)
+            return row | with_limits(bad_rate=rate, bad_rate_change=[0.0] * 3)
+        if swaps := self.swap_set(contender):
+            row["trial_size"] = np.nan if swaps.is_safe else swaps.trial_size
+            row |= with_limits(
+                bad_rate=(np.nan, *swaps.bad_rate),
+                bad_rate_change=(np.nan, *swaps.change),
+                break_even=swaps.break_even,
+            )
+        return row
 
     def _changes(self, contender: Contender) -> dict[str, float]:
         rows, goal, level = self.rows, self.goal, self.goal.level
@@ -119,13 +151,3 @@ def decision_figures(cells: GroupCounts, goal: Goal) -> dict[str, float]:
         goal_ratio=lowest_ratio(rates[large], goal.level, goal.is_reference(cells.groups)[large]),
         bad_rate=rate_interval(Proportion.of_sums(bad, good), goal.level),
     )
-
-
-def threshold_for(score: np.ndarray, weight: np.ndarray, approval_rate: float) -> float:
-    """The threshold that best matches the approval rate, midway between two adjacent scores."""
-    values, position = np.unique(score, return_inverse=True)
-    above = 1 - np.cumsum(np.bincount(position, weight))[:-1] / weight.sum()
-    if not len(above):
-        return float(values[0])
-    best = np.abs(above - approval_rate).argmin()
-    return float(values[best : best + 2].mean())

@@ -6,7 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from reaudit.alternatives.judging import Contender
-from reaudit.base.outcomes import DECISION, ERROR_RATES, FALSE_POSITIVE, PRECISION, TRUE_POSITIVE
+from reaudit.base.outcomes import (
+    DECISION,
+    ERROR_RATES,
+    FALSE_POSITIVE,
+    PRECISION,
+    TRUE_POSITIVE,
+    Outcome,
+)
 from reaudit.base.tables import Row
 from reaudit.disparity.attributes import reference_of
 from reaudit.disparity.counts import GroupCounts
@@ -35,15 +42,33 @@ def rates_by_group(
             if figure["metric"] in ERROR_RATES and not rows.labelled_weight.any():
                 figure["note"] = "needs everyone's outcome, which is not known"
             yield figure | {"subject": subject, "setting": setting}
+        for metric, is_swapped in _swapped(contender).items():
+            cells = replace(
+                grouping.counts(is_swapped, rows.label, rows.weight), attribute=attribute
+            )
+            rates = _rates(cells, metric, *_RATES["favourable_rate"], policy)
+            yield from (figure | {"subject": subject, "setting": setting} for figure in rates)
+
+
+def _swapped(contender: Contender) -> dict[str, np.ndarray]:
+    """Who gains and who loses, which is all that is known for certain without everyone's label."""
+    new, old = contender.decision, contender.applicants.deployed
+    if old is None or new is old or contender.applicants.rows.labelled_weight.any():
+        return {}
+    return {"swapped_in_rate": new & ~old, "swapped_out_rate": old & ~new}
+
+
+def _rates(
+    cells: GroupCounts, metric: str, outcome: Outcome, absent: str, policy: Policy
+) -> Iterator[Row]:
+    share = cells.share(outcome)
+    rates = figures(cells, metric, rate_interval(share, policy.level), share.rows.round(), absent)
+    return _without_noise(rates, share, policy)
 
 
 def _figures(cells: GroupCounts, columns: Columns, policy: Policy) -> Iterator[Row]:
     for metric, (outcome, absent) in _RATES.items():
-        share = cells.share(outcome)
-        rates = figures(
-            cells, metric, rate_interval(share, policy.level), share.rows.round(), absent
-        )
-        yield from _without_noise(rates, share, policy)
+        yield from _rates(cells, metric, outcome, absent, policy)
     share = cells.share(DECISION)
     ratios = against_reference(
         cells,

@@ -8,8 +8,14 @@ from reaudit.alternatives.judging import Contender, Judge
 from reaudit.alternatives.search import DEPLOYED, Choice, Trial
 from reaudit.base import published
 from reaudit.base.tables import Row
+from reaudit.learning.classifiers import adjusted_score
+from reaudit.learning.classifiers.points import Scale
 from reaudit.stats import gaps, quality
 
+UNPRICED = (
+    "figures that need everyone's outcome are undefined",
+    "the bad rate's limits allow for the unknown outcomes of those swapped in",
+)
 _WHY_UNDEFINED = {
     "ddp": "gaps are undefined: fewer than two groups have test rows",
     "opportunity_gap": "the opportunity gap is undefined: a group has no favourable label",
@@ -35,6 +41,8 @@ def measure_models(choice: Choice, contenders: list[Contender], judge: Judge) ->
         row = _described(trial, choice) | judge.figures(contender)
         if trial.fit is DEPLOYED:
             row |= {"access": "", "threshold": np.nan}
+        elif trial.fit.form == "points":
+            row["threshold"] *= Scale.of(trial.fit.weights).sign
         elif (score := contender.score) is not None:
             row["score_parity"] = gaps.parity_of(
                 judge.applicants.mitigated.means(score, rows.weight)
@@ -53,6 +61,7 @@ def _described(trial: Trial, choice: Choice) -> Row:
         "criterion": fit.criterion,
         "threshold": fit.threshold,
         "flaw": fit.flaw,
+        "reversed_features": "; ".join(trial.reversed_features),
         "recommended": False,
         "chosen": trial is choice.chosen,
         "baseline": trial is choice.baseline,
@@ -71,12 +80,14 @@ def _notes(row: Row, contender: Contender, judge: Judge) -> list[str]:
     if row["model"] == DEPLOYED.method:
         known = "decisions" if contender.score is None else "decisions and its ranking"
         notes.append(f"only its {known} are compared, and not what it reads")
+    if row["model"] == adjusted_score.METHOD:
+        notes.append("score parity and consistency are undefined for a score in points")
     return notes + why_undefined(row, contender, judge)
 
 
 def why_undefined(row: Row, contender: Contender, judge: Judge) -> list[str]:
     if not judge.has_labels:
-        return ["figures that need everyone's outcome are undefined"]
+        return list(UNPRICED[: 1 + ("break_even" in row)])
     names = [name for name in _WHY_UNDEFINED if np.isnan(row.get(name, 0))]
     notes = [_WHY_UNDEFINED[n] for n in names if n != "auc" or contender.score is not None]
     if judge.baseline.score is None:

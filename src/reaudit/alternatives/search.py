@@ -1,14 +1,19 @@
 """Chooses among the candidates. It sees validation rows and nothing else."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr
 
 from reaudit.alternatives.goal import Goal
-from reaudit.alternatives.judging import Contender, Judge, threshold_for
+from reaudit.alternatives.judging import Contender, Judge
+from reaudit.alternatives.reversals import FeatureTest
 from reaudit.disparity.parity import assessable
 from reaudit.learning.applicants import Applicants
+from reaudit.learning.classifiers.adjusted_score import is_simpler
+from reaudit.learning.classifiers.corrections import threshold_for
 from reaudit.learning.classifiers.flaws import flaw_of
 from reaudit.learning.classifiers.scoring import Scorer
 from reaudit.learning.classifiers.trees import is_blind_trees
@@ -17,6 +22,7 @@ from reaudit.learning.fitted import Fitted
 from reaudit.stats.criteria import label_states, signed_gaps
 from reaudit.stats.paired import plausible_weights
 from reaudit.stats.proportions import divide
+from reaudit.stats.swap_sets import MULTIPLES, SwapSet
 
 LIKELY = 0.9
 """A candidate counts as safe if it has this probability of meeting the goal on new rows."""
@@ -40,6 +46,8 @@ class Trial:
     gap: float
     impact_ratio: float
     goal_ratio: float
+    reversed_features: tuple[str, ...] = ()
+    swaps: SwapSet | None = None
 
     @property
     def auc(self) -> float:
@@ -47,6 +55,8 @@ class Trial:
 
     @property
     def merit(self) -> tuple[float, ...]:
+        if self.swaps:
+            return (-self.swaps.modelled_change,)
         return tuple(np.nan_to_num([self.auc + NEAR_TIE * is_blind_trees(self.fit), self.accuracy]))
 
 
@@ -62,26 +72,43 @@ class Choice:
     """The attributes whose gaps would widen under a rejected model that is nearer the goal."""
     goal_is_measurable: bool
     """Whether a model with no disparity at all would be seen to meet the goal."""
+    feature_effects: pd.DataFrame
+    """The result of `FeatureTest.effects`."""
+    reversing: list[str]
+    """The features that a rejected model, which is nearer the goal, reverses."""
 
 
 def search(
-    fits: list[Fitted], applicants: Applicants, goal: Goal, *, test_size: int, seed: int
+    fits: list[Fitted],
+    applicants: Applicants,
+    goal: Goal,
+    feature_test: Callable[[list[Fitted]], FeatureTest],
+    *,
+    test_size: int,
+    seed: int,
 ) -> Choice:
     """Choose the candidate of highest AUC that is likely to meet the goal on new rows too.
 
     One that only just meets it here would miss about half the time. Where no candidate is
     likely enough, the likeliest of those that meet it here is chosen, and where none meets it,
-    the best improvement. None is chosen that clearly widens a group's gap.
+    the best improvement. None is chosen that clearly widens a group's gap, or reverses a feature.
+    `feature_test` makes that test from the plain models.
     """
     scorer = Scorer(applicants.rows)
     trials = [_try(fit, scorer.score(fit), applicants, goal) for fit in fits]
+    effects = feature_test(_plain_models(fits)).effects([trial.fit for trial in trials])
+    faults = effects[effects["fault"] != ""].groupby(["model", "setting"])["feature"].agg(tuple)
+    trials = [
+        replace(t, reversed_features=faults.get((t.fit.method, t.fit.setting), ())) for t in trials
+    ]
     if applicants.deployed is None:
-        plain = [t for t in trials if t.fit.access == "blind" and not t.fit.criterion]
+        plain = [trial for trial in trials if _is_plain(trial.fit)]
         baseline = max(plain, key=lambda t: (not t.fit.flaw, _keeps_order(t.fit, goal), t.merit))
     else:
         trials.insert(0, baseline := _trial(DEPLOYED, Contender.deployed(applicants), goal))
     judge = Judge(baseline.contender, goal, seed)
-    allowed = [
+    trials = [t if t is baseline else replace(t, swaps=judge.swap_set(t.contender)) for t in trials]
+    usable = [
         trial
         for trial in sorted(trials, key=lambda trial: trial.merit, reverse=True)
         if trial is not baseline
@@ -89,21 +116,65 @@ def search(
         and trial.fit.access in goal.access
         and _keeps_order(trial.fit, goal)
     ]
-    widened = {id(trial): judge.guard.widened(trial.contender.decision) for trial in allowed}
+    widened = {id(trial): judge.guard.widened(trial.contender.decision) for trial in usable}
+    allowed = [t for t in usable if goal.allow_reversed_features or not t.reversed_features]
     affordable = [trial for trial in allowed if not _overspent(trial, baseline, judge)]
     noise = 1 + len(applicants.rows) / test_size
-    chosen = _best([t for t in affordable if not widened[id(t)]], baseline, judge, noise)
-    costly, passed_over = None, []
+
+    def choose(among: list[Trial]) -> Trial | None:
+        kept = [t for t in among if not (widened[id(t)] or _overspent(t, baseline, judge))]
+        best = _least_risky(kept, baseline, judge, noise) or _best(kept, baseline, judge, noise)
+        return best and _simplest(best, kept, baseline, judge)
+
+    chosen, costly, passed_over, reversing = choose(allowed), None, [], []
     if chosen is None or not _meets(chosen, goal):
         tempting = _best(affordable, baseline, judge, noise)
         passed_over = [attribute for attribute, _ in widened.get(id(tempting), [])]
         meeting = [t for t in allowed if _meets(t, goal) and not widened[id(t)]]
         costly = _overspent(meeting[0], baseline, judge) if meeting else None
+        other = choose(usable) or baseline
+        if _distance(other, goal) < _distance(chosen or baseline, goal):
+            reversing = list(other.reversed_features)
     fair = replace(baseline, sums=_without_disparity(baseline.sums))
     is_measurable = np.isfinite(baseline.gap) and _chance_of_meeting(fair, goal, 1.0, seed) >= 0.5
     return Choice(
-        trials, baseline, chosen, costly, list(dict.fromkeys(passed_over)), bool(is_measurable)
+        trials,
+        baseline,
+        chosen,
+        costly,
+        list(dict.fromkeys(passed_over)),
+        bool(is_measurable),
+        effects,
+        reversing,
     )
+
+
+def _is_plain(fit: Fitted) -> bool:
+    return fit.access == "blind" and not fit.criterion
+
+
+def _plain_models(fits: list[Fitted]) -> list[Fitted]:
+    """The blind models with no fairness term that read the features themselves, trees first."""
+    plain = [fit for fit in fits if _is_plain(fit) and not (fit.base and fit.base.weights)]
+    return sorted(plain, key=is_blind_trees, reverse=True)
+
+
+def _least_risky(trials: list[Trial], baseline: Trial, judge: Judge, noise: float) -> Trial | None:
+    """The choice where only approved people have outcomes, unless every model is expected to lose.
+
+    It is the best of those that cannot raise the bad rate. Failing that, it has the highest gain in
+    fairness times the chance of passing a trial, if all the multiples of risk are equally likely.
+    """
+    if safe := _best([t for t in trials if t.swaps and t.swaps.is_safe], baseline, judge, noise):
+        return safe
+    goal = judge.goal
+    expected = [
+        ((_distance(baseline, goal) - _distance(trial, goal)) * chance, trial)
+        for trial in trials
+        if trial.swaps and (chance := np.interp(trial.swaps.break_even[0], MULTIPLES, [0, 1])) > 0
+    ]
+    ranked = sorted((pair for pair in expected if pair[0] > 0), key=lambda pair: -pair[0])
+    return next((t for _, t in ranked if goal.is_nearer(judge.figures(t.contender))), None)
 
 
 def _best(trials: list[Trial], baseline: Trial, judge: Judge, noise: float) -> Trial | None:
@@ -114,13 +185,39 @@ def _best(trials: list[Trial], baseline: Trial, judge: Judge, noise: float) -> T
     goal = judge.goal
     if meeting := [trial for trial in trials if _meets(trial, goal)]:
         return max(meeting, key=lambda trial: min(_chance(trial, baseline, judge, noise), LIKELY))
-    start, best, near = goal.shortfall(baseline.gap, baseline.goal_ratio), 0.0, []
-    gains = [(start - goal.shortfall(trial.gap, trial.goal_ratio), trial) for trial in trials]
+    start, best, near = _distance(baseline, goal), 0.0, []
+    gains = [(start - _distance(trial, goal), trial) for trial in trials]
     for gain, trial in sorted((pair for pair in gains if pair[0] > 0), key=lambda pair: -pair[0]):
         if gain >= NEARLY_BEST * best and goal.is_nearer(judge.figures(trial.contender)):
             best = max(best, gain)
             near.append(trial)
     return max(near, key=lambda trial: trial.merit, default=None)
+
+
+def _simplest(chosen: Trial, trials: list[Trial], baseline: Trial, judge: Judge) -> Trial:
+    """The best adjusted score that is simpler than `chosen` and about as fair, or else `chosen`.
+
+    It must cost no more than `chosen`, or than the baseline. Without this, sampling error would
+    replace the user's model or change more features, each of which they would have to defend.
+    """
+    goal, least = judge.goal, min(chosen.merit, (0.0,) if chosen.swaps else baseline.merit)
+    is_safe = chosen.swaps is not None and chosen.swaps.is_safe
+    for rival in trials:
+        if (
+            is_simpler(rival.fit, chosen.fit)
+            and rival.merit >= least
+            and (not is_safe or (rival.swaps and rival.swaps.is_safe))
+            and goal.is_nearer(judge.figures(rival.contender))
+            and not goal.is_nearer(
+                Judge(rival.contender, goal, judge.seed).figures(chosen.contender)
+            )
+        ):
+            return _simplest(rival, trials, baseline, judge)
+    return chosen
+
+
+def _distance(trial: Trial, goal: Goal) -> float:
+    return goal.shortfall(trial.gap, trial.goal_ratio)
 
 
 def _meets(trial: Trial, goal: Goal) -> bool:
@@ -135,6 +232,8 @@ def _keeps_order(fit: Fitted, goal: Goal) -> bool:
 def _overspent(trial: Trial, baseline: Trial, judge: Judge) -> tuple[str, float] | None:
     auc_change = trial.auc - baseline.auc if judge.has_labels else np.nan
     changes = {"accuracy": trial.accuracy - baseline.accuracy, "AUC": auc_change}
+    if trial.swaps:
+        changes["accuracy"] = trial.swaps.modelled_accuracy_change
     name = judge.goal.overspent(*changes.values())
     return (name, -changes[name]) if name else None
 

@@ -10,6 +10,7 @@ from reaudit.base.tables import Row
 Conclusion = Literal[
     "not_searched",
     "too_few_rows",
+    "label_leak",
     "baseline_meets_goal",
     "cost_unknown",
     "baseline_unclear",
@@ -18,6 +19,7 @@ Conclusion = Literal[
     "no_candidate",
     "choice_too_costly",
     "choice_harms",
+    "choice_needs_trial",
     "choice_misses_goal",
     "choice_misses_price",
     "choice_meets_goal",
@@ -25,6 +27,7 @@ Conclusion = Literal[
 VERDICTS: dict[Conclusion, str] = {
     "not_searched": "not_searched",
     "too_few_rows": "too_little_data",
+    "label_leak": "not_searched",
     "baseline_meets_goal": "already_met",
     "cost_unknown": "too_little_data",
     "baseline_unclear": "too_little_data",
@@ -33,6 +36,7 @@ VERDICTS: dict[Conclusion, str] = {
     "no_candidate": "none_found",
     "choice_too_costly": "none_found",
     "choice_harms": "none_found",
+    "choice_needs_trial": "needs_trial",
     "choice_misses_goal": "missed",
     "choice_misses_price": "missed",
     "choice_meets_goal": "found",
@@ -52,11 +56,14 @@ def conclude(
     standing = deployed or baseline
     if goal.is_confirmed(standing):
         return "baseline_meets_goal"
-    if isnan(baseline["accuracy"]):
+    is_unpriced = isnan(baseline["accuracy"])
+    if is_unpriced and not any(trial.swaps for trial in choice.trials):
         return "cost_unknown"
     if chosen is not None and goal.is_nearer(chosen):
         if chosen["widens"]:
             return "choice_harms"
+        if is_unpriced and not chosen["bad_rate_change_high"] <= 0:
+            return "cost_unknown" if isnan(chosen["bad_rate_high"]) else "choice_needs_trial"
         if goal.overspent(chosen["accuracy_change_high"], chosen["auc_change_high"]):
             return "choice_too_costly"
         if not goal.is_met_by(chosen):

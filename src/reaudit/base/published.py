@@ -209,6 +209,9 @@ PAPER_PROTOCOL = _table(
     _NOTE,
 )
 
+_SWAPS = (
+    ("float", "swapped_in swapped_out swapped_share " + _with_limits("break_even") + " trial_size"),
+)
 MODELS = _table(
     "models",
     ("str", "model setting access"),
@@ -224,7 +227,8 @@ MODELS = _table(
     ("float", _with_limits("goal_ratio ratio_change worst_change auc_change")),
     ("float", _with_limits("bad_rate bad_rate_change")),
     ("float", "ks validation_auc labelled_auc unlabelled_share"),
-    ("str", "widens"),
+    ("str", "widens reversed_features"),
+    *_SWAPS,
 )
 CHALLENGERS = _table(
     "challengers",
@@ -238,6 +242,7 @@ CHALLENGERS = _table(
     ("float", "baseline_accuracy accuracy " + _with_limits("accuracy_change")),
     ("float", "labelled_auc unlabelled_share"),
     ("str", "widens note"),
+    *_SWAPS,
 )
 MODEL_EFFECTS = _table(
     "model_effects",

@@ -31,7 +31,7 @@ ParamsFile = Annotated[
 def export(
     model: Annotated[
         str | None,
-        typer.Argument(help="The model's name in models.csv. Default: the recommended model."),
+        typer.Argument(help="The model's name in models.csv. Default: the proposed model."),
     ] = None,
     setting: Annotated[
         str | None, typer.Option(help="The model's setting in models.csv, if it has several.")

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from reaudit.base import rows as schema
+from reaudit.learning.classifiers.ridge import fit_ridge
 from reaudit.learning.dataset import UNKNOWN, Dataset, Rows
+from reaudit.learning.encoding import Encoder, Rarity
 from reaudit.learning.groupings import (
     EstimatedGrouping,
     Grouping,
@@ -17,9 +19,11 @@ from reaudit.learning.groupings import (
     groupings_of,
 )
 from reaudit.settings.columns import Columns
+from reaudit.settings.normalize import Normalize
 
 MIN_DECIDED = 0.5
 """The deployed decision is the baseline if it is known for this share of the rows."""
+_RANKING_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Applicants:
     """The deployed decision, where it is the baseline. Rows that have none are then left out."""
     deployed_score: np.ndarray | None = None
     """The deployed score, if any, oriented so that higher is better."""
+    score_sign: int = 1
+    """−1 if a lower deployed score is better in the user's file."""
     min_size: int = 0
     """Estimated groups of a smaller effective size are left out of `mitigated`."""
 
@@ -59,12 +65,11 @@ class Applicants:
     def decided(self, columns: Columns) -> Self:
         """Keep the applicants who have a deployed decision, and attach it with its score."""
         kept = self.take(self.frame[schema.DECISION].notna().to_numpy())
-        score = None
+        score, sign = None, -1 if columns.decision and columns.decision.below is not None else 1
         if schema.SCORE in kept.frame and kept.frame[schema.SCORE].notna().all():
-            is_turned = columns.decision is not None and columns.decision.below is not None
-            score = kept.frame[schema.SCORE].to_numpy(float) * (-1 if is_turned else 1)
+            score = kept.frame[schema.SCORE].to_numpy(float) * sign
         decision = kept.frame[schema.DECISION].to_numpy(bool)
-        return replace(kept, deployed=decision, deployed_score=score)
+        return replace(kept, deployed=decision, deployed_score=score, score_sign=sign)
 
     def take(self, kept: np.ndarray) -> Self:
         if kept.all():
@@ -87,6 +92,22 @@ class Applicants:
             return RecordedGrouping(self.groups, None, self.rows.group)
         large = {grouping.names[code] for code in grouping.large(self.rows.weight, self.min_size)}
         return grouping.only(large.intersection(self.groups))
+
+    @cached_property
+    def deployed_ranking(self) -> np.ndarray:
+        """The deployed score, or else each person's modelled chance of a favourable decision."""
+        assert self.deployed is not None
+        if self.deployed_score is not None:
+            return self.deployed_score
+        features = self.frame[[name for name in self.frame if name.startswith(schema.FEATURE)]]
+        few = slice(None, None, len(features) // _RANKING_ROWS + 1)
+        if features.empty or not np.ptp(self.deployed[few] * 1):
+            return np.zeros(len(self.deployed))
+        encoder = Encoder.fit(features[few], Normalize(max_categories=20), Rarity())
+        given = encoder.transform(features[few]), self.deployed[few] * 1.0, self.rows.weight[few]
+        slopes = fit_ridge(*given, c=1.0)["coefficients"]
+        batches = features.groupby(np.arange(len(features)) // _RANKING_ROWS)
+        return np.concatenate([encoder.transform(batch) @ slopes for _, batch in batches])
 
     @property
     def estimated(self) -> list[str]:

@@ -40,6 +40,8 @@ class Rows:
     """(n, k): each feature as it was given, or its category's code. NaN is missing."""
     shares: np.ndarray | None = None
     """(n, groups): each training row's weight in each estimated group, for a fairness penalty."""
+    deployed: np.ndarray | None = None
+    """The deployed decision's own score, if it has one. NaN is missing."""
 
     def __len__(self) -> int:
         return len(self.label)
@@ -93,6 +95,8 @@ class Preparation(BaseModel):
     """The columns that are not features because they repeat a protected one, and which."""
     dates: list[str] = []
     """The features that are dates, and are held as numbers of days."""
+    min_people: int = 1
+    """No value that fewer people hold may be named."""
     leaks: list[str] = []
     """The features from which the label can almost be read."""
 
@@ -118,6 +122,7 @@ class Preparation(BaseModel):
             if self.continuous
             else None,
             raw=self.features.raw(frame),
+            deployed=frame[schema.SCORE].to_numpy(float) if schema.SCORE in frame else None,
         )
 
 
@@ -240,6 +245,7 @@ def prepare(
         continuous=columns.protected[attribute].continuous,
         is_estimated=is_estimated,
         copies=copies or {},
+        min_people=min_people,
     )
 
 

@@ -159,6 +159,11 @@ class Encoder(BaseModel):
         return {p.column: "number" if p.kind == "number" else "category" for p in self.parts}
 
     @property
+    def categorical(self) -> tuple[int, ...]:
+        """The positions of the parts that hold categories."""
+        return tuple(at for at, part in enumerate(self.parts) if part.kind != "number")
+
+    @property
     def sources(self) -> list[str]:
         """For each output column, the column it came from."""
         return [part.column for part in self.parts for _ in range(part.width)]

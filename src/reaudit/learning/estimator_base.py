@@ -26,18 +26,10 @@ class Learner(BaseEstimator):
     __metadata_request__fit = {"sensitive_features": True}
 
     def _training_rows(self, X: Any, y: Any, groups: Any, weight: Any) -> Rows:
-        if groups is None:
-            raise InputError("fit needs sensitive_features: one group for each row.")
         features = self._features(X, reset=True)
-        group, self.groups_ = _coded(groups)
-        weight = np.ones(len(features)) if weight is None else np.asarray(weight, float)
-        _require_one_each(len(features), sensitive_features=group, sample_weight=weight)
-        if len(self.groups_) < 2:
-            raise InputError("sensitive_features must hold at least two groups.")
-        if not (np.isfinite(weight).all() and weight.min() >= 0 and weight.any()):
-            raise InputError("sample_weight must be finite, not negative, and not all zero.")
+        group, self.groups_, weight = groups_and_weights(len(features), groups, weight)
         label = np.full(len(group), UNKNOWN) if y is None else self._labels(y)
-        _require_one_each(len(features), y=label)
+        require_one_each(len(features), y=label)
         return Rows(features, features[:, :0], group, label, weight)
 
     def _features(self, X: Any, *, reset: bool) -> np.ndarray:
@@ -188,6 +180,20 @@ def checked(section: type[Settings], **values: Any) -> Settings:
         raise InputError("; ".join(faults)) from None
 
 
+def groups_and_weights(rows: int, groups: Any, weight: Any) -> tuple[np.ndarray, ...]:
+    """Check the arguments of `fit`. Return each row's group, the groups, and each row's weight."""
+    if groups is None:
+        raise InputError("fit needs sensitive_features: one group for each row.")
+    group, names = _coded(groups)
+    weight = np.ones(rows) if weight is None else np.asarray(weight, float)
+    require_one_each(rows, sensitive_features=group, sample_weight=weight)
+    if len(names) < 2:
+        raise InputError("sensitive_features must hold at least two groups.")
+    if not (np.isfinite(weight).all() and weight.min() >= 0 and weight.any()):
+        raise InputError("sample_weight must be finite, not negative, and not all zero.")
+    return group, names, weight
+
+
 def _coded(groups: Any) -> tuple[np.ndarray, np.ndarray]:
     """Each row's position among the groups, or −1, and the groups."""
     if np.ndim(groups) not in (1, 2) or not np.size(groups):
@@ -199,7 +205,7 @@ def _coded(groups: Any) -> tuple[np.ndarray, np.ndarray]:
     return pd.factorize(first.to_numpy(), sort=True)
 
 
-def _require_one_each(rows: int, **arrays: np.ndarray) -> None:
+def require_one_each(rows: int, **arrays: np.ndarray) -> None:
     for name, array in arrays.items():
         if array.shape != (rows,):
             raise InputError(f"X has {rows:,} rows, but {name} has the shape {array.shape}.")

@@ -69,6 +69,8 @@ class KdeTrees(Method):
     """Whether to hold the other protected columns' gaps constant or close them: hold or close."""
     points: int = Field(16, ge=1, le=100)
     """The number of candidates for each criterion, from nearly unconstrained to the fairest."""
+    limited_points: int = Field(24, ge=0, le=100)
+    """The same for kde_trees_limited, the variant that reverses no feature. 0 switches it off."""
     rounds: int = Field(160, ge=10, le=2000)
     """The number of additional boosting rounds with the fairness penalty."""
     bandwidth: PositiveFloat = 0.75
@@ -97,6 +99,13 @@ class Boosted(Method):
         return folds
 
 
+class AdjustedScore(Method):
+    features: list[Name] | None = None
+    """The features whose effect may be taken out. Default: any that the score seems to use."""
+    points: int = Field(16, ge=1, le=100)
+    """The number of steps from the deployed score to its fairest adjustment."""
+
+
 class TrainFair(Section):
     kde: Kde = Kde()
     """The KDE classifier of Cho, Hwang and Suh (2020)."""
@@ -104,6 +113,8 @@ class TrainFair(Section):
     """A classifier trained against a discriminator that predicts the group."""
     boosted: Boosted = Boosted()
     """Gradient-boosted trees, and the fairer models derived from them."""
+    adjusted_score: AdjustedScore = AdjustedScore()
+    """Your deployed score, with part of some features' effect taken out."""
 
 
 class MeasureSettings(Section):
@@ -121,6 +132,8 @@ class MeasureSettings(Section):
     """Monotonic constraints, each giving a feature's favourable direction, as in {debt: lower}."""
     access: list[Access] = Field(["blind"], min_length=1)
     """Kinds of model that may be recommended: blind, inferred or aware."""
+    allow_reversed_features: bool = False
+    """Whether a model that reverses or exaggerates a feature's effect may be recommended."""
     approval_rate: Share | None = None
     """The share that each model approves. Default: the decision's share, or a cut-off of 0.5."""
     champion: str | None = None

@@ -98,7 +98,9 @@ class Validation(Section):
     repeated_id: Action = "warn"
     """An id occurs in several rows."""
     label_leak: Action = "warn"
-    """A single feature reveals the label."""
+    """A single feature reveals the label. No model is then recommended."""
+    not_leaks: list[Name] = []
+    """Features that nearly give the label away, but that really are known before the decision."""
     column_gone: Action = "warn"
     """A column of the previous snapshot is absent."""
     gone_blank: Action = "warn"

@@ -12,6 +12,12 @@ from reaudit.settings.section import Section
 
 WHERE_AND_WHEN = ("source", "compute", "schedule")
 _TRAINING = ("seed", "compute.device")
+AIMED = ("boosted", "adjusted_score")
+"""The fair classifiers that aim at the user's goal, over all applicants."""
+_GOAL = (
+    *("columns", "normalize.min_group_rows"),
+    *("measure.criterion", "measure.monotone", "measure.approval_rate"),
+)
 
 STAGE_PARAMS: dict[str, tuple[str, ...]] = {
     "ingest": ("columns", "ingest"),
@@ -26,18 +32,13 @@ STAGE_PARAMS: dict[str, tuple[str, ...]] = {
         "report.suppress_below",
         "local_law_144",
     ),
-    "normalize": ("columns", "normalize", "policy.assumed", "report.suppress_below", "seed"),
+    "normalize": (
+        *("columns", "normalize", "policy.assumed", "validation.not_leaks"),
+        *("report.suppress_below", "seed"),
+    ),
     **{name: (f"represent.{name}", *_TRAINING) for name in Represent.model_fields},
     **{name: (f"train_fair.{name}", *_TRAINING) for name in TrainFair.model_fields},
-    "boosted": (
-        "train_fair.boosted",
-        "columns",
-        "normalize.min_group_rows",
-        "measure.criterion",
-        "measure.monotone",
-        "measure.approval_rate",
-        *_TRAINING,
-    ),
+    **{name: (f"train_fair.{name}", *_GOAL, *_TRAINING) for name in AIMED},
     "classify": ("classify",),
     "probe": ("probe", "classify", "seed"),
     "study": ("study", "represent", "classify", "columns", "normalize", "seed", "compute.device"),

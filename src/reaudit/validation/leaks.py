@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from reaudit.base import rows as schema
-from reaudit.base.matching import listing
+from reaudit.base.matching import listing, name_key
 from reaudit.settings.ingest import Action
 from reaudit.validation.association import errors_removed
 from reaudit.validation.results import CheckResult, check_result
@@ -22,12 +22,13 @@ def check_leaks(leaks: list[str], action: Action) -> CheckResult:
     return check_result("label_leak", "", fault if leaks else "", action)
 
 
-def leaking_features(frame: pd.DataFrame) -> list[str]:
+def leaking_features(frame: pd.DataFrame, not_leaks: list[str]) -> list[str]:
     """The user's names for the features of ingested rows from which the label can be read."""
     if schema.LABEL not in frame:
         return []
     features = frame[[column for column in frame if column.startswith(schema.FEATURE)]]
-    return list(map(schema.source_name, leaking_columns(features, frame[schema.LABEL])))
+    found = map(schema.source_name, leaking_columns(features, frame[schema.LABEL]))
+    return [name for name in found if name_key(name) not in map(name_key, not_leaks)]
 
 
 def leaking_columns(features: pd.DataFrame, label: pd.Series) -> list[str]:

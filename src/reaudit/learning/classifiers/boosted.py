@@ -1,8 +1,9 @@
-"""Boosted trees, and five ways to make them fairer.
+"""Boosted trees, and the ways to make them fairer.
 
-They are further rounds under the KDE penalty, dropping the strongest proxies, the plug-in rule,
-group thresholds, and a KDE classifier on the trees' scores. The last three read or infer a
-person's group when they decide, so they are not trained for estimated groups.
+They are further trees under the KDE penalty, with or without limits on each feature's effect;
+dropping the strongest proxies; the plug-in rule; group thresholds; and a KDE classifier on the
+trees' scores. The last three read or infer a person's group when they decide, so they are not
+trained for estimated groups.
 """
 
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ import numpy as np
 from reaudit.learning.classifiers import joint
 from reaudit.learning.classifiers.crossfit import HeldOut, fit_cells, held_out_cells
 from reaudit.learning.classifiers.kde_trees import fit_kde_trees
+from reaudit.learning.classifiers.limited_trees import fit_limited_trees
 from reaudit.learning.classifiers.plug_in import fit_rules, gap_effects
 from reaudit.learning.classifiers.registry import Job
 from reaudit.learning.classifiers.without_proxies import fit_without_proxies
@@ -30,6 +32,8 @@ def train(job: Job, settings: Boosted) -> list[Fitted]:
     fits = [trees, *fit_without_proxies(job, limit=settings.drop_proxies, trees=settings.trees)]
     if settings.kde_trees.enabled:
         fits += fit_kde_trees(job, trees, settings.kde_trees)
+    if settings.kde_trees.enabled and settings.kde_trees.limited_points:
+        fits += fit_limited_trees(job, trees, settings)
     if job.train.shares is not None:
         return fits
     inferred = joint.fit_inferred_cells(job.train, trees, grower, groups=job.groups)

@@ -1,4 +1,4 @@
-"""The ratios that `kde_trees` must keep: one group's favourable rate over another's."""
+"""The ratios that a fairer model must keep: one group's favourable rate over another's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ from reaudit.stats.proportions import divide
 
 _HELD_BY = 0.25
 """The training progress by which a held ratio must be back at the baseline's value."""
+NOISY = 0.015
+"""A shortfall of half a standard error is tolerated, or of a whole one if that exceeds this."""
 
 
 class _Cell(NamedTuple):
@@ -98,6 +100,12 @@ class Floors:
         closing = self.is_closed * (self.start + (1 - self.start) * progress)
         below = np.maximum(self.held - self.start, 0)
         return np.maximum(closing, self.held - below * max(1 - progress / _HELD_BY, 0))
+
+    def tolerance(self, rate: np.ndarray, floor: np.ndarray) -> np.ndarray:
+        """How far each pair of rates may fall short of its floor through sampling error alone."""
+        variance = np.maximum(rate * (1 - rate), 0) * self.variance
+        error = np.sqrt(variance[self.low] + floor**2 * variance[self.high])
+        return np.asarray(error * np.where(error > NOISY, 1, 0.5))
 
 
 def _cells(

@@ -19,7 +19,7 @@ from scipy.special import expit, logit
 from reaudit.base.workers import Workers
 from reaudit.learning.classifiers.floors import Floors
 from reaudit.learning.classifiers.registry import Job
-from reaudit.learning.classifiers.trees import booster_of, predictor
+from reaudit.learning.classifiers.trees import Weights, booster_of, predictor
 from reaudit.learning.fitted import Fitted
 from reaudit.settings.classify import KdeTrees
 
@@ -31,8 +31,6 @@ PARITY_AT = 0.9
 """The share of the rounds by which the floors reach 1."""
 INTEGRAL_GAIN, PROPORTIONAL_GAIN = 0.6, 3.0
 """The gains of the PI controller that adjusts each λ to its constraint's shortfall."""
-NOISY = 0.015
-"""A shortfall of half a standard error is tolerated, or of a whole one if that exceeds this."""
 MIN_CURVATURE = 1e-3
 
 
@@ -42,11 +40,10 @@ def fit_kde_trees(job: Job, plain: Fitted, settings: KdeTrees) -> list[Fitted]:
     return [fit for curve in curves for fit in curve]
 
 
-def _fit_curve(criterion: str, job: Job, plain: Fitted, settings: KdeTrees) -> list[Fitted]:
+def boost_further(criterion: str, job: Job, plain: Fitted, settings: KdeTrees) -> Weights:
+    """The plain trees and the further ones, with the numbers of rounds to stop at, as "stops"."""
     assert job.applicants is not None
     rows = job.applicants.rows
-    if not rows.weight.any():
-        return []
     target, cut = predictor(plain.weights)(rows.columns), 0.5
     if job.approval_rate:
         cut = np.quantile(target, 1 - job.approval_rate, weights=rows.weight, method="inverted_cdf")
@@ -67,7 +64,14 @@ def _fit_curve(criterion: str, job: Job, plain: Fitted, settings: KdeTrees) -> l
     # LightGBM stops early where no split is left.
     first, last = (booster_of(w).current_iteration() for w in (plain.weights, weights))
     stops = np.unique(np.linspace(first, last, settings.points + 1)[1:].round().astype(np.int64))
-    run = Fitted("kde_trees", "", "blind", weights | {"stops": stops}, form="lightgbm_stops")
+    return weights | {"stops": stops}
+
+
+def _fit_curve(criterion: str, job: Job, plain: Fitted, settings: KdeTrees) -> list[Fitted]:
+    if not (job.applicants and job.applicants.rows.weight.any()):
+        return []
+    weights = boost_further(criterion, job, plain, settings)
+    run = Fitted("kde_trees", "", "blind", weights, form="lightgbm_stops")
     return [
         Fitted(
             "kde_trees",
@@ -78,7 +82,7 @@ def _fit_curve(criterion: str, job: Job, plain: Fitted, settings: KdeTrees) -> l
             base=run,
             criterion=criterion,
         )
-        for index in range(len(stops))
+        for index in range(len(weights["stops"]))
     ]
 
 
@@ -122,9 +126,7 @@ class _Objective:
         floors, low, high = self.floors, self.floors.low, self.floors.high
         floor = floors.at(min(self.round / (PARITY_AT * self.settings.rounds), 1))
         rate, slope = floors.members @ decision.astype(float), floors.members @ density
-        variance = np.maximum(rate * (1 - rate), 0) * floors.variance
-        error = np.sqrt(variance[low] + floor**2 * variance[high])
-        shortfall = floor * rate[high] - rate[low] - error * np.where(error > NOISY, 1, 0.5)
+        shortfall = floor * rate[high] - rate[low] - floors.tolerance(rate, floor)
         # The smaller group moves further. λ is in log-odds: how far the two would move apart.
         part = floors.share[high] / (floors.share[low] + floors.share[high])
         closing = part * slope[low] + (1 - part) * floor * slope[high]

@@ -1,18 +1,19 @@
 """The fair classifiers. Each is a module with `train(job, settings) -> list[Fitted]`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from reaudit.base import rows as schema
+import numpy as np
+
 from reaudit.base.errors import InputError
 from reaudit.base.matching import listing, name_key, suggestion
 from reaudit.base.workers import Workers
 from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers.trees import Grower
-from reaudit.learning.dataset import Dataset, Rows
+from reaudit.learning.dataset import Dataset, Preparation, Rows
 from reaudit.learning.estimates import estimates_in, training_shares
 from reaudit.learning.fitted import Fitted, load_fitted
 from reaudit.settings.classify import Criterion, MeasureSettings, Penalised
@@ -22,6 +23,7 @@ FAIR_CLASSIFIERS = {
     "kde": "reaudit.learning.classifiers.kde",
     "mutual_information": "reaudit.learning.classifiers.mutual_information",
     "boosted": "reaudit.learning.classifiers.boosted",
+    "adjusted_score": "reaudit.learning.classifiers.adjusted_score",
 }
 """Each classifier's module, by its name in params.yaml. It is imported only for training."""
 
@@ -35,11 +37,10 @@ class Job:
     groups: int
     seed: int
     workers: Workers = Workers()  # noqa: RUF009
-    names: list[str] = field(default_factory=list)
-    """The user's name for each of `Rows.columns`."""
-    categories: tuple[int, ...] = ()
+    preparation: Preparation | None = None
+    """How the rows were encoded. Arrays from the Python API have none."""
     monotone: tuple[int, ...] = ()
-    """The categorical columns and the monotone constraints, as in `Grower`."""
+    """The monotone constraints, as in `Grower`."""
     applicants: Applicants | None = None
     """The training rows, including those with no label."""
     approval_rate: float | None = None
@@ -48,11 +49,18 @@ class Job:
 
     @classmethod
     def of(cls, dataset: Dataset, seed: int, workers: Workers) -> "Job":
-        types, groups = dataset.preparation.features.types, len(dataset.preparation.groups)
-        names = list(map(schema.source_name, types))
-        categories = tuple(at for at, kind in enumerate(types.values()) if kind == "category")
-        train = _with_shares(dataset) if dataset.preparation.is_estimated else dataset.train
-        return cls(train, dataset.validation, groups, seed, workers, names, categories)
+        preparation = dataset.preparation
+        train = _with_shares(dataset) if preparation.is_estimated else dataset.train
+        return cls(train, dataset.validation, len(preparation.groups), seed, workers, preparation)
+
+    @property
+    def names(self) -> list[str]:
+        """The user's name for each of `Rows.columns`."""
+        return self.preparation.names if self.preparation else []
+
+    @property
+    def categories(self) -> tuple[int, ...]:
+        return self.preparation.features.categorical if self.preparation else ()
 
     def toward(
         self, measure: MeasureSettings, applicants: Applicants, min_group_rows: int
@@ -70,15 +78,24 @@ class Job:
     def grower(self, rounds: int) -> Grower:
         return Grower(rounds, self.categories, self.monotone)
 
-    def _signs(self, monotone: Mapping[str, str]) -> tuple[int, ...]:
+    def listed(self, names: list[str] | None, key: str) -> np.ndarray:
+        """Which features the setting `key` lists. None stands for all."""
+        positions = [self._position(name, key) for name in (self.names if names is None else names)]
+        return np.isin(np.arange(len(self.names)), positions)
+
+    def _position(self, name: str, key: str) -> int:
         positions = {name_key(name): at for at, name in enumerate(self.names)}
+        if name_key(name) not in positions:
+            raise InputError(
+                f"{key} names {name!r}, but the features are {listing(self.names)}."
+                + suggestion(name, self.names)
+            )
+        return positions[name_key(name)]
+
+    def _signs(self, monotone: Mapping[str, str]) -> tuple[int, ...]:
         signs = [0] * len(self.names)
         for name, better in monotone.items():
-            if (at := positions.get(name_key(name))) is None:
-                raise InputError(
-                    f"measure.monotone names {name!r}, but the features are {listing(self.names)}."
-                    + suggestion(name, self.names)
-                )
+            at = self._position(name, "measure.monotone")
             if at in self.categories:
                 raise InputError(
                     f"measure.monotone names {name!r}, which holds categories and so has no "

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from reaudit.learning.classifiers import joint, released_trees, trees
+from reaudit.learning.classifiers import joint, points, released_trees, trees
 from reaudit.learning.classifiers.ridge import ridge_scores
 from reaudit.learning.dataset import Rows
 from reaudit.learning.fitted import Fitted
@@ -32,6 +32,9 @@ FORMS: dict[str, Callable[[Fitted, np.ndarray, Rows], np.ndarray]] = {
     "lightgbm": lambda fit, _, rows: trees.predictor(fit.weights)(rows.columns),
     "lightgbm_stops": lambda fit, _, rows: trees.margins_at_stops(fit.weights, rows.columns),
     "stop": lambda fit, margins, _: expit(margins[:, fit.weights["stop"][0]]),
+    "lightgbm_parts": lambda fit, _, rows: trees.parts_of(fit.weights, rows.columns),
+    "rescaled": lambda fit, parts, _: trees.rescaled_scores(fit.weights, parts),
+    "points": lambda fit, _, rows: points.adjusted_margin(fit.weights, rows),
     "lightgbm_cells": lambda fit, label, rows: joint.inferred_cells(fit.weights, label, rows),
     "known_cells": lambda fit, label, rows: joint.known_cells(fit.weights, label, rows),
     "stacked_scores": lambda _, cells, __: joint.stacked_scores(cells),
@@ -63,7 +66,7 @@ class Scorer:
 
 
 def score(fit: Fitted, rows: Rows) -> np.ndarray:
-    """Each row's score from 0 to 1, where higher is more favourable."""
+    """Each row's score, where higher is more favourable. It is from 0 to 1, unless it is points."""
     return Scorer(rows).score(fit)
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from reaudit.learning.fitted import Fitted
 
@@ -86,16 +87,44 @@ def margins_at_stops(weights: Weights, columns: np.ndarray) -> np.ndarray:
     return np.cumsum(parts, axis=0).T
 
 
+def parts_of(weights: Weights, columns: np.ndarray) -> np.ndarray:
+    """(n, stops + later trees): the log-odds added up to each stop, and then each row's leaves."""
+    booster, last = booster_of(weights), int(weights["stops"][-1])
+    parts = [np.diff(margins_at_stops(weights, columns), axis=1, prepend=0)]
+    if booster.num_trees() > last:
+        parts.append(booster.predict(columns, pred_leaf=True, start_iteration=last, num_threads=1))
+    return np.hstack(parts)
+
+
+def rescaled_scores(weights: Weights, parts: np.ndarray) -> np.ndarray:
+    """Scores from `parts_of`, with a factor for each stop's trees and a value for each leaf."""
+    margins, leaves = np.hsplit(parts, [len(weights["factors"])])
+    values = weights["leaves"][np.arange(leaves.shape[1]), leaves.astype(int)]
+    return np.asarray(expit(margins @ weights["factors"] + values.sum(axis=1)))
+
+
 def is_blind_trees(fit: Fitted) -> bool:
-    return fit.form in ("lightgbm", "stop")
+    return fit.form in ("lightgbm", "stop", "rescaled")
 
 
 def standalone(fit: Fitted) -> Fitted:
-    """One stop of a shared run of boosting, as trees of its own. Any other fit is kept."""
-    if fit.form != "stop" or fit.base is None:
+    """A candidate that shares its trees with others, as trees of its own. Any other fit is kept."""
+    if not is_blind_trees(fit) or fit.base is None:
         return fit
-    rounds = int(fit.base.weights["stops"][fit.weights["stop"][0]])
-    text = booster_of(fit.base.weights).model_to_string(num_iteration=rounds)
+    booster, stops = booster_of(fit.base.weights), fit.base.weights["stops"]
+    if fit.form == "stop":
+        text = booster.model_to_string(num_iteration=int(stops[fit.weights["stop"][0]]))
+    else:
+        factors = np.repeat(fit.weights["factors"], np.diff(stops, prepend=0))
+        for at, tree in enumerate(booster.dump_model()["tree_info"]):
+            for leaf in range(tree["num_leaves"]):
+                value = (
+                    factors[at] * booster.get_leaf_output(at, leaf)
+                    if at < len(factors)
+                    else fit.weights["leaves"][at - len(factors), leaf]
+                )
+                booster.set_leaf_output(at, leaf, value)
+        text = booster.model_to_string()
     # Under an objective of our own LightGBM names none, and would give log-odds for scores.
     text = re.sub(
         r"^(objective=.*\n)?(?=feature_names=)",

@@ -1,5 +1,6 @@
 """The charts of what models achieve against their disparity."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
@@ -13,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from reaudit.alternatives.goal import GAP_NAMES, Goal
 from reaudit.learning.representations.registry import REPRESENTATIONS
 from reaudit.report.charts.drawing import COLOURS, GREY, INK, MARKERS, RED, chart
-from reaudit.report.sentences.text import number, percent
+from reaudit.report.sentences.text import listed, number, percent
 from reaudit.stats.criteria import COLUMNS
 
 MEANINGS = {
@@ -22,11 +23,14 @@ MEANINGS = {
     "deo": "DEO is DDP within each true outcome, summed over both: it compares error rates.",
 }
 MIN_POINTS_IN_CURVE = 3
+_PALE = 0.35
 _TITLES = {
     "deployed": "Deployed decision",
     "boosted": "Boosted trees",
     "boosted_without_proxies": "Boosted trees, proxies dropped",
     "kde_trees": "KDE trees",
+    "kde_trees_limited": "KDE trees, no reversals",
+    "adjusted_score": "Your score, adjusted",
     "plug_in": "Plug-in rule",
     "group_thresholds": "Group thresholds",
     "kde": "KDE classifier",
@@ -64,7 +68,7 @@ def frontier_chart(models: pd.DataFrame, criterion: str, cap: float | None) -> M
         partial(_draw, shown, criterion, across, _ACCURACY, cap),
         title=_finding(shown, gap),
         caption=f"Each mark is one usable model, on test rows. Up is more accurate; left is "
-        f"fairer. {_KEY} {MEANINGS[gap]}",
+        f"fairer. {_KEY} {MEANINGS[gap]}{_reversals(shown)}",
         height=4.0,
     )
 
@@ -87,9 +91,20 @@ def ranking_chart(models: pd.DataFrame, goal: Goal) -> Markup | None:
     return chart(
         partial(_draw, shown, goal.criterion, _RATIO, up, goal.min_impact_ratio),
         title=title,
-        caption=f"Each mark is one usable model, on test rows. {way}; right is fairer. {_KEY}",
+        caption=f"Each mark is one usable model, on test rows. {way}; right is fairer. {_KEY}"
+        + _reversals(shown),
         height=4.0,
     )
+
+
+def _reversals(shown: pd.DataFrame) -> str:
+    """Name the features that each method reverses most often, among its models on the chart."""
+    methods = defaultdict(list)
+    for method, own in shown[shown["reversed_features"] != ""].groupby("model", sort=False):
+        names = own["reversed_features"].str.split("; ").explode().value_counts().index
+        methods[listed([*sorted(names[:3]), *names[3:]])].append(title_of(str(method)))
+    parts = "; ".join(f"{', '.join(titles)} ({names})" for names, titles in methods.items())
+    return f" Pale marks reverse or exaggerate a feature's effect: {parts}." if parts else ""
 
 
 def _drawable(models: pd.DataFrame, across: Axis, up: Axis) -> pd.DataFrame | None:
@@ -157,6 +172,7 @@ def _scatter(
             edgecolors=colour,
             label=label,
             zorder=2.5,
+            alpha=[_PALE if names else 1 for names in models["reversed_features"]],
         )
 
 

@@ -6,15 +6,21 @@ import numpy as np
 
 from reaudit.alternatives.comparison import Alternatives
 from reaudit.alternatives.exported import Exported
+from reaudit.alternatives.points_table import POINTS
+from reaudit.alternatives.sql import SQL
 from reaudit.alternatives.standalone import SNIPPET
 from reaudit.base.tables import Row
+from reaudit.learning.classifiers.on_representations import UNCONSTRAINED
+from reaudit.learning.fitted import Fitted
 from reaudit.learning.representations.registry import REPRESENTATIONS
 from reaudit.report.charts.frontier import title_of
 from reaudit.report.context import Context
+from reaudit.report.sentences import features
 from reaudit.report.sentences.alternatives import search_result, use_of_estimates, widened_words
 from reaudit.report.sentences.text import is_defined, number, percent
 from reaudit.settings.params import Params
 from reaudit.stats.proportions import divide
+from reaudit.stats.swap_sets import MULTIPLES
 
 _ACCESS = {
     "blind": "It is given no protected column, though it still leans on columns that go with one.",
@@ -46,15 +52,23 @@ _WITHOUT_REAUDIT = [
     "",
     f"```python\n{SNIPPET}```",
 ]
+_WITH_SQL = [
+    f"- In `{POINTS}`, a number earns `points`, plus `per_unit` for each unit above `from`.",
+    f"- `{SQL}` applies the table in a database. A row with no score gets no decision.",
+]
 
 
 def of_model(exported: Exported, row: Row, found: Alternatives, params: Params) -> str:
-    assert params.columns.label is not None and found.baseline is not None
-    standing = (
-        f"The audit recommended this model. {_text(search_result(found, Context('', params)))}"
-        if row["recommended"]
-        else "**The audit did not recommend this model.**"
-    )
+    assert found.baseline is not None
+    standing = "**The audit did not recommend this model.**"
+    if found.proposed and all(row[key] == found.proposed[key] for key in ("model", "setting")):
+        standing = (
+            "The audit recommended this model."
+            if row["recommended"]
+            else "**The audit proposed this model for a trial only.**"
+        ) + f" {_text(search_result(found, Context('', params)))}"
+    if names := row["reversed_features"]:
+        standing += f" **It {_text(features.reversal(names.split('; ')))}.**"
     table = [
         f"| {words} | {_estimate(row, name)} | {_estimate(found.baseline, name)} |"
         for name, words in _MODEL_FIGURES.items()
@@ -63,19 +77,87 @@ def of_model(exported: Exported, row: Row, found: Alternatives, params: Params) 
     return _card(
         exported,
         title_of(exported.fit.method),
-        f"It predicts that {_text(params.columns.label.rule)}, and decides favourably (1) from a "
-        f"score of {exported.fit.threshold:.6g}. {standing}",
+        f"{_purpose(exported, params)} {standing}",
         [
             f"On {row['n']:,} test rows, with {found.goal.level:.0%} confidence intervals.",
             "",
             f"| figure | this model | baseline: {baseline} |",
             "|---|---|---|",
             *table,
+            *_swaps(row, found),
+            *_every_feature(row, found),
             *_every_group(row, found, params),
         ],
         row["note"],
         "predict",
     )
+
+
+def _purpose(exported: Exported, params: Params) -> str:
+    if table := exported.points_table:
+        score = "the log-odds of " * table.scale.in_log_odds + _text(table.score)
+        side = "at least" if table.scale.sign > 0 else "at most"
+        return (
+            f"It adds the points in `{POINTS}` to {score}, and decides favourably (1) where the "
+            f"total is {side} {table.threshold:.12g}."
+        )
+    assert params.columns.label is not None
+    return (
+        f"It predicts that {_text(params.columns.label.rule)}, and decides favourably (1) from a "
+        f"score of {exported.fit.threshold:.6g}."
+    )
+
+
+def _swaps(row: Row, found: Alternatives) -> list[str]:
+    text = (
+        f"It swaps in {row['swapped_in']:,.0f} of these people, and {row['swapped_out']:,.0f} out."
+    )
+    if is_defined(row["break_even"]):
+        text += (
+            " Those swapped in have no outcome, so the bad rate is a range, which allows for "
+            f"{MULTIPLES[0]:g} to {MULTIPLES[1]:g} times their predicted risk. It equals the "
+            f"baseline's at a multiple of {_estimate(row, 'break_even', 1)}."
+        )
+    return ["", text]
+
+
+def _every_feature(row: Row, found: Alternatives) -> list[str]:
+    lines = (
+        f"| {_text(effect['feature'])} | {_text(features.change_of(effect))} "
+        f"| {features.points(effect['change'])} | {features.points(effect['plain_change'])} "
+        f"| {features.FAULTS[effect['fault']]} |"
+        for effect in found.effects_in(row)
+    )
+    source = "The plain model was trained with no fairness term."
+    if row["model"] == "adjusted_score" and found.explained is not None:
+        source = (
+            "The effects on your score are estimated without access to its model. The features "
+            f"explain {percent(found.explained)} of its variance."
+        )
+    return [
+        *("", "## Every feature", ""),
+        "Each row gives the change in the share favoured, in percentage points, when one feature "
+        "is changed for the same people. It shows the largest effect, or the worst reversal. "
+        + source,
+        "",
+        f"| feature | change | this model | {features.compared_with(row)} | fault |",
+        "|---" * 5 + "|",
+        *lines,
+    ]
+
+
+def _use_of_groups(fit: Fitted, kind: str) -> str:
+    """Whether group membership was used in training, or only in choosing."""
+    if fit.method == "boosted_without_proxies":
+        return "was used in training, to decide which features to drop, and in choosing the model"
+    if fit.form == "points":
+        return "was used in training, to decide how much to take out, and in choosing the model"
+    if kind == "representation":
+        is_used = fit.access != "blind" or fit.method not in UNCONSTRAINED
+        return "was used in training" if is_used else "was not used in training"
+    if fit.criterion or fit.access != "blind":
+        return "was used in training, and in choosing the model"
+    return "was not used in training, but only in choosing among models"
 
 
 def _every_group(row: Row, found: Alternatives, params: Params) -> list[str]:
@@ -160,9 +242,11 @@ def _card(
         "",
         f"- Inputs: {_text(', '.join(exported.inputs))}.",
         f"- Access: {fit.access}. {_ACCESS[fit.access]}",
+        f"- Group membership {_use_of_groups(fit, manifest.kind)}.",
         "- A missing number is read as those in training were, or else as their median. An unseen "
         "category is treated as a rare one.",
         *(_WITHOUT_REAUDIT if exported.stands_alone else []),
+        *(_WITH_SQL if manifest.score else []),
         "",
         f"## Figures, by {_text(attribute)}",
         "",
@@ -187,10 +271,10 @@ def _card(
     return "\n".join(lines) + "\n"
 
 
-def _estimate(row: Row, name: str) -> str:
-    value, low, high = (number(row.get(name + suffix), 3) for suffix in ("", "_low", "_high"))
+def _estimate(row: Row, name: str, digits: int = 3) -> str:
+    value, low, high = (number(row.get(name + suffix), digits) for suffix in ("", "_low", "_high"))
     if not is_defined(row[name]):
-        return "undefined"
+        return f"{low} to {high}" if is_defined(row.get(f"{name}_high")) else "undefined"
     return f"{value} ({low} to {high})" if f"{name}_low" in row else value
 
 

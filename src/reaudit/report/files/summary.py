@@ -7,11 +7,13 @@ from reaudit.disparity.findings import FindingName
 from reaudit.report.brief import Brief, ProblemBrief
 from reaudit.report.facts import TRACK, Facts, matching
 from reaudit.report.sentences import changes, names
+from reaudit.report.sentences.alternatives import search_result
 from reaudit.report.sentences.responses import most_urgent, state_of
 from reaudit.report.sentences.text import is_defined
 
 SUMMARY_FORMAT = 1
 _TREND_POINTS = 12
+_OF_ALTERNATIVE = ("goal_ratio", "bad_rate_low", "bad_rate_high", "break_even", "trial_size")
 
 
 def summary(brief: Brief, facts: Facts) -> dict[str, Any]:
@@ -38,8 +40,24 @@ def summary(brief: Brief, facts: Facts) -> dict[str, Any]:
         "label_problem": review.label_problem,
         "warnings": data.warnings,
         "fairer_model": results.alternatives.verdict,
+        "alternative": _alternative(facts),
         "champion": results.champion,
         "challengers": results.challengers,
+    }
+
+
+def _alternative(facts: Facts) -> dict[str, Any] | None:
+    """The model that is recommended, or proposed for a trial."""
+    assert facts.results is not None
+    found = facts.results.alternatives
+    if (model := found.proposed) is None:
+        return None
+    return {
+        "model": model["model"],
+        "setting": model["setting"],
+        "needs_trial": not model["recommended"],
+        "sentence": search_result(found, facts.context),
+        **{name: model[name] if is_defined(model[name]) else None for name in _OF_ALTERNATIVE},
     }
 
 

@@ -1,5 +1,7 @@
 """The report's section on fairer models."""
 
+from math import isnan
+
 import pandas as pd
 from markupsafe import Markup
 
@@ -10,10 +12,13 @@ from reaudit.report.charts.frontier import MEANINGS, frontier_chart, ranking_cha
 from reaudit.report.context import Context
 from reaudit.report.pages.rendering import render
 from reaudit.report.sentences import alternatives as words
+from reaudit.report.sentences import features
+from reaudit.stats.swap_sets import MULTIPLES
 
 
 def section(found: Alternatives, context: Context, *, is_cleared: bool = False) -> Markup:
-    if not (context.params.columns.label or found.champion or len(found.challengers)):
+    has_models = found.baseline or found.champion or len(found.challengers)
+    if not (context.params.columns.label or has_models):
         return Markup()
     goal, models = found.goal, _models(found)
     if goal.min_impact_ratio is None:
@@ -25,6 +30,8 @@ def section(found: Alternatives, context: Context, *, is_cleared: bool = False) 
         "alternatives",
         found=found,
         words=words,
+        features=features,
+        multiples=MULTIPLES,
         headline=words.search_result(found, context, is_cleared=is_cleared),
         challengers=found.challengers.to_dict("records"),
         context=context,
@@ -49,7 +56,7 @@ def section(found: Alternatives, context: Context, *, is_cleared: bool = False) 
 def every_model(found: Alternatives, context: Context) -> Markup:
     """Every candidate, by the papers' measures."""
     goal, models = found.goal, _models(found)
-    if found.baseline is None or found.held_out.labelled != "all":
+    if found.baseline is None or isnan(found.baseline["accuracy"]):
         return Markup()
     charts = [
         frontier_chart(models, criterion, goal.max_gap if criterion == goal.criterion else None)

@@ -8,6 +8,7 @@ from reaudit.base.metrics import IMPACT_RATIO
 from reaudit.base.tables import Row
 from reaudit.report.context import Context
 from reaudit.report.facts import Facts, Note, Rank
+from reaudit.report.sentences import features, swaps
 from reaudit.report.sentences.text import capital, listed, percent, prose
 
 if TYPE_CHECKING:
@@ -35,13 +36,19 @@ def notes(facts: Facts) -> Iterator[Note]:
     if facts.results is None:
         return
     found, context = facts.results.alternatives, facts.context
-    if context.params.columns.label:
+    if context.params.columns.label or found.baseline:
         yield Note(
             search_result(found, context, is_cleared=facts.month.review.verdict == "cleared")
         )
         if reason := getattr(facts.results.probed, "reason", ""):
             text = f"The effect of dropping a protected column was not examined: {reason}."
             yield Note(text, Rank.EVIDENCE)
+    for column, attribute in getattr(facts.results.normalized, "copies", {}).items():
+        yield Note(
+            f"The column {column} gives {prose(attribute)} away almost exactly, so it counts as "
+            "that protected column, and no new model uses it.",
+            Rank.SUMMARY if found.baseline else Rank.EVIDENCE,
+        )
     # They keep the order of params, so that none is picked for its luck.
     rows = found.challengers.to_dict("records")
     yield from (Note(_challenger(row, found, context)) for row in rows[:_MAX_CHALLENGERS])
@@ -117,6 +124,12 @@ def _conclusion(found: "Alternatives", context: Context) -> str:
             return f"No model is proposed: on {rows}, {name} already has {aim} ({figures})."
         case "too_few_rows":
             return f"There is too little data to look for a fairer model: {found.obstacle}."
+        case "label_leak":
+            return (
+                f"No model is recommended, because the true outcome can almost be read off "
+                f"{listed(found.leaks)}. If that is recorded after the decision, every model looks "
+                "far better than it is."
+            )
         case "cost_unknown":
             return (
                 "The audit cannot recommend a fairer way to decide, because it does not know how "
@@ -139,16 +152,26 @@ def _conclusion(found: "Alternatives", context: Context) -> str:
         missed = f" It also misses the goal of {aim}." * (not goal.is_met_by(chosen))
         return f"{unknown} exists: {test_rows} do not confirm that the best one is fairer.{missed}"
     loss = f"loses more than the {allowed_loss(goal, baseline)} that you allow"
+    subject = features.adjustment(found.taken_out) if found.taken_out else "A fairer model"
+    exists = f"{subject} {'would be fairer' if found.taken_out else 'exists'}"
+    short = f" It misses your goal of {aim}." * (not goal.is_met_by(chosen))
     opening = {
+        "choice_needs_trial": f"{exists}, but it needs a trial first.{short}",
         "choice_harms": f"No model is recommended: the best one {widened_words(chosen['widens'])}.",
         "choice_too_costly": f"No model is recommended: the best one {loss}.",
-        "choice_misses_goal": f"A fairer model exists, but it misses your goal of {aim}.",
-        "choice_misses_price": f"A fairer model reaches {aim}, but it {loss}.",
-        "choice_meets_goal": f"A fairer model meets your goal of {aim}.",
+        "choice_misses_goal": f"{exists}, but it misses your goal of {aim}.",
+        "choice_misses_price": f"{subject} reaches {aim}, but it {loss}.",
+        "choice_meets_goal": f"{subject} meets your goal of {aim}.",
     }[found.conclusion]
     text = f"{opening} {_effects(found, chosen, context)}"
-    if found.recommended and goal.is_met_by(chosen) and not goal.is_confirmed(chosen):
+    if found.proposed and goal.is_met_by(chosen) and not goal.is_confirmed(chosen):
         text += " Allowing for chance, it may fall short of the goal on new data."
+    if swaps.has_range(chosen):
+        text += f" {swaps.bad_rate_range(chosen, baseline['bad_rate'], context)}"
+    if found.taken_out and found.explained is not None:
+        text += features.doubt_about_score(found.explained)
+    if own := chosen["reversed_features"]:
+        text += f" It {features.reversal(own.split('; '))}, which your settings allow."
     return text + _obstacles(found)
 
 
@@ -161,7 +184,8 @@ def _effects(found: "Alternatives", chosen: Row, context: Context) -> str:
         for column in _goal_columns(goal)
     ]
     shares = {"approval_rate": f"the share {context.favoured}", "accuracy": "accuracy"}
-    shares |= {"bad_rate": _bad_rate(context)} if baseline["model"] == "deployed" else {}
+    if baseline["model"] == "deployed":
+        shares["bad_rate"] = swaps.bad_rate_words(context)
     moves += [
         f"{words} from {percent(baseline[column], 1)} to {percent(chosen[column], 1)}"
         for column, words in shares.items()
@@ -199,6 +223,10 @@ def _obstacles(found: "Alternatives") -> str:
         text += (
             f" A fairer model was passed over because it significantly widens a gap by {others}."
         )
+    if found.reversing:
+        text += (
+            f" A model that comes closer was ruled out: it {features.reversal(found.reversing)}."
+        )
     return text
 
 
@@ -207,10 +235,18 @@ def search_details(found: "Alternatives", context: Context) -> Iterator[str]:
     rows, attribute, chosen = found.held_out, found.attribute, found.chosen
     if found.conclusion == "too_few_rows":
         yield "With the setting normalize.window, models learn from several snapshots."
+    if found.conclusion == "label_leak":
+        yield (
+            "List such a column in columns.ignore. If it really is known before the decision, list "
+            "it in validation.not_leaks instead."
+        )
+    if found.baseline and isnan(found.baseline["auc"]) and found.goal.auc_to_spare is not None:
+        yield "The limit on AUC was not applied, since the baseline's AUC cannot be measured."
     is_unpriced = found.conclusion == "cost_unknown"
     if is_unpriced and chosen and found.goal.is_nearer(chosen) and not chosen["widens"]:
+        subject = features.adjustment(found.taken_out) if found.taken_out else "One model"
         yield (
-            f"One model would be fairer. {_effects(found, chosen, context)} Of those whom it would "
+            f"{subject} would be fairer. {_effects(found, chosen, context)} Of those whom it would "
             f"favour, {percent(chosen['unlabelled_share'])} have no known outcome."
         )
     if rows.undecided:
@@ -244,6 +280,7 @@ def search_details(found: "Alternatives", context: Context) -> Iterator[str]:
 def _challenger(row: Row, found: "Alternatives", context: Context) -> str:
     # Imported here because `reaudit check` has no models, and their libraries load slowly.
     from reaudit.alternatives.goal import ratio_clearly_rose
+    from reaudit.alternatives.model_table import UNPRICED
 
     def move(words: str, column: str, change: str, form: str) -> str:
         before, after = row[f"baseline_{column}"], row[column]
@@ -273,18 +310,18 @@ def _challenger(row: Row, found: "Alternatives", context: Context) -> str:
     if not isnan(row["auc_change"]):
         moves.append(move(_RANKING, "auc", "auc", ".3f"))
     elif not isnan(row["bad_rate_change"]):
-        moves.append(move(_bad_rate(context), "bad_rate", "bad_rate", ".1%"))
+        moves.append(move(swaps.bad_rate_words(context), "bad_rate", "bad_rate", ".1%"))
     text = (
         f"Compared with {baseline_name(row['baseline'])}, on {row['n']:,} rows and with {share} "
         f"{context.favoured}, {name} {' and '.join(moves)}."
     )
-    text += " Its cost cannot be measured without everyone's true outcome." * (len(moves) == 1)
-    text += f" Note: {row['note']}." * bool(row["note"])
+    if swaps.has_range(row):
+        text += f" {swaps.bad_rate_range(row, row['baseline_bad_rate'], context)}"
+    elif len(moves) == 1:
+        text += " Its cost cannot be measured without everyone's true outcome."
+    notes = [note for note in row["note"].split("; ") if note and note not in UNPRICED]
+    text += f" Note: {'; '.join(notes)}." * bool(notes)
     return text + (f" It {widened_words(row['widens'])}." if row["widens"] else "")
-
-
-def _bad_rate(context: Context) -> str:
-    return f"the share of those {context.favoured} who were {context.undeserving}"
 
 
 def _goal_columns(goal: "Goal") -> list[str]:

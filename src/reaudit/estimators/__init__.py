@@ -1,6 +1,6 @@
 """The learners as scikit-learn estimators.
 
-Each takes numeric X, and each row's group as `sensitive_features` in `fit`. None needs the group
+Each takes X, and each row's group as `sensitive_features` in `fit`. None needs the group
 afterwards. With metadata routing on, they ask for it without a call to `set_fit_request`.
 """
 
@@ -12,6 +12,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import ClassifierTags, Tags
 
 from reaudit.base.errors import InputError
+from reaudit.estimators.adjusted import AdjustedScoreClassifier
 from reaudit.learning.classifiers.boosted import fit_within_gap
 from reaudit.learning.classifiers.registry import Job
 from reaudit.learning.dataset import MIN_ROWS_PER_LABEL, CannotApply, Rows
@@ -21,7 +22,13 @@ from reaudit.learning.representations import registry as representations
 from reaudit.settings.classify import Boosted, Kde, MeasureSettings, MutualInformation
 from reaudit.settings.represent import Represent
 
-__all__ = ["FairRepresentation", "KDEClassifier", "MutualInformationClassifier", "PlugInClassifier"]
+__all__ = [
+    "AdjustedScoreClassifier",
+    "FairRepresentation",
+    "KDEClassifier",
+    "MutualInformationClassifier",
+    "PlugInClassifier",
+]
 
 
 class PlugInClassifier(FairClassifier):

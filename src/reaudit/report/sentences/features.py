@@ -1,0 +1,50 @@
+"""What a model does with each feature."""
+
+from reaudit.base.tables import Row
+from reaudit.report.sentences.text import listed, number, percent
+
+FAULTS = {
+    "": "",
+    "opposite": "reversed: used in the opposite direction",
+    "stronger": "reversed: used far more strongly",
+    "no_bearing": "reversed: it has no significant bearing on the outcome",
+}
+"""The words for each `fault` of `alternatives.reversals`."""
+_WELL_EXPLAINED = 0.95
+
+
+def adjustment(taken_out: dict[str, float]) -> str:
+    """Such as "Taking tenure and 30% of the effect of debt out of your score"."""
+    parts = (
+        name if share == 1 else f"{share:.0%} of the effect of {name}"
+        for name, share in taken_out.items()
+    )
+    return f"Taking {listed(parts, 5)} out of your score"
+
+
+def doubt_about_score(explained: float) -> str:
+    """A caution, if the score seems to use much that the file lacks."""
+    if explained >= _WELL_EXPLAINED:
+        return ""
+    return (
+        f" The file's columns explain only {percent(explained)} of your score, so check that it "
+        "really uses each one that is taken out."
+    )
+
+
+def reversal(features: list[str]) -> str:
+    return f"reverses or exaggerates the effect of {listed(features)}"
+
+
+def change_of(effect: Row) -> str:
+    return f"from {effect['start']} to {effect['end']}" if effect["start"] else "any"
+
+
+def points(change: float) -> str:
+    """A change in a rate, in percentage points with its sign."""
+    return "+" * (round(100 * change, 1) > 0) + number(100 * change, 1)
+
+
+def compared_with(model: Row) -> str:
+    """The model beside which a candidate's effects are shown."""
+    return "your score" if model["model"] == "adjusted_score" else "the plain model"
