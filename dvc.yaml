@@ -105,10 +105,68 @@ stages:
 metrics:
   - data/work/report/metrics.json
 
+# The templates are in .dvc/plots.
 plots:
-  - frontier:
-      template: scatter
-      title: Accuracy against DDP, on test rows
+  - accuracy:
+      template: reaudit-bars
+      title: Accuracy by method, on test rows
+      x: accuracy
+      x_label: Accuracy (higher is better)
+      y: {data/work/report/methods.json: model}
+      y_label: Method
+  - f1:
+      template: reaudit-bars
+      title: F1 by method, on test rows
+      x: f1
+      x_label: F1 (higher is better)
+      y: {data/work/report/methods.json: model}
+      y_label: Method
+  - auc:
+      template: reaudit-bars
+      title: AUC by method, on test rows
+      x: auc
+      x_label: AUC (higher is better)
+      y: {data/work/report/methods.json: model}
+      y_label: Method
+  - score_parity:
+      template: reaudit-bars
+      title: Score parity by method, on test rows
+      x: score_parity
+      x_label: Score parity (1 is fairest)
+      y: {data/work/report/methods.json: model}
+      y_label: Method
+  - ddp:
+      template: reaudit-bars
+      title: DDP by method, on test rows
       x: ddp
-      y:
-        data/work/report/frontier.json: accuracy
+      x_label: DDP (0 is fairest)
+      y: {data/work/report/methods.json: model}
+      y_label: Method
+  - deo:
+      template: reaudit-bars
+      title: DEO by method, on test rows
+      x: deo
+      x_label: DEO (0 is fairest)
+      y: {data/work/report/methods.json: model}
+      y_label: Method
+  - frontier:
+      template: reaudit-panels
+      title: Accuracy against DDP for every setting, on test rows
+      x: ddp
+      x_label: DDP
+      y: {data/work/report/frontier.json: accuracy}
+      y_label: Accuracy
+  - frontier_deo:
+      template: reaudit-panels
+      title: Accuracy against DEO for every setting, on test rows
+      x: deo
+      x_label: DEO
+      y: {data/work/report/frontier.json: accuracy}
+      y_label: Accuracy
+  - frontier_parity:
+      template: reaudit-panels
+      title: F1 against score parity for every setting, on test rows
+      x: score_parity
+      x_label: Score parity
+      y: {data/work/report/frontier.json: f1}
+      y_label: F1

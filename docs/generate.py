@@ -1,4 +1,4 @@
-"""Generates docs/reference/params.md, and the example's params.yaml and dvc.yaml."""
+"""Generates docs/reference/params.md, and the example's params.yaml, dvc.yaml and plots."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,7 @@ import yaml
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from reaudit.scaffold.project import PACKAGED, packaged_graph
+from reaudit.scaffold.project import PACKAGED, packaged_graph, plot_templates
 from reaudit.settings.params import Params
 from reaudit.settings.template import inline, render_params, section_type
 
@@ -68,6 +68,7 @@ def files() -> dict[Path, str]:
         CHECKOUT / "docs/reference/params.md": "\n".join(lines) + "\n",
         CHECKOUT / "dvc.yaml": packaged_graph(),
         CHECKOUT / "params.yaml": render_params(example),
+        **{CHECKOUT / name: text for name, text in plot_templates().items()},
     }
 
 

@@ -17,8 +17,9 @@ from reaudit.records.record import Record
 from reaudit.report.brief import Brief
 from reaudit.report.context import Context
 from reaudit.report.facts import Facts
+from reaudit.report.files.dvc_metrics import dvc_files
 from reaudit.report.files.summary import summary
-from reaudit.report.files.tables import experiment_metrics, frontier_points, published_tables
+from reaudit.report.files.tables import published_tables
 from reaudit.report.files.workbook import WORKBOOK, workbook
 from reaudit.report.inputs import AuditResults, Skipped
 from reaudit.report.pages import local_law_144
@@ -69,8 +70,8 @@ def run(stage: Stage) -> None:
         _write(stage.out / "published" / name, text)
     book = workbook(tables, responses, brief.verdict, context)
     (stage.out / "published" / WORKBOOK).write_bytes(book)
-    _write(stage.out / "metrics.json", _json(experiment_metrics(results)))
-    _write(stage.out / "frontier.json", _json(frontier_points(results)))
+    for name, content in dvc_files(results.month, results.alternatives).items():
+        _write(stage.out / name, _json(content))
 
 
 def read_unless_skipped(stage: Stage, name: str, kind: type[Result]) -> Result | Skipped:

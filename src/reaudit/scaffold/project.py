@@ -73,7 +73,16 @@ def require_current_graph(project: Project) -> None:
 
 
 def write_graph(project: Project) -> None:
+    """Write dvc.yaml, and the plot templates that it names."""
+    for name, text in plot_templates().items():
+        write_atomically(project.root / name, text)
     write_atomically(project.root / "dvc.yaml", packaged_graph())
+
+
+def plot_templates() -> dict[str, str]:
+    """The Vega-Lite templates, by their paths in a project. DVC's own cannot name each point."""
+    sources = sorted((PACKAGED / "templates").glob("reaudit-*.json"))
+    return {f".dvc/plots/{source.name}": source.read_text("utf-8") for source in sources}
 
 
 def packaged_graph() -> str:
