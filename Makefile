@@ -50,6 +50,7 @@ benchmarks: $(VENV)/.installed $(PEERS)/.installed
 	python -m benchmarks.lfr_peer --peers $(PEERS)/bin/python
 	python -m benchmarks.nrl_solvers
 	python -m benchmarks.kde_batch
+	python -m benchmarks.devices
 	python -m benchmarks.cold_run
 	python -m benchmarks.against_release --data "$(DATA)"
 	python -m benchmarks.months --data "$(DATA)"
