@@ -41,6 +41,7 @@ verdicts: $(VENV)/.installed
 	OMP_NUM_THREADS=1 python -m benchmarks.acceptances
 	python -m benchmarks.lenders
 	OMP_NUM_THREADS=1 python -m benchmarks.false_verdicts
+	OMP_NUM_THREADS=1 python -m benchmarks.swap_sets
 	python -m benchmarks.inferred_race
 	OMP_NUM_THREADS=1 python -m benchmarks.like_for_like
 

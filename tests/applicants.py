@@ -18,7 +18,7 @@ from reaudit.settings.normalize import Normalize
 from reaudit.settings.policy import Policy
 
 COLUMNS = Columns(label={"name": "repaid", "favourable": ["1"]}, protected={"sex": {}, "age": {}})
-QUICK = Boosted(trees=30, folds=0, points=6, drop_proxies=0)
+QUICK = Boosted(trees=30, folds=0, points=6, drop_proxies=0, kde_trees={"limited_points": 0})
 
 
 def applicants(rows, *, groups=2, head_start=1.0, seed=0):
@@ -57,5 +57,11 @@ def candidates(dataset, settings=QUICK, approval_rate=None, **aims):
 
 
 def compared(fits, dataset, columns=COLUMNS, **measure):
-    goal = Goal.of(MeasureSettings(**{"accuracy_to_spare": 0.1} | measure), Policy())
+    """These applicants' gap closes only by reversing `district`, so that is allowed by default."""
+    lenient = {
+        "accuracy_to_spare": 0.1,
+        "access": ["blind", "inferred"],
+        "allow_reversed_features": True,
+    }
+    goal = Goal.of(MeasureSettings(**lenient | measure), Policy())
     return compare_models(fits, dataset, goal, columns, Policy(), 0)

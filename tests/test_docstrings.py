@@ -19,7 +19,7 @@ METHODS = [
 ]
 EXAMPLES = [
     pytest.param(test, id=test.name)
-    for module in (errors, estimators, quick_audit)
+    for module in (errors, estimators, estimators.adjusted, quick_audit)
     for test in doctest.DocTestFinder().find(module)
     if test.examples
 ]

@@ -63,5 +63,6 @@ def test_scikit_learn_check(estimator, check, monkeypatch):
 
 @pytest.mark.parametrize("name", estimators.__all__)
 def test_every_parameter_is_documented(name):
-    estimator = getattr(estimators, name)()
+    kind = getattr(estimators, name)
+    estimator = kind(None) if kind is estimators.AdjustedScoreClassifier else kind()
     assert [key for key in estimator.get_params() if f"{key} : " not in estimator.__doc__] == []

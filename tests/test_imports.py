@@ -79,6 +79,7 @@ def test_no_modules_form_a_ring():
             ["reaudit.report"],
             [
                 "report",
+                "estimators",
                 "quick_audit",
                 "cli",
                 "flows",

@@ -78,8 +78,8 @@ def test_a_released_table_keeps_its_columns_in_their_places(file):
 
 
 def test_an_export_of_every_form_gives_what_it_gave(tmp_path):
-    forms = {"lightgbm_stops", "stop"}  # These are exported as plain trees.
-    for format in (1, 2):
+    forms = {"lightgbm_stops", "stop", "lightgbm_parts", "rescaled"}  # Exported as plain trees.
+    for format in (1, 2, 3):
         unpacked("exports", tmp_path / str(format), format)
     for manifest in tmp_path.glob("*/*/model.json"):
         folder, out = manifest.parent, tmp_path / "now.csv"

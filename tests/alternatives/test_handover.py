@@ -70,9 +70,19 @@ def project(tmp_path_factory):
         },
         train_fair={
             "kde": {"enabled": False},
-            "boosted": {"folds": 0, "points": 4, "drop_proxies": 0},
+            "boosted": {
+                "folds": 0,
+                "points": 4,
+                "drop_proxies": 0,
+                "kde_trees": {"limited_points": 0},
+            },
         },
-        measure={"accuracy_to_spare": 0.15, "approval_rate": 0.4, "monotone": {"income": "higher"}},
+        measure={
+            "accuracy_to_spare": 0.15,
+            "approval_rate": 0.4,
+            "monotone": {"income": "higher"},
+            "allow_reversed_features": True,
+        },
     )
     deliver(project, "2026-01", LOANS)
     computed(project)
@@ -251,7 +261,7 @@ def test_a_bad_row_leaves_the_output_as_it_was(project, tmp_path):
     [
         ("weights.safetensors", lambda content: content[:-1] + b"\1", "has changed"),
         ("model.json", lambda content: content[:50], "no readable export"),
-        ("model.json", lambda _: json.dumps({"format": 3}).encode(), "format 3"),
+        ("model.json", lambda _: json.dumps({"format": 4}).encode(), "format 4"),
         ("model.txt", lambda content: content[:-50], "has changed"),
     ],
 )

@@ -37,9 +37,11 @@ def apply_to(
             "kde_trees or boosted. Export one, or leave out --reasons."
         )
     score, table = f"{schema.SCORE}:{manifest.score}", exported.points_table
+    dates = {schema.FEATURE + name for name in manifest.dates}
+    types = {name: "date" if name in dates else kind for name, kind in exported.types.items()}
     tables = read_features(
         data,
-        exported.types | ({score: "number"} if manifest.score else {}),
+        types | ({score: "number"} if manifest.score else {}),
         ingest or _reading_of(exported, data),
         id=manifest.id,
         groups=exported.groups,

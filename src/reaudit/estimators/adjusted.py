@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from sklearn.base import ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
@@ -19,14 +18,13 @@ from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.base.matching import listing
 from reaudit.base.workers import Workers
-from reaudit.disparity.labelling import believed_labels, label_and_decision_rows, who_is_labelled
 from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers import adjusted_score
 from reaudit.learning.classifiers.registry import Job
 from reaudit.learning.classifiers.scoring import score
-from reaudit.learning.copies import protected_copies
-from reaudit.learning.dataset import CannotApply, Dataset, prepare, split_unlabelled
+from reaudit.learning.dataset import CannotApply
 from reaudit.learning.estimator_base import Learner, checked, groups_and_weights, require_one_each
+from reaudit.learning.in_memory import dataset_of
 from reaudit.report.context import Context
 from reaudit.report.sentences.alternatives import search_result
 from reaudit.settings.classify import AdjustedScore, MeasureSettings
@@ -257,22 +255,10 @@ class AdjustedScoreClassifier(ClassifierMixin, Learner):
     def _search(self, frame: pd.DataFrame, X: Any, seed: int) -> Alternatives:
         """Run the audit's search on ingested rows, and keep its choice as `model_`."""
         columns, policy, settings = _PARAMS.columns, _PARAMS.policy, _PARAMS.normalize
-        outcomes = pa.table(frame[[schema.LABEL, schema.DECISION]].astype("Int8"))
-        labelled = who_is_labelled(label_and_decision_rows([outcomes]), policy)
-        frame = frame.assign(
-            **{schema.LABEL: frame[schema.LABEL].where(believed_labels(outcomes, labelled))}
-        )
-        least, copies = _PARAMS.report.suppress_below, protected_copies(frame)
-        rows, preparation = prepare(
-            frame, columns, settings, seed=seed, min_people=least, copies=copies
-        )
+        dataset = dataset_of(frame, _PARAMS, seed)
         dates = pd.DataFrame(X).select_dtypes(["datetime", "datetimetz"])
-        self._preparation = preparation.model_copy(update={"dates": list(map(str, dates))})
-        dataset = Dataset(rows, self._preparation, labelled=labelled)
-        if len(rows) < len(frame):
-            rest = frame[frame[schema.LABEL].isna()]
-            others = split_unlabelled(rest, preparation, columns, settings, seed=seed)
-            dataset = replace(dataset, unlabelled=others)
+        self._preparation = dataset.preparation.model_copy(update={"dates": list(map(str, dates))})
+        dataset = replace(dataset, preparation=self._preparation)
         names = ("min_impact_ratio", "auc_to_spare", "accuracy_to_spare")
         measure = checked(MeasureSettings, **{name: getattr(self, name) for name in names})
         applicants = Applicants.of(dataset, "train", columns)

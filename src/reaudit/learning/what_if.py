@@ -119,7 +119,7 @@ def have_a_bearing(
     only a trend, but needs fewer rows.
     """
     rng = np.random.default_rng(seed)
-    both = train.for_trees + held_out.for_trees
+    both = held_out.for_trees + train.for_trees
     has_trend = _have_a_trend(encoder, both.take(rng.permutation(len(both))[:_TREND_ROWS]))
     rows = held_out.take(rng.permutation(len(held_out))[:_SHUFFLED_ROWS])
 

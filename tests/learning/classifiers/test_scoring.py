@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from applicants import QUICK, applicants, candidates, dataset_of, job_of
 
+from reaudit.learning.classifiers.adjusted_score import STAND_IN
 from reaudit.learning.classifiers.registry import FAIR_CLASSIFIERS, train_fair
 from reaudit.learning.classifiers.scoring import FORMS, Scorer
 from reaudit.learning.fitted import load_fitted, save_fitted
@@ -20,7 +21,9 @@ SMALL = {"trees": 10, "points": 2, "folds": 2, "steps": 10, "lambdas": [0.5]}
 
 @pytest.fixture(scope="module")
 def dataset():
-    return dataset_of(applicants(400))
+    frame = applicants(400)
+    frame["score"] = frame["feature:income"] + frame["feature:district"]
+    return dataset_of(frame.assign(decision=(frame["score"] > 0.5) * 1.0))
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +33,7 @@ def fits(dataset):
         settings = getattr(TrainFair(), name)
         small = {key: value for key, value in SMALL.items() if hasattr(settings, key)}
         found += train_fair(name, job_of(dataset), settings.model_copy(update=small))
-    return found
+    return [fit for fit in found if fit.form != STAND_IN]
 
 
 def scores(fits, rows):
