@@ -60,8 +60,8 @@ class Book:
     def drawn(cls, seed: int, *, knock_out: float = 0.0) -> Self:
         rng = np.random.default_rng([seed, 1])
         return cls(
-            rows=int(rng.choice([8_000, 16_000, 32_000])),
-            tenure=rng.choice([0, 0.2, 0.4, 0.8, 1.5]),
+            rows=int(rng.choice([8_000, 16_000, 32_000, 64_000])),
+            tenure=rng.choice([0, 0.2, 0.4, 0.8, 1.5, 3]),
             hidden=rng.uniform(0.3, 0.8) * (seed % 2),
             curve=rng.choice([0, 0.2]),
             approved=rng.uniform(0.5, 0.8),

@@ -22,7 +22,7 @@ from reaudit.learning.fitted import Fitted
 from reaudit.stats.criteria import label_states, signed_gaps
 from reaudit.stats.paired import plausible_weights
 from reaudit.stats.proportions import divide
-from reaudit.stats.swap_sets import MULTIPLES, SwapSet
+from reaudit.stats.swap_sets import SwapSet
 
 LIKELY = 0.9
 """A candidate counts as safe if it has this probability of meeting the goal on new rows."""
@@ -123,7 +123,7 @@ def search(
 
     def choose(among: list[Trial]) -> Trial | None:
         kept = [t for t in among if not (widened[id(t)] or _overspent(t, baseline, judge))]
-        best = _least_risky(kept, baseline, judge, noise) or _best(kept, baseline, judge, noise)
+        best = _most_promising(kept, baseline, judge, noise) or _best(kept, baseline, judge, noise)
         return best and _simplest(best, kept, baseline, judge)
 
     chosen, costly, passed_over, reversing = choose(allowed), None, [], []
@@ -159,19 +159,18 @@ def _plain_models(fits: list[Fitted]) -> list[Fitted]:
     return sorted(plain, key=is_blind_trees, reverse=True)
 
 
-def _least_risky(trials: list[Trial], baseline: Trial, judge: Judge, noise: float) -> Trial | None:
+def _most_promising(
+    trials: list[Trial], baseline: Trial, judge: Judge, noise: float
+) -> Trial | None:
     """The choice where only approved people have outcomes, unless every model is expected to lose.
 
-    It is the best of those that cannot raise the bad rate. Failing that, it has the highest gain in
-    fairness times the chance of passing a trial, if all the multiples of risk are equally likely.
+    It has the highest gain in fairness times its `SwapSet.promise`.
     """
-    if safe := _best([t for t in trials if t.swaps and t.swaps.is_safe], baseline, judge, noise):
-        return safe
     goal = judge.goal
     expected = [
-        ((_distance(baseline, goal) - _distance(trial, goal)) * chance, trial)
+        ((_distance(baseline, goal) - _distance(trial, goal)) * trial.swaps.promise(noise), trial)
         for trial in trials
-        if trial.swaps and (chance := np.interp(trial.swaps.break_even[0], MULTIPLES, [0, 1])) > 0
+        if trial.swaps
     ]
     ranked = sorted((pair for pair in expected if pair[0] > 0), key=lambda pair: -pair[0])
     return next((t for _, t in ranked if goal.is_nearer(judge.figures(t.contender))), None)

@@ -24,9 +24,7 @@ def best_segments(
     rows, w, wu, wuu, wy, wuy = totals[:, :, None] - totals[:, None, :]
     w = np.maximum(w, 1e-12)
     spread = wuu - wu**2 / w
-    by_slope = np.where(
-        spread > 1e-10 * w, (wuy - wu * wy / w) ** 2 / np.maximum(spread, 1e-300), 0
-    )
+    by_slope = (wuy - wu * wy / w) ** 2 / np.where(spread > 1e-10 * w, spread, np.inf)
     cost = 2 * penalty - wy**2 / w - np.maximum(by_slope - penalty, 0)
     cost[rows < min(min_rows, len(x))] = np.inf
     best, start = np.zeros(count + 1), np.zeros(count + 1, int)

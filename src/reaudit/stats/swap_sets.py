@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from reaudit.stats.proportions import normal_quantile
 from reaudit.stats.regression import coefficients
@@ -52,6 +52,8 @@ class SwapSet:
     bad_rate: tuple[float, float]
     change: tuple[float, float]
     """The ranges of the new bad rate and of its change, over MULTIPLES and sampling error."""
+    worst_error: float
+    """The standard error of the change at the highest multiple."""
     modelled_change: float
     """The change in the bad rate at a multiple of 1."""
     modelled_accuracy_change: float
@@ -64,6 +66,16 @@ class SwapSet:
     def is_safe(self) -> bool:
         """Whether the whole range excludes a higher bad rate."""
         return self.change[1] <= 0
+
+    def promise(self, noise: float) -> float:
+        """The chance of passing a trial, raised up to threefold by the chance of needing none.
+
+        All of MULTIPLES are taken to be equally likely. The difference between these rows' figures
+        and new rows' has `noise` times the variance of the former.
+        """
+        passes = float(np.interp(np.nan_to_num(self.break_even[0]), MULTIPLES, [0, 1]))
+        is_safe = float(ndtr(-self.change[1] / (self.worst_error * noise**0.5 + 1e-12)))
+        return passes * (1 + 2 * is_safe)
 
     @classmethod
     def of(
@@ -108,6 +120,7 @@ class SwapSet:
         return cls(
             tuple(float(rate.bound(*end).clip(0, 1)) for end in ends),  # type: ignore[arg-type]
             tuple(float(change.bound(*end).clip(-before, 1)) for end in ends),  # type: ignore[arg-type]
+            float(np.sqrt(change.variance(ends[1][0]))),
             float(change.value(1)),
             float(gained / coverage / len(weight)),
             even,

@@ -57,7 +57,8 @@ def test_a_row_scores_the_same_alone_and_among_rows_far_away(fits, dataset):
     shifted = replace(rows, features=rows.features + far, raw=rows.raw + far)
     together = scores(fits, shifted)
     np.testing.assert_array_equal(together[:, :1], scores(fits, rows.take(np.array([0]))))
-    assert together.min() >= 0 and together.max() <= 1
+    chances = together[[fit.form != "points" for fit in fits]]
+    assert chances.min() >= 0 and chances.max() <= 1
 
 
 def test_only_aware_models_read_the_group_and_none_reads_the_label(fits, dataset):

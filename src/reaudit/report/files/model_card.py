@@ -48,7 +48,8 @@ _REPRESENTATION_FIGURES = {
 _WITHOUT_REAUDIT = [
     "- `--reasons 4` adds the columns that count most against each person who is refused.",
     "",
-    "With only LightGBM and pandas, on a table whose numbers are plain, like -1234.5:",
+    "With only LightGBM and pandas, this function gives the same decisions. It raises ValueError "
+    "for a cell that it cannot read in the same way, such as $1,200.",
     "",
     f"```python\n{SNIPPET}```",
 ]
