@@ -101,6 +101,8 @@ def search(
     trials = [
         replace(t, reversed_features=faults.get((t.fit.method, t.fit.setting), ())) for t in trials
     ]
+    # Limited trees were trained to the rule at a slightly different cut, and may now just miss it.
+    trials = [t for t in trials if not (t.reversed_features and t.fit.form == "rescaled")]
     if applicants.deployed is None:
         plain = [trial for trial in trials if _is_plain(trial.fit)]
         baseline = max(plain, key=lambda t: (not t.fit.flaw, _keeps_order(t.fit, goal), t.merit))
