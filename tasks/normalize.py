@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from reaudit.base import rows as schema
 from reaudit.disparity.labelling import believed_labels, label_and_decision_rows, who_is_labelled
-from reaudit.learning.copies import protected_copies
+from reaudit.learning.copies import copies_in
 from reaudit.learning.dataset import (
     CannotApply,
     Preparation,
@@ -60,6 +60,10 @@ def run(stage: Stage) -> None:
         return census, frame_of(_joined(sample(tables, census, settings.max_rows, seed=seed)))
 
     census, frame = drawn(has_label if can_train else None)
+    others = drawn(lambda part: ~has_label(part))[1] if census.rows < total else None
+    copies = copies_in(
+        with_answers_only(pd.concat([frame, others], ignore_index=True), stage.params.columns)
+    )
     if not can_train:
         frame = frame.drop(columns=schema.LABEL, errors="ignore")
     # Without labels there is no search, and the proxies' screening needs recorded groups.
@@ -72,7 +76,7 @@ def run(stage: Stage) -> None:
             settings,
             seed=seed,
             min_people=stage.params.report.suppress_below,
-            copies=protected_copies(with_answers_only(frame, stage.params.columns)),
+            copies=copies,
         )
     except CannotApply as obstacle:
         stage.skip(str(obstacle))
@@ -80,8 +84,7 @@ def run(stage: Stage) -> None:
     preparation = _with_cautions(preparation, frame, stage)
     save_rows(frame, stage.out / "rows.parquet")
     everyone = [frame]
-    if census.rows < total:
-        _, others = drawn(lambda part: ~has_label(part))
+    if others is not None:
         others = split_unlabelled(others, preparation, stage.params.columns, settings, seed=seed)
         save_rows(others, stage.out / UNLABELLED)
         everyone.append(others)

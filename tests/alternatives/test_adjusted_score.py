@@ -136,6 +136,16 @@ def test_taking_out_an_average_effect_is_refused_where_it_reverses_the_feature()
     assert found.taken_out.get("tenure", 0) < 0.3
 
 
+def test_a_feature_that_left_the_score_within_the_window_is_not_taken_out_again():
+    months = [Book(rows=5000, tenure=t).applicants(at) for at, t in enumerate((0.8, 0.8, 0))]
+    frame = pd.concat(months, keys=["1", "2", "3"], names=["snapshot"]).reset_index(level=0)
+    found, *_ = searched(frame.reset_index(drop=True), trees=False)
+    assert found.rescored == ["tenure"] and not adjusted(found).index.str.contains("tenure").any()
+    assert "use of tenure differs between the snapshots" in said(found)
+    steady, *_ = searched(frame[:10_000].reset_index(drop=True), trees=False)
+    assert not steady.rescored and steady.taken_out["tenure"] == 1
+
+
 def test_without_labels_adjustments_are_listed_and_none_is_recommended():
     found, *_ = searched(Book().applicants(0).assign(label=np.nan), trees=False)
     assert found.conclusion == "cost_unknown" and found.proposed is None

@@ -104,7 +104,7 @@ def test_earlier_months_are_kept_and_a_challenger_is_no_feature(project):
 
 
 @pytest.mark.slow
-def test_with_outcomes_of_the_approved_only_no_price_is_claimed(tmp_path):
+def test_with_outcomes_of_the_approved_only_the_price_is_a_range(tmp_path):
     project, rows = new_project(tmp_path, columns=COLUMNS), applications(1)
     deliver(project, "2026-01", rows.assign(repaid=rows["repaid"].where(rows["score"] >= 0.5)))
     computed(project)
@@ -113,7 +113,8 @@ def test_with_outcomes_of_the_approved_only_no_price_is_claimed(tmp_path):
     rows = rows.dropna()
     favoured = rows[rows["risk"] <= found["threshold"]]
     assert found["unlabelled_share"] == pytest.approx((favoured["score"] < 0.5).mean())
-    assert "cannot be measured without everyone" in page(project, "2026-01")
+    assert found["bad_rate_low"] < (favoured["repaid"] != "yes").mean() < found["bad_rate_high"]
+    assert "It is not known how those newly" in page(project, "2026-01")
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """N1: no recommended model closes a gap by using a feature backwards."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from reaudit.learning.classifiers.limited_trees import fit_limited_trees
 from reaudit.learning.classifiers.registry import train_fair
 from reaudit.learning.classifiers.scoring import score
 from reaudit.learning.classifiers.trees import standalone
-from reaudit.learning.copies import protected_copies
+from reaudit.learning.copies import copies_in
 from reaudit.learning.dataset import Dataset, prepare
 from reaudit.learning.fitted import Fitted
 from reaudit.report.context import Context
@@ -24,15 +25,19 @@ from reaudit.report.sentences.alternatives import search_result
 from reaudit.settings.classify import Boosted, KdeTrees, MeasureSettings
 
 COLUMNS = PARAMS.columns.model_copy(update={"decision": None})
-LIMITED = Boosted(trees=60, folds=0, points=2, drop_proxies=0, kde_trees=KdeTrees(limited_points=9))
+LIMITED = Boosted(
+    trees=60, folds=0, points=2, drop_proxies=0, kde_trees=KdeTrees(limited_points=12)
+)
 AIM = {"approval_rate": 0.62, "columns": COLUMNS}
 
 
 def people(rows, seed):
+    """Both `value`, which bears on repayment, and `tenure`, which does not, follow race."""
     frame = Book(rows=rows, safety=1).applicants(seed).drop(columns=["score", "decision"])
-    return frame.assign(
-        **{"feature:tenure": frame["feature:tenure"] - (frame["group:race"] == "Black")}
-    )
+    is_black = frame["feature:value"] + np.random.default_rng(seed).normal(0, 0.7, rows) > 0.6
+    frame["feature:tenure"] -= 1.5 * is_black
+    frame["group:race"] = frame["protected:race"] = np.where(is_black, "Black", "White")
+    return frame
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +53,7 @@ def fits(dataset):
 
 def compared(fits, dataset, **measure):
     goal = Goal.of(
-        MeasureSettings(approval_rate=0.62, accuracy_to_spare=0.06, **measure), PARAMS.policy
+        MeasureSettings(approval_rate=0.62, min_impact_ratio=0.95, **measure), PARAMS.policy
     )
     return compare_models(fits, dataset, goal, COLUMNS, PARAMS.policy, 0)
 
@@ -76,7 +81,9 @@ def test_a_reversing_model_is_named_and_recommended_only_if_it_is_allowed(fits, 
     assert not strict.chosen["reversed_features"] and "tenure" in strict.reversing
     assert abs(move(fit_of(strict.chosen, fits), dataset, "tenure")) < 0.02
     page = section(strict, Context("m", PARAMS))
-    assert "Pale marks reverse or exaggerate" in page and "KDE trees (" in page
+    assert "Pale marks reverse or exaggerate" in page and re.search(
+        r"effect: [^<]*KDE trees[^;<]*tenure", page
+    )
 
 
 def test_limited_trees_get_fairer_and_reverse_nothing_for_new_people(fits, dataset):
@@ -145,6 +152,6 @@ def test_n3_copies_are_found_and_mere_proxies_are_not():
         | {f"feature:{name}": values for name, values in features.items()}
     )
     copies = {"title": "sex", "partly_blank": "sex", "flag": "race", "born": "age"}
-    assert protected_copies(frame) == copies
-    in_bands = protected_copies(frame.drop(columns="protected:age"))
+    assert copies_in(frame) == copies
+    in_bands = copies_in(frame.drop(columns="protected:age"))
     assert in_bands == copies

@@ -42,7 +42,7 @@ def test_models_are_judged_over_all_applicants_and_none_is_called_fair(tmp_path,
     summary = published(project, "2026-01", "summary.json")
     screen = page_text(project, "2026-01")
     assert (summary["verdict"], summary["failed_premises"]) == ("action", ["labels"])
-    assert "cannot recommend a fairer way" in screen and " yet" not in screen
+    assert "No fairer model was found" in screen and " yet" not in screen
 
     models = pd.read_csv(project.reports / "2026-01" / "models.csv").set_index("model")
     deployed = models.loc["deployed"]

@@ -48,6 +48,7 @@ def book(rows=12_000):
             "sex": np.where(is_woman, "female", "male"),
             "race": np.where(is_black, "Black", "White"),
             "title": np.where(is_woman, "Ms", "Mr"),
+            "rate": np.where(expit(-odds).round(5) < 0.1, 9 - merit, np.nan).round(2),
             "credit": credit,
             "months": months,
             HOME: kinds[home],
@@ -80,7 +81,7 @@ def test_n3_n5_n6_the_search_is_blind_and_treats_the_breach(project):
     )
     assert "by race" in best["sentence"] and best["sentence"] in text
     assert best["model"] == "adjusted_score" and best["needs_trial"]
-    assert "The column title gives sex away" in text
+    assert "The column title gives sex away" in text and "rate seems to be filled in after" in text
     assert "| title |" not in (card := (project.root / "models/own/README.md").read_text())
     assert "| months |" in card and "Group membership was used in training" in card
     params = published(project, "2026-01", "record.json")["params"]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -77,6 +78,8 @@ class Alternatives:
     """The share of each feature's effect that the chosen adjusted score removes."""
     explained: float | None = None
     """The share of the deployed score's variance that the features explain."""
+    rescored: list[str] = field(default_factory=list)
+    """The features whose effect on the deployed score differs between the snapshots."""
     effects: Effects | None = None
     champion: Champion | None = None
     models: pd.DataFrame = field(default_factory=published.MODELS.of)
@@ -173,6 +176,7 @@ def compare_models(
         too_few = too_few_groups(test.attribute, rows, test.mitigated.is_estimated)
     stand_in = next((fit for fit in fits if fit.form == STAND_IN), None)
     fits, leaks = [fit for fit in fits if fit is not stand_in], dataset.preparation.leaks
+    names = dataset.preparation.names
     if leaks:
         flaw = f"it learnt from data in which {', '.join(leaks)} gives the label away"
         fits = [replace(fit, flaw=flaw) for fit in fits]
@@ -215,8 +219,9 @@ def compare_models(
         passed_over=choice.passed_over,
         reversing=choice.reversing,
         leaks=leaks,
-        taken_out=_taken_out(choice, dataset.preparation.names),
+        taken_out=_taken_out(choice, names),
         explained=stand_in.facts["explained"] if stand_in else None,
+        rescored=list(compress(names, stand_in.weights["has_changed"] if stand_in else ())),
         feature_effects=choice.feature_effects,
         models=models,
         model_groups=figure_table(rates, policy),
@@ -262,7 +267,7 @@ def _held_out(
         undecided=held_out.filter([schema.DECISION]).isna().to_numpy().sum(),
         weighted=np.ptp(rows.weight) > 0,
         labelled=dataset.labelled,
-        unlabelled=(rows.label == UNKNOWN).sum(),
+        unlabelled=(test.outcome == UNKNOWN).sum(),
     )
     if test.mitigated.is_estimated:
         names = test.groupings[test.attribute].names

@@ -1,4 +1,4 @@
-"""Finds the features that are a protected column under another name."""
+"""Finds the features that are a protected column, or the decision, under another name."""
 
 from collections.abc import Iterator
 
@@ -19,17 +19,32 @@ SAME_ORDER = 0.99
 _FEW_VALUES, _BINS, _MAX_ROWS, _MIN_ROWS = 20, 400, 50_000, 50
 
 
-def protected_copies(frame: pd.DataFrame) -> dict[str, str]:
-    """Map each such feature of ingested rows to the protected column that it repeats."""
+def copies_in(frame: pd.DataFrame) -> dict[str, str | None]:
+    """Map each such feature of ingested rows to its protected column, or the decision's to None."""
     frame = frame.iloc[:: len(frame) // _MAX_ROWS + 1]
     attributes = [schema.source_name(name) for name in frame if name.startswith(schema.GROUP)]
-    found: dict[str, str] = {}
+    features = [name for name in frame if name.startswith(schema.FEATURE)]
+    found: dict[str, str | None] = {}
     for attribute in attributes:
         people = frame[frame[schema.GROUP + attribute].notna()]
-        for name in (name for name in frame if name.startswith(schema.FEATURE)):
+        for name in features:
             if any(_signs_of_a_copy(people[name], people, attribute)):
                 found.setdefault(schema.source_name(name), attribute)
+    for name in features if schema.DECISION in frame else ():
+        if _follows_decision(frame[name], frame[schema.DECISION]):
+            found.setdefault(schema.source_name(name), None)
     return found
+
+
+def _follows_decision(values: pd.Series, decision: pd.Series) -> bool:
+    """Whether one side alone is blank or 0, as for a loan's rate or the reason for a refusal."""
+    is_empty = values.isna() | (values == 0 if pd.api.types.is_numeric_dtype(values) else False)
+    sides = is_empty.groupby(decision).agg(["mean", "size"])
+    low, high = sides["mean"].min(), sides["mean"].max()
+    is_flag = values.nunique(dropna=False) <= 2 and values.notna().all()
+    return bool(
+        sides["size"].min() >= _MIN_ROWS and high >= MEASURED and low <= (0.02 if is_flag else 0.5)
+    )
 
 
 def _signs_of_a_copy(values: pd.Series, people: pd.DataFrame, attribute: str) -> Iterator[bool]:

@@ -91,8 +91,8 @@ class Preparation(BaseModel):
     continuous: bool
     is_estimated: bool = False
     """Whether `attribute` is known only as probabilities, so that no row has a group."""
-    copies: dict[str, str] = {}
-    """The columns that are not features because they repeat a protected one, and which."""
+    copies: dict[str, str | None] = {}
+    """The columns that are not features because they repeat another, as in `copies_in`."""
     dates: list[str] = []
     """The features that are dates, and are held as numbers of days."""
     min_people: int = 1
@@ -194,7 +194,7 @@ def prepare(
     *,
     seed: int,
     min_people: int = 1,
-    copies: dict[str, str] | None = None,
+    copies: dict[str, str | None] | None = None,
 ) -> tuple[pd.DataFrame, Preparation]:
     """Split ingested rows and fit their encoding. Pass both results to `Dataset.encode`.
 
@@ -202,7 +202,7 @@ def prepare(
     all rows are kept and none has a label, so that work which needs no label can go on.
 
     The encoding, which an export holds, names no value of fewer than `min_people` people. It
-    leaves out the `copies` of protected columns.
+    leaves out the `copies` of other columns.
     """
     attribute = mitigated_attribute(frame, columns, settings.mitigate)
     is_estimated = schema.GROUP + attribute not in frame
@@ -220,7 +220,9 @@ def prepare(
     groups = sorted(sizes.index[sizes >= settings.min_group_rows])
     if not features:
         raise CannotApply(
-            "every feature repeats a protected column" if copies else "there are no feature columns"
+            "every feature repeats a protected column or the decision"
+            if copies
+            else "there are no feature columns"
         )
     if len(frame) < settings.min_rows:
         raise CannotApply(f"{len(frame):,} rows are too few; models need {settings.min_rows:,}")

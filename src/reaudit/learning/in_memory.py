@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from reaudit.base import rows as schema
 from reaudit.disparity.labelling import believed_labels, label_and_decision_rows, who_is_labelled
-from reaudit.learning.copies import protected_copies
+from reaudit.learning.copies import copies_in
 from reaudit.learning.dataset import Dataset, prepare, split_unlabelled
 from reaudit.settings.params import Params
 
@@ -24,7 +24,7 @@ def dataset_of(frame: pd.DataFrame, params: Params, seed: int) -> Dataset:
         settings,
         seed=seed,
         min_people=params.report.suppress_below,
-        copies=protected_copies(frame),
+        copies=copies_in(frame),
     )
     dataset = Dataset(rows, preparation, labelled=labelled)
     if len(rows) == len(frame):

@@ -26,5 +26,5 @@ class Normalized:
     labelled: Labelled
     is_estimated: bool = False
     """Whether `attribute` is known only as probabilities."""
-    copies: dict[str, str] = field(default_factory=dict)
-    """The columns that are not features because they repeat a protected one, and which."""
+    copies: dict[str, str | None] = field(default_factory=dict)
+    """The columns that are not features because they repeat another, as in `copies_in`."""

@@ -9,8 +9,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
+from reaudit.base import rows as schema
 from reaudit.learning.applicants import Applicants
 from reaudit.learning.classifiers import points
 from reaudit.learning.classifiers.additive import Additive, fit_additive
@@ -29,6 +31,8 @@ STAND_IN = "stand_in"
 """The form of the fit that imitates the deployed score. It is for tests, and is no candidate."""
 SPARSITY = 2.0
 """What taking a feature out costs, in log-likelihood. Noise alone then changes no share."""
+_CHANGED, _CHANGED_ERRORS = 0.1, 4.0
+"""An effect has changed if it differs by this share, and by this many standard errors."""
 _DIGITS, _TREES, _WORTH_TREES = 4, 150, 0.9
 
 
@@ -44,10 +48,13 @@ def train(job: Job, settings: AdjustedScore) -> list[Fitted]:
     stand_in = points.stored(scale, terms) | _residual_trees(job, margin, additive.residual)
     imitated = points.total_points(stand_in, rows.columns)
     facts = {"explained": max(1 - float((margin - imitated).var() / margin.var()), 0)}
-    fits = [Fitted("deployed", "", "blind", stand_in, facts, form=STAND_IN)]
-
-    is_free = is_listed & additive.is_certain & ~np.isin(job.names, job.preparation.dates)
     effects = np.column_stack([term(rows.columns[:, at]) for at, term in terms.items()])
+    has_changed = _have_changed(effects * additive.is_certain, margin - imitated, applicants.frame)
+    weights = stand_in | {"has_changed": has_changed}
+    fits = [Fitted("deployed", "", "blind", weights, facts, form=STAND_IN)]
+
+    is_date = np.isin(job.names, job.preparation.dates)
+    is_free = is_listed & additive.is_certain & ~has_changed & ~is_date
     decimals = _DIGITS - 1 - int(np.floor(np.log10(margin.std())))
     for shares, cut in _shares(job, margin, effects * is_free, settings.points):
         taken = {at: share for at, share in enumerate(shares) if share}
@@ -109,6 +116,22 @@ def _groups(applicants: Applicants) -> np.ndarray:
     """
     estimated = (g for g in applicants.groupings.values() if isinstance(g, EstimatedGrouping))
     return np.hstack([applicants.rows.protected, *(g.people.chance.T for g in estimated)])
+
+
+def _have_changed(effects: np.ndarray, residual: np.ndarray, frame: pd.DataFrame) -> np.ndarray:
+    """Whether each feature's effect differs between snapshots, as after a change of scorecard.
+
+    Taking out its average effect would reverse it in a snapshot whose score uses it less.
+    """
+    found = np.zeros(effects.shape[1], bool)
+    months = frame.groupby(schema.SNAPSHOT).indices if schema.SNAPSHOT in frame else {}
+    for rows in months.values():
+        design = effects[rows] - effects[rows].mean(axis=0)
+        inverse, own = np.linalg.pinv(design), residual[rows] - residual[rows].mean()
+        slopes = inverse @ own
+        errors = np.linalg.norm(inverse * (own - design @ slopes), axis=1)
+        found |= np.abs(slopes) > np.maximum(_CHANGED, _CHANGED_ERRORS * errors)
+    return found
 
 
 def _residual_trees(job: Job, margin: np.ndarray, residual: np.ndarray) -> Weights:

@@ -45,8 +45,7 @@ def notes(facts: Facts) -> Iterator[Note]:
             yield Note(text, Rank.EVIDENCE)
     for column, attribute in getattr(facts.results.normalized, "copies", {}).items():
         yield Note(
-            f"The column {column} gives {prose(attribute)} away almost exactly, so it counts as "
-            "that protected column, and no new model uses it.",
+            features.left_out(column, attribute),
             Rank.SUMMARY if found.baseline else Rank.EVIDENCE,
         )
     # They keep the order of params, so that none is picked for its luck.
@@ -63,6 +62,11 @@ def search_result(found: "Alternatives", context: Context, *, is_cleared: bool =
     text = _conclusion(found, context)
     if found.conclusion == "baseline_meets_goal" and not is_cleared:
         text += " That goal is narrower than the audit, so meeting it is not a pass."
+    if found.rescored and found.conclusion != "baseline_meets_goal":
+        text += (
+            f" Your score's use of {listed(found.rescored)} differs between the snapshots, so it "
+            "was not adjusted, and today's decision here includes the earlier snapshots."
+        )
     if found.attribute in found.estimated and found.conclusion != "too_few_rows":
         text += f" {use_of_estimates(found.attribute)}{_left_out(found)}"
     others = listed(prose(m.name) for m in context.params.policy.judged if m != IMPACT_RATIO)

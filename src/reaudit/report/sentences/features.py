@@ -1,7 +1,7 @@
 """What a model does with each feature."""
 
 from reaudit.base.tables import Row
-from reaudit.report.sentences.text import listed, number, percent
+from reaudit.report.sentences.text import listed, number, percent, prose
 
 FAULTS = {
     "": "",
@@ -30,6 +30,14 @@ def doubt_about_score(explained: float) -> str:
         f" The file's columns explain only {percent(explained)} of your score, so check that it "
         "really uses each one that is taken out."
     )
+
+
+def left_out(column: str, attribute: str | None) -> str:
+    """Why no model uses a column, from an entry of `Preparation.copies`."""
+    why = "seems to be filled in after the decision"
+    if attribute is not None:
+        why = f"gives {prose(attribute)} away almost exactly, and counts as that protected column"
+    return f"The column {column} {why}, so no new model uses it."
 
 
 def reversal(features: list[str]) -> str:
