@@ -113,7 +113,7 @@ def test_with_outcomes_of_the_approved_only_the_price_is_a_range(tmp_path):
     rows = rows.dropna()
     favoured = rows[rows["risk"] <= found["threshold"]]
     assert found["unlabelled_share"] == pytest.approx((favoured["score"] < 0.5).mean())
-    assert found["bad_rate_low"] < (favoured["repaid"] != "yes").mean() < found["bad_rate_high"]
+    assert found["bad_rate_low"] < (favoured["repaid"] == 0).mean() < found["bad_rate_high"]
     assert "It is not known how those newly" in page(project, "2026-01")
 
 

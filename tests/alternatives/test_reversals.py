@@ -132,6 +132,19 @@ def test_each_kind_of_fault_is_told_apart(fits, dataset, slopes, faults):
     assert shown["change"] == pytest.approx(own, abs=0.03)
 
 
+def test_only_columns_that_follow_the_decision_are_set_aside():
+    rng = np.random.default_rng(0)
+    approved = rng.random(1000) < 0.6
+    features = {
+        "rate": np.where(approved & (rng.random(1000) < 0.7), rng.normal(7, 1, 1000), np.nan),
+        "lent": approved * rng.integers(1000, 9000, 1000),
+        "reason": pd.Categorical(np.where(approved, None, "debt")),
+        "defaults": ~approved * rng.poisson(1, 1000),
+    }
+    frame = pd.DataFrame(features).add_prefix("feature:").assign(decision=approved * 1.0)
+    assert copies_in(frame) == dict.fromkeys(["rate", "lent", "reason"])
+
+
 def test_n3_copies_are_found_and_mere_proxies_are_not():
     rng = np.random.default_rng(0)
     is_woman, age = rng.random(3000) < 0.5, rng.integers(20, 80, 3000)

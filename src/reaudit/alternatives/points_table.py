@@ -36,8 +36,9 @@ class Entry:
         """Each range's start, end, points and slope, from an open start of −∞ to an open end."""
         term = self.term
         own = list(zip_longest(term.starts, term.starts[1:], term.points, term.slopes))
-        yield (-np.inf, *((term.starts[0], term.points[0], 0.0) if term.slopes[0] else own[0][1:]))
-        yield from own[not term.slopes[0] :]
+        if term.slopes[0]:
+            own.insert(0, (-np.inf, term.starts[0], term.points[0], 0.0))
+        return iter([(-np.inf, *own[0][1:]), *own[1:]])
 
     def categories(self) -> Iterator[tuple[str, float]]:
         assert isinstance(self.part, CategoryEncoder)

@@ -271,8 +271,8 @@ def _trial(fit: Fitted, contender: Contender, goal: Goal) -> Trial:
     present = sums[..., 1].sum(axis=(1, 2)) > 0
     sums, is_reference = sums[present], goal.is_reference(grouping.names)[present]
     accuracy = divide((decision == rows.label) @ rows.weight, rows.labelled_weight.sum())
-    figures = accuracy, *_disparity(sums[..., 1], sums, is_reference, goal)
-    return Trial(fit, contender, sums, is_reference, *map(float, figures))
+    gap, ratio, goal_ratio = map(float, _disparity(sums[..., 1], sums, is_reference, goal))
+    return Trial(fit, contender, sums, is_reference, float(accuracy), gap, ratio, goal_ratio)
 
 
 def _disparity(

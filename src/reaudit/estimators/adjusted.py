@@ -24,6 +24,7 @@ from reaudit.learning.classifiers.registry import Job
 from reaudit.learning.classifiers.scoring import score
 from reaudit.learning.dataset import CannotApply
 from reaudit.learning.estimator_base import Learner, checked, groups_and_weights, require_one_each
+from reaudit.learning.fitted import Fitted
 from reaudit.learning.in_memory import dataset_of
 from reaudit.report.context import Context
 from reaudit.report.sentences.alternatives import search_result
@@ -98,6 +99,8 @@ class AdjustedScoreClassifier(ClassifierMixin, Learner):
     >>> model.taken_out_
     {'tenure': 1.0}
     """
+
+    model_: Fitted | None  # type: ignore[assignment]
 
     def __init__(
         self,

@@ -39,11 +39,14 @@ def copies_in(frame: pd.DataFrame) -> dict[str, str | None]:
 def _follows_decision(values: pd.Series, decision: pd.Series) -> bool:
     """Whether one side alone is blank or 0, as for a loan's rate or the reason for a refusal."""
     is_empty = values.isna() | (values == 0 if pd.api.types.is_numeric_dtype(values) else False)
-    sides = is_empty.groupby(decision).agg(["mean", "size"])
-    low, high = sides["mean"].min(), sides["mean"].max()
-    is_flag = values.nunique(dropna=False) <= 2 and values.notna().all()
+    refused, favoured = (is_empty[decision == side] for side in (0, 1))
+    if min(len(refused), len(favoured)) < _MIN_ROWS:
+        return False
+    # Loans that are not taken up have no rate either. A count of defaults, which is 0 for nearly
+    # all of the favoured, is also 0 for more of the refused than a reason would be.
     return bool(
-        sides["size"].min() >= _MIN_ROWS and high >= MEASURED and low <= (0.02 if is_flag else 0.5)
+        (refused.mean() >= MEASURED and favoured.mean() <= 0.5)
+        or (favoured.mean() >= MEASURED and refused.mean() <= 1 - LISTED)
     )
 
 

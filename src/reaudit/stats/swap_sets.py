@@ -158,7 +158,7 @@ def _break_even(change: _Line, z: float, most: float) -> tuple[float, float, flo
     """Fieller's interval. No multiple exceeds `most`, at which everyone swapped in is bad."""
     grid = np.append(np.arange(0, most, _STEP), most)
     low, high = (grid[np.append(change.bound(grid[:-1], e) >= 0, True).argmax()] for e in (z, -z))
-    constant, slope = change.value.coef
+    constant, slope = change.value.coef.astype(float)
     return float(np.clip(-constant / slope, 0, most)), float(low), float(high)
 
 

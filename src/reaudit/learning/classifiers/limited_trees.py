@@ -54,7 +54,7 @@ def fit_limited_trees(job: Job, plain: Fitted, settings: Boosted) -> list[Fitted
         return []
     imagined = WhatIf.of(job.preparation, rows, score(plain, rows))
     cut = threshold_for(score(plain, rows), rows.weight, _rate(job, score(plain, rows)))
-    idle = (score(plain, imagined.changed(at)) >= cut for at in np.flatnonzero(~has_bearing))
+    idle = (score(plain, imagined.changed(int(at))) >= cut for at in np.flatnonzero(~has_bearing))
     is_dropped = ~has_bearing & any(np.ptp(imagined.curve(each)) > REFIT for each in idle)
     if is_dropped.any():
         train = replace(job.train, raw=np.where(is_dropped, 0, job.train.columns))

@@ -172,7 +172,7 @@ def _scatter(
             edgecolors=colour,
             label=label,
             zorder=2.5,
-            alpha=[_PALE if names else 1 for names in models["reversed_features"]],
+            alpha=models["reversed_features"].map(lambda names: _PALE if names else 1).to_numpy(),
         )
 
 

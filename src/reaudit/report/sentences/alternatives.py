@@ -172,8 +172,9 @@ def _conclusion(found: "Alternatives", context: Context) -> str:
         text += " Allowing for chance, it may fall short of the goal on new data."
     if swaps.has_range(chosen):
         text += f" {swaps.bad_rate_range(chosen, baseline['bad_rate'], context)}"
-    if found.taken_out and found.explained is not None:
-        text += features.doubt_about_score(found.explained)
+    is_listed = context.params.train_fair.adjusted_score.features is not None
+    if found.taken_out and found.explained is not None and not is_listed:
+        text += features.doubt_about_score(found.explained, found.taken_out)
     if own := chosen["reversed_features"]:
         text += f" It {features.reversal(own.split('; '))}, which your settings allow."
     return text + _obstacles(found)
@@ -319,7 +320,9 @@ def _challenger(row: Row, found: "Alternatives", context: Context) -> str:
         f"Compared with {baseline_name(row['baseline'])}, on {row['n']:,} rows and with {share} "
         f"{context.favoured}, {name} {' and '.join(moves)}."
     )
-    if swaps.has_range(row):
+    if not row["swapped_share"]:
+        text += " It changes no decision."
+    elif swaps.has_range(row):
         text += f" {swaps.bad_rate_range(row, row['baseline_bad_rate'], context)}"
     elif len(moves) == 1:
         text += " Its cost cannot be measured without everyone's true outcome."

@@ -10,7 +10,7 @@ FAULTS = {
     "no_bearing": "reversed: it has no significant bearing on the outcome",
 }
 """The words for each `fault` of `alternatives.reversals`."""
-_WELL_EXPLAINED = 0.95
+_WELL_EXPLAINED = 0.995
 
 
 def adjustment(taken_out: dict[str, float]) -> str:
@@ -22,13 +22,14 @@ def adjustment(taken_out: dict[str, float]) -> str:
     return f"Taking {listed(parts, 5)} out of your score"
 
 
-def doubt_about_score(explained: float) -> str:
-    """A caution, if the score seems to use much that the file lacks."""
+def doubt_about_score(explained: float, taken_out: dict[str, float]) -> str:
+    """A caution, if the score may use a column that the file lacks."""
     if explained >= _WELL_EXPLAINED:
         return ""
     return (
-        f" The file's columns explain only {percent(explained)} of your score, so check that it "
-        "really uses each one that is taken out."
+        f" The file's columns explain only {percent(explained)} of your score, so first confirm "
+        f"that it uses {listed(taken_out, 5)}. Otherwise this change would itself use a feature "
+        "backwards."
     )
 
 

@@ -30,6 +30,9 @@ def bad_rate_range(model: Row, today: float, context: Context) -> str:
             f"which allows for up to {MULTIPLES[1]:g} times their predicted risk, so no trial is "
             "needed."
         )
+    if model["bad_rate_change_low"] > 0:
+        text += " That is a significant rise, even if they fare as well as their records predict."
+        return f"{text} {_trial(model, context)}".strip() if model.get("chosen") else text
     return " ".join(filter(None, [text, _break_even(model), _trial(model, context)]))
 
 
