@@ -24,6 +24,7 @@ from reaudit.learning.in_memory import dataset_of
 from reaudit.report.context import Context
 from reaudit.report.sentences.alternatives import search_result
 from reaudit.settings.classify import AdjustedScore, TrainFair
+from reaudit.settings.params import Params
 
 
 def said(found):
@@ -101,6 +102,18 @@ def test_a_score_that_is_already_the_best_is_never_replaced_without_a_trial():
     assert "not expected to fall" in said(found)
 
 
+def test_a_new_model_says_that_it_would_replace_every_stage():
+    found, *_ = searched(Book(tenure=0.8, has_score=False).applicants(0))
+    stages = [{"name": name, "favourable": [1]} for name in ("kyc", "credit_check")]
+    columns = PARAMS.columns.model_dump(exclude_defaults=True) | {
+        "decision": None,
+        "stages": stages,
+    }
+    text = search_result(found, Context("m", Params.model_validate({"columns": columns})))
+    assert found.recommended and "replace every stage (kyc and credit check)" in text
+    assert "replace every stage" not in said(found)
+
+
 def test_a_probability_is_adjusted_in_log_odds_and_gives_the_same_choice():
     frame = Book(tenure=0.8).applicants(0)
     plain, odds = (
@@ -149,6 +162,7 @@ def test_a_feature_that_left_the_score_within_the_window_is_not_taken_out_again(
 def test_without_labels_adjustments_are_listed_and_none_is_recommended():
     found, *_ = searched(Book().applicants(0).assign(label=np.nan), trees=False)
     assert found.conclusion == "cost_unknown" and found.proposed is None
+    assert "out of your score would be fairer by race, but it cannot be recommended" in said(found)
     assert adjusted(found)["goal_ratio"].max() > found.baseline["goal_ratio"] + 0.1
 
 

@@ -23,6 +23,7 @@ from reaudit.report.context import Context
 from reaudit.report.sections.alternatives import section
 from reaudit.report.sentences.alternatives import search_result
 from reaudit.settings.classify import Boosted, KdeTrees, MeasureSettings
+from reaudit.validation.leaks import leaking_features
 
 COLUMNS = PARAMS.columns.model_copy(update={"decision": None})
 LIMITED = Boosted(
@@ -143,6 +144,14 @@ def test_only_columns_that_follow_the_decision_are_set_aside():
     }
     frame = pd.DataFrame(features).add_prefix("feature:").assign(decision=approved * 1.0)
     assert copies_in(frame) == dict.fromkeys(["rate", "lent", "reason"])
+
+
+def test_n4_a_column_that_marks_only_some_defaults_leaks_and_a_strong_predictor_does_not():
+    frame, rng = Book().applicants(0), np.random.default_rng(0)
+    is_chased = (frame["label"] == 0) & (rng.random(len(frame)) < 0.5)
+    frame["feature:collections"] = is_chased * rng.integers(100, 9000, len(frame))
+    frame["feature:true_risk"] = frame["risk"]
+    assert leaking_features(frame, []) == ["collections"]
 
 
 def test_n3_copies_are_found_and_mere_proxies_are_not():

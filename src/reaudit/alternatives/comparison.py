@@ -117,6 +117,12 @@ class Alternatives:
         """The recommended model's row, or that of a model that is proposed for a trial."""
         return self.chosen if self.conclusion == "choice_needs_trial" else self.recommended
 
+    @property
+    def unpriced(self) -> Row | None:
+        """The chosen model's row, if it is fairer but too few outcomes are known for its cost."""
+        chosen = self.chosen if self.conclusion == "cost_unknown" else None
+        return chosen if chosen and self.goal.is_nearer(chosen) and not chosen["widens"] else None
+
     def effects_in(self, model: Row) -> list[Row]:
         """Each feature's effect in one model, with faults first and then the largest effects."""
         table = self.feature_effects

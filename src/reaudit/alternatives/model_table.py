@@ -81,7 +81,7 @@ def _notes(row: Row, contender: Contender, judge: Judge) -> list[str]:
         known = "decisions" if contender.score is None else "decisions and its ranking"
         notes.append(f"only its {known} are compared, and not what it reads")
     if row["model"] == adjusted_score.METHOD:
-        notes.append("score parity and consistency are undefined for a score in points")
+        notes.append("score parity and consistency are undefined for an adjusted score")
     return notes + why_undefined(row, contender, judge)
 
 

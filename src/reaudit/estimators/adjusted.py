@@ -268,7 +268,7 @@ class AdjustedScoreClassifier(ClassifierMixin, Learner):
         job = Job.of(dataset, seed, Workers()).toward(measure, applicants, settings.min_group_rows)
         fits = adjusted_score.train(job, checked(AdjustedScore, features=self.features))
         found = compare_models(fits, dataset, Goal.of(measure, policy), columns, policy, seed)
-        best = found.proposed
+        best = found.proposed or found.unpriced
         chosen = (
             replace(f, threshold=best["threshold"])
             for f in fits

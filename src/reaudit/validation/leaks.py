@@ -6,10 +6,12 @@ import pandas as pd
 from reaudit.base import rows as schema
 from reaudit.base.matching import listing, name_key
 from reaudit.settings.ingest import Action
-from reaudit.validation.association import errors_removed
+from reaudit.validation.association import errors_removed, share_singled_out
 from reaudit.validation.results import CheckResult, check_result
 
 LEAK = 0.75
+RARE, PARTIAL = 0.25, 0.33
+"""A column also leaks if it marks this share of a rare outcome for certain, as collections do."""
 _BINS = 20
 _MAX_ROWS = 50_000
 
@@ -34,9 +36,13 @@ def leaking_features(frame: pd.DataFrame, not_leaks: list[str]) -> list[str]:
 def leaking_columns(features: pd.DataFrame, label: pd.Series) -> list[str]:
     known = np.flatnonzero(label.notna())
     known = known[:: len(known) // _MAX_ROWS + 1]
+    if not len(known):
+        return []
     outcome = np.minimum(pd.factorize(label.iloc[known])[0], 1)
+    is_rare = outcome == (outcome.sum() < len(outcome) / 2)
     return [
         str(name)
         for name, values in features.iloc[known].items()
         if (errors_removed(values, outcome, _BINS) >= LEAK).any()
+        or (is_rare.mean() < RARE and share_singled_out(values, is_rare, _BINS) >= PARTIAL)
     ]

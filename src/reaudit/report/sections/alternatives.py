@@ -66,6 +66,7 @@ def every_model(found: Alternatives, context: Context) -> Markup:
     return render(
         "every_model",
         found=found,
+        feature_test=features.TEST,
         charts=list(filter(None, charts)),
         title_of=title_of,
         meanings=MEANINGS,

@@ -134,6 +134,14 @@ def _conclusion(found: "Alternatives", context: Context) -> str:
                 f"{listed(found.leaks)}. If that is recorded after the decision, every model looks "
                 "far better than it is."
             )
+        case "cost_unknown" if found.unpriced:
+            subject = features.adjustment(found.taken_out) if found.taken_out else "A new model"
+            return (
+                f"{subject} would be fairer by {attribute}, but it cannot be recommended until "
+                "enough outcomes are known to estimate its cost. "
+                + _effects(found, found.unpriced, context)
+                + _cautions(found, found.unpriced, context)
+            )
         case "cost_unknown":
             return (
                 "The audit cannot recommend a fairer way to decide, because it does not know how "
@@ -158,7 +166,7 @@ def _conclusion(found: "Alternatives", context: Context) -> str:
     loss = f"loses more than the {allowed_loss(goal, baseline)} that you allow"
     subject = features.adjustment(found.taken_out) if found.taken_out else "A fairer model"
     exists = f"{subject} {'would be fairer' if found.taken_out else 'exists'}"
-    short = f" It misses your goal of {aim}." * (not goal.is_met_by(chosen))
+    short = f" It {'meets' if goal.is_met_by(chosen) else 'misses'} your goal of {aim}."
     opening = {
         "choice_needs_trial": f"{exists}, but it needs a trial first.{short}",
         "choice_harms": f"No model is recommended: the best one {widened_words(chosen['widens'])}.",
@@ -172,12 +180,22 @@ def _conclusion(found: "Alternatives", context: Context) -> str:
         text += " Allowing for chance, it may fall short of the goal on new data."
     if swaps.has_range(chosen):
         text += f" {swaps.bad_rate_range(chosen, baseline['bad_rate'], context)}"
+    return text + _cautions(found, chosen, context) + _obstacles(found)
+
+
+def _cautions(found: "Alternatives", chosen: Row, context: Context) -> str:
+    text, columns = "", context.params.columns
+    if found.deployed and len(columns.stages) > 1 and not found.taken_out:
+        text += (
+            f" It would replace every stage ({listed(prose(s.name) for s in columns.stages)}), so "
+            "it may favour people whom a required check stops."
+        )
     is_listed = context.params.train_fair.adjusted_score.features is not None
     if found.taken_out and found.explained is not None and not is_listed:
         text += features.doubt_about_score(found.explained, found.taken_out)
     if own := chosen["reversed_features"]:
         text += f" It {features.reversal(own.split('; '))}, which your settings allow."
-    return text + _obstacles(found)
+    return text
 
 
 def _effects(found: "Alternatives", chosen: Row, context: Context) -> str:
@@ -237,7 +255,7 @@ def _obstacles(found: "Alternatives") -> str:
 
 def search_details(found: "Alternatives", context: Context) -> Iterator[str]:
     """What the reader should know about the rows on which the models were compared."""
-    rows, attribute, chosen = found.held_out, found.attribute, found.chosen
+    rows, attribute, columns = found.held_out, found.attribute, context.params.columns
     if found.conclusion == "too_few_rows":
         yield "With the setting normalize.window, models learn from several snapshots."
     if found.conclusion == "label_leak":
@@ -247,13 +265,11 @@ def search_details(found: "Alternatives", context: Context) -> Iterator[str]:
         )
     if found.baseline and isnan(found.baseline["auc"]) and found.goal.auc_to_spare is not None:
         yield "The limit on AUC was not applied, since the baseline's AUC cannot be measured."
-    is_unpriced = found.conclusion == "cost_unknown"
-    if is_unpriced and chosen and found.goal.is_nearer(chosen) and not chosen["widens"]:
-        subject = features.adjustment(found.taken_out) if found.taken_out else "One model"
-        yield (
-            f"{subject} would be fairer. {_effects(found, chosen, context)} Of those whom it would "
-            f"favour, {percent(chosen['unlabelled_share'])} have no known outcome."
-        )
+    if found.deployed and not (columns.decision and columns.decision.is_score):
+        yield "Your own score can be adjusted only if columns.decision gives it, with its cut-off."
+    if found.baseline and found.goal.monotone:
+        names = listed(found.goal.monotone)
+        yield f"Only trees in which {names} can count just one way could be chosen."
     if rows.undecided:
         missing = f"{rows.undecided:,} of {rows.total:,} held-out rows have no deployed decision"
         so = "they are left out" if found.deployed else "it is not the baseline"

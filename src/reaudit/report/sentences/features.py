@@ -10,6 +10,11 @@ FAULTS = {
     "no_bearing": "reversed: it has no significant bearing on the outcome",
 }
 """The words for each `fault` of `alternatives.reversals`."""
+TEST = (
+    "A model fails the test for reversals if it uses a feature that has no significant bearing on "
+    "the outcome in these rows, or uses one in the opposite direction to the models with no "
+    "fairness term, or far more strongly than they do."
+)
 _WELL_EXPLAINED = 0.995
 
 
