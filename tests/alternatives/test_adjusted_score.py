@@ -99,7 +99,7 @@ def test_a_model_that_cannot_lose_is_recommended_with_no_trial():
 def test_a_score_that_is_already_the_best_is_never_replaced_without_a_trial():
     found, *_ = searched(approved_only(Book(rows=40_000, tenure=0).applicants(0)), trees=False)
     assert found.recommended is None and found.proposed["break_even"] < 1
-    assert "not expected to fall" in said(found)
+    assert "That is a significant rise" in said(found) and "A trial would need" in said(found)
 
 
 def test_a_new_model_says_that_it_would_replace_every_stage():
