@@ -64,8 +64,8 @@ def search_result(found: "Alternatives", context: Context, *, is_cleared: bool =
         text += " That goal is narrower than the audit, so meeting it is not a pass."
     if found.rescored and found.conclusion != "baseline_meets_goal":
         text += (
-            f" Your score's use of {listed(found.rescored)} differs between the snapshots, so it "
-            "was not adjusted, and today's decision here includes the earlier snapshots."
+            f" Your score's use of {listed(found.rescored)} differs between the snapshots, so no "
+            "adjustment changes that use, and today's decision here includes the earlier snapshots."
         )
     if found.attribute in found.estimated and found.conclusion != "too_few_rows":
         text += f" {use_of_estimates(found.attribute)}{_left_out(found)}"
@@ -165,6 +165,8 @@ def _conclusion(found: "Alternatives", context: Context) -> str:
         return f"{unknown} exists: {test_rows} do not confirm that the best one is fairer.{missed}"
     loss = f"loses more than the {allowed_loss(goal, baseline)} that you allow"
     subject = features.adjustment(found.taken_out) if found.taken_out else "A fairer model"
+    if swaps.has_range(chosen) and not found.taken_out:
+        subject += f" ({chosen['model']})"
     exists = f"{subject} {'would be fairer' if found.taken_out else 'exists'}"
     short = f" It {'meets' if goal.is_met_by(chosen) else 'misses'} your goal of {aim}."
     opening = {
