@@ -62,6 +62,8 @@ def search_result(found: "Alternatives", context: Context, *, is_cleared: bool =
     text = _conclusion(found, context)
     if found.conclusion == "baseline_meets_goal" and not is_cleared:
         text += " That goal is narrower than the audit, so meeting it is not a pass."
+    if found.conclusion == "baseline_unclear" and not is_cleared:
+        text += " The audit's findings still stand, and can rest on more snapshots."
     if found.rescored and found.conclusion != "baseline_meets_goal":
         text += (
             f" Your score's use of {listed(found.rescored)} differs between the snapshots, so no "
@@ -258,7 +260,7 @@ def _obstacles(found: "Alternatives") -> str:
 def search_details(found: "Alternatives", context: Context) -> Iterator[str]:
     """What the reader should know about the rows on which the models were compared."""
     rows, attribute, columns = found.held_out, found.attribute, context.params.columns
-    if found.conclusion == "too_few_rows":
+    if found.conclusion in ("too_few_rows", "baseline_unclear"):
         yield "With the setting normalize.window, models learn from several snapshots."
     if found.conclusion == "label_leak":
         yield (
