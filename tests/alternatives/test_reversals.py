@@ -101,7 +101,8 @@ def test_limited_trees_get_fairer_and_reverse_nothing_for_new_people(fits, datas
 def test_limited_trees_keep_a_monotone_constraint_for_every_person(dataset):
     job = job_of(dataset, monotone={"credit": "higher"}, **AIM)
     job = replace(job, train=job.train.for_trees, validation=job.validation.for_trees)
-    fairest = fit_limited_trees(job, fit_label_trees(job.train, job.grower(60)), LIMITED)[-1]
+    *others, fairest = fit_limited_trees(job, fit_label_trees(job.train, job.grower(60)), LIMITED)
+    assert min(fit.weights["factors"].min() for fit in [*others, fairest]) >= 0
     some = people(200, 3)
     rows = (
         dataset.preparation.encode(some.assign(**{"feature:credit": v}))

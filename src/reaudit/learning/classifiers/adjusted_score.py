@@ -165,7 +165,8 @@ def _shares(
         target,
         job.approval_rate,
         on_values=lambda shares: (cost * float(shares.sum()), np.full(len(shares), cost)),
-        bounds=(0, 1),
+        lowest=0,
+        highest=1,
     )
     start = margin >= problem.cut(np.zeros(effects.shape[1]))
     floors = Floors.of(applicants, start, job.criterion, "hold", job.min_group_rows)

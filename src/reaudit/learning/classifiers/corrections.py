@@ -50,7 +50,9 @@ class Correction:
     """What each person's score should predict: a label or a probability. NaN if it is unknown."""
     approval_rate: float
     on_values: Penalty
-    bounds: tuple[float, float] | None = None
+    lowest: np.ndarray | float = -np.inf
+    highest: float = np.inf
+    """The bounds on the values."""
     constraint: Constraint | None = None
 
     def score(self, values: np.ndarray) -> np.ndarray:
@@ -140,13 +142,14 @@ class _Loss:
         return loss + penalty + cost, np.append(by_value, [error.sum(), error @ own])
 
     def minimum(self, start: np.ndarray, floors: Floors, floor: np.ndarray) -> np.ndarray:
-        scale, limits = self.scale, self.problem.bounds or (-np.inf, np.inf)
+        scale, problem = self.scale, self.problem
 
         def scaled(given: np.ndarray) -> tuple[float, np.ndarray]:
             value, gradient = self(given * scale, floors, floor)
             return value, gradient * scale
 
-        bounds = np.array([*[limits] * (len(scale) - 2), *[(-np.inf, np.inf)] * 2]) / scale[:, None]
+        bounds = np.tile([-np.inf, np.inf], (len(scale), 1))
+        bounds[:-2, 0], bounds[:-2, 1] = problem.lowest / scale[:-2], problem.highest / scale[:-2]
         options = {"maxiter": _MAX_ITERATIONS, "ftol": 1e-7}
         found = minimize(
             scaled, start / scale, (), "L-BFGS-B", True, bounds=bounds, options=options

@@ -52,8 +52,8 @@ def fit_limited_trees(job: Job, plain: Fitted, settings: Boosted) -> list[Fitted
     )
     if not (has_bearing.any() and rows.weight.any()):
         return []
-    imagined = WhatIf.of(job.preparation, rows, score(plain, rows))
-    cut = threshold_for(score(plain, rows), rows.weight, _rate(job, score(plain, rows)))
+    imagined = WhatIf.of(job.preparation, rows, scores := score(plain, rows))
+    cut = threshold_for(scores, rows.weight, _rate(job, scores))
     idle = (score(plain, imagined.changed(int(at))) >= cut for at in np.flatnonzero(~has_bearing))
     is_dropped = ~has_bearing & any(np.ptp(imagined.curve(each)) > REFIT for each in idle)
     if is_dropped.any():
@@ -96,7 +96,8 @@ def _fit_curve(
     cut = threshold_for(own, weight, rate)
     distance = (others - cut) / (own.std() + 1e-9)
     design = sparse.hstack([sparse.csr_array(blocks), _indicators(leaves.astype(int))], "csr")
-    ridge = RIDGE / len(rows)
+    # A negative factor would turn a block's monotone trees the other way.
+    ridge, is_factor = RIDGE / len(rows), np.arange(design.shape[1]) < blocks.shape[1]
     problem = Correction(
         margin,
         design,
@@ -104,6 +105,7 @@ def _fit_curve(
         expit(own),
         rate,
         on_values=lambda values: (ridge * float(values @ values), 2 * ridge * values),
+        lowest=np.where(is_factor & any(job.monotone), 0, -np.inf),
         constraint=_Rule(imagined, distance, bandwidth_for(len(rows)), has_bearing),
     )
     others_kept, least = settings.kde_trees.others, job.min_group_rows

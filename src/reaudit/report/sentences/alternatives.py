@@ -243,9 +243,10 @@ def _fallen_behind(found: "Alternatives") -> str:
 
 
 def _obstacles(found: "Alternatives") -> str:
-    text = (
-        f" Reaching the goal would cost {_loss(*found.cost_of_goal)}." if found.cost_of_goal else ""
-    )
+    text = ""
+    if found.cost_of_goal:
+        would = "would" if found.held_out.labelled == "all" else "is predicted to"
+        text = f" Reaching the goal {would} cost {_loss(*found.cost_of_goal)}."
     if others := listed(attribute_words(name, found) for name in found.passed_over):
         text += (
             f" A fairer model was passed over because it significantly widens a gap by {others}."
