@@ -11,7 +11,7 @@ EVERY_METHOD = {
     "train_fair": {
         "kde": FEW_STEPS,
         "mutual_information": {"enabled": True, **FEW_STEPS},
-        "boosted": {"trees": 10, "points": 2},
+        "boosted": {"trees": 10, "points": 2, "kde_trees": {"limited_points": 3}},
     },
 }
 

@@ -78,7 +78,10 @@ def test_no_planted_value_is_published_exported_pushed_or_sent_to_prefect(tmp_pa
         tmp_path / "project",
         columns=COLUMNS,
         represent={"ae": {"enabled": False}, "lfr": {"enabled": False}, "sealed": {"steps": 20}},
-        train_fair={"kde": {"enabled": False}, "boosted": {"trees": 20, "points": 3}},
+        train_fair={
+            "kde": {"enabled": False},
+            "boosted": {"trees": 20, "points": 3, "kde_trees": {"limited_points": 3}},
+        },
         measure={"access": ["blind", "inferred", "aware"]},
     )
     for month in (1, 2):

@@ -101,7 +101,8 @@ def test_inferred_race_is_audited_over_months_and_no_name_or_zip_is_published(tm
         "intersections": [["race", "sex"]],
         "strata": ["job"],
     }
-    project = new_project(tmp_path, columns=columns, policy={"windows": [2]})
+    sections = {"policy": {"windows": [2]}, "normalize": {"mitigate": "sex"}}
+    project = new_project(tmp_path, columns=columns, **sections)
     for month in (1, 2):
         deliver(project, f"2026-0{month}", named_loans(month))
     computed(project)
@@ -157,7 +158,8 @@ def test_a_model_is_made_fairer_by_inferred_race_and_runs_without_names(tmp_path
     warm(tmp_path, "reaudit", "export", "--out", "models/fairer")
     for name, content in contents(tmp_path / "models").items():
         assert not re.search(rb"(?i)zyskowski|surname|probability:", content), name
-    new[proxy_book.FEATURES].to_csv(tmp_path / "new.csv", index=False)
+    new["score"] = 0.8 + 2 * new["income"] + 0.9 * new["tenure"]
+    new[["score", *proxy_book.FEATURES]].to_csv(tmp_path / "new.csv", index=False)
     warm(tmp_path, "reaudit", "predict", "models/fairer", "new.csv", "--out", "decided.csv")
     assert proxy_book.true_ratio(pd.read_csv(tmp_path / "decided.csv")["decision"], new) > 0.78
 

@@ -86,7 +86,8 @@ def test_fresh_processes_with_other_hash_seeds_give_the_same_tables():
 from applicants import *
 from reaudit.settings.classify import Kde
 dataset = dataset_of(applicants(600, groups=3))
-fits = candidates(dataset, Boosted(trees=5, points=2, folds=2, kde_head=False))
+few = {"limited_points": 3}
+fits = candidates(dataset, Boosted(trees=5, points=2, folds=2, kde_head=False, kde_trees=few))
 found = compared(fits + train_fair("kde", job_of(dataset), Kde(steps=10)), dataset)
 print(found.conclusion, found.effects, found.models.to_csv(), found.model_groups.to_csv())
 """

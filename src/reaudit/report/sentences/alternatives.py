@@ -270,8 +270,6 @@ def search_details(found: "Alternatives", context: Context) -> Iterator[str]:
         )
     if found.baseline and isnan(found.baseline["auc"]) and found.goal.auc_to_spare is not None:
         yield "The limit on AUC was not applied, since the baseline's AUC cannot be measured."
-    if found.deployed and not (columns.decision and columns.decision.is_score):
-        yield "Your own score can be adjusted only if columns.decision gives it, with its cut-off."
     if found.baseline and found.goal.monotone:
         names = listed(found.goal.monotone)
         yield f"Only trees in which {names} can count just one way could be chosen."
@@ -281,6 +279,8 @@ def search_details(found: "Alternatives", context: Context) -> Iterator[str]:
         yield f"{missing}, so {so}."
     if rows.unlabelled:
         yield f"{rows.unlabelled:,} test rows have no usable label, and count only toward rates."
+    if found.deployed and not (columns.decision and columns.decision.is_score):
+        yield "Your own score can be adjusted only if columns.decision gives it, with its cut-off."
     if rows.weighted:
         yield "Rates are weighted, but counts of people are counts of rows."
     if rows.ungrouped:
