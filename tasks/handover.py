@@ -15,7 +15,7 @@ from reaudit.alternatives.reasons import with_passing
 from reaudit.base import rows as schema
 from reaudit.base.errors import InputError
 from reaudit.base.tables import Row
-from reaudit.learning.classifiers.points import Scale, with_own_features
+from reaudit.learning.classifiers.points import ScoreScale, with_own_features
 from reaudit.learning.classifiers.registry import load_candidates
 from reaudit.learning.classifiers.trees import standalone
 from reaudit.learning.dataset import Preparation
@@ -72,7 +72,7 @@ def _as_adjustment(exported: Exported, params: Params) -> Exported:
     assert decision is not None
     fit, preparation = with_own_features(exported.fit, exported.manifest.preparation)
     # models.csv gives the threshold on the side of the user's own score.
-    fit = replace(fit, threshold=Scale.of(fit.weights).sign * fit.threshold)
+    fit = replace(fit, threshold=ScoreScale.of(fit.weights).sign * fit.threshold)
     blanks = {decision.name: [*ingest.missing_in.get(decision.name, []), *decision.unknown]}
     changed = {
         "preparation": preparation,

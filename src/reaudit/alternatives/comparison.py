@@ -130,9 +130,14 @@ class Alternatives:
         return sorted(own.to_dict("records"), key=lambda r: (not r["fault"], -r["plain_change"]))
 
     @property
+    def shown_models(self) -> pd.DataFrame:
+        """The models, with none marked as chosen if no choice is to be made."""
+        return self.models.assign(chosen=False) if self.chosen is None else self.models
+
+    @property
     def one_per_method(self) -> list[Row]:
         """Each method's chosen or baseline setting, or else its fairest on validation rows."""
-        models = self.models.assign(chosen=False) if self.chosen is None else self.models
+        models = self.shown_models
         ranked = models.assign(
             passed_over=~(models["chosen"] | models["baseline"]),
             unusable=models["flaw"] != "",

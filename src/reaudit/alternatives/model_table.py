@@ -9,7 +9,7 @@ from reaudit.alternatives.search import DEPLOYED, Choice, Trial
 from reaudit.base import published
 from reaudit.base.tables import Row
 from reaudit.learning.classifiers import adjusted_score
-from reaudit.learning.classifiers.points import Scale
+from reaudit.learning.classifiers.points import ScoreScale
 from reaudit.stats import gaps, quality
 
 UNPRICED = (
@@ -42,7 +42,7 @@ def measure_models(choice: Choice, contenders: list[Contender], judge: Judge) ->
         if trial.fit is DEPLOYED:
             row |= {"access": "", "threshold": np.nan}
         elif trial.fit.form == "points":
-            row["threshold"] *= Scale.of(trial.fit.weights).sign
+            row["threshold"] *= ScoreScale.of(trial.fit.weights).sign
         elif (score := contender.score) is not None:
             row["score_parity"] = gaps.parity_of(
                 judge.applicants.mitigated.means(score, rows.weight)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from reaudit.base.tables import Row
-from reaudit.learning.classifiers.points import Scale, Term, terms_of
+from reaudit.learning.classifiers.points import ScoreScale, Term, terms_of
 from reaudit.learning.dataset import Preparation
 from reaudit.learning.encoding import CategoryEncoder, NumberEncoder
 from reaudit.learning.fitted import Fitted
@@ -51,14 +51,14 @@ class Entry:
 class PointsTable:
     score: str
     """The name of the deployed score's column."""
-    scale: Scale
+    scale: ScoreScale
     threshold: float
     """The new cut-off, on the side of the user's own score."""
     entries: list[Entry]
 
     @classmethod
     def of(cls, fit: Fitted, preparation: Preparation, score: str) -> Self:
-        scale, parts = Scale.of(fit.weights), preparation.features.parts
+        scale, parts = ScoreScale.of(fit.weights), preparation.features.parts
         entries = [
             Entry(preparation.names[at], parts[at], term.scaled(scale.sign))
             for at, term in terms_of(fit.weights).items()

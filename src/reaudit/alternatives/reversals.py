@@ -96,7 +96,7 @@ class FeatureTest:
         rows, people = self.imagined.changed(feature), self.imagined.people
         if self.stand_in is None or people.deployed is None:
             return rows
-        weights, scale = self.stand_in.weights, points.Scale.of(self.stand_in.weights)
+        weights, scale = self.stand_in.weights, points.ScoreScale.of(self.stand_in.weights)
         own = scale.margin(people.deployed) - points.total_points(weights, people.columns)
         margin = np.resize(own, len(rows)) + points.total_points(weights, rows.columns)
         return replace(rows, deployed=scale.score(margin))

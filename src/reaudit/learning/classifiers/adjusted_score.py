@@ -18,7 +18,7 @@ from reaudit.learning.classifiers import points
 from reaudit.learning.classifiers.additive import Additive, fit_additive
 from reaudit.learning.classifiers.corrections import Correction
 from reaudit.learning.classifiers.floors import Floors
-from reaudit.learning.classifiers.points import Scale, Term
+from reaudit.learning.classifiers.points import ScoreScale, Term
 from reaudit.learning.classifiers.registry import Job
 from reaudit.learning.classifiers.trees import Grower, Weights, predictor
 from reaudit.learning.dataset import UNKNOWN, CannotApply
@@ -85,14 +85,14 @@ def is_simpler(one: Fitted, other: Fitted) -> bool:
     return bool((theirs[ours > 0] > 0).all() and ours.sum() < theirs.sum())
 
 
-def _additive_fits(job: Job) -> Iterator[tuple[Scale, np.ndarray, Additive]]:
+def _additive_fits(job: Job) -> Iterator[tuple[ScoreScale, np.ndarray, Additive]]:
     """A fit on the score's own scale, and one in log-odds if the score could be a probability."""
     applicants = job.applicants
     assert applicants is not None and job.preparation is not None
     rows, score = applicants.rows, applicants.rows.deployed
     assert score is not None
     for in_log_odds in {False, bool(score.min() >= 0 and score.max() <= 1)}:
-        scale = Scale(applicants.score_sign, in_log_odds)
+        scale = ScoreScale(applicants.score_sign, in_log_odds)
         additive = fit_additive(
             margin := scale.margin(score),
             rows.columns,

@@ -42,7 +42,7 @@ class Term:
 
 
 @dataclass(frozen=True)
-class Scale:
+class ScoreScale:
     """Turns the deployed score into a margin: what points are added to, with higher better."""
 
     sign: int
@@ -60,7 +60,7 @@ class Scale:
         return expit(self.sign * margin) if self.in_log_odds else self.sign * margin
 
 
-def stored(scale: Scale, terms: dict[int, Term]) -> Weights:
+def stored(scale: ScoreScale, terms: dict[int, Term]) -> Weights:
     """The arrays of a `Fitted`, for terms keyed by their feature's position."""
     weights = {"scale": np.array([scale.sign, scale.in_log_odds], np.int64)}
     for at, term in terms.items():
@@ -81,7 +81,7 @@ def with_own_features(fit: Fitted, preparation: Preparation) -> tuple[Fitted, Pr
     """An adjusted score, with the encoding of only those features that it adjusts."""
     terms = terms_of(fit.weights)
     encoder = Encoder(parts=[preparation.features.parts[at] for at in terms])
-    weights = stored(Scale.of(fit.weights), dict(enumerate(terms.values())))
+    weights = stored(ScoreScale.of(fit.weights), dict(enumerate(terms.values())))
     return replace(fit, weights=weights), preparation.model_copy(update={"features": encoder})
 
 
@@ -93,4 +93,6 @@ def total_points(weights: Weights, columns: np.ndarray) -> np.ndarray:
 
 def adjusted_margin(weights: Weights, rows: Rows) -> np.ndarray:
     assert rows.deployed is not None
-    return np.asarray(Scale.of(weights).margin(rows.deployed) + total_points(weights, rows.columns))
+    return np.asarray(
+        ScoreScale.of(weights).margin(rows.deployed) + total_points(weights, rows.columns)
+    )

@@ -2,7 +2,6 @@
 
 from math import isnan
 
-import pandas as pd
 from markupsafe import Markup
 
 from reaudit.alternatives.comparison import Alternatives
@@ -20,7 +19,7 @@ def section(found: Alternatives, context: Context, *, is_cleared: bool = False) 
     has_models = found.baseline or found.champion or len(found.challengers)
     if not (context.params.columns.label or has_models):
         return Markup()
-    goal, models = found.goal, _models(found)
+    goal, models = found.goal, found.shown_models
     if goal.min_impact_ratio is None:
         chart = frontier_chart(models, goal.criterion, goal.max_gap)
     else:
@@ -55,7 +54,7 @@ def section(found: Alternatives, context: Context, *, is_cleared: bool = False) 
 
 def every_model(found: Alternatives, context: Context) -> Markup:
     """Every candidate, by the papers' measures."""
-    goal, models = found.goal, _models(found)
+    goal, models = found.goal, found.shown_models
     if found.baseline is None or isnan(found.baseline["accuracy"]):
         return Markup()
     charts = [
@@ -72,7 +71,3 @@ def every_model(found: Alternatives, context: Context) -> Markup:
         meanings=MEANINGS,
         methods=found.one_per_method,
     )
-
-
-def _models(found: Alternatives) -> pd.DataFrame:
-    return found.models.assign(chosen=False) if found.chosen is None else found.models
