@@ -8,7 +8,7 @@ from reaudit.base.project import Project
 from reaudit.flows.graph import open_graph
 from reaudit.records.backlog import Backlog
 from reaudit.records.code import installed_code
-from reaudit.records.plan import Plan
+from reaudit.records.plan import PLAN, Plan
 from reaudit.records.selection import Selection
 from reaudit.tasks.select import params_for
 
@@ -21,9 +21,9 @@ def current_audit(project: Project, stages: tuple[str, ...] = UP_TO_MEASURE) -> 
     remedy = "Run `reaudit run` or `dvc repro` first."
     selected = project.work / "select"
     with open_graph(project) as graph:
-        if not (selected / "stages.json").exists():
+        if not (selected / PLAN).exists():
             raise InputError(f"data/work holds no audit. {remedy}")
-        plan = Plan.model_validate_json((selected / "stages.json").read_bytes())
+        plan = Plan.read(selected)
         selection = Selection.model_validate_json((selected / "snapshot.json").read_bytes())
         name, backlog = selection.snapshot.name, Backlog(project)
         params, inbox = params_for(backlog, name)[0], backlog.inbox

@@ -1,4 +1,4 @@
-"""A warm worker: runs stage after stage in one process, and so imports each library once."""
+"""A warm worker: runs stage after stage in one process."""
 
 import gc
 import json
@@ -6,6 +6,7 @@ import os
 import socket
 import sys
 import traceback
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from reaudit.base.environment import collect_seldom
 from reaudit.base.errors import OUT_OF_MEMORY, InputError
 from reaudit.base.project import Project
 from reaudit.flows.child import die_with_parent
-from reaudit.records.code import loaded_code
 from reaudit.tasks.publish import FLOW_VARIABLE
 from reaudit.tasks.runner import run_stage
 from reaudit.tasks.select import SNAPSHOT_VARIABLE
@@ -44,21 +44,25 @@ def release_memory() -> None:
         sys.modules["pyarrow"].default_memory_pool().release_unused()
 
 
-def main(descriptor: str, *preloads: str) -> None:
+def preload(modules: list[str]) -> None:
+    """Import modules, whose million long-lived objects no garbage collection need walk."""
+    gc.disable()
+    for module in modules:
+        import_module(module)
+    gc.freeze()
+    gc.enable()
+
+
+def serve(connection: socket.socket, modules: list[str]) -> None:
+    """Send this process's id, and then answer each request until the pool hangs up."""
     die_with_parent()
     collect_seldom()
-    loaded_code()
-    for module in preloads:
-        import_module(module)
-    with socket.socket(fileno=int(descriptor)).makefile("rw") as channel:
+    with suppress(ConnectionError), connection.makefile("rw") as channel:
+        print(os.getpid(), file=channel, flush=True)
+        preload(modules)
         for request in channel:
-            modules = len(sys.modules)
+            loaded = len(sys.modules)
             print(json.dumps(answer(**json.loads(request))), file=channel, flush=True)
             release_memory()
-            if len(sys.modules) > modules:
-                # Imported libraries are a million objects that each collection would walk again.
+            if len(sys.modules) > loaded:
                 gc.freeze()
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -85,7 +85,7 @@ def _checked_audit(project: Project) -> tuple[str, History]:
     selected = project.work / "select"
     selection = Selection.model_validate_json((selected / "snapshot.json").read_bytes())
     history = History.model_validate_json((selected / "history.json").read_bytes())
-    plan = Plan.model_validate_json((selected / "stages.json").read_bytes())
+    plan = Plan.read(selected)
     record = Record.model_validate_json((project.work / "report/published" / RECORD).read_bytes())
     made_from = (record.data, record.history_sha256, record.params_sha256, record.code)
     is_answered_alike = all(response in plan.responses for response in record.responses)

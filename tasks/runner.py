@@ -85,7 +85,7 @@ def _compute(project: Project, name: str, item: str) -> None:
         raise InputError(f"reaudit has no stage named {item or name!r}.")
     selected = project.work / "select"
     before = _state_of(selected)
-    plan = Plan.model_validate_json((selected / "stages.json").read_bytes())
+    plan = Plan.read(selected)
     if loaded_code() != plan.code:
         raise InputError("reaudit has changed since this run began. Run it again.")
     params = Params.model_validate(plan.params)
@@ -104,7 +104,7 @@ def _compute(project: Project, name: str, item: str) -> None:
 
 
 def _say_verdict(project: Project) -> None:
-    plan = Plan.model_validate_json((project.work / "select" / "stages.json").read_bytes())
+    plan = Plan.read(project.work / "select")
     params = Params.model_validate(plan.params)
     # With no models, the report itself follows at once.
     if params.models.enabled:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from reaudit.base.environment import RESTATE_VARIABLE
 from reaudit.base.errors import InputError
 from reaudit.base.matching import name_key
 from reaudit.base.periods import time_order
@@ -28,7 +29,6 @@ from reaudit.settings.params import Params
 from reaudit.settings.responses import Response, load_responses
 
 SNAPSHOT_VARIABLE = "REAUDIT_SNAPSHOT"
-RESTATE_VARIABLE = "REAUDIT_RESTATE"
 """Names a snapshot to audit under today's rules and history, in place of its own."""
 PINNED = "pinned.json"
 """In the state folder of a scratch project, which recomputes a record."""
@@ -67,8 +67,8 @@ def run(project: Project, out: Path) -> None:
     responses = _responses(backlog, name, is_newest=is_newest)
     past = _past(backlog, selection.snapshot, params, responses)
     history = _without_small_cells(past.history, params)
-    plan = Plan.of(params, installed_code(), responses, past.scopes, must_match=is_newest)
-    for stem, content in {"snapshot": selection, "history": history, "stages": plan}.items():
+    Plan.of(params, installed_code(), responses, past.scopes, must_match=is_newest).write(out)
+    for stem, content in {"snapshot": selection, "history": history}.items():
         (out / f"{stem}.json").write_text(content.model_dump_json(indent=1), encoding="utf-8")
 
 

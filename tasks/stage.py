@@ -44,7 +44,7 @@ class Stage:
         return UnitKey.required(self.project, self.selection().unit_key)
 
     def plan(self) -> Plan:
-        return Plan.model_validate_json(self.input("select", "stages.json").read_bytes())
+        return Plan.read(self.input("select"))
 
     def attribute(self) -> str:
         """The protected column whose gap a fairer model should close."""

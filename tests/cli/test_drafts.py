@@ -179,7 +179,7 @@ def test_an_experiment_can_add_a_key_that_the_draft_lacks(tmp_path):
     warm(root, "reaudit", "refresh")
     shutil.copy(tmp_path / "export.csv", root / "data/snapshots/2026.csv")
     shell(root, "dvc", "exp", "run", "-S", "++represent.nrl.alpha=0.03", "select")
-    assert '"alpha": 0.03' in (root / "data/work/select/stages.json").read_text()
+    assert '"alpha": 0.03' in (root / "data/work/select/plan.json").read_text()
 
 
 def test_groups_and_weights_under_other_names_are_not_missed_and_bystanders_are_left(tmp_path):

@@ -43,7 +43,8 @@ def breach_events(api):
 
 def workers_of(process):
     children = psutil.Process(process.pid).children()
-    return [child for child in children if "reaudit.flows.worker" in child.cmdline()]
+    (template,) = (child for child in children if "reaudit.flows.template" in child.cmdline())
+    return template.children()
 
 
 @pytest.mark.slow

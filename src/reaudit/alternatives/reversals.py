@@ -64,6 +64,7 @@ class FeatureTest:
         origins = dict(pair for fit in fits for pair in self._origins(fit).items())
         scorer, ones = Scorer(self.imagined.people), np.ones(len(self.imagined.people))
         margins = {key: _margin(scorer, origin) for key, origin in origins.items()}
+        spreads = {key: margin.std() + 1e-9 for key, margin in margins.items()}
         rates = [float(np.mean(scorer.score(fit) >= fit.threshold)) for fit in fits]
         cuts = [
             {key: threshold_for(margins[key], ones, rate) for key in self._origins(fit)}
@@ -74,9 +75,7 @@ class FeatureTest:
             scorer = Scorer(self._changed(feature))
             changed = {key: _margin(scorer, origin) for key, origin in origins.items()}
             for fit, own in zip(fits, cuts, strict=True):
-                distances = [
-                    (changed[k] - cut) / (margins[k].std() + 1e-9) for k, cut in own.items()
-                ]
+                distances = [(changed[key] - cut) / spreads[key] for key, cut in own.items()]
                 curve = self.imagined.curve(scorer.score(fit) >= fit.threshold)
                 rows.append(self._effect(fit, feature, curve, distances))
         return pd.DataFrame(rows, columns=COLUMNS)

@@ -17,6 +17,9 @@ NO_TELEMETRY = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }
 
+RESTATE_VARIABLE = "REAUDIT_RESTATE"
+"""Names a snapshot to audit again with today's settings and history."""
+
 
 def collect_seldom() -> None:
     """Run garbage collection less often, since imports create many long-lived objects."""

@@ -1,5 +1,7 @@
 """`reaudit`: gathers the commands, and turns bad input into a message and exit status 2."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -39,6 +41,8 @@ def _options(
 
 def main() -> None:
     collect_seldom()
+    # Python would otherwise walk every object once more as it exits.
+    atexit.register(gc.freeze)
     # A pipe on Windows, or under an ASCII locale, would otherwise have no minus sign.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reaudit.base.environment import NO_TELEMETRY
+from reaudit.base.environment import NO_TELEMETRY, RESTATE_VARIABLE
 from reaudit.base.errors import InputError
 from reaudit.base.project import Project
 
@@ -61,13 +61,14 @@ def run(
     ] = None,
 ) -> None:
     """Audit every new or changed snapshot, oldest first."""
-    from reaudit.tasks.select import RESTATE_VARIABLE
+    from reaudit.flows.pool import WORKERS
 
     project = _project()
     if restate and not snapshot:
         raise InputError("--restate needs a snapshot's name, as in: reaudit run 2026-01 --restate")
     if restate and snapshot:
         os.environ[RESTATE_VARIABLE] = snapshot
+    WORKERS.start()
     outcome = _audit(project, snapshot, server, prefect)
     if outcome.failures:
         is_bug = any(failure.cause == "fault" for failure in outcome.failures.values())

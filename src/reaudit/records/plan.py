@@ -1,5 +1,6 @@
-"""stages.json: the checked params, and for each stage a fingerprint that DVC watches."""
+"""The checked params, and for each stage a fingerprint that DVC watches."""
 
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel
@@ -10,6 +11,9 @@ from reaudit.records.scopes import Scopes
 from reaudit.settings.params import Params
 from reaudit.settings.responses import Response
 from reaudit.settings.stages import nested, params_by_stage
+
+PLAN, WATCHED = "plan.json", "stages.json"
+"""DVC searches the whole of WATCHED several times for each stage, so it has only fingerprints."""
 
 
 class Plan(BaseModel):
@@ -50,6 +54,14 @@ class Plan(BaseModel):
             scopes=scopes,
             responses_must_match=must_match,
         )
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls.model_validate_json((folder / PLAN).read_bytes())
+
+    def write(self, folder: Path) -> None:
+        for name, fields in ((PLAN, None), (WATCHED, {"fingerprints"})):
+            (folder / name).write_text(self.model_dump_json(indent=1, include=fields), "utf-8")
 
 
 def recorded(params: Params) -> dict[str, Any]:

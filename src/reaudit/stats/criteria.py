@@ -4,6 +4,8 @@ With G groups there are 2G cells (label × group, label 0 first) and 3G gaps: ea
 favourable rate less the overall rate, among all rows, among label 0, and among label 1.
 """
 
+from functools import cache
+
 import numpy as np
 
 from reaudit.stats.proportions import divide
@@ -64,6 +66,12 @@ def cell_shares(label: np.ndarray, shares: np.ndarray) -> np.ndarray:
 def gap_matrix(cell_weight: np.ndarray) -> np.ndarray:
     """The (2G, 3G) matrix that maps each cell's favoured weight to the gaps (0 if empty)."""
     groups = len(cell_weight) // 2
-    in_group = np.kron(LABELS_IN_BLOCK.T, np.eye(groups))
+    in_group = _cells_in_gaps(groups)
     total = (cell_weight @ in_group).reshape(3, groups)
-    return np.nan_to_num(rate_gaps(in_group.reshape(-1, 3, groups), total)).reshape(-1, 3 * groups)
+    gaps = rate_gaps(in_group.reshape(-1, 3, groups), total)
+    return np.where(np.isnan(gaps), 0, gaps).reshape(-1, 3 * groups)
+
+
+@cache
+def _cells_in_gaps(groups: int) -> np.ndarray:
+    return np.kron(LABELS_IN_BLOCK.T, np.eye(groups))

@@ -198,7 +198,8 @@ def gap_change(
     sums = sums[sums[..., 1].sum(axis=(1, 2, 3)) > 0]
     if len(sums) < 2:
         return Estimate(*np.full(3, np.nan))
-    draws = plausible_weights(sums, rng)
+    # With the draws next to each other in memory, sums over the short axes are much faster.
+    draws = np.asfortranarray(plausible_weights(sums, rng))
     sizes, upward, downward = [], [], []
     for other in (-1, -2):
         seen = signed_gaps(sums[..., 1].sum(axis=other), criterion)

@@ -10,6 +10,7 @@ from scipy.special import ndtri
 
 USELESS_ERROR = 0.5
 """From this calibration error, any gap is plausible, so a group counts as having no people."""
+_FEW_ROOTS = 64
 
 
 class Estimate(NamedTuple):
@@ -206,13 +207,21 @@ def ratio_interval(group: Proportion, reference: Proportion, level: float) -> Es
     return Estimate(value, *ratio_limit(group, reference, sides))
 
 
-def solve_falling(function: Callable[[Any], np.ndarray], low: Any, high: Any) -> np.ndarray:
-    """Find the roots of many decreasing functions at once, by bisection.
+def solve_falling(function: Callable[[Any], np.ndarray], low: float, high: float) -> np.ndarray:
+    """Find the roots of many decreasing functions at once, by 42 steps of bisection.
 
-    SciPy's root finder would take longer than a whole audit.
+    SciPy's root finder would take longer than a whole audit. With few functions, NumPy's cost for
+    each call outweighs the arithmetic, so one call tries every point that six steps could reach.
     """
-    for _ in range(42):
-        middle = (low + high) / 2
-        above = function(middle) > 0
-        low, high = np.where(above, middle, low), np.where(above, high, middle)
-    return np.asarray((low + high) / 2)
+    width = high - low
+    start = np.full(np.shape(function(low + width / 2)), float(low))
+    steps = 6 if start.size <= _FEW_ROOTS else 1
+    points = np.arange(1, 2**steps).reshape(-1, *[1] * start.ndim)
+    for _ in range(42 // steps):
+        width /= 2**steps
+        above = (function(start + points * width) > 0).reshape(len(points), -1)
+        passed, each = np.zeros(start.size, int), np.arange(start.size)
+        for half in 2 ** np.arange(steps)[::-1]:
+            passed += half * above[passed + half - 1, each]
+        start = start + passed.reshape(start.shape) * width
+    return np.asarray(start + width / 2)

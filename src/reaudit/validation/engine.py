@@ -1,7 +1,5 @@
 """Runs expectations through Great Expectations, offline, and keeps cell values out of results."""
 
-import logging
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -85,11 +83,10 @@ def run_suite(expectations: list[Expectation], frame: pd.DataFrame) -> list[Chec
 
 
 def evaluate(expectations: list[Expectation], frame: pd.DataFrame) -> list[Finding]:
-    gx = _library()
-    from great_expectations.data_context.types.base import ProgressBarsConfig
+    from reaudit.validation.library import gx
 
     context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    context.variables.progress_bars = gx.data_context.types.base.ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("snapshot").add_dataframe_asset("rows")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
     suite = gx.ExpectationSuite("audit", [_build(e, n) for n, e in enumerate(expectations)])
@@ -98,18 +95,10 @@ def evaluate(expectations: list[Expectation], frame: pd.DataFrame) -> list[Findi
     return [Finding.of(outcomes[position]) for position in range(len(expectations))]
 
 
-def _library() -> Any:
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    import great_expectations
-
-    # Its log quotes cell values, and says nothing that the results do not.
-    log = logging.getLogger("great_expectations")
-    log.handlers, log.propagate = [logging.NullHandler()], False
-    return great_expectations
-
-
 def _class_named(kind: str) -> Any:
-    library = _library().expectations
+    from reaudit.validation.library import gx
+
+    library = gx.expectations
     classes = [getattr(library, name) for name in dir(library) if name.startswith("Expect")]
     known = {getattr(one, "expectation_type", ""): one for one in classes}
     for name, one in known.items():
