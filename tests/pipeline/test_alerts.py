@@ -165,3 +165,15 @@ def test_a_problem_is_sent_again_when_its_acceptance_ends(tmp_path, mock, monkey
             "until: 2026-12}"
         )
     assert sent == [1, 1, 2, 2]
+
+
+@pytest.mark.slow
+def test_a_group_that_is_spelled_anew_is_still_open_and_not_sent_again(tmp_path, mock, monkeypatch):
+    monkeypatch.setenv(VARIABLE, mock.url + "/hook")
+    project = new_project(tmp_path, **SETTINGS)
+    deliver(project, "2026-01", loans(1, ratio=0.3))
+    deliver(project, "2026-02", loans(2, ratio=0.3).replace({"female": "FEMALE"}))
+    warm(tmp_path, "reaudit", "run")
+    assert published(project, "2026-02", "summary.json")["open_findings"][0]["group"] == "FEMALE"
+    ((_, body),) = mock.accepted
+    assert "no longer open" not in body["message"]

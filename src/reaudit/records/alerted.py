@@ -1,19 +1,26 @@
 """reports/alerted.json: the problems whose alerts have been delivered, and to which address."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
 from reaudit.base.errors import InputError
+from reaudit.base.matching import group_key, name_key, stratum_key
 from reaudit.base.periods import time_order
 from reaudit.records.archive import Archive
 from reaudit.records.hashing import digest
 from reaudit.records.storage import write_atomically
 
 ALERTED = "alerted.json"
-_OF_FINDING = ("subject", "attribute", "group", "metric", "stratum")
+_OF_FINDING: dict[str, Callable[[str], str]] = {
+    "subject": str,
+    "attribute": name_key,
+    "group": group_key,
+    "metric": str,
+    "stratum": stratum_key,
+}
 _ENDED = ("lapsed", "worsened", "overdue")
 Problem = dict[str, Any]
 """A problem as summary.json gives it, with its snapshot."""
@@ -61,7 +68,8 @@ class Alerted(BaseModel):
 
 
 def key_of(finding: dict[str, Any]) -> list[str]:
-    return [finding.get(name) or "" for name in _OF_FINDING]
+    """A key that is the same in every month, however the file spells the names."""
+    return [fold(finding.get(name) or "") for name, fold in _OF_FINDING.items()]
 
 
 def _marks(problem: Problem) -> list[str]:
