@@ -8,6 +8,7 @@ from reaudit.stats.proportions import (
     rate_interval,
     ratio,
     ratio_interval,
+    solve_falling,
 )
 from reaudit.stats.ranks import auc_interval
 
@@ -78,3 +79,10 @@ def test_auc_interval_holds_its_level(shift, truth):
     good, bad = random.normal(shift, 1, (2000, 40, 1)), random.normal(0, 1, (2000, 1, 15))
     _, low, high = auc_interval((good > bad).mean((1, 2)), np.array(40), np.array(15), 0.95)
     assert 0.93 <= np.mean((low <= truth) & (truth <= high)) <= 0.98
+
+
+@pytest.mark.parametrize("shape", [(0,), (), (2, 3), (2, 500)])
+def test_few_roots_or_many_are_found_to_the_last_step_of_the_bisection(shape):
+    roots = np.random.default_rng(0).uniform(-25, 25, shape)
+    found = solve_falling(lambda x: np.tanh(roots - x), -25, 25)
+    assert found.shape == shape and (np.abs(found - roots) <= 50 / 2**43).all()

@@ -96,7 +96,7 @@ def compare_challengers(
         if blank := int((~is_scored).sum()):
             notes.insert(0, f"rows where it gave no score ({blank:,}) are left out of both sides")
         table.append(row | {"note": "; ".join(notes)})
-        rates += rates_by_group(column, SETTING, contender, columns, policy)
+        rates += rates_by_group([(column, SETTING, contender)], columns, policy)
     found, models = pd.DataFrame(table), [_as_model(row) for row in table if row["n"]]
     return (
         published.CHALLENGERS.of(found.filter(published.CHALLENGERS.columns)),

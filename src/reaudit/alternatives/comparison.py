@@ -211,13 +211,8 @@ def compare_models(
     if leaks and not (whole and conclusion == "baseline_meets_goal"):
         conclusion = "label_leak"
     models["recommended"] = models["chosen"] & (VERDICTS[conclusion] in RECOMMENDED)
-    rates = [
-        figure
-        for trial, contender in pairs
-        for figure in rates_by_group(
-            trial.fit.method, trial.fit.setting, contender, columns, policy
-        )
-    ]
+    named = ((trial.fit.method, trial.fit.setting, contender) for trial, contender in pairs)
+    rates = list(rates_by_group(named, columns, policy))
     found = Alternatives(
         goal,
         conclusion,

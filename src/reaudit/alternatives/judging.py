@@ -50,6 +50,11 @@ class Contender:
         return Ranking.of(self.score, self.applicants.outcome, self.applicants.rows.weight)
 
     @property
+    def decided(self) -> bytes:
+        """A key that is equal for models that decide alike, as many along one curve do."""
+        return np.packbits(self.decision).tobytes()
+
+    @property
     def cells(self) -> GroupCounts:
         rows = self.applicants.rows
         return self.applicants.mitigated.counts(self.decision, rows.label, rows.weight)
@@ -65,6 +70,7 @@ class Judge:
         self.has_labels = bool(self.rows.labelled_weight.any())
         outcome, decision = self.applicants.outcome, baseline.decision
         self.is_approved_only = not self.has_labels and (outcome[decision] != UNKNOWN).any()
+        self._by_decisions: dict[bytes, Row] = {}
 
     def swap_set(self, contender: Contender) -> SwapSet | None:
         """What the contender would cost, if only those whom the baseline favours have outcomes."""
@@ -77,7 +83,15 @@ class Judge:
     def figures(self, contender: Contender) -> Row:
         ranking, favoured = contender.ranking, self.rows.weight * contender.decision
         unlabelled = favoured @ (self.applicants.outcome == UNKNOWN)
-        row: Row = decision_figures(contender.cells, self.goal) | self._changes(contender)
+        if (key := contender.decided) not in self._by_decisions:
+            self._by_decisions[key] = {
+                **decision_figures(contender.cells, self.goal),
+                **self._changes(contender.decision),
+                "widens": in_words(self.guard.widened(contender.decision)),
+            }
+        before = self.baseline.ranking if self.has_labels else Ranking()
+        auc_change = with_limits(auc_change=ranking.auc_change(before, self.goal.level))
+        row = self._by_decisions[key] | auc_change
         if contender is self.baseline:
             row |= with_limits(**{name: [0 * abs(row[name])] * 3 for name in CHANGES})
         row |= self._swaps(contender)
@@ -87,7 +101,6 @@ class Judge:
             "ks": ranking.ks if self.has_labels else np.nan,
             "labelled_auc": ranking.auc,
             "unlabelled_share": float(divide(unlabelled, favoured.sum())),
-            "widens": in_words(self.guard.widened(contender.decision)),
         }
 
     def _swaps(self, contender: Contender) -> Row:
@@ -110,20 +123,18 @@ class Judge:
             )
         return row
 
-    def _changes(self, contender: Contender) -> dict[str, float]:
+    def _changes(self, decision: np.ndarray) -> dict[str, float]:
         rows, goal, level = self.rows, self.goal, self.goal.level
-        both = contender.decision, self.baseline.decision
+        both = decision, self.baseline.decision
         right = cell_sums(tuple(d == rows.label for d in both), (2, 2), rows.labelled_weight)
         shape = (label_states(rows.label), 2, 2)
         sums = self.applicants.mitigated.sums((rows.label, *both), shape, rows.weight)
         by_label = cell_sums((rows.label, *both), (2, 2, 2), rows.labelled_weight)
-        before = self.baseline.ranking if self.has_labels else Ranking()
         rng = np.random.default_rng(self.seed)
         return with_limits(
             accuracy_change=paired.rate_change(right, level),
             gap_change=paired.gap_change(sums, goal.criterion, level, rng),
-            **self._ratio_changes(contender.decision),
-            auc_change=contender.ranking.auc_change(before, level),
+            **self._ratio_changes(decision),
             bad_rate_change=paired.bad_rate_change(by_label, level),
         )
 

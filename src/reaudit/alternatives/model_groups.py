@@ -32,22 +32,33 @@ _RATES = {
 
 
 def rates_by_group(
-    subject: str, setting: str, contender: Contender, columns: Columns, policy: Policy
+    models: Iterable[tuple[str, str, Contender]], columns: Columns, policy: Policy
 ) -> Iterator[Row]:
-    """Yield a model's main rates by group. Others are omitted to keep the stored table small."""
+    """Yield each model's main rates by group. Others are omitted to keep the stored table small.
+
+    Each model is a subject, a setting and its results. All are on the same applicants.
+    """
+    known: dict[tuple[bytes, bool], list[Row]] = {}
+    for subject, setting, contender in models:
+        key = contender.decided, contender.decision is contender.applicants.deployed
+        if key not in known:
+            known[key] = list(_of_model(contender, columns, policy))
+        yield from (figure | {"subject": subject, "setting": setting} for figure in known[key])
+
+
+def _of_model(contender: Contender, columns: Columns, policy: Policy) -> Iterator[Row]:
     rows, decision = contender.applicants.rows, contender.decision
     for attribute, grouping in contender.applicants.groupings.items():
         cells = grouping.counts(decision, rows.label, rows.weight)
         for figure in _figures(replace(cells, attribute=attribute), columns, policy):
             if figure["metric"] in ERROR_RATES and not rows.labelled_weight.any():
                 figure["note"] = "needs everyone's outcome, which is not known"
-            yield figure | {"subject": subject, "setting": setting}
+            yield figure
         for metric, is_swapped in _swapped(contender).items():
             cells = replace(
                 grouping.counts(is_swapped, rows.label, rows.weight), attribute=attribute
             )
-            rates = _rates(cells, metric, *_RATES["favourable_rate"], policy)
-            yield from (figure | {"subject": subject, "setting": setting} for figure in rates)
+            yield from _rates(cells, metric, *_RATES["favourable_rate"], policy)
 
 
 def _swapped(contender: Contender) -> dict[str, np.ndarray]:

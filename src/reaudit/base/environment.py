@@ -1,6 +1,9 @@
 """What a process sets before it imports the libraries."""
 
 import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # With one thread a stage, sums add up in one order whatever the number of cores.
 ONE_THREAD = dict.fromkeys(
@@ -24,3 +27,15 @@ RESTATE_VARIABLE = "REAUDIT_RESTATE"
 def collect_seldom() -> None:
     """Run garbage collection less often, since imports create many long-lived objects."""
     gc.set_threshold(50_000)
+
+
+@contextmanager
+def hidden(*packages: str) -> Iterator[None]:
+    """Let a library that is imported here find these optional packages absent, to save time."""
+    unloaded = set(packages) - set(sys.modules)
+    sys.modules.update(dict.fromkeys(unloaded))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in unloaded:
+            sys.modules.pop(name, None)

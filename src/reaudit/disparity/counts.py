@@ -89,6 +89,15 @@ class GroupCounts:
 
     def share(self, outcome: Outcome) -> Proportion:
         """Each group's rate of the outcome."""
+        if outcome not in self._shares:
+            self._shares[outcome] = self._share_of(outcome)
+        return self._shares[outcome]
+
+    @cached_property
+    def _shares(self) -> dict[Outcome, Proportion]:
+        return {}
+
+    def _share_of(self, outcome: Outcome) -> Proportion:
         share = self._share(*_sides(self.sums, outcome))
         if not (self.is_estimated and outcome.among):
             return share

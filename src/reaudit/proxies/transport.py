@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from reaudit.base.environment import hidden
+
 
 @dataclass(frozen=True)
 class Sides:
@@ -33,7 +35,8 @@ def draw_sides(
 
 def w1(points: np.ndarray, sides: Sides) -> float:
     """The least mean Euclidean distance that moves one sample onto the other, solved exactly."""
-    import ot
+    with hidden("networkx"):
+        import ot
 
     costs = cdist(points[sides.first], points[sides.second])
     return float(ot.emd2(sides.first_share, sides.second_share, costs, numItermax=10**8))

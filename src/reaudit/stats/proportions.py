@@ -217,11 +217,13 @@ def solve_falling(function: Callable[[Any], np.ndarray], low: float, high: float
     start = np.full(np.shape(function(low + width / 2)), float(low))
     steps = 6 if start.size <= _FEW_ROOTS else 1
     points = np.arange(1, 2**steps).reshape(-1, *[1] * start.ndim)
+    strides = [start.size << step for step in reversed(range(steps))]
     for _ in range(42 // steps):
         width /= 2**steps
-        above = (function(start + points * width) > 0).reshape(len(points), -1)
-        passed, each = np.zeros(start.size, int), np.arange(start.size)
-        for half in 2 ** np.arange(steps)[::-1]:
-            passed += half * above[passed + half - 1, each]
-        start = start + passed.reshape(start.shape) * width
+        is_above = function(start + points * width) > 0
+        # Each function's position in `is_above`, which begins one row before the first point.
+        position = np.arange(-start.size, 0)
+        for stride in strides:
+            position += stride * is_above.take(position + stride)
+        start = start + (position // max(start.size, 1) + 1).reshape(start.shape) * width
     return np.asarray(start + width / 2)

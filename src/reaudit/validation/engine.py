@@ -83,10 +83,10 @@ def run_suite(expectations: list[Expectation], frame: pd.DataFrame) -> list[Chec
 
 
 def evaluate(expectations: list[Expectation], frame: pd.DataFrame) -> list[Finding]:
-    from reaudit.validation.library import gx
+    from reaudit.validation.library import ProgressBarsConfig, gx
 
     context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = gx.data_context.types.base.ProgressBarsConfig(globally=False)
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("snapshot").add_dataframe_asset("rows")
     batch = asset.add_batch_definition_whole_dataframe("all").get_batch({"dataframe": frame})
     suite = gx.ExpectationSuite("audit", [_build(e, n) for n, e in enumerate(expectations)])
