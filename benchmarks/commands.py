@@ -50,15 +50,21 @@ def measure(folder: Path, *command: str, **variables: str) -> Cost:
 
 @contextmanager
 def peak_of_all() -> Iterator[SimpleNamespace]:
-    """Its `gb` follows the most memory that this process's children have held together."""
+    """Its `gb` follows the most memory that this process's children have held together.
+
+    A page that several share is counted once, where the system can tell.
+    """
     done, peak = threading.Event(), SimpleNamespace(gb=0.0)
 
     def watch() -> None:
-        while not done.wait(0.1):
+        while not done.wait(0.25):
             with suppress(psutil.NoSuchProcess):
                 children = psutil.Process().children(recursive=True)
-                used = (child.as_dict(["memory_info"])["memory_info"] for child in children)
-                peak.gb = max(peak.gb, sum(memory.rss for memory in used if memory) / 1e9)
+                used = (
+                    child.as_dict(["memory_full_info"])["memory_full_info"] for child in children
+                )
+                total = sum(getattr(memory, "pss", memory.rss) for memory in used if memory)
+                peak.gb = max(peak.gb, total / 1e9)
 
     threading.Thread(target=watch, daemon=True).start()
     try:

@@ -10,12 +10,14 @@ import signal
 import socket
 import sys
 
+from reaudit.base.environment import with_room_for_frames
 from reaudit.flows import worker
 from reaudit.records.code import loaded_code
 
 MAX_REQUEST_BYTES = 4096
 
 
+@with_room_for_frames
 def main(descriptor: str) -> None:
     """Serve the pool's requests, each a worker's end of its channel and the modules to import."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 
+from reaudit.base.environment import with_room_for_frames
 from reaudit.base.errors import OUT_OF_MEMORY, InputError
 from reaudit.base.project import Project
 from reaudit.base.workers import Workers
@@ -50,6 +51,7 @@ def run_stage(project: Project, name: str, item: str = "") -> None:
             raise
 
 
+@with_room_for_frames
 def main(arguments: list[str]) -> int:
     if not 1 <= len(arguments) <= 2:
         print("usage: python -m reaudit.tasks STAGE [METHOD]", file=sys.stderr)

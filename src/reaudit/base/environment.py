@@ -2,8 +2,11 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # With one thread a stage, sums add up in one order whatever the number of cores.
 ONE_THREAD = dict.fromkeys(
@@ -27,6 +30,16 @@ RESTATE_VARIABLE = "REAUDIT_RESTATE"
 def collect_seldom() -> None:
     """Run garbage collection less often, since imports create many long-lived objects."""
     gc.set_threshold(50_000)
+
+
+def with_room_for_frames(function: Function) -> Function:
+    """Give a long-running function so large a frame that its callees fit in the same block.
+
+    CPython keeps frames in blocks of 16 KB, and maps and unmaps one whenever calls cross a block's
+    end. Deep imports cross it so often that Great Expectations can take a third longer to load.
+    """
+    function.__code__ = function.__code__.replace(co_stacksize=2**16)
+    return function
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import reaudit
-from reaudit.base.environment import collect_seldom
+from reaudit.base.environment import collect_seldom, with_room_for_frames
 from reaudit.base.errors import OUT_OF_MEMORY, InputError
 from reaudit.cli import check, init, models, overview, pay, pipeline, research, split, units
 
@@ -39,6 +39,7 @@ def _options(
     pass
 
 
+@with_room_for_frames
 def main() -> None:
     collect_seldom()
     # Python would otherwise walk every object once more as it exits.

@@ -66,7 +66,8 @@ def test_the_loss_passes_a_numerical_gradient_check(dataset, bandwidth, hidden):
     }
 
     def losses(*weights):
-        return trainer.losses(dict(zip(start, weights, strict=True)), slice(None))
+        everyone = torch.arange(len(trainer.label))
+        return trainer.losses(dict(zip(start, weights, strict=True)), everyone)
 
     assert torch.autograd.gradcheck(losses, tuple(start.values()), atol=1e-7)
 

@@ -124,15 +124,15 @@ class Trainer:
         share = np.average(rows.label, weights=weight)
         self.constant_loss = (1 - self.fairness) * float(entr(share) + entr(1 - share))
 
-    def losses(
-        self, weights: dict[str, Tensor], batch: Tensor | slice, warmth: float = 1
-    ) -> Tensor:
-        logits = logits_of(weights, self.inputs[batch])
-        errors = binary_cross_entropy_with_logits(
-            logits, self.label[batch].expand_as(logits), reduction="none"
+    def losses(self, weights: dict[str, Tensor], batch: Tensor, warmth: float = 1) -> Tensor:
+        inputs, label, weight, cells = (
+            column.index_select(0, batch)
+            for column in (self.inputs, self.label, self.weight, self.cells)
         )
-        cross_entropy = errors @ self.weight[batch] / logits.shape[1]
-        penalty = self.penalty(logits, self.cells[batch])
+        logits = logits_of(weights, inputs)
+        errors = binary_cross_entropy_with_logits(logits, label.expand_as(logits), reduction="none")
+        cross_entropy = errors @ weight / logits.shape[1]
+        penalty = self.penalty(logits, cells)
         return (1 - self.fairness) * cross_entropy + warmth * self.fairness * penalty
 
     def run(
@@ -179,5 +179,5 @@ class Trainer:
 
     def _settled_losses(self, weights: dict[str, Tensor]) -> Tensor:
         with torch.no_grad():
-            stride = 1 + len(self.label) // 8192
-            return self.losses(weights, slice(None, None, stride))
+            rows = len(self.label)
+            return self.losses(weights, torch.arange(0, rows, 1 + rows // 8192, device=self.device))

@@ -81,7 +81,7 @@ def _train_encoder(
     batches = two_sided_batches(rows, size=_BATCH, steps=settings.steps, turn=1, rng=rng)
     for step, arrays in enumerate(batches):
         index, share = (training.to_tensor(array, where) for array in arrays)
-        batch = inputs[index]
+        batch = inputs.index_select(0, index)
         raw = training.forward(encoder, batch)
         latent = (raw - share @ raw) / _spread(raw, share)
         decoded = training.forward(decoder, latent)
