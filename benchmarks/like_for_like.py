@@ -16,6 +16,7 @@ from reaudit.disparity.counts import Counts
 from reaudit.disparity.evidence.period import Period
 from reaudit.disparity.judging import judge
 from reaudit.disparity.snapshot import measure_snapshot
+from reaudit.monitoring.pairs import pairs_of
 from reaudit.reading.snapshot import SnapshotReader
 from reaudit.settings.loading import parse_params
 from tests.blind_rules import COLUMNS, RULES, applicants, hard_limits
@@ -78,7 +79,7 @@ def _audit(setting: tuple) -> dict[str, float]:
     audit = measure_snapshot(
         SnapshotReader(frame, PARAMS.columns, PARAMS.ingest, features=False), PARAMS
     )
-    found = {}
+    found, names = {}, {}
     figures = audit.groups[audit.groups["group"] == "B"].set_index(["subject", "metric"])
     period = Period(["alone"], Counts([]), like_for_like=audit.like_for_like)
     for comparison in comparisons(period, PARAMS.columns, PARAMS.policy):
@@ -86,9 +87,9 @@ def _audit(setting: tuple) -> dict[str, float]:
         (own,) = (finding for finding in findings if finding.name.group == "B")
         subject, usual = own.name.subject, figures.loc[(own.name.subject, "regression_gap")]
         found[subject] = any(finding.status == "breach" for finding in findings)
-        found[f"{subject}_gap"] = own.value
+        found[f"{subject}_gap"], names[subject] = own.value, own.name
         found[f"{subject}_usual"] = usual["high"] < 0 if subject == "decision" else usual["low"] > 0
-    first = audit.pairs.query("subject == 'decision'")["id"].drop_duplicates().head(50)
+    first = pairs_of(audit, [names["decision"]], PARAMS.columns)["id"].drop_duplicates().head(50)
     return found | {"right_files": (frame.set_index("id")["chance"][first] > 0.5).sum()}
 
 
