@@ -10,7 +10,12 @@ from typing import Any
 
 def start_child(module: str, *arguments: str, **options: Any) -> "subprocess.Popen[bytes]":
     command = [sys.executable, "-P", "-m", module, *arguments]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, **options)
+    # The child inherits the mask, so Ctrl-C cannot reach it while Python is still starting.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return subprocess.Popen(command, stdin=subprocess.PIPE, **options)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def stop_child(child: "subprocess.Popen[bytes]") -> None:

@@ -55,7 +55,10 @@ class Worker:
             print(json.dumps(request), file=self._channel, flush=True)
             reply = self._channel.readline()
         if not reply:
-            detail = "Its process ended without a message, perhaps out of memory."
+            detail = (
+                f"The process for {'@'.join(arguments)} ended without a message, perhaps out of "
+                "memory. Run the command again to continue from there."
+            )
             raise StageFailed(arguments[0], detail, "machine")
         if failure := json.loads(reply):
             raise StageFailed(arguments[0], **failure)

@@ -2,12 +2,13 @@
 
 import signal
 import sys
+import time
 
 import psutil
 import pytest
-from small_projects import new_project, set_param, start, wait_until
+from small_projects import new_project, set_param, shell, start, wait_until
 
-from reaudit.flows.pool import Pool, StageFailed
+from reaudit.flows.pool import Pool, StageFailed, Template
 from reaudit.tasks import libraries, select
 from reaudit.tasks.stage import SKIPPED
 
@@ -59,6 +60,23 @@ def test_nothing_outlives_a_parent_that_is_killed_during_the_imports(tmp_path):
     # The output ends only when every process that inherited it has.
     assert parent.communicate(timeout=120)[0] == ""
     wait_until(lambda: all(map(is_gone, children)))
+
+
+def test_ctrl_c_does_not_reach_a_template_that_is_still_starting(capfd):
+    template = Template()
+    for _ in range(20):
+        template.process.send_signal(signal.SIGINT)
+        time.sleep(0.01)
+    assert template.process.poll() is None
+    template.stop()
+    assert capfd.readouterr().err == ""
+
+
+def test_a_run_whose_output_is_closed_says_why_it_stopped(tmp_path):
+    new_project(tmp_path, [1])
+    said = shell(tmp_path, "bash", "-o", "pipefail", "-c", "reaudit run | true", status=2)
+    assert said.startswith("reaudit: the run stopped because its output was closed")
+    assert len(said.splitlines()) == 1
 
 
 def test_torch_is_imported_only_for_an_audit_that_trains_with_it(tmp_path):

@@ -3,6 +3,7 @@
 import os
 import shlex
 import signal
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -69,7 +70,15 @@ def run(
     if restate and snapshot:
         os.environ[RESTATE_VARIABLE] = snapshot
     WORKERS.start()
-    outcome = _audit(project, snapshot, server, prefect)
+    try:
+        outcome = _audit(project, snapshot, server, prefect)
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise InputError(
+            "the run stopped because its output was closed, as `head` does. Send the output to a "
+            "file, and run it again to continue."
+        ) from None
     if outcome.failures:
         is_bug = any(failure.cause == "fault" for failure in outcome.failures.values())
         raise typer.Exit(FAULT if is_bug else BAD_INPUT)
