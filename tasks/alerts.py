@@ -10,7 +10,7 @@ from urllib.parse import quote
 from reaudit.base.errors import InputError
 from reaudit.base.periods import time_order
 from reaudit.base.project import Project
-from reaudit.records.alerted import Alerted, Problem, key_of
+from reaudit.records.alerted import Alerted, Problem, Told
 from reaudit.records.archive import Archive
 from reaudit.records.storage import locked
 from reaudit.settings.loading import load_params
@@ -32,11 +32,13 @@ def send_alerts(project: Project, audited: list[str]) -> None:
         alerted.save(archive)
         failed = []
         for address, sender in _senders(variable).items():
-            for problem in alerted.due(archive, address):
-                if not _deliver(sender, *_message(problem, archive, params)):
-                    failed.append(address)
-                    break
-                alerted.add(problem, address)
+            try:
+                for problem in alerted.due(archive, address, params.columns):
+                    alerted.save(archive)
+                    if not _deliver(sender, *_message(problem, archive, params)):
+                        failed.append(address)
+                        break
+            finally:
                 alerted.save(archive)
     if failed:
         raise ConnectionError(
@@ -78,8 +80,8 @@ def _message(problem: Problem, archive: Archive, params: Params) -> tuple[str, s
         else archive.folder / name / "report.html"
     )
     latest = archive.names()[-1]
-    still_open = list(map(key_of, archive.summary(latest)["open_findings"]))
-    is_closed = not any(key_of(finding) in still_open for finding in problem["findings"])
+    still_open = {Told.of(f, params.columns) for f in archive.summary(latest)["open_findings"]}
+    is_closed = still_open.isdisjoint(Told.of(f, params.columns) for f in problem["findings"])
     since = f" It is no longer open in the audit of {latest}." * is_closed
     title = f"{params.report.title}, {name}: a confirmed problem"
     return title, f"{problem['sentence']}{since}\n\nReport: {report}"

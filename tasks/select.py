@@ -100,13 +100,8 @@ def _past(
         baseline=params.monitor.baseline,
         afresh=os.environ.get(RESTATE_VARIABLE) == delivery.name,
     )
-
-    def renamed(attribute: str, group: str) -> str:
-        from reaudit.monitoring.memory import Definitions
-
-        return Definitions.of(params.columns, params.ingest).group_name(attribute, group)
-
-    scopes = published_scopes(backlog.archive, delivery.name, responses, cache(renamed))
+    renamed = cache(params.columns.group_name)
+    scopes = published_scopes(backlog.archive, delivery.name, responses, renamed)
     return Pinned(history=history, scopes=scopes)
 
 

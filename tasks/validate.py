@@ -42,7 +42,7 @@ def run(stage: Stage) -> None:
     results = [changes.repeated_file(file.sha256, hashes, settings)] if hashes else []
     if before:
         results += changes.check_changes(
-            profile, before, tally, ingested, settings, since=since, min_rows=min_rows
+            profile, before, tally, ingested, settings, columns, since=since, min_rows=min_rows
         )
     results.append(check_row_count(tally.rows, settings))
     results += run_suite(list(role_suite(list(frame), columns, settings)), frame)

@@ -29,7 +29,9 @@ class Findings:
         """Apply the rules of disclosure and the committee's responses to the exact results."""
         name, plan, history = stage.selection().snapshot.name, stage.plan(), stage.history()
         month = read_result(stage.input("monitor"), MonthAudit)
-        responses = matched(plan.responses, month, history, must_match=plan.responses_must_match)
+        responses = matched(
+            plan.responses, plan.scopes, month, history, must_match=plan.responses_must_match
+        )
         disclosure = disclosure_of(name, measured, history, stage.params, stage.unit_key())
         shown = disclosure.result(month)
         scopes = scopes_of(responses, plan.scopes, shown, name)

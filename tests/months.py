@@ -89,7 +89,7 @@ class Months:
         measured, sha256 = measure_snapshot(parts, params), sha256 or name
         rows = IngestedRows(parts, len(frame), estimates_of(parts)) if features else None
         month = audit_month(name, measured, params, history=self.history, sha256=sha256, rows=rows)
-        responses = matched(self.responses, month, self.history, must_match=True)
+        responses = matched(self.responses, self.scopes, month, self.history, must_match=True)
         self.disclosure = disclosure_of(name, measured, self.history, params, KEY)
         shown, stored = map(self.disclosure.result, (month, measured))
         self.scopes |= scopes_of(responses, self._scopes_seen() | self.scopes, shown, name)

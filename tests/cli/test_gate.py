@@ -21,10 +21,10 @@ def scored(behind, size=6000, **challengers):
     return pd.DataFrame({"sex": np.where(is_woman, "female", "male"), **scores})
 
 
-def gate(folder, rows, status, *flags, challengers=()):
+def gate(folder, rows, status, *flags, challengers=(), **params):
     rows.to_csv(folder / "a.csv", index=False)
     columns = COLUMNS | {"challengers": {name: {"better": "higher"} for name in challengers}}
-    (folder / "params.yaml").write_text(yaml.safe_dump({"columns": columns}))
+    (folder / "params.yaml").write_text(yaml.safe_dump({"columns": columns} | params))
     return warm(folder, "reaudit", "check", "a.csv", *flags, status=status)
 
 
@@ -57,6 +57,15 @@ def test_what_could_not_be_tested_does_not_pass(tmp_path):
     )
     assert "on at least 95%" in gate(tmp_path, patchy, 2, *flags, challengers=["patchy"])
     assert "no group could be assessed" in gate(tmp_path, scored(0, 20), 2, *flags)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("action", "status"), [("stop", 2), ("warn", 0)])
+def test_a_file_that_fails_the_users_own_check_does_not_pass(tmp_path, action, status):
+    check = {"expectation": "expect_column_values_to_be_between", "action": action}
+    validation = {"checks": [check | {"arguments": {"column": "score", "min_value": 0}}]}
+    said = gate(tmp_path, scored(0), status, "--fail-on", "breach", validation=validation)
+    assert "Your check expect_column_values_to_be_between fails on 'score'" in said
 
 
 @pytest.mark.slow

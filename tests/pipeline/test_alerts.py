@@ -2,11 +2,9 @@
 
 import email
 import json
-import shutil
 import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 
 import pytest
 from small_projects import (
@@ -21,8 +19,6 @@ from small_projects import (
     warm,
 )
 
-from reaudit.records.alerted import Alerted
-from reaudit.records.archive import Archive
 from reaudit.tasks import alerts
 
 VARIABLE = "REAUDIT_ALERT_URL"
@@ -76,14 +72,6 @@ def test_an_alert_arrives_once_at_each_address_whatever_fails_first(tmp_path, mo
         "person-" not in str(mock.accepted)
         and "secret" not in (project.reports / "alerted.json").read_text()
     )
-
-    stored = Path(__file__).parents[1] / "stored/stack-format-1/alerted.json"
-    shutil.copy(stored, project.reports)
-    alerted = Alerted.of(archive := Archive(project), since="2026-02")
-    assert [len(list(alerted.due(archive, address))) for address in ("1 (http)", "3 (http)")] == [
-        0,
-        1,
-    ]
 
 
 @pytest.mark.slow
@@ -177,3 +165,25 @@ def test_a_group_that_is_spelled_anew_is_still_open_and_not_sent_again(tmp_path,
     assert published(project, "2026-02", "summary.json")["open_findings"][0]["group"] == "FEMALE"
     ((_, body),) = mock.accepted
     assert "no longer open" not in body["message"]
+
+
+@pytest.mark.slow
+def test_a_renamed_group_keeps_its_alert_and_its_acceptance(tmp_path, mock, monkeypatch):
+    monkeypatch.setenv(VARIABLE, mock.url + "/hook")
+    project = new_project(tmp_path, **SETTINGS)
+    deliver(project, "2026-01", loans(1, ratio=0.5, rows=2000))
+    warm(tmp_path, "reaudit", "run")
+    project.responses.write_text(
+        "- {attribute: sex, group: female, response: accepted, reason: r, owner: o, until: 2026-12}"
+    )
+    warm(tmp_path, "reaudit", "run")
+    set_param(project, "columns.protected.sex.merge", {"F": ["female"]})
+    deliver(project, "2026-02", loans(2, ratio=0.5, rows=2000))
+    gate = "--fail-on", "breach"
+    warm(tmp_path, "reaudit", "check", "data/snapshots/2026-02.csv", *gate)
+    assert "New in" not in warm(tmp_path, "reaudit", "run", *gate)
+    for month in ("2026-01", "2026-02"):
+        assert "a breach for" not in shell(tmp_path, "reaudit", "run", month, "--restate", *gate)
+        (finding,) = published(project, month, "summary.json")["open_findings"]
+        assert (finding["group"], finding["response"]) == ("F", "accepted")
+    assert len(mock.accepted) == 1

@@ -1,10 +1,10 @@
 """What a cell of a protected column says: a group, several groups, or no answer."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
-from reaudit.base.matching import match_key, tidy
+from reaudit.base.matching import JOINT, match_key, name_key, tidy
 
 SEVERAL = "Two or more"
 
@@ -63,3 +63,21 @@ def group_of(
     if not answers or not (is_answer(value) or any(p and not is_answer(p) for p in parts)):
         return tidy(value) if any(parts) else ""
     return several if len(answers) > 1 else next(iter(answers.values()))
+
+
+def regrouped(
+    attribute: str,
+    group: str,
+    merged: Mapping[str, Mapping[str, str]],
+    split: Mapping[str, Sequence[str]],
+) -> str:
+    """What a group of an earlier audit is called under `Columns.merges` and `Columns.splits`."""
+    columns, parts = attribute.split(JOINT), group.split(JOINT)
+    if len(columns) != len(parts):
+        return group
+    renamed = []
+    for column, part in zip(map(name_key, columns), parts, strict=True):
+        split_at, several = split.get(column, ("", ""))
+        own = merged.get(column, {})
+        renamed.append(group_of(part, own, split_at, several, lambda v: not is_non_answer(v)))
+    return JOINT.join(renamed)

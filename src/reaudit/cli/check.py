@@ -51,7 +51,10 @@ def check(
     else:
         audit = audit_alone(trial.name, reader, trial.params, trial.answered if fail_on else None)
         groups = audit.groups
-    for sentence in account_sentences(reader.account):
+    sentences = account_sentences(reader.account)
+    if fail_on and trial.params.validation.checks:
+        sentences += trial.run_own_checks(reader.account.rows_audited)
+    for sentence in sentences:
         print(sentence, file=sys.stderr)
     if format is Format.csv:
         print(to_csv(groups), end="")

@@ -49,9 +49,21 @@ class Trial:
             self.file, columns, ingest, labels=labels, decisions=decisions, features=False
         )
 
+    def run_own_checks(self, rows: int) -> list[str]:
+        """Stop if the file fails one of `validation.checks`. Return the warnings of the others."""
+        from reaudit.validation.own_checks import run_own_checks
+        from reaudit.validation.results import stop_on_failure
+
+        params = self.params
+        results = run_own_checks(
+            params.validation.checks, self.file, rows, params.columns, params.ingest
+        )
+        stop_on_failure(results, str(self.file))
+        return [result.note for result in results if result.status != "passed"]
+
     def answered(self, month: "MonthAudit") -> "MonthAudit":
         """Apply the acceptances that hold in the latest audit, within their bounds and dates."""
-        from reaudit.disparity.findings import FindingName
+        from reaudit.disparity.findings import FindingName, Key
         from reaudit.monitoring.responses import with_responses
         from reaudit.records.answered import published_scopes
         from reaudit.records.archive import Archive
@@ -63,14 +75,17 @@ class Trial:
         if not (responses and (published := archive.names())):
             return month
         name = self.name if date_in(self.name) else published[-1]
-        scopes = published_scopes(
-            archive, name, responses, month.review.memory.definitions.group_name
-        )
+        definitions = month.review.memory.definitions
+        scopes = published_scopes(archive, name, responses, definitions.group_name)
+
+        def key_of(finding: dict[str, str]) -> Key:
+            return definitions.renamed(FindingName.of(finding)).key
+
         latest = archive.summary(published[-1])["open_findings"]
-        held = {FindingName.of(f).key for f in latest if f.get("response") == "accepted"}
+        held = {key_of(finding) for finding in latest if finding.get("response") == "accepted"}
         known = [response for response in responses if response_key(response) in scopes]
         for key, scope in scopes.items():
-            kept = [own for own in scope.findings if FindingName.of(vars(own)).key in held]
+            kept = [own for own in scope.findings if key_of(vars(own)) in held]
             scopes[key] = scope.model_copy(update={"findings": kept})
         return with_responses(month, known, scopes, name, History())
 

@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from reaudit.base.answers import group_of, is_non_answer
+from reaudit.base.answers import regrouped
 from reaudit.base.matching import JOINT, name_key
 from reaudit.disparity.attributes import attributes_of
 from reaudit.disparity.findings import FindingName
@@ -53,12 +53,8 @@ class Definitions(BaseModel):
                 name: [columns.protected[part].bins for part in parts]
                 for name, parts in attributes_of(columns).items()
             },
-            merged={name_key(n): p.merged for n, p in columns.protected.items() if p.merge},
-            split={
-                name_key(n): (p.split_at, p.several)
-                for n, p in columns.protected.items()
-                if p.split_at
-            },
+            merged=columns.merges,
+            split=columns.splits,
             inferred=[name_key(n) for n, p in columns.protected.items() if p.infer],
             stages={
                 s: [step.meaning for step in steps] for s, steps in columns.other_rates.items()
@@ -104,19 +100,7 @@ class Definitions(BaseModel):
         )
 
     def group_name(self, attribute: str, group: str) -> str:
-        """What a group of an earlier month is called under these merges."""
-        columns, parts = attribute.split(JOINT), group.split(JOINT)
-        if len(columns) != len(parts):
-            return group
-        return JOINT.join(
-            group_of(
-                part,
-                self.merged.get(column, {}),
-                *self.split.get(column, ("", "")),
-                lambda value: not is_non_answer(value),
-            )
-            for column, part in zip(map(name_key, columns), parts, strict=True)
-        )
+        return regrouped(attribute, group, self.merged, self.split)
 
 
 class Memory(BaseModel):

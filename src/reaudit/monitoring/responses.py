@@ -23,20 +23,31 @@ _NOISE = 1e-6
 
 
 def matched(
-    responses: list[Response], month: MonthAudit, history: History, *, must_match: bool
+    responses: list[Response],
+    known: Scopes,
+    month: MonthAudit,
+    history: History,
+    *,
+    must_match: bool,
 ) -> list[Response]:
     """The responses that match a finding that is open or once was.
 
-    Closed findings count, so that closing one does not make its response an error.
+    Closed findings count, so that closing one does not make its response an error. So does the
+    name that a group had when it was answered, though a restatement has renamed it since.
     """
     still_open = [entry.finding for entry in month.review.open_findings]
     ever = [
         *still_open,
         *(finding for memory in _memories(history).values() for finding in memory.breached),
     ]
-    kept = []
+    renamed = month.review.memory.definitions.renamed
+    keys, kept = {renamed(finding).key for finding in ever}, []
     for number, response in enumerate(responses, 1):
-        findings = [finding for finding in ever if names(response, vars(finding))]
+        scope = known.get(response_key(response))
+        answered = [
+            f for f in map(_name, scope.findings if scope else []) if renamed(f).key in keys
+        ]
+        findings = [finding for finding in (*ever, *answered) if names(response, vars(finding))]
         if must_match and not findings:
             typed = [_as_typed(finding) for finding in still_open[:_MAX_NAMED]]
             of_ratios = (

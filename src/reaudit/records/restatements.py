@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from reaudit.base.answers import regrouped
 from reaudit.base.errors import InputError
 from reaudit.base.matching import name_key
 from reaudit.records.archive import Archive
@@ -58,10 +59,15 @@ def _judging(archive: Archive, place: str) -> dict[str, str]:
 
 
 def _between(name: str, before: list[Breach], archive: Archive) -> Restatement:
-    then, now = (
-        {tuple(map(name_key, breach.values())): breach for breach in breaches}
-        for breaches in (before, archive.breaches(name))
-    )
+    """A breach whose group was only renamed by `merge` has neither come nor gone."""
+    definitions = json.loads(archive.text(name, "memory.json"))["definitions"]
+    merged, split = (definitions.get(key, {}) for key in ("merged", "split"))
+
+    def key_of(breach: Breach) -> tuple[str, ...]:
+        group = regrouped(breach["attribute"], breach["group"], merged, split)
+        return tuple(map(name_key, (breach | {"group": group}).values()))
+
+    then, now = ({key_of(b): b for b in breaches} for breaches in (before, archive.breaches(name)))
     return Restatement(
         name,
         gained=[breach for key, breach in now.items() if key not in then],

@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from reaudit.base.answers import regrouped
 from reaudit.base.matching import listing, name_key, suggestion
 from reaudit.settings.amounts import Amount, Ordered
 from reaudit.settings.outcomes import UNCONFIRMED, Derived, Funnel, OutcomeRule
@@ -138,6 +139,19 @@ class Columns(Section):
                 f"{key} names {name!r}, but the protected columns are {listing(self.protected)}."
                 + suggestion(name, self.protected)
             )
+
+    @property
+    def merges(self) -> dict[str, dict[str, str]]:
+        return {name_key(name): p.merged for name, p in self.protected.items() if p.merge}
+
+    @property
+    def splits(self) -> dict[str, tuple[str, str]]:
+        protected = self.protected.items()
+        return {name_key(name): (p.split_at, p.several) for name, p in protected if p.split_at}
+
+    def group_name(self, attribute: str, group: str) -> str:
+        """What a group of an earlier audit is called now."""
+        return regrouped(attribute, group, self.merges, self.splits)
 
     @property
     def subject(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from reaudit.base.matching import counted, match_key, name_key
 from reaudit.reading.account import Ingested
+from reaudit.settings.columns import Columns
 from reaudit.settings.ingest import Validation
 from reaudit.validation.profile import ColumnProfile, ColumnTally, Profile
 from reaudit.validation.results import CheckResult, check_result
@@ -27,6 +28,7 @@ def check_changes(
     tally: ColumnTally,
     ingested: Ingested,
     settings: Validation,
+    columns: Columns,
     *,
     since: str,
     min_rows: int,
@@ -58,7 +60,9 @@ def check_changes(
         )
         if new.type == old.type == "category":
             counts = tally.categories[sources[new.name]]
-            fault = _new_categories(old, new, counts, before.rows / now.rows, min_rows)
+            fault = _new_categories(
+                _regrouped(old, columns), new, counts, before.rows / now.rows, min_rows
+            )
             yield check_result("new_category", new.name, fault, settings.new_category)
 
     for role, value in now.unfavourable.items():
@@ -69,6 +73,13 @@ def check_changes(
         )
         is_new = match_key(earlier) != match_key(value)
         yield check_result("new_category", role, fault if is_new else "", settings.new_category)
+
+
+def _regrouped(old: ColumnProfile, columns: Columns) -> ColumnProfile:
+    """A group that `merge` has renamed since the earlier profile is not a new one."""
+    known = [*old.categories, *old.earlier_categories]
+    renamed = [columns.group_name(old.name, category) for category in known]
+    return old.model_copy(update={"earlier_categories": known + renamed})
 
 
 def _new_categories(

@@ -1,0 +1,92 @@
+"""Which problems are news to an address, as months arrive and are restated."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from reaudit.records.alerted import Alerted
+from reaudit.settings.columns import Columns
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+class Audits:
+    """Stands in for the archive, and for one address that confirms every alert."""
+
+    def __init__(self, folder):
+        self.folder, self.summaries, self.merge = folder, {}, {}
+
+    def names(self):
+        return sorted(self.summaries)
+
+    def summary(self, name):
+        return self.summaries[name]
+
+    def publish(self, month, since=None, group="female", **strata):
+        """`since` is the month in which the whole group's finding opened, and each stratum's."""
+        named = {"subject": "decision", "attribute": "sex", "metric": "impact_ratio"}
+        opened = {"": since} | {f"job={job}": start for job, start in strata.items()}
+        findings = [
+            named | {"group": group, "stratum": stratum, "open_since": f"2026-0{start}"}
+            for stratum, start in opened.items()
+            if start
+        ]
+        problems = [lead | {"status": "action", "findings": findings} for lead in findings[:1]]
+        self.summaries[f"2026-0{month}"] = {"open_findings": findings, "problems": problems}
+        return self.send()
+
+    def send(self, address="1 (http)"):
+        protected = {"sex": {"merge": self.merge}}
+        columns = Columns(decision={"name": "score", "at_least": 0}, protected=protected)
+        alerted = Alerted.of(self, since="2026-01")
+        sent = [problem["snapshot"] for problem in alerted.due(self, address, columns)]
+        alerted.save(self)
+        return len(sent)
+
+
+@pytest.fixture
+def audits(tmp_path):
+    return Audits(tmp_path)
+
+
+def test_a_problem_is_news_when_it_opens_and_when_it_opens_again(audits):
+    since = (1, 1, None, 4, 4)
+    assert [audits.publish(month, s) for month, s in enumerate(since, 1)] == [1, 0, 0, 1, 0]
+    assert (audits.send(), audits.send("2 (http)"), audits.send("2 (http)")) == (0, 2, 0)
+
+
+def test_a_restatement_is_news_only_if_it_opens_a_problem(audits):
+    assert [audits.publish(1, since) for since in (1, 1, None, 1)] == [1, 0, 0, 1]
+
+
+@pytest.mark.parametrize(("before", "after"), [((None, 2), (1, 1)), ((1, 1), (None, 2))])
+def test_a_restatement_that_moves_a_problems_start_is_not_news(audits, before, after):
+    assert audits.publish(1, before[0]) + audits.publish(2, before[1]) == 1
+    later = [audits.publish(1, after[0]), audits.publish(2, after[1]), audits.publish(3, after[1])]
+    assert later == [0, 0, 0]
+
+
+def test_a_month_that_has_not_seen_a_restatement_does_not_make_it_news_twice(audits):
+    steps = [(1, None), (2, None), (1, 1), (3, 1)]
+    assert [audits.publish(*step) for step in steps] == [0, 0, 1, 0]
+
+
+def test_a_problem_is_news_when_it_spreads_to_everyone_but_not_when_it_narrows(audits):
+    assert [audits.publish(1, clerk=1), audits.publish(2, 2, clerk=1)] == [1, 1]
+    assert [audits.publish(3, 2, clerk=1, cook=3), audits.publish(4, cook=3)] == [0, 0]
+    assert audits.publish(5, 5, cook=3) == 1
+
+
+def test_a_group_that_merge_renames_is_not_news(audits):
+    audits.publish(1, 1)
+    audits.merge = {"F": ["Female"]}
+    assert [audits.publish(2, 1, "F"), audits.publish(1, 1, "F")] == [0, 0]
+
+
+@pytest.mark.parametrize("sample", ["stack-format-1", "alerted-format-2"])
+def test_what_a_stored_file_confirms_is_not_sent_again(audits, sample):
+    audits.publish(1, 1)
+    shutil.copy(STORED / sample / "alerted.json", audits.folder)
+    assert [audits.publish(2, 1), audits.send("2 (http)"), audits.send("3 (http)")] == [0, 0, 1]
+    assert [audits.publish(1), audits.publish(2), audits.publish(1, 1)] == [0, 0, 1]
