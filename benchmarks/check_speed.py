@@ -43,7 +43,7 @@ def main() -> None:
             params.write_text(yaml.safe_dump({"columns": columns}))
             read = ["repaid", decision["name"], *columns["protected"]]
             works = (
-                partial(check, file, Format.csv, params),
+                partial(check, file, Format.csv, params=params),
                 partial(pq.read_table, file, columns=read),
             )
             # Taking turns, and without the first round, which pays for imports.

@@ -59,7 +59,7 @@ def read_months(data: Path, params: Params) -> Months:
 
 
 def counts_of(month: pa.Table, params: Params) -> Counts:
-    return Counts.from_table(counts_table(tally_part(month), params.columns))
+    return Counts.from_table(counts_table(tally_part(month), params.columns, {}))
 
 
 def findings_of(period: Period, params: Params) -> pd.DataFrame:

@@ -54,7 +54,7 @@ def ours(rows: pd.DataFrame) -> tuple[float, pd.DataFrame]:
     params = parse_params({"columns": COLUMNS}, source="benchmark")
     (table,) = SnapshotReader(rows, params.columns, params.ingest, features=False)
     figures = group_figures(
-        Counts.from_table(counts_table(tally_part(table), params.columns)),
+        Counts.from_table(counts_table(tally_part(table), params.columns, {})),
         params.columns,
         params.policy,
     )
