@@ -12,6 +12,7 @@ from reaudit.base.periods import time_order
 from reaudit.base.project import Project
 from reaudit.records.alerted import Alerted, Problem, Told
 from reaudit.records.archive import Archive
+from reaudit.records.restatements import restatements
 from reaudit.records.storage import locked
 from reaudit.settings.loading import load_params
 from reaudit.settings.params import Params
@@ -79,12 +80,23 @@ def _message(problem: Problem, archive: Archive, params: Params) -> tuple[str, s
         if base
         else archive.folder / name / "report.html"
     )
-    latest = archive.names()[-1]
-    still_open = {Told.of(f, params.columns) for f in archive.summary(latest)["open_findings"]}
-    is_closed = still_open.isdisjoint(Told.of(f, params.columns) for f in problem["findings"])
-    since = f" It is no longer open in the audit of {latest}." * is_closed
     title = f"{params.report.title}, {name}: a confirmed problem"
-    return title, f"{problem['sentence']}{since}\n\nReport: {report}"
+    return title, f"{problem['sentence']}{_since(problem, archive, params)}\n\nReport: {report}"
+
+
+def _since(problem: Problem, archive: Archive, params: Params) -> str:
+    """A sentence for a problem that the latest audit does not have."""
+    latest = archive.names()[-1]
+    own, still_open = (
+        {Told.of(finding).key(params.columns) for finding in findings}
+        for findings in (problem["findings"], archive.summary(latest)["open_findings"])
+    )
+    if own & still_open:
+        return ""
+    restated = restatements(archive, [], since=-1)
+    if any(month.snapshot == problem["snapshot"] and month.gained for month in restated):
+        return f" The audit of {latest} was made before this was found, and is out of date."
+    return f" It is no longer open in the audit of {latest}."
 
 
 def _deliver(sender: "Apprise", title: str, body: str) -> bool:

@@ -19,7 +19,7 @@ from reaudit.records.inbox import Inbox
 from reaudit.records.kept_rules import kept_notice, with_kept_rules
 from reaudit.records.plan import Plan
 from reaudit.records.purging import note_selection
-from reaudit.records.recall import history_for
+from reaudit.records.recall import history_for, require_former_names
 from reaudit.records.scopes import Scopes
 from reaudit.records.selection import Delivery, Selection, SourceFile
 from reaudit.records.unit_key import WHERE, UnitKey
@@ -100,6 +100,7 @@ def _past(
         baseline=params.monitor.baseline,
         afresh=os.environ.get(RESTATE_VARIABLE) == delivery.name,
     )
+    require_former_names(backlog.archive, delivery.name, params.columns, history)
     renamed = cache(params.columns.group_name)
     scopes = published_scopes(backlog.archive, delivery.name, responses, renamed)
     return Pinned(history=history, scopes=scopes)

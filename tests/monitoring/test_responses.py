@@ -44,6 +44,13 @@ def test_an_acceptance_holds_through_its_last_snapshot_and_a_remedy_never_excuse
     assert states(months, 0.7, 0.7) == [("action", "remediating"), ("action", "overdue")]
 
 
+def test_a_corrected_file_undoes_the_end_of_an_acceptance(months):
+    months.responses = [response(until="2026-12")]
+    ratios = {"2026-01": 0.7, "2026-02": 0.2, "2026-02_corrected": 0.7, "2026-03": 0.7}
+    verdicts = [months.audit(month(ratio), name)[0].verdict for name, ratio in ratios.items()]
+    assert verdicts == ["accepted", "action", "accepted", "accepted"]
+
+
 def test_it_ends_for_good_once_the_ratio_is_surely_under_down_to(months):
     months.responses = [response(down_to=0.65)]
     accepted, ended = ("accepted", "accepted"), ("action", "worsened")

@@ -168,6 +168,17 @@ def test_a_group_that_is_spelled_anew_is_still_open_and_not_sent_again(tmp_path,
 
 
 @pytest.mark.slow
+def test_an_alert_from_a_restated_month_says_that_the_latest_is_stale(tmp_path, mock, monkeypatch):
+    monkeypatch.setenv(VARIABLE, mock.url + "/hook")
+    project = new_project(tmp_path, [1, 2], **SETTINGS)
+    warm(tmp_path, "reaudit", "run")
+    deliver(project, "2026-01", loans(1, ratio=0.3))
+    warm(tmp_path, "reaudit", "run")
+    ((_, body),) = mock.accepted
+    assert "The audit of 2026-02 was made before this was found" in body["message"]
+
+
+@pytest.mark.slow
 def test_a_renamed_group_keeps_its_alert_and_its_acceptance(tmp_path, mock, monkeypatch):
     monkeypatch.setenv(VARIABLE, mock.url + "/hook")
     project = new_project(tmp_path, **SETTINGS)
@@ -186,4 +197,9 @@ def test_a_renamed_group_keeps_its_alert_and_its_acceptance(tmp_path, mock, monk
         assert "a breach for" not in shell(tmp_path, "reaudit", "run", month, "--restate", *gate)
         (finding,) = published(project, month, "summary.json")["open_findings"]
         assert (finding["group"], finding["response"]) == ("F", "accepted")
+    set_param(project, "columns.protected.sex.merge", {"Women": ["female"]})
+    assert "add 'F' to the list of 'Women'" in warm(tmp_path, "reaudit", "run", status=2)
+    set_param(project, "columns.protected.sex.merge", {"Women": ["female", "F"]})
+    warm(tmp_path, "reaudit", "run", *gate)
+    assert len(published(project, "2026-02", "summary.json")["problems"]) == 1
     assert len(mock.accepted) == 1

@@ -16,6 +16,7 @@ class Audits:
 
     def __init__(self, folder):
         self.folder, self.summaries, self.merge = folder, {}, {}
+        self.since = "2026-01"
 
     def names(self):
         return sorted(self.summaries)
@@ -23,23 +24,25 @@ class Audits:
     def summary(self, name):
         return self.summaries[name]
 
-    def publish(self, month, since=None, group="female", **strata):
+    def publish(self, month, since=None, group="female", response=None, **strata):
         """`since` is the month in which the whole group's finding opened, and each stratum's."""
         named = {"subject": "decision", "attribute": "sex", "metric": "impact_ratio"}
+        named |= {"response": response, "until": "2026-06"} if response else {}
+        status = "accepted" if response == "accepted" else "action"
         opened = {"": since} | {f"job={job}": start for job, start in strata.items()}
         findings = [
             named | {"group": group, "stratum": stratum, "open_since": f"2026-0{start}"}
             for stratum, start in opened.items()
             if start
         ]
-        problems = [lead | {"status": "action", "findings": findings} for lead in findings[:1]]
+        problems = [lead | {"status": status, "findings": findings} for lead in findings[:1]]
         self.summaries[f"2026-0{month}"] = {"open_findings": findings, "problems": problems}
-        return self.send()
+        return self.send() if self.since else 0
 
     def send(self, address="1 (http)"):
         protected = {"sex": {"merge": self.merge}}
         columns = Columns(decision={"name": "score", "at_least": 0}, protected=protected)
-        alerted = Alerted.of(self, since="2026-01")
+        alerted = Alerted.of(self, self.since)
         sent = [problem["snapshot"] for problem in alerted.due(self, address, columns)]
         alerted.save(self)
         return len(sent)
@@ -82,6 +85,30 @@ def test_a_group_that_merge_renames_is_not_news(audits):
     audits.publish(1, 1)
     audits.merge = {"F": ["Female"]}
     assert [audits.publish(2, 1, "F"), audits.publish(1, 1, "F")] == [0, 0]
+
+
+def test_undoing_a_merge_does_not_send_an_old_problem_again(audits):
+    audits.publish(1, 1)
+    audits.merge = {"F": ["Female"]}
+    audits.publish(2, 1, "F")
+    audits.merge = {}
+    assert audits.send() == 0
+
+
+def test_a_problem_is_news_whenever_its_acceptance_ends(audits):
+    responses = (None, "accepted", None, None, "accepted", "lapsed", "lapsed", None)
+    sent = [audits.publish(month, 1, response=r) for month, r in enumerate(responses, 1)]
+    assert sent == [1, 0, 1, 0, 0, 1, 0, 0]
+    assert [audits.publish(8, 1, response=r) for r in ("accepted", None, None)] == [0, 1, 0]
+
+
+def test_months_before_the_first_alert_are_news_only_where_they_change(audits):
+    audits.since = None
+    for month, since in ((2, 2), (3, None), (4, 4), (5, 4)):
+        audits.publish(month, since)
+    audits.since = "2026-05"
+    assert [audits.send(), audits.publish(2, 2)] == [1, 0]
+    assert [audits.publish(1, 1, "other"), audits.publish(3, 3, "third")] == [1, 1]
 
 
 @pytest.mark.parametrize("sample", ["stack-format-1", "alerted-format-2"])

@@ -86,7 +86,9 @@ def with_responses(
     review, rows = month.review, month.findings.to_dict("records")
     findings = [entry.finding for entry in review.open_findings]
     memories = _memories(history)
-    ended = {mark for memory in memories.values() for mark in memory.ended_acceptances}
+    # A file that a corrected one has replaced is no evidence that anything got worse.
+    standing = (memory for name, memory in memories.items() if name not in review.left_out.replaced)
+    ended = {mark for memory in standing for mark in memory.ended_acceptances}
     definitions = review.memory.definitions
     entries, ending = list[OpenFinding](), []
     for entry in review.open_findings:

@@ -1,12 +1,14 @@
 """reports/alerted.json: the open findings that each address has been told about."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel
 
 from reaudit.base.errors import InputError
-from reaudit.base.matching import group_key, name_key, stratum_key
+from reaudit.base.matching import JOINT, group_key, name_key, stratum_key
 from reaudit.base.periods import time_order
 from reaudit.records.archive import Archive
 from reaudit.records.hashing import digest
@@ -14,38 +16,40 @@ from reaudit.records.storage import write_atomically
 from reaudit.settings.columns import Columns
 
 ALERTED = "alerted.json"
-_ENDED = ("lapsed", "worsened", "overdue")
+_ENDED, _ACCEPTED = ("lapsed", "worsened", "overdue"), "accepted"
 Problem = dict[str, Any]
 """A problem as summary.json gives it, with its snapshot."""
+Key = tuple[str, str, frozenset[tuple[str, str]], str]
 
 
 class Told(NamedTuple):
+    """An open finding, named as its audit names it."""
+
     subject: str
     attribute: str
     group: str
     metric: str
     stratum: str
-    ended: str = ""
-    """The state and date of a response that had ended, such as "lapsed 2026-06"."""
+    state: str = ""
+    """Either "accepted", or the state and date of a response that had ended."""
 
     @classmethod
-    def of(cls, finding: dict[str, Any], columns: Columns, ended: str = "") -> Self:
-        """The same in every month, however the file spells the names or `merge` renames them."""
-        group = columns.group_name(finding["attribute"], finding["group"])
-        attribute, stratum = name_key(finding["attribute"]), stratum_key(finding["stratum"])
-        return cls(
-            finding["subject"], attribute, group_key(group), finding["metric"], stratum, ended
-        )
+    def of(cls, finding: dict[str, Any], state: str = "") -> Self:
+        return cls._make([*(finding.get(name) or "" for name in cls._fields[:-1]), state])
 
-    @property
-    def people(self) -> tuple[str, str, str]:
-        return self.attribute, self.group, self.stratum
+    def key(self, columns: Columns) -> Key:
+        """The same in every month, however the file spells the names or `merge` renames them."""
+        group = group_key(columns.group_name(self.attribute, self.group))
+        parts = zip(name_key(self.attribute).split(JOINT), group.split(JOINT), strict=False)
+        return self.subject, self.metric, frozenset(parts), stratum_key(self.stratum)
 
 
 class Alerted(BaseModel):
     format: Literal[1, 2] = 2
     since: str
-    """The first snapshot that alerts cover."""
+    """The first snapshot that was audited with alerts."""
+    before: dict[str, list[Told]] | None = None
+    """The findings that earlier snapshots had at that time. They are not news in those audits."""
     told: dict[str, dict[str, list[Told]]] = {}
     """By an address's position and kind, and then by snapshot, the open findings that it knows."""
     delivered: dict[str, list[str]] = {}
@@ -56,12 +60,19 @@ class Alerted(BaseModel):
         """`since` applies only to a project that has sent no alert yet."""
         path = archive.folder / ALERTED
         try:
-            return cls.model_validate_json(path.read_bytes()) if path.exists() else cls(since=since)
+            own = cls.model_validate_json(path.read_bytes()) if path.exists() else cls(since=since)
         except ValueError as error:
             raise InputError(
                 f"reports/{ALERTED} is damaged, or was written by a newer reaudit. "
                 "Restore it from version control, or upgrade reaudit."
             ) from error
+        if own.before is None:
+            own.before = {
+                name: list(map(Told.of, summary["open_findings"]))
+                for name, summary in _summaries(archive)
+                if time_order(name) < time_order(own.since)
+            }
+        return own
 
     def due(self, archive: Archive, address: str, columns: Columns) -> Iterator[Problem]:
         """The problems that need action and are new to this address, oldest first.
@@ -69,28 +80,35 @@ class Alerted(BaseModel):
         A problem is recorded as told when the caller asks for the next one, so stop iterating if a
         delivery fails.
         """
-        told = self.told.setdefault(address, {})
-        for name, entries in told.items():
-            told[name] = [Told.of(entry._asdict(), columns, entry.ended) for entry in entries]
-        for name in (n for n in archive.names() if time_order(n) >= time_order(self.since)):
-            try:
-                summary = archive.summary(name)
-            except InputError:
-                continue
-            opened = {Told.of(f, columns): f["open_since"] for f in summary["open_findings"]}
+        told, key = self.told.setdefault(address, {}), cache(lambda entry: entry.key(columns))
+        for name, summary in _summaries(archive):
+            opened = {key(Told.of(finding)): finding for finding in summary["open_findings"]}
+            accepted = {k for k, finding in opened.items() if finding.get("response") == _ACCEPTED}
             # A finding that a restatement has closed is news again if it comes back.
-            told[name] = [e for e in told.get(name, []) if e._replace(ended="") in opened]
+            told[name] = [e for e in told.get(name, []) if key(e) in opened.keys() - accepted]
+            told[name] += [Told.of(f, _ACCEPTED) for k, f in opened.items() if k in accepted]
+            old = set(map(key, (self.before or {}).get(name, [])))
             for problem in (p for p in summary.get("problems", []) if p["status"] == "action"):
                 is_ended = problem.get("response") in _ENDED
                 ended = [problem["response"], problem["until"]] if is_ended else []
-                findings = [Told.of(f, columns, " ".join(ended)) for f in problem["findings"]]
+                findings = [
+                    entry
+                    for finding in problem["findings"]
+                    if key(entry := Told.of(finding, " ".join(ended))) not in accepted
+                ]
                 # A problem that spreads from a stratum to its whole group is news.
-                own = (f for f in findings if f.people == Told.of(problem, columns).people)
-                is_known = any(_knows(told, f, opened[f._replace(ended="")]) for f in own)
-                if not (is_known or self._was_delivered(problem, ended, address)):
+                own = [f for f in findings if key(f)[2:] == key(Told.of(problem))[2:]]
+                if old.intersection(map(key, own)):
+                    continue
+                is_known = self._was_delivered(problem, ended, address) or any(
+                    _knows(told, f, opened[key(f)]["open_since"], name, key) for f in own
+                )
+                if not is_known:
                     yield problem | {"snapshot": name}
-                told[name] = sorted({*told[name], *findings})
-        self.told[address] = {name: entries for name, entries in told.items() if entries}
+                keys = set(map(key, findings))
+                kept = (e for e in told[name] if e.state != _ACCEPTED or key(e) not in keys)
+                told[name] = sorted({*kept, *findings})
+        self.told[address] = {name: sorted(own) for name, own in told.items() if own}
         self.delivered.pop(address, None)
 
     def save(self, archive: Archive) -> None:
@@ -99,11 +117,28 @@ class Alerted(BaseModel):
         write_atomically(archive.folder / ALERTED, text + "\n")
 
     def _was_delivered(self, problem: Problem, ended: list[str], address: str) -> bool:
-        names = ([finding[name] for name in Told._fields[:-1]] for finding in problem["findings"])
+        names = (Told.of(finding)[:-1] for finding in problem["findings"])
         marks = {digest([problem["open_since"], *name, *ended])[:16] for name in names}
         return not marks.isdisjoint(self.delivered.get(address, []))
 
 
-def _knows(told: dict[str, list[Told]], finding: Told, open_since: str) -> bool:
-    """Later audits count too, since a restated month can move back a known problem's start."""
-    return any(finding in told[name] for name in told if time_order(name) >= time_order(open_since))
+def _summaries(archive: Archive) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each audit's summary, oldest first. The index reports those that are damaged."""
+    for name in archive.names():
+        with suppress(InputError):
+            yield name, archive.summary(name)
+
+
+def _knows(
+    told: dict[str, list[Told]], finding: Told, since: str, now: str, key: Callable[[Told], Key]
+) -> bool:
+    """Whether a finding, and any end of its response, was told since it opened or was accepted.
+
+    Later audits count too, since a restated month can move back a known problem's start.
+    """
+    states: set[str] = set()
+    for name in sorted((n for n in told if time_order(n) >= time_order(since)), key=time_order):
+        own = {entry.state for entry in told[name] if key(entry) == key(finding)}
+        is_reset = _ACCEPTED in own and time_order(name) <= time_order(now)
+        states = set() if is_reset else states | own
+    return finding.state in states if finding.state else bool(states)

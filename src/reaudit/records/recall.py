@@ -1,6 +1,9 @@
 """Gathers the history for an audit from reports/, and refuses one that is not whole."""
 
+import json
+
 from reaudit.base.errors import InputError
+from reaudit.base.matching import match_key
 from reaudit.base.periods import in_time_order, time_order
 from reaudit.records.archive import RECORD, Archive
 from reaudit.records.history import (
@@ -13,6 +16,7 @@ from reaudit.records.history import (
     Month,
 )
 from reaudit.records.selection import Delivery
+from reaudit.settings.columns import Columns
 
 
 def history_for(
@@ -54,6 +58,32 @@ def history_for(
             if not month.files.keys() & compared.keys():
                 month.files |= compared
     return history
+
+
+def require_former_names(archive: Archive, name: str, columns: Columns, history: History) -> None:
+    """Refuse a `merge` that has just given a group a new name, and does not list its old one.
+
+    Earlier months are stored under the old name, so one group would be reported as two. Only the
+    user knows whether the old name is also a value in the files.
+    """
+    if not history.months:
+        return
+    record = archive.record(name if name in archive.names() else history.months[-1].snapshot)
+    if not (record and (last := record.settings())) or last.columns.merges == columns.merges:
+        return
+    for month in history.months:
+        merges = json.loads(month.files["memory.json"])["definitions"].get("merged", {})
+        for column, then in merges.items():
+            now = columns.merges.get(column, {})
+            for old in dict.fromkeys(g for g in then.values() if match_key(g) not in now):
+                values = {value for value in then if then[value] == old} - {match_key(old)}
+                if len(names := {now.get(value) for value in values}) == 1 and (new := names.pop()):
+                    raise InputError(
+                        f"params.yaml: the merge of {column!r} now gives the name {new!r} to "
+                        f"values that were {old!r} in {month.snapshot}. If that is one group, add "
+                        f"{old!r} to the list of {new!r}, so that earlier months follow. If not, "
+                        f"add an entry for {old!r} that lists its own name."
+                    )
 
 
 def _month(archive: Archive, name: str) -> Month:
