@@ -2,6 +2,7 @@
 
 import shutil
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -93,6 +94,22 @@ def test_undoing_a_merge_does_not_send_an_old_problem_again(audits):
     audits.publish(2, 1, "F")
     audits.merge = {}
     assert audits.send() == 0
+
+
+def test_nothing_is_sent_twice_in_a_row_whatever_is_published_or_merged(audits):
+    random, total = Random(0), 0
+    for _ in range(60):
+        month, group = random.randint(1, 4), random.choice(["a", "b"])
+        since, clerk = (random.choice([None, random.randint(1, month)]) for _ in range(2))
+        before = audits.summaries.get(f"2026-0{month}", {})
+        response = random.choice([None, "accepted", "lapsed"])
+        total += audits.publish(month, since, group, response, clerk=clerk)
+        for part, rows in before.items():
+            audits.summaries[f"2026-0{month}"][part] += [r for r in rows if r["group"] != group]
+        audits.merge = random.choice([{}, {"a": ["b"]}, {"c": ["a"]}])
+        audits.send()
+        assert audits.send() == 0
+    assert total > 5
 
 
 def test_a_problem_is_news_whenever_its_acceptance_ends(audits):

@@ -82,20 +82,19 @@ class Alerted(BaseModel):
         """
         told, key = self.told.setdefault(address, {}), cache(lambda entry: entry.key(columns))
         for name, summary in _summaries(archive):
-            opened = {key(Told.of(finding)): finding for finding in summary["open_findings"]}
-            accepted = {k for k, finding in opened.items() if finding.get("response") == _ACCEPTED}
+            rows = summary["open_findings"]
+            opened = {key(Told.of(row)): row for row in rows}
+            # Groups that `merge` has since joined share a key, and may differ in their responses.
+            live = {key(Told.of(row)) for row in rows if row.get("response") != _ACCEPTED}
             # A finding that a restatement has closed is news again if it comes back.
-            told[name] = [e for e in told.get(name, []) if key(e) in opened.keys() - accepted]
-            told[name] += [Told.of(f, _ACCEPTED) for k, f in opened.items() if k in accepted]
+            told[name] = [entry for entry in told.get(name, []) if key(entry) in live]
+            told[name] += [Told.of(row, _ACCEPTED) for k, row in opened.items() if k not in live]
             old = set(map(key, (self.before or {}).get(name, [])))
             for problem in (p for p in summary.get("problems", []) if p["status"] == "action"):
                 is_ended = problem.get("response") in _ENDED
                 ended = [problem["response"], problem["until"]] if is_ended else []
-                findings = [
-                    entry
-                    for finding in problem["findings"]
-                    if key(entry := Told.of(finding, " ".join(ended))) not in accepted
-                ]
+                findings = [Told.of(row, " ".join(ended)) for row in problem["findings"]]
+                findings = [finding for finding in findings if key(finding) in live]
                 # A problem that spreads from a stratum to its whole group is news.
                 own = [f for f in findings if key(f)[2:] == key(Told.of(problem))[2:]]
                 if old.intersection(map(key, own)):
@@ -105,9 +104,7 @@ class Alerted(BaseModel):
                 )
                 if not is_known:
                     yield problem | {"snapshot": name}
-                keys = set(map(key, findings))
-                kept = (e for e in told[name] if e.state != _ACCEPTED or key(e) not in keys)
-                told[name] = sorted({*kept, *findings})
+                told[name] = sorted({*told[name], *findings})
         self.told[address] = {name: sorted(own) for name, own in told.items() if own}
         self.delivered.pop(address, None)
 
@@ -140,5 +137,5 @@ def _knows(
     for name in sorted((n for n in told if time_order(n) >= time_order(since)), key=time_order):
         own = {entry.state for entry in told[name] if key(entry) == key(finding)}
         is_reset = _ACCEPTED in own and time_order(name) <= time_order(now)
-        states = set() if is_reset else states | own
+        states = own - {_ACCEPTED} if is_reset else states | own
     return finding.state in states if finding.state else bool(states)
