@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import threading
 from contextlib import closing
+from glob import glob
 from types import SimpleNamespace
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -63,7 +64,8 @@ def test_the_embedded_flow_retries_a_killed_stage_but_not_bad_input(project, soc
     while "Auditing 2026-04" not in "".join(before):
         before.append(run.stdout.readline())
         assert before[-1], "".join(before)
-    wait_until(lambda: list(project.work.glob(".partial/validate-*")))
+    # `select` removes this folder, and Path.glob fails if that happens while it looks.
+    wait_until(lambda: glob(".partial/validate-*", root_dir=project.work))
     children = psutil.Process(run.pid).children()
     for worker in workers_of(run):
         worker.kill()
