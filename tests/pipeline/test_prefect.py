@@ -65,7 +65,7 @@ def test_the_embedded_flow_retries_a_killed_stage_but_not_bad_input(project, soc
         before.append(run.stdout.readline())
         assert before[-1], "".join(before)
     # `select` removes this folder, and Path.glob fails if that happens while it looks.
-    wait_until(lambda: glob(".partial/validate-*", root_dir=project.work))
+    wait_until(lambda: glob(".partial/validate-*", root_dir=project.work))  # noqa: PTH207
     children = psutil.Process(run.pid).children()
     for worker in workers_of(run):
         worker.kill()
