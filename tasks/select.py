@@ -29,7 +29,6 @@ from reaudit.settings.params import Params
 from reaudit.settings.responses import Response, load_responses
 
 SNAPSHOT_VARIABLE = "REAUDIT_SNAPSHOT"
-"""Names a snapshot to audit under today's rules and history, in place of its own."""
 PINNED = "pinned.json"
 """In the state folder of a scratch project, which recomputes a record."""
 

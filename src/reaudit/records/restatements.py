@@ -60,14 +60,14 @@ def _judging(archive: Archive, place: str) -> dict[str, str]:
 
 def _between(name: str, before: list[Breach], archive: Archive) -> Restatement:
     """A breach whose group was only renamed by `merge` has neither come nor gone."""
-    definitions = json.loads(archive.text(name, "memory.json"))["definitions"]
-    merged, split = (definitions.get(key, {}) for key in ("merged", "split"))
+    memory = json.loads(archive.text(name, "memory.json"))
+    merged, split = (memory["definitions"].get(key, {}) for key in ("merged", "split"))
 
     def key_of(breach: Breach) -> tuple[str, ...]:
         group = regrouped(breach["attribute"], breach["group"], merged, split)
         return tuple(map(name_key, (breach | {"group": group}).values()))
 
-    then, now = ({key_of(b): b for b in breaches} for breaches in (before, archive.breaches(name)))
+    then, now = ({key_of(b): b for b in breaches} for breaches in (before, memory["breached"]))
     return Restatement(
         name,
         gained=[breach for key, breach in now.items() if key not in then],
